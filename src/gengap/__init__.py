@@ -1,0 +1,34 @@
+"""Measure, explain, forecast and bound the generalization gap.
+
+The public surface is `__all__`. Names load on first use, so that importing gengap is instant.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gengap.analysis.analyze import Analysis, analyze
+    from gengap.analysis.mean_field import MeanField, mean_field
+    from gengap.analysis.moments import Moments
+    from gengap.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["Analysis", "InputError", "MeanField", "Moments", "analyze", "mean_field"]
+
+_HOMES = {
+    "analysis.analyze": ("Analysis", "analyze"),
+    "analysis.mean_field": ("MeanField", "mean_field"),
+    "analysis.moments": ("Moments",),
+    "errors": ("InputError",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"gengap.{module}"), name)
+    raise AttributeError(f"module 'gengap' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""One file for each question that gengap answers, and the steps that they share."""

@@ -1,0 +1,36 @@
+"""Checks of the numeric arguments that several functions share."""
+
+from typing import Any
+
+import numpy as np
+
+from gengap.arrays import Array, as_finite
+from gengap.errors import InputError
+
+
+def check_level(level: float) -> None:
+    if not isinstance(level, int | float) or not 0.5 <= level < 1:
+        raise InputError(f"level must be at least 0.5 and below 1, such as 0.9, not {level!r}.")
+
+
+def check_seed(seed: int) -> None:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number, at least 0, not {seed!r}.")
+
+
+def as_ridges(ridge: Any, word: str) -> Array | None:
+    """Non-negative ridges, or None for the `word` that asks gengap to choose."""
+    if isinstance(ridge, str) and ridge == word:
+        return None
+    if isinstance(ridge, str) or ((ridges := as_finite(ridge, "ridge")) < 0).any():
+        raise InputError(f"ridge must be {word!r} or a number, at least 0, not {ridge!r}.")
+    return ridges
+
+
+def as_sizes(sizes: Any, above: int) -> Array:
+    values = np.atleast_1d(as_finite(sizes, "sizes"))
+    if not values.size or values.min() <= above or values.max() > 1e15:
+        raise InputError(
+            f"sizes must be numbers of rows above {above} and at most 1e15, but are {values.tolist()[:8]}."
+        )
+    return values

@@ -1,0 +1,47 @@
+"""The command line. Heavy modules are imported inside commands, so that --help is instant."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from gengap import __version__
+from gengap.cli import analyze, demo
+from gengap.errors import InputError
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    """Ends every foreseeable failure with one line and no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            from gengap.report.wording import printable
+
+            raise Refusal(printable(str(error))) from error
+        except MemoryError as error:
+            raise Refusal(
+                "Out of memory. Use fewer rows or features, or .npy files, which are streamed."
+            ) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again on exit
+            ctx.exit(141)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="gengap")
+def main() -> None:
+    """Measure, explain, forecast and bound the generalization gap. Start with: gengap demo"""
+
+
+for module in (analyze, demo):
+    main.add_command(module.command)

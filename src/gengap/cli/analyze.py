@@ -1,0 +1,45 @@
+from typing import Any
+
+import click
+
+import gengap
+from gengap.cli import options
+from gengap.cli.output import deliver
+
+
+def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> float | str:
+    try:
+        return value if value == "auto" else float(value)
+    except ValueError:
+        raise click.BadParameter(f"{value!r} is neither 'auto' nor a number.") from None
+
+
+@click.command("analyze")
+@click.argument("train")
+@options.labels
+@options.test
+@click.option(
+    "--ridge", default="auto", metavar="NUMBER", callback=_ridge, help="scikit-learn's alpha. Default: auto."
+)
+@options.task
+@options.standardize
+@options.level
+@options.seed
+@options.output
+@options.reading
+def command(
+    train: str,
+    labels: str | None,
+    test: str | None,
+    test_labels: str | None,
+    as_json: bool,
+    report: str | None,
+    **rest: Any,
+) -> None:
+    """Measure and explain the generalization gap.
+
+    TRAIN is a table (CSV, Parquet, JSON Lines, .xlsx), arrays (.npz, .npy, .safetensors, .pt, IDX),
+    or a folder or pattern of such files. Without --test, the test error is exact leave-one-out.
+    """
+    sources = options.paired(train, labels), options.paired(test, test_labels)
+    deliver(lambda: gengap.analyze(*sources, **rest), as_json, report)

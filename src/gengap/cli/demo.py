@@ -1,0 +1,13 @@
+import click
+
+from gengap.cli import options
+from gengap.cli.output import deliver
+
+
+@click.command("demo")
+@options.output
+def command(as_json: bool, report: str | None) -> None:
+    """Analyse scikit-learn's digits, with no download."""
+    from gengap.analysis.demo import demo
+
+    deliver(demo, as_json, report)

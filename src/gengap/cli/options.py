@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def combine(*decorators: Decorator) -> Decorator:
+    def apply(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def paired(inputs: str | None, labels: str | None) -> Any:
+    """A source, with its labels if they are in a file of their own."""
+    if labels and not inputs:
+        raise click.UsageError("A file of labels needs its inputs too: give --test with --test-labels.")
+    return (inputs, labels) if labels else inputs
+
+
+labels = click.option("--labels", metavar="FILE", help="The labels, if they are in a file of their own.")
+test = combine(
+    click.option("--test", metavar="TEST", help="Held-out data."),
+    click.option(
+        "--test-labels", metavar="FILE", help="The test labels, if they are in a file of their own."
+    ),
+)
+task = click.option(
+    "--task",
+    type=click.Choice(["auto", "regression", "classification"]),
+    default="auto",
+    help="Default: auto.",
+)
+standardize = click.option("--standardize", is_flag=True, help="Scale each feature to unit variance first.")
+level = click.option("--level", type=float, default=0.9, show_default=True, help="Coverage of the intervals.")
+seed = click.option("--seed", type=int, default=0, show_default=True, help="Seed of the random draws.")
+reading = combine(
+    click.option(
+        "--target", multiple=True, metavar="COLUMN", help="Column or array to predict. May be repeated."
+    ),
+    click.option("--features", metavar="KEY", help="The array of inputs, in an archive with several."),
+    click.option(
+        "--groups", metavar="COLUMN", help="Column, array or file whose equal values are held out together."
+    ),
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="Column to leave out. May be repeated."),
+    click.option(
+        "--missing", type=click.Choice(["refuse", "drop", "mean"]), default="refuse", help="Default: refuse."
+    ),
+    click.option("--delimiter", metavar="CHARACTER", help="Default: detected."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark. Default: detected."),
+    click.option("--encoding", metavar="NAME", help="Text encoding. Default: detected."),
+    click.option("--header/--no-header", default=None, help="Whether columns are named. Default: detected."),
+    click.option(
+        "--dates", type=click.Choice(["dmy", "mdy"]), help="The order in 01/02/2024. Default: detected."
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--trust", is_flag=True, help="Allow unpickling, which can run any code."),
+)
+output = combine(
+    click.option("--json", "as_json", is_flag=True, help="Print only JSON."),
+    click.option("--report", metavar="FILE.html", help="Write one self-contained page."),
+)

@@ -1,0 +1,188 @@
+"""What each column of a table holds: numbers, truth values, dates, vectors or text."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gengap.arrays import Array
+from gengap.data import cells
+from gengap.data.options import ReadOptions
+from gengap.data.tables import TEXT, Table
+from gengap.errors import InputError
+
+Kind = Literal["number", "truth", "date", "vector", "text"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """Float64 values with NaN for missing, (rows,) or (rows, length); or text with "" for missing."""
+
+    kind: Kind
+    values: Array
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """A convention that a cell alone may not settle."""
+
+    option: str
+    readings: tuple[str, str]
+    example: str
+
+
+_CHOICES: dict[Kind, _Choice] = {
+    "number": _Choice("decimal", (".", ","), "--decimal . or --decimal ,"),
+    "date": _Choice("dates", ("dmy", "mdy"), "--dates dmy or --dates mdy"),
+}
+
+
+class ColumnReader:
+    """Reads the columns of one table. An ambiguous column follows the conventions of the others."""
+
+    def __init__(self, table: Table, options: ReadOptions, inherited: dict[str, str] | None = None):
+        self.table, self.given, self.inherited = table, dict(options), inherited or {}
+        self.conventions: dict[str, str] = {}
+
+    def read(self, name: str, kind: Kind | None = None) -> Column:
+        """The column as `kind`, or as whatever it holds."""
+        array = self.table.columns[name]
+        if kind == "text":
+            return self._text(name)
+        column = self._from_text(name, kind) if array.type == TEXT else self._typed(name)
+        if kind and kind != column.kind and {kind, column.kind} != {"number", "truth"}:
+            raise InputError(
+                f"{self._at(name)} holds {column.kind} values, but {kind} values in the training set."
+            )
+        return column
+
+    def _at(self, name: str, row: int | None = None) -> str:
+        return f"{self.table.name}, column {name!r}" + ("" if row is None else f", data row {row + 1}")
+
+    def _text(self, name: str) -> Column:
+        try:
+            text = cells.blank(self.table.columns[name].cast(TEXT), cells.MISSING_TEXT)
+        except pa.ArrowException as error:
+            raise self._unsupported(name) from error
+        return Column("text", text.fill_null("").to_numpy(zero_copy_only=False))
+
+    def _unsupported(self, name: str) -> InputError:
+        held = self.table.columns[name].type
+        return InputError(
+            f"{self._at(name)} has type {held}, which is not a feature. Leave it out with --ignore."
+        )
+
+    def _typed(self, name: str) -> Column:
+        array, types = self.table.columns[name], pa.types
+        if types.is_boolean(array.type):
+            return Column("truth", cells.to_floats(array))
+        if types.is_integer(array.type) or types.is_floating(array.type) or types.is_decimal(array.type):
+            return Column("number", cells.to_floats(array))
+        if types.is_timestamp(array.type) or types.is_date(array.type):
+            micro = cells.to_floats(array.cast(pa.timestamp("us"), safe=False).cast(pa.int64()))
+            return Column("date", (micro / 1e6 - cells.EPOCH.timestamp()) / cells.YEAR_SECONDS)
+        if (
+            types.is_list(array.type)
+            or types.is_large_list(array.type)
+            or types.is_fixed_size_list(array.type)
+        ):
+            try:
+                return self._vectors(
+                    name, cells.to_floats(pc.list_value_length(array)), cells.to_floats(array.flatten())
+                )
+            except pa.ArrowException as error:
+                raise self._unsupported(name) from error
+        return self._text(name)
+
+    def _vectors(self, name: str, lengths: Array, flat: Array) -> Column:
+        present = ~np.isnan(lengths)
+        length = int(lengths[present][0]) if present.any() else 1
+        if len(wrong := np.flatnonzero(present & (lengths != length))):
+            raise InputError(
+                f"{self._at(name, wrong[0])} has a vector of {lengths[wrong[0]]:.0f} numbers, but the first "
+                f"has {length}. Embeddings must have one length."
+            )
+        values = np.full((len(lengths), length), np.nan)
+        values[present] = flat.reshape(present.sum(), length)
+        return Column("vector", values)
+
+    def _text_vectors(self, name: str, array: pa.Array) -> Column:
+        vectors = []
+        for row, text in enumerate(array.to_pylist()):
+            vectors.append(None if text is None else cells.parse_vector(text))
+            if text is not None and vectors[-1] is None:
+                cause = "is cut short with '...'" if "..." in text else "is not a list of numbers"
+                raise InputError(
+                    f"{self._at(name, row)} {cause}. Save vectors whole, with .tolist(), or use Parquet."
+                )
+        lengths = np.array([np.nan if vector is None else len(vector) for vector in vectors])
+        return self._vectors(name, lengths, np.concatenate([[], *(v for v in vectors if v is not None)]))
+
+    def _from_text(self, name: str, kind: Kind | None) -> Column:
+        array = self.table.columns[name]
+        if kind in (None, "number") and self.given.get("decimal") != "," and self.table.delimiter != ";":
+            try:
+                return Column("number", cells.to_floats(array))  # the usual case, at full speed
+            except pa.ArrowInvalid:
+                pass
+        array = cells.blank(array, cells.MISSING_NUMBER, fold=True)
+        sample = array.drop_null()
+        sample = sample.take(np.linspace(0, len(sample) - 1, min(len(sample), 200)).astype(int))
+        bracketed = pc.match_substring_regex(
+            sample, r"(?s)^\[[-+.\deE\s,]{1,40}(\]$|\.\.\.|[\s,][-+.\d].*\]$)"
+        )
+        if kind == "vector" or (kind is None and pc.all(bracketed).as_py()):
+            return self._text_vectors(name, array)
+        for candidate in (kind, "truth", "number") if kind else ("number", "truth", "date"):
+            readings = self._readings(sample, candidate).values()
+            share = max(np.mean(~np.isnan(values)) for values in readings) if len(sample) else 1
+            if share >= (1 if candidate == "truth" else 0.8):
+                return self._settle(name, array, candidate, strict=candidate != "truth" or bool(kind))
+        return self._settle(name, array, kind, strict=True) if kind else self._text(name)
+
+    def _readings(self, array: pa.Array, kind: Kind) -> dict[str, Array]:
+        if kind == "truth":
+            return {"": cells.parse_truth(array)}
+        choice, parse = _CHOICES[kind], cells.parse_numbers if kind == "number" else cells.parse_dates
+        given = self.given.get(choice.option)
+        return {way: parse(array, way) for way in ([str(given)] if given else choice.readings)}
+
+    def _settle(self, name: str, array: pa.Array, kind: Kind, strict: bool) -> Column:
+        present = array.is_valid().to_numpy(zero_copy_only=False)
+        readings = self._readings(array, kind)
+        failures = {way: np.flatnonzero(present & np.isnan(values)) for way, values in readings.items()}
+        whole = {way: values for way, values in readings.items() if not len(failures[way])}
+        if not whole:
+            if not strict:
+                return self._text(name)
+            row = int(min(failures.values(), key=len)[0])
+            raise InputError(
+                f"{self._at(name, row)} holds {array[row].as_py()[:40]!r} where {kind} values are expected. "
+                "Mend that cell, or leave the column out with --ignore."
+            )
+        first, *other = whole.values()
+        if other and not np.array_equal(first, other[0], equal_nan=True):
+            row = int(np.flatnonzero(present & (first != other[0]))[0])
+            return Column(kind, whole[self._convention(kind, name, row)])
+        if not other and kind in _CHOICES:
+            self.conventions.setdefault(_CHOICES[kind].option, next(iter(whole)))
+        return Column(kind, first)
+
+    def _convention(self, kind: Kind, name: str, row: int) -> str:
+        """The reading that some other column of the table proves."""
+        choice, proved = _CHOICES[kind], set()
+        for array in self.table.columns.values():
+            if array.type == TEXT:
+                values = cells.blank(array, cells.MISSING_NUMBER, fold=True).drop_null().unique()[:2000]
+                ways = [way for way, read in self._readings(values, kind).items() if not np.isnan(read).any()]
+                proved |= set(ways if len(ways) == 1 else [])
+        if len(proved) == 1:
+            return self.conventions.setdefault(choice.option, proved.pop())
+        text = self.table.columns[name][row].as_py()
+        if choice.option in self.inherited:
+            return self.inherited[choice.option]
+        if kind == "number" and self.table.delimiter != ";" and "," not in text:
+            return "."
+        raise InputError(f"{self._at(name, row)}: {text!r} can be read in two ways. Give {choice.example}")

@@ -1,0 +1,49 @@
+"""What every reader produces."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.data.rows import Rows, SelectedRows
+from gengap.errors import InputError
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Inputs that stream, with labels and groups in memory."""
+
+    name: str
+    inputs: Rows
+    labels: Array | None = None  # (rows,) or (rows, outputs); numbers, or text with "" for missing
+    groups: Array | None = None
+    target: str | None = None  # what the labels are called
+    columns: tuple[str, ...] | None = None  # a name for each feature
+    origin: Array | None = None  # each row's place in the source, if rows were left out
+
+    def __post_init__(self) -> None:
+        if not self.inputs.shape or not len(self.inputs) or not self.inputs.width:
+            raise InputError(f"{self.name} has shape {self.inputs.shape}, but needs rows and features.")
+        for what, values in [("labels", self.labels), ("group labels", self.groups)]:
+            if values is not None and (not values.ndim or len(values) != len(self) or not values.size):
+                raise InputError(
+                    f"{self.name} has {len(self):,} rows of inputs, but its {what} have shape "
+                    f"{values.shape}. There must be one for each row."
+                )
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def source_rows(self, index: Array) -> Array:
+        """Where these rows stand in the user's data, counting from 0."""
+        return index if self.origin is None else self.origin[index]
+
+    def select(self, kept: Array) -> "Dataset":
+        """The rows at the increasing indices `kept`."""
+        return replace(
+            self,
+            inputs=SelectedRows(self.inputs, kept),
+            labels=None if self.labels is None else self.labels[kept],
+            groups=None if self.groups is None else self.groups[kept],
+            origin=self.source_rows(np.asarray(kept)),
+        )

@@ -1,0 +1,140 @@
+"""How a delimited text file is written: its encoding, its delimiter, and where its header stands."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from gengap.data.cells import MISSING_NUMBER
+from gengap.errors import InputError
+
+DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}  # earlier wins a tie
+SAMPLE_ROWS = 300
+_NUMERIC = re.compile(r"[-+−($€£\s]*[.,]?\d[\d.,'’\s/:T-]*([eE][-+]?\d+)?[%)€$£Z\s]*|\[.*\]", re.DOTALL)
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32", codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16",
+}  # fmt: skip
+
+
+def decode(raw: bytes, encoding: str | None, where: str) -> tuple[str, str]:
+    """The text, and the encoding that gave it."""
+    head = raw[:4096]
+    marked = [name for mark, name in _MARKS.items() if head.startswith(mark)]
+    if not marked and 3 * head.count(0) > len(head):
+        marked = ["utf-16-be" if head[::2].count(0) > head[1::2].count(0) else "utf-16-le"]
+    for candidate in [encoding] if encoding else marked[:1] or ["utf-8", "cp1252"]:
+        try:
+            text = raw.decode(candidate).lstrip("\ufeff").rstrip("\x1a")
+        except LookupError as error:
+            raise InputError(f"{candidate!r} is not a known text encoding.") from error
+        except UnicodeError:
+            continue
+        if not re.search(r"[\x00-\x08]", text[:65536]):
+            return text, candidate
+    raise InputError(
+        f"{where} is not a format that gengap reads, nor text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
+        "If it is text, give --encoding."
+    )
+
+
+def sample_rows(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the offset in `text` at which each starts."""
+    stream, rows, starts = io.StringIO(text[: 2**24], newline=""), [], [0]
+    reader = csv.reader(iter(stream.readline, ""), delimiter=delimiter, skipinitialspace=delimiter != " ")
+    try:
+        for row in islice(reader, SAMPLE_ROWS):
+            if stream.tell() < 2**24:
+                rows.append([cell.strip() for cell in row])
+                starts.append(stream.tell())
+    except csv.Error:  # a stray quote: the rows so far will do, and the real parser names the place
+        pass
+    return rows, starts
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    widths = Counter(len(row) for row in rows if any(row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def find_delimiter(text: str) -> str:
+    """The delimiter that gives the most rows the same number of cells."""
+
+    def agreement(delimiter: str) -> float:
+        rows = sample_rows(squeeze(text[: 2**24]) if delimiter == " " else text, delimiter)[0]
+        rows = [row for row in rows if any(row)]
+        width = usual_width(rows)
+        if width < 2 or (delimiter == " " and not all(map(_NUMERIC.fullmatch, rows[-1]))):
+            return 0
+        return sum(len(row) == width for row in rows) / len(rows) * (0.5 if delimiter == " " else 1)
+
+    scores = {delimiter: agreement(delimiter) for delimiter in DELIMITERS if delimiter in text[: 2**20]}
+    best = max(scores, key=scores.__getitem__, default=",")
+    return best if scores.get(best, 0) > 0 else ","
+
+
+def squeeze(text: str) -> str:
+    """Columns lined up with blanks, as one space between cells."""
+    return re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(r"[ \t]+", " ", text))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table starts among the rows of a file or sheet."""
+
+    names: list[str] | None
+    first_row: int  # the first row of data
+    skipped: int  # title rows above the table
+    width: int
+
+
+def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) -> Layout:
+    """The header is the fullest row above the first one that has numbers where the body has."""
+    width = usual_width(rows)
+    filled = {place: sum(map(bool, row)) for place, row in enumerate(rows) if any(row)}
+    if not filled:
+        raise InputError(f"{where} has no rows.")
+    full = [place for place in filled if len(rows[place]) == width]
+    body = [rows[place] for place in full[len(full) // 2 :][-50:]]
+    numeric = [
+        c for c in range(width) if 2 * sum(bool(_NUMERIC.fullmatch(row[c])) for row in body) > len(body)
+    ]
+    usual = sorted(sum(map(bool, row)) for row in body)[len(body) // 2]
+
+    def is_data(place: int) -> bool:
+        cells = [rows[place][c] for c in numeric if rows[place][c].lower() not in MISSING_NUMBER]
+        fits = 2 * filled[place] > usual and bool(cells) and all(map(_NUMERIC.fullmatch, cells))
+        return fits and not (place == full[0] and _counts_up(rows[place]))
+
+    first = next((place for place in full if is_data(place)), None)
+    above = [place for place in filled if place < (full[0] + 20 if first is None else first)]
+    above = [p for p in above if 2 * filled[p] >= usual and abs(len(rows[p]) - width) <= 1]
+    top = max(above, key=lambda place: (filled[place], -place), default=None)
+    if (
+        top is not None
+        and first is None
+        and header is None
+        and _recurs(rows[top], body, top in full[len(full) // 2 :])
+    ):
+        header, first = False, top
+    if header is False or (top is None and not header):
+        start = top if top is not None else next(p for p in full if filled[p] > 1 or usual == 1)
+        return Layout(None, start, sum(place < start for place in filled), width)
+    top = (first or full[0]) if top is None else top
+    return Layout(list(rows[top]), top + 1, sum(place < top for place in filled), width)
+
+
+def _counts_up(row: Sequence[str]) -> bool:
+    """Whether a row is the 0, 1, 2, … that pandas writes for unnamed columns."""
+    cells = [cell for cell in row if cell]
+    return len(cells) > 2 and cells == [str(number) for number in range(len(cells))]
+
+
+def _recurs(row: Sequence[str], body: Sequence[Sequence[str]], inside: bool) -> bool:
+    """Whether a row of text repeats the body's values, as a header would not."""
+    columns = zip(row, zip(*body, strict=True), strict=False)
+    return not inside and 2 * sum(cell in column for cell, column in columns) > len(row)

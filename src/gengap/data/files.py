@@ -1,0 +1,137 @@
+"""Finding files, and telling what they hold from their contents rather than their names."""
+
+import glob
+import gzip
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gengap import limits
+from gengap.errors import InputError, first_line, listing
+
+SUFFIXES = {
+    ".csv": "text", ".tsv": "text", ".txt": "text", ".jsonl": "json", ".ndjson": "json", ".json": "json",
+    ".npy": "npy", ".npz": "npz", ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx",
+    ".safetensors": "safetensors", ".pt": "torch", ".pth": "torch", ".pkl": "pickle", ".joblib": "pickle",
+}  # fmt: skip
+TABLES = ("text", "json", "parquet", "xlsx")
+
+
+@contextmanager
+def reading(path: object, *also: type[Exception]) -> Iterator[None]:
+    """Turn a failure to read into a message that names the file."""
+    failures: tuple[type[Exception], ...] = (
+        OSError,
+        EOFError,
+        ValueError,
+        zlib.error,
+        zipfile.BadZipFile,
+        *also,
+    )
+    try:
+        yield
+    except InputError:
+        raise
+    except failures as error:
+        cause = getattr(error, "strerror", None) or f"{first_line(error)}. It may be cut short or damaged"
+        raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+def is_gzip(path: Path) -> bool:
+    with reading(path), path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def read_bytes(path: Path, count: int | None = None) -> bytes:
+    """The first `count` bytes or all of them, decompressed."""
+    compressed = is_gzip(path)
+    with reading(path), gzip.open(path) if compressed else path.open("rb") as file:
+        if count is None:
+            size = path.stat().st_size
+            if compressed and size * 1032 > limits.BYTES_IN_MEMORY:  # deflate's largest ratio
+                size = 0
+                while size <= limits.BYTES_IN_MEMORY and (chunk := file.read(2**22)):
+                    size += len(chunk)
+                file.seek(0)
+            limits.check_bytes(size, f"{path}'s contents")
+        return file.read(-1 if count is None else count)
+
+
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _zip_kind(path: Path) -> str:
+    with reading(path), zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        limits.check_bytes(sum(member.file_size for member in archive.infolist()), f"{path}'s contents")
+    if "xl/workbook.xml" in names:
+        return "xlsx"
+    if names and all(name.endswith(".npy") for name in names):
+        return "npz"
+    if suffix(path) != ".pt2" and any(name.endswith("/data.pkl") for name in names):
+        return "torch"
+    raise InputError(f"{path} is a zip archive of {listing(names, 4)}, not a data set. Unpack it first.")
+
+
+def file_kind(path: Path) -> str:
+    """The format of a file. A name that promises another format is refused."""
+    head = read_bytes(path, 4096)
+    if not head:
+        raise InputError(f"{path} is empty.")
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old or encrypted Office file. Save it as .xlsx or CSV.")
+    if head.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is a Git LFS pointer, not the data. Run git lfs pull.")
+    signatures = {
+        "npy": head.startswith(b"\x93NUMPY"),
+        "parquet": head.startswith(b"PAR1"),
+        "zip": head.startswith((b"PK\x03\x04", b"PK\x05\x06")),
+        "safetensors": head[4:9] == b"\0\0\0\0{",
+        "idx": bool(re.match(rb"\x00\x00[\x08\x09\x0b-\x0e][\x01-\x08]", head)),
+        "pickle": bool(re.match(rb"\x80[\x02-\x05]", head)),
+        "json": bool(re.match(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\[]*\{\s*"', head.replace(b"\0", b""))),
+    }
+    kind, named = (
+        next((kind for kind, found in signatures.items() if found), "text"),
+        SUFFIXES.get(suffix(path)),
+    )
+    if kind == "zip":
+        kind = _zip_kind(path)
+    if (kind, named) in [("text", "json"), ("pickle", "torch"), ("text", "pickle")]:
+        return str(named)
+    if named not in (None, kind) and (kind, named) != ("json", "text"):
+        found = "text or an unknown format" if kind == "text" else f"{kind} data"
+        raise InputError(f"{path} is named {suffix(path)}, but holds {found}. Rename it or save it again.")
+    if kind not in ("text", "json", "idx") and is_gzip(path):
+        raise InputError(f"{path} is gzipped {kind} data. Decompress it first.")
+    return kind
+
+
+def natural_order(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+
+
+def expand(source: str | os.PathLike[str]) -> list[Path]:
+    """The files that a file name, a folder or a glob pattern stands for, in natural order."""
+    with reading(source):
+        path = Path(source).expanduser()
+        if path.is_file():
+            return [path]
+        if path.is_dir():
+            found = [p for p in path.iterdir() if suffix(p) in SUFFIXES or re.search(r"idx\d", p.name)]
+            found = [p for p in found if not p.name.lower().startswith((".", "_", "readme", "license"))]
+        elif path.exists():
+            raise InputError(f"{source} is not a regular file. Save its contents to one first.")
+        else:
+            found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        found = sorted((p for p in found if p.is_file()), key=natural_order)
+        if not found:
+            raise InputError(
+                f"{source} holds no data files." if path.is_dir() else f"{source} does not exist."
+            )
+    return found

@@ -1,0 +1,41 @@
+"""How to read a data set. Every function and command that reads data takes these."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from gengap.errors import InputError, listing
+
+
+class ReadOptions(TypedDict, total=False):
+    """Each is detected or has a default; see docs/inputs.md."""
+
+    target: str | int | Sequence[str | int] | None  # the column(s) or array key to predict
+    features: str | None  # the key of the inputs in an archive of arrays
+    groups: Any  # a column name, an array key, or one label a row
+    ignore: str | Sequence[str] | None  # columns to leave out
+    missing: Literal["refuse", "drop", "mean"]
+    delimiter: str | None
+    decimal: Literal[".", ","] | None
+    encoding: str | None
+    header: bool | None
+    dates: Literal["dmy", "mdy"] | None
+    sheet: str | None
+    trust: bool  # allow unpickling, which can run any code
+
+
+_CHOICES = {"missing": ("refuse", "drop", "mean"), "decimal": (".", ","), "dates": ("dmy", "mdy")}
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    if unknown := options.keys() - ReadOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {listing(sorted(unknown))}")
+    for name, choices in _CHOICES.items():
+        if options.get(name) not in (None, *choices):
+            raise InputError(f"{name} must be one of {listing(choices)}, not {options[name]!r}.")
+
+
+def as_list(names: Any) -> list[Any]:
+    """An option that takes none, one or several names."""
+    if names is None:
+        return []
+    return [names] if isinstance(names, str | int) else list(names)

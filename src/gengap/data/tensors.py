@@ -1,0 +1,149 @@
+"""Readers for files of arrays: .npy, IDX, .npz, .safetensors and .pt."""
+
+import math
+import tokenize
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from gengap.arrays import Array, as_array
+from gengap.data.files import is_gzip, read_bytes, reading
+from gengap.data.rows import ArrayRows, FileRows, Rows
+from gengap.errors import InputError, first_line, require
+
+IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+HEADER_ERRORS = (tokenize.TokenError, SyntaxError, TypeError, NotImplementedError, RuntimeError)
+
+
+def _check_size(name: object, shape: tuple[int, ...], dtype: np.dtype[Any], held: int) -> None:
+    claimed = math.prod(shape) * dtype.itemsize
+    if claimed != held or any(side < 0 for side in shape):
+        raise InputError(
+            f"{name}: its header claims {claimed:,} bytes (shape {shape}), but it holds {held:,}. "
+            "The file is cut short or damaged: copy or save it again."
+        )
+
+
+def _refuse_pickle(name: object) -> InputError:
+    return InputError(
+        f"{name} holds pickled objects, and unpickling can run any code. Save plain arrays instead, as in "
+        "np.savez(path, X=X.astype(float), y=y.astype(str)), or pass --trust if you made the file."
+    )
+
+
+def _npy_header(
+    file: IO[bytes], name: object, size: int, trust: bool
+) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    formats = np.lib.format
+    read = (
+        formats.read_array_header_1_0 if formats.read_magic(file) == (1, 0) else formats.read_array_header_2_0
+    )
+    shape, fortran, dtype = read(file)
+    if dtype.hasobject and not trust:
+        raise _refuse_pickle(name)
+    if not dtype.hasobject:
+        _check_size(name, shape, dtype, size - file.tell())
+    return shape, fortran, dtype
+
+
+def read_npy(path: Path, trust: bool) -> Rows:
+    with reading(path, *HEADER_ERRORS), path.open("rb") as file:
+        shape, fortran, dtype = _npy_header(file, path, path.stat().st_size, trust)
+        if dtype.hasobject or not shape or not dtype.itemsize:
+            return ArrayRows(np.load(path, allow_pickle=trust))
+        return FileRows(path, dtype, shape, file.tell(), fortran)
+
+
+def read_idx(path: Path) -> Rows:
+    """IDX: two zero bytes, a type code, the number of axes, their big-endian lengths, the values."""
+    head = read_bytes(path, 40)
+    dtype, offset = np.dtype(IDX_TYPES[head[2]]), 4 + 4 * head[3]
+    if len(head) < offset:
+        raise InputError(f"{path} ends inside its IDX header. Copy it again.")
+    shape = tuple(np.frombuffer(head, ">u4", head[3], 4).tolist())
+    if 0 in shape:
+        raise InputError(f"{path} has shape {shape}, so it holds no data.")
+    if not is_gzip(path):
+        _check_size(path, shape, dtype, path.stat().st_size - offset)
+        return FileRows(path, dtype, shape, offset)
+    raw = read_bytes(path)
+    _check_size(path, shape, dtype, len(raw) - offset)
+    return ArrayRows(np.frombuffer(raw, dtype, offset=offset).reshape(shape))
+
+
+def read_npz(path: Path, trust: bool = False) -> dict[str, Array]:
+    arrays = {}
+    with reading(path, *HEADER_ERRORS), zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            key = member.filename.removesuffix(".npy")
+            with archive.open(member) as file:
+                _npy_header(file, f"{path}, array {key!r}", member.file_size, trust)
+                file.seek(0)
+                arrays[key] = np.lib.format.read_array(file, allow_pickle=trust)
+    return arrays
+
+
+def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+    """The arrays and the metadata."""
+    import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
+    import safetensors
+
+    with (
+        reading(path, safetensors.SafetensorError, TypeError, AttributeError),
+        safetensors.safe_open(path, "np") as file,
+    ):
+        return {key: file.get_tensor(key) for key in file.keys()}, file.metadata() or {}  # noqa: SIM118
+
+
+def load_torch(path: Path, trust: bool) -> Any:
+    """torch.load, limited to tensors and NumPy arrays unless the file is trusted."""
+    import pickle
+
+    torch = require("torch", "torch", f"Reading {path}")
+    rebuild = np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]
+    plain = [*rebuild, np.ndarray, np.dtype, *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdUS"}]
+    with reading(path, RuntimeError, ImportError, AttributeError, KeyError):
+        try:
+            with torch.serialization.safe_globals(plain):
+                return torch.load(path, map_location="cpu", weights_only=not trust)
+        except pickle.UnpicklingError as error:
+            raise InputError(
+                f"{path} holds pickled objects, and unpickling can run any code. Save only tensors, as in "
+                "torch.save({'X': X, 'y': y}, path) or torch.save(model.state_dict(), path), "
+                "or pass --trust if you made the file."
+            ) from error
+
+
+def load_pickle(path: Path, trust: bool) -> Any:
+    if not trust:
+        raise _refuse_pickle(path)
+    try:
+        return require("joblib", "test", f"Reading {path}").load(path)
+    except Exception as error:  # unpickling runs the file's own code, which can raise anything
+        raise InputError(f"Cannot unpickle {path}: {first_line(error)}.") from error
+
+
+def read_arrays(path: Path, kind: str, trust: bool) -> dict[str, Rows]:
+    """Every array in a file, by name."""
+    if kind in ("npy", "idx"):
+        return {"X": read_npy(path, trust) if kind == "npy" else read_idx(path)}
+    content: Any
+    if kind == "npz":
+        content = read_npz(path, trust)
+        if {"indptr", "indices", "data", "format"} <= content.keys():
+            from scipy import sparse
+
+            with reading(path):
+                return {"X": ArrayRows(sparse.load_npz(path).tocsr())}
+    elif kind == "safetensors":
+        content = read_safetensors(path)[0]
+    else:
+        content = load_torch(path, trust) if kind == "torch" else load_pickle(path, trust)
+    if isinstance(content, tuple | list) and len(content) == 2:
+        content = dict(zip("Xy", content, strict=True))
+    elif not isinstance(content, Mapping):
+        content = {"X": content}
+    return {str(key): ArrayRows(as_array(value, f"{path}, entry {key!r},")) for key, value in content.items()}

@@ -1,0 +1,18 @@
+"""The largest inputs that gengap takes. Each is checked before the allocation that it guards."""
+
+from gengap.errors import InputError
+
+SQUARE_SIDE = 16_384  # the smaller of rows and features: one matrix of that side is decomposed
+CLASSES = 10_000
+ONE_HOT_COLUMNS = 10_000
+BYTES_IN_MEMORY = 8 * 2**30  # a decompressed file, or an array that cannot be streamed
+
+
+def check(value: float, limit: float, what: str, remedy: str) -> None:
+    if value > limit:
+        raise InputError(f"{what} is {value:,.0f}, above the limit of {limit:,.0f}. {remedy}")
+
+
+def check_bytes(size: float, what: str) -> None:
+    remedy = "Use fewer rows, or uncompressed .npy files, which are streamed."
+    check(size, BYTES_IN_MEMORY, f"The size in bytes of {what}", remedy)

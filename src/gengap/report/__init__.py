@@ -1,0 +1,37 @@
+"""Results for people. Each result type becomes a `Document`, which is drawn as text or HTML."""
+
+from typing import TYPE_CHECKING, Any
+
+from gengap.report import analysis, terminal
+from gengap.report.document import Document
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DESCRIBERS: dict[str, Any] = {"Analysis": analysis.describe}
+
+
+def describe(result: object) -> Document:
+    return _DESCRIBERS[type(result).__name__](result)
+
+
+def text(result: object) -> str:
+    return terminal.as_text(describe(result))
+
+
+def page(result: object) -> str:
+    from gengap.report import html
+
+    return html.render(describe(result), whole_page=True)
+
+
+def fragment(result: object) -> str:
+    from gengap.report import html
+
+    return html.render(describe(result), whole_page=False)
+
+
+def main_figure(result: object) -> "Figure":
+    from gengap.report import figures
+
+    return figures.figure(next(section.chart for section in describe(result).sections if section.chart))

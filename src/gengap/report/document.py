@@ -1,0 +1,47 @@
+"""A report's content, apart from how it is drawn. All strings are plain text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from gengap.errors import Caution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Panels side by side, and a sentence on how to read them."""
+
+    panels: Sequence[Callable[["Axes"], None]]
+    reading: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """`text` and `table` appear everywhere; `details` and `chart` only on a page."""
+
+    title: str
+    kind: Literal["measured", "estimated", "certified", "measured and estimated"]
+    text: Sequence[str] = ()
+    table: Table | None = None
+    details: Sequence[str] = ()
+    chart: Chart | None = None
+    page_only: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    answer: Sequence[str]
+    about: str
+    sections: Sequence[Section]
+    warnings: Sequence[Caution] = ()
+    notes: Sequence[str] = ()

@@ -1,0 +1,26 @@
+"""A document as one offline page, with no script."""
+
+import jinja2
+from markupsafe import Markup
+
+from gengap import __version__
+from gengap.report import figures
+from gengap.report.document import Document
+from gengap.report.wording import printable
+
+
+def _finalize(value: object) -> object:
+    return printable(value) if type(value) is str else value
+
+
+def render(document: Document, whole_page: bool) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gengap.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_finalize,
+        trim_blocks=True,
+    )
+    environment.filters["svg"] = lambda chart: Markup(figures.svg(chart))
+    template = environment.get_template("page.html" if whole_page else "body.html")
+    return template.render(document=document, version=__version__)

@@ -1,0 +1,38 @@
+"""Numbers as people read them."""
+
+import math
+import re
+from collections.abc import Callable
+
+from gengap.theory.intervals import Interval
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None or math.isnan(value):
+        return "n/a"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value:#.{digits}g}".rstrip(".") if value else "0"
+
+
+def percent(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.1%}"
+
+
+def span(low: float, high: float, form: Callable[[float], str] = number) -> str:
+    return f"{form(low)} to {form(high)}"
+
+
+def interval(bounds: Interval | None, form: Callable[[float], str] = number) -> str:
+    return "" if bounds is None else span(bounds.low, bounds.high, form)
+
+
+def yes_no(value: bool | None) -> str:
+    return "n/a" if value is None else "yes" if value else "no"
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which in a user's column name could drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)

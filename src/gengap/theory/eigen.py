@@ -1,0 +1,59 @@
+"""Eigendecompositions that find the rank, and survive columns on very different scales."""
+
+import numpy as np
+from scipy import linalg
+
+from gengap.arrays import Array, squared_norms
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def _leading(matrix: Array) -> tuple[Array, Array]:
+    """Eigenpairs above the rounding level, largest first."""
+    values, vectors = np.linalg.eigh(matrix)
+    kept = np.flatnonzero(values > max(values[-1], 0) * EPS * max(len(values), 32))[::-1]
+    return values[kept], vectors[:, kept]
+
+
+def _graded(variances: Array, values: Array, expected: int) -> bool:
+    """Whether the columns' units, rather than the data, may have pushed modes into the rounding."""
+    unresolved = len(values) < expected or values[-1] < 1e-8 * values[0]
+    return bool(unresolved and variances.max() > 1e6 * variances.min())
+
+
+def eigen_gram(gram: Array) -> tuple[Array, Array]:
+    """The positive eigenvalues (r,) of a Gram matrix, descending, and their vectors (N, r)."""
+    live = np.flatnonzero(np.diag(gram) > 0)
+    if not len(live):
+        return np.zeros(0), np.zeros((len(gram), 0))
+    live = live[np.argsort(-np.diag(gram)[live], kind="stable")]
+    block = gram[np.ix_(live, live)]
+    values, vectors = _leading(block)
+    if _graded(np.diag(block), values, len(live)):
+        # The correlation matrix has no units, so it shows the true rank. It gives a factor
+        # of the Gram matrix, whose singular values span only half as many decades.
+        scale = np.sqrt(np.diag(block))
+        values, vectors = _leading(block / np.outer(scale, scale))
+        vectors, singular, _ = linalg.svd(vectors * np.sqrt(values) * scale[:, None], full_matrices=False)
+        values = singular**2
+    full = np.zeros((len(gram), len(values)))
+    full[live] = vectors
+    return values, full
+
+
+def eigen_rows(x: Array) -> tuple[Array, Array]:
+    """The positive eigenvalues (r,) of x xᵀ for centred x (n, N), and their vectors (n, r)."""
+    variances = squared_norms(x.T)
+    if not variances.any():
+        return np.zeros(0), np.zeros((len(x), 0))
+    # Lifting the constant vector to the top keeps it out of the smallest modes.
+    values, vectors = _leading(x @ x.T + 2 * variances.sum() / len(x))
+    values, vectors = values[1:], vectors[:, 1:]
+    live = variances > 0
+    if _graded(variances[live], values, min(len(x) - 1, int(live.sum()))):
+        unitless = x[:, live] / np.sqrt(variances[live])
+        rank = len(_leading(unitless @ unitless.T)[0])
+        order = np.argsort(-variances)[: live.sum()]
+        _, singular, rotation = linalg.svd(x.T[order], full_matrices=False)
+        values, vectors = singular[:rank] ** 2, rotation[:rank].T
+    return values, np.ascontiguousarray(vectors)

@@ -1,0 +1,109 @@
+"""Exact held-out residuals without refitting: for single rows, their copies, and groups.
+
+With the hat matrix H(λ), a held-out set g has residuals (I − H_gg)⁻¹ r_g. Both factors are
+split into their value at λ = 0 and a term that grows with λ. Where a row is fitted exactly the
+first parts are set to exactly zero, so the ratio stays right as λ → 0.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from gengap.arrays import Array, spans, squared_norms
+from gengap.theory.ridge import RidgeSystem
+
+CELLS = 2_000_000  # residuals held at once
+
+
+class RowBlock:
+    """Training rows that are each held out with their exact `copies` (1 for a row with none)."""
+
+    def __init__(
+        self, system: RidgeSystem, index: Array | slice, x: Array, y: Array, copies: Array | int = 1
+    ):
+        self.system, self.index, self.targets = system, index, y
+        self.scores = system.scores(x, index)
+        self.base = y - system.target_mean - self.scores @ system.overlap
+        self.copies = np.reshape(copies, (-1, 1))
+        self.slack = 1 - self.copies * (1 / system.rows + squared_norms(self.scores)[:, None])
+        exact = self.slack[:, 0] < system.leverage_tolerance
+        self.slack[exact], self.base[exact] = 0, 0
+
+    def _released(self, scores: Array, shrinkage: Array) -> Array:
+        """What each ridge adds to the residuals at λ = 0: shape (..., ridges, Q)."""
+        overlap = self.system.overlap
+        shape = len(shrinkage), overlap.shape[1]
+        weights = (shrinkage.T[:, :, None] * overlap[:, None, :]).reshape(len(overlap), shape[0] * shape[1])
+        return (scores @ weights).reshape(*scores.shape[:-1], *shape)
+
+    def trained(self, shrinkage: Array) -> Array:
+        """Training residuals, (rows, ridges, Q)."""
+        residuals = self._released(self.scores, shrinkage)
+        residuals += self.base[:, None, :]
+        return residuals
+
+    def leverage(self, shrinkage: Array) -> Array:
+        """The diagonal of H, (rows, ridges)."""
+        return 1 / self.system.rows + self.scores**2 @ (1 - shrinkage.T)
+
+    def _unfitted(self, shrinkage: Array) -> Array:
+        return self.slack + self.copies * (self.scores**2 @ shrinkage.T)
+
+    def held_out(self, shrinkage: Array) -> Array:
+        """Held-out residuals, (rows, ridges, Q)."""
+        return self.trained(shrinkage) / self._unfitted(shrinkage)[:, :, None]
+
+    def held_out_losses(self, shrinkage: Array) -> Array:
+        """Squared held-out residuals, (rows, ridges)."""
+        parts = spans(len(shrinkage), CELLS // self.base.size)
+        trained = np.hstack([squared_norms(self.trained(shrinkage[part])) for part in parts])
+        return trained / self._unfitted(shrinkage) ** 2
+
+
+class GroupBlock(RowBlock):
+    """Training rows that form consecutive groups of `size` rows, each held out whole."""
+
+    def __init__(self, system: RidgeSystem, index: Array | slice, x: Array, y: Array, size: int):
+        super().__init__(system, index, x, y)
+        count = len(y) // size
+        scores, base = self.scores.reshape(count, size, system.rank), self.base.reshape(count, size, -1)
+        design = np.concatenate([np.full((count, size, 1), system.rows**-0.5), scores], axis=2)
+        # In this basis H_gg(0) is diagonal, and no larger than the rank however large the group is.
+        self.basis, singular, _ = np.linalg.svd(design, full_matrices=False)
+        self.rotated, inside = self.basis.mT @ scores, self.basis.mT @ base
+        self.outside = base - self.basis @ inside
+        exact = 1 - singular**2 < system.leverage_tolerance
+        self.group_slack = np.where(exact, 0, 1 - singular**2)
+        self.inside = np.where(exact[:, :, None], 0, inside)
+
+    def held_out(self, shrinkage: Array) -> Array:
+        diagonal, results = np.arange(self.group_slack.shape[1]), []
+        for shrunk in shrinkage:
+            weighted = self.rotated * shrunk
+            matrix = weighted @ self.rotated.mT
+            matrix[:, diagonal, diagonal] += self.group_slack
+            solved = np.linalg.solve(matrix, self.inside + weighted @ self.system.overlap)
+            results.append((self.outside + self.basis @ solved).reshape(self.base.shape))
+        return np.stack(results, axis=1)
+
+    def held_out_losses(self, shrinkage: Array) -> Array:
+        return np.hstack([squared_norms(self.held_out(shrunk[None])) for shrunk in shrinkage])
+
+
+def error_path(system: RidgeSystem, blocks: Iterable[RowBlock], ridges: Array) -> Array:
+    """The mean held-out error at each ridge."""
+    shrinkage, total = system.shrinkage(ridges), np.zeros(len(ridges))
+    for block in blocks:
+        total += block.held_out_losses(shrinkage).sum(0)
+    return total / system.rows
+
+
+def least_error_ridge(ridges: Array, errors: Array) -> float:
+    """The minimum of a path, located between its grid points by a spline."""
+    best = int(errors.argmin())
+    if best in (0, len(ridges) - 1):
+        return float(ridges[best])
+    near = slice(max(best - 2, 0), best + 3)
+    fine = np.linspace(np.log(ridges[best - 1]), np.log(ridges[best + 1]), 201)
+    return float(np.exp(fine[CubicSpline(np.log(ridges[near]), errors[near])(fine).argmin()]))

@@ -1,0 +1,68 @@
+"""Confidence intervals for means of skewed losses, and for rates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from gengap.arrays import Array
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A range that holds the true value at the result's `level`."""
+
+    low: float
+    high: float
+
+    def scaled(self, factor: float) -> "Interval":
+        return Interval(self.low * factor, self.high * factor)
+
+
+def influence(values: Array, clusters: Array | None) -> Array:
+    """Each independent unit's contribution to the error of the mean: rows, or clusters of rows."""
+    centred = (values - values.mean()) / len(values)
+    return centred if clusters is None else np.bincount(np.unique(clusters, return_inverse=True)[1], centred)
+
+
+def standard_error(values: Array, clusters: Array | None = None) -> float:
+    terms = influence(values, clusters)
+    return float(np.sqrt(terms @ terms * len(terms) / max(len(terms) - 1, 1)))
+
+
+def mean_interval(values: Array, level: float, clusters: Array | None = None) -> Interval:
+    """Student's interval with Hall's (1992) correction for skewness, which losses always have."""
+    terms, mean, error = influence(values, clusters), float(values.mean()), standard_error(values, clusters)
+    if len(terms) < 2:
+        return Interval(-np.inf, np.inf)
+    if error <= 1e-14 * abs(mean):
+        return Interval(mean, mean)
+    quantile = special.stdtrit(len(terms) - 1, (1 + level) / 2) * np.array([1, -1])
+    # The skewness of the mean. Past the cap, Hall's transformation would shorten the long side again.
+    cap = 1 / (abs(quantile[0]) + 1 / 6)
+    skew = float(np.clip(((terms / error) ** 3).sum(), -cap, cap))
+    if abs(skew) > 1e-6:
+        quantile = 3 / skew * (np.cbrt(1 + skew * (quantile - skew / 6)) - 1)
+    low, high = mean - error * quantile
+    return Interval(max(float(low), 0.0) if values.min() >= 0 else float(low), float(high))
+
+
+def difference_interval(
+    first: float, around_first: Interval, second: float, around_second: Interval
+) -> Interval:
+    """The interval of first − second, for independent estimates (Zou and Donner 2008)."""
+    below = np.hypot(first - around_first.low, around_second.high - second)
+    above = np.hypot(around_first.high - first, second - around_second.low)
+    return Interval(float(first - second - below), float(first - second + above))
+
+
+def rate_interval(successes: Array, level: float, clusters: Array | None = None) -> Interval:
+    """Wilson's interval; clusters shrink the row count to what they are worth."""
+    rate, count = float(successes.mean()), float(len(successes))
+    if clusters is not None:
+        error = standard_error(successes.astype(float), clusters)
+        count = min(count, rate * (1 - rate) / error**2) if error > 0 else len(np.unique(clusters))
+    z2 = special.ndtri((1 + level) / 2) ** 2
+    centre = (rate * count + z2 / 2) / (count + z2)
+    half = np.sqrt(z2 * (count * rate * (1 - rate) + z2 / 4)) / (count + z2)
+    return Interval(min(max(float(centre - half), 0.0), rate), max(min(float(centre + half), 1.0), rate))

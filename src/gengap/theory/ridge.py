@@ -1,0 +1,121 @@
+"""Ridge regression with an intercept, at every ridge from one eigendecomposition."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.theory.eigen import EPS, eigen_gram, eigen_rows
+from gengap.theory.moments import SecondMoments, batch_moments, centred
+
+
+@dataclass(frozen=True)
+class RidgeSystem:
+    """The centred training matrix as U·diag(√e)·Vᵀ, with the targets' overlap Uᵀy.
+
+    Built from moments it holds V; built from fewer rows than features it holds U and the rows.
+    """
+
+    rows: int
+    feature_mean: Array  # (N,)
+    target_mean: Array  # (Q,)
+    target_variance: float
+    eigenvalues: Array  # e (r,), of XᵀX: sums over rows, not means
+    overlap: Array  # (r, Q)
+    live_features: int  # columns that are not constant
+    vectors: Array  # V (N, r), or U (rows, r) when `centred_rows` is given
+    centred_rows: Array | None = None
+
+    @classmethod
+    def from_moments(cls, moments: SecondMoments) -> "RidgeSystem":
+        rows, x_mean, y_mean = moments.rows, moments.feature_mean, moments.target_mean
+        assert rows is not None and x_mean is not None and y_mean is not None
+        values, vectors = eigen_gram(moments.phi)
+        values, vectors = values[: rows - 1] * rows, vectors[:, : rows - 1]
+        overlap = vectors.T @ moments.j * rows / np.sqrt(values)[:, None]
+        live = int((np.diag(moments.phi) > 0).sum())
+        return cls(rows, x_mean, y_mean, moments.t, values, overlap, live, vectors)
+
+    @classmethod
+    def from_rows(cls, x: Array, y: Array) -> "RidgeSystem":
+        """Decompose the smaller of XᵀX and XXᵀ."""
+        if len(x) > x.shape[1] + 1:
+            return cls.from_moments(batch_moments(x, y))
+        (x, x_mean), (y, y_mean) = centred(x), centred(y)
+        values, vectors = eigen_rows(x)
+        variance, live = float((y**2).sum()) / len(x), int(x.any(0).sum())
+        return cls(len(x), x_mean, y_mean, variance, values, vectors.T @ y, live, vectors, x)
+
+    @property
+    def rank(self) -> int:
+        return len(self.eigenvalues)
+
+    @property
+    def spare_rows(self) -> int:
+        """Directions in row space that no fit can reach: 0 when the features can fit any labels."""
+        return self.rows - 1 - self.rank
+
+    @property
+    def unexplained(self) -> float:
+        """The sum of squared residuals at ridge 0."""
+        rest = self.rows * self.target_variance - float((self.overlap**2).sum())
+        return max(rest, 0.0) if self.spare_rows else 0.0
+
+    @property
+    def leverage_tolerance(self) -> float:
+        """How close to 1 a leverage must be for the difference to be rounding."""
+        if not self.spare_rows:
+            return np.inf
+        spread = self.eigenvalues[0] / self.eigenvalues[-1] if self.rank else 1
+        return float(np.clip(10 * EPS * spread, 1e-12, 1e-8))
+
+    def scores(self, x: Array, index: Array | slice) -> Array:
+        """U's rows for the training rows `x`, which stand at `index`."""
+        if self.centred_rows is not None:
+            return self.vectors[index]
+        scores = (x - self.feature_mean) @ self.vectors
+        scores /= np.sqrt(self.eigenvalues)
+        return scores
+
+    def weights(self, ridge: float) -> Array:
+        """The coefficients (N, Q); at ridge 0, those of least norm."""
+        scaled = self.overlap / (self.eigenvalues + ridge)[:, None]
+        if self.centred_rows is not None:
+            return self.centred_rows.T @ (self.vectors @ scaled)
+        return self.vectors @ (np.sqrt(self.eigenvalues)[:, None] * scaled)
+
+    def residuals(self, x: Array, y: Array, weights: Array) -> Array:
+        return y - self.target_mean - (x - self.feature_mean) @ weights
+
+    def shrinkage(self, ridges: Array) -> Array:
+        """λ/(e+λ), shape (ridges, r). Ridge 0 is taken as a limit, which leave-one-out needs."""
+        if self.rank:
+            ridges = np.maximum(ridges, 1e-13 * self.eigenvalues[-1])
+        return ridges[:, None] / (self.eigenvalues + ridges[:, None])
+
+    def effective_dimension(self, ridge: float) -> float:
+        """d₁: how many parameters the fit really uses, the intercept included."""
+        return 1 + float((self.eigenvalues / (self.eigenvalues + ridge)).sum())
+
+    def ridge_grid(self, per_decade: float = 3) -> Array:
+        """Ridges from far below the least eigenvalue to far above the largest.
+
+        Outside that range the fit no longer changes, so the best ridge cannot lie beyond the grid.
+        """
+        if not self.rank:
+            return np.logspace(-1, 1, 5)
+        low, high = np.log10(self.eigenvalues[-1]) - 4, np.log10(self.eigenvalues[0]) + 4
+        return np.logspace(low, high, int((high - low) * per_decade + 1.5))
+
+
+def ridge_weights(x: Array, y: Array, ridge: float) -> tuple[Array, Array]:
+    """Coefficients (N, Q) and intercepts (Q,) at one ridge: a direct solve, unless the ridge is tiny."""
+    (x, x_mean), (y, y_mean) = centred(x), centred(y)
+    wide = len(x) < x.shape[1]
+    gram = x @ x.T if wide else x.T @ x
+    if ridge > 1e-10 * np.trace(gram):
+        gram[np.diag_indices_from(gram)] += ridge
+        weights = x.T @ np.linalg.solve(gram, y) if wide else np.linalg.solve(gram, x.T @ y)
+    else:
+        weights = RidgeSystem.from_rows(x, y).weights(ridge)
+    return weights, y_mean - x_mean @ weights

@@ -1,0 +1,42 @@
+"""Data with a known answer, and slow but plain oracles."""
+
+import numpy as np
+from sklearn.linear_model import LinearRegression, Ridge
+
+
+def linear(rows=120, features=6, noise=0.5, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, features))
+    return x, x @ np.linspace(1, -1, features) + 3 + noise * rng.normal(size=rows)
+
+
+def blobs(rows=150, features=8, classes=3, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(classes, size=rows)
+    return rng.normal(size=(rows, features)) + 2 * np.eye(classes, features)[y], y
+
+
+def power_law_task(features=200, decay=1.5, noise=0.1):
+    """Φ, J and T of Gaussian features with a power-law spectrum and weights of 1, and a sampler."""
+    s = np.arange(1, features + 1) ** -decay
+
+    def sample(rows, rng):
+        x = rng.normal(size=(rows, features)) * np.sqrt(s)
+        return x, x.sum(1) + np.sqrt(noise) * rng.normal(size=rows)
+
+    return (np.diag(s), s, s.sum() + noise), sample
+
+
+def refitted_residuals(x, y, ridge, groups=None):
+    """Held-out residuals by really refitting without each row or group."""
+    groups = np.arange(len(x)) if groups is None else groups
+    residuals = np.empty(y.shape)
+    for group in np.unique(groups):
+        out = groups == group
+        model = Ridge(ridge, solver="svd") if ridge else LinearRegression(tol=1e-12)
+        residuals[out] = y[out] - model.fit(x[~out], y[~out]).predict(x[out])
+    return residuals
+
+
+def codes(result):
+    return {caution.code for caution in result.warnings}
