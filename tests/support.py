@@ -18,7 +18,7 @@ def blobs(rows=150, features=8, classes=3, seed=0):
 
 def power_law_task(features=200, decay=1.5, noise=0.1):
     """Φ, J and T of Gaussian features with a power-law spectrum and weights of 1, and a sampler."""
-    s = np.arange(1, features + 1) ** -decay
+    s = np.arange(1.0, features + 1) ** -decay
 
     def sample(rows, rng):
         x = rng.normal(size=(rows, features)) * np.sqrt(s)

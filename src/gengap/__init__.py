@@ -8,15 +8,30 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gengap.analysis.analyze import Analysis, analyze
+    from gengap.analysis.compare import Comparison, compare
+    from gengap.analysis.forecast import Forecast, forecast
     from gengap.analysis.mean_field import MeanField, mean_field
     from gengap.analysis.moments import Moments
     from gengap.errors import InputError
 
 __version__ = "0.1.0"
-__all__ = ["Analysis", "InputError", "MeanField", "Moments", "analyze", "mean_field"]
+__all__ = [
+    "Analysis",
+    "Comparison",
+    "Forecast",
+    "InputError",
+    "MeanField",
+    "Moments",
+    "analyze",
+    "compare",
+    "forecast",
+    "mean_field",
+]
 
 _HOMES = {
     "analysis.analyze": ("Analysis", "analyze"),
+    "analysis.compare": ("Comparison", "compare"),
+    "analysis.forecast": ("Forecast", "forecast"),
     "analysis.mean_field": ("MeanField", "mean_field"),
     "analysis.moments": ("Moments",),
     "errors": ("InputError",),

@@ -45,9 +45,10 @@ def test_copies_are_held_out_together(features, ridge, rng):
 def test_columns_in_very_different_units(features):
     x, y = linear(50, features)
     x[:, 3] *= 1e8
+    x[:, 5] *= 1e-33
     system = RidgeSystem.from_rows(x, y[:, None])
     held = RowBlock(system, slice(None), x, y[:, None]).held_out(system.shrinkage(np.array([0.1])))
-    assert system.rank == min(features, 49)
+    assert system.rank == min(features - 1, 49)
     np.testing.assert_allclose(held.ravel(), refitted_residuals(x, y, 0.1), atol=1e-5)
 
 

@@ -8,11 +8,12 @@ from gengap.analysis.arguments import as_ridges, check_level, check_seed
 from gengap.analysis.curve import LearningCurve, learning_curve
 from gengap.analysis.estimates import Spectrum, Theory, explain, spectrum
 from gengap.analysis.fitting import Fit
+from gengap.analysis.forecast import Forecast, forecast_from
+from gengap.analysis.loading import FeatureLoader
 from gengap.analysis.measured import Measured, measure
-from gengap.analysis.problem import Problem, prepare, standardized
+from gengap.analysis.problem import Problem, prepare
 from gengap.analysis.result import Result
 from gengap.data.options import ReadOptions
-from gengap.data.reader import Reader
 from gengap.data.targets import Task
 from gengap.errors import Caution, InputError
 
@@ -35,6 +36,7 @@ class Analysis(Result):
     theory: Theory
     curve: LearningCurve
     spectrum: Spectrum
+    forecast: Forecast
     warnings: tuple[Caution, ...]
     notes: tuple[str, ...]
 
@@ -46,6 +48,7 @@ def analyze(
     task: Task = "auto",
     ridge: float | str = "auto",
     standardize: bool = False,
+    backtest: bool = False,
     level: float = 0.9,
     seed: int = 0,
     **options: Unpack[ReadOptions],
@@ -58,6 +61,7 @@ def analyze(
         task: "regression", "classification" (one-hot targets), or "auto".
         ridge: λ, which is scikit-learn's `alpha`; or "auto" for the least leave-one-out error.
         standardize: scale each feature to unit variance first.
+        backtest: check the forecast, by making it from an eighth of the rows.
         level: the coverage of every interval.
         seed: for the random subsets of the learning curve.
         options: how to read the data, such as `target`, `groups` and `missing` (docs/inputs.md).
@@ -74,11 +78,9 @@ def analyze(
         raise InputError(f"ridge must be one number or 'auto', but has shape {ridges.shape}.")
     given = None if ridges is None else ridges.item()
 
-    reader = Reader(options)
-    training, testing = reader.training(train), reader.test(test)
-    if standardize:
-        training, testing = standardized(training, testing)
-    problem, held, cautions = prepare(training, testing, task, reader.notes)
+    loader = FeatureLoader(options, standardize)
+    training, testing = loader.training(train), loader.test(test)
+    problem, held, cautions = prepare(training, testing, task, loader.notes)
     fit = Fit(problem)
     used = fit.best_ridge if given is None else given
     rotation = "leave-one-out" if problem.clusters is None else "leave-group-out"
@@ -87,6 +89,7 @@ def analyze(
     # The theory is about independent rows. With m copies of each, a ridge weighs 1/m as much.
     distinct = fit if problem.copies is None else Fit(problem.distinct())
     scaled = used * len(distinct.problem) / len(problem)
+    ahead = forecast_from(distinct, None, level, seed, backtest)
     return Analysis(
         data=training.name,
         target=training.target,
@@ -102,8 +105,9 @@ def analyze(
         theory=explain(distinct, used if distinct is fit else scaled, measured),
         curve=learning_curve(distinct, given if given is None or distinct is fit else scaled, level, seed),
         spectrum=spectrum(distinct),
-        warnings=(*cautions, *more),
-        notes=tuple(dict.fromkeys(reader.notes)),
+        forecast=ahead,
+        warnings=(*cautions, *more, *ahead.warnings),
+        notes=tuple(dict.fromkeys(loader.notes)),
     )
 
 

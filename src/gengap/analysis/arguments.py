@@ -34,3 +34,10 @@ def as_sizes(sizes: Any, above: int) -> Array:
             f"sizes must be numbers of rows above {above} and at most 1e15, but are {values.tolist()[:8]}."
         )
     return values
+
+
+def as_row_counts(sizes: Any) -> Array:
+    values = as_sizes(sizes, above=1)
+    if values.ndim != 1 or (values != values.round()).any():
+        raise InputError(f"sizes must be a list of whole numbers of rows, but are {values.tolist()[:8]}.")
+    return values.astype(np.int64)

@@ -97,7 +97,7 @@ def of_losses(losses: Array, data: Dataset, variance: float) -> Iterator[Caution
         )
 
 
-def of_features(system: RidgeSystem, features: int, ridge: float) -> Iterator[Caution]:
+def of_features(system: RidgeSystem, features: int, ridge: float | None) -> Iterator[Caution]:
     if not system.rank:
         yield Caution("constant-features", "No feature ever changes, so the fit is the target's mean.")
     elif system.live_features < features or (system.spare_rows and system.rank < system.live_features):
@@ -108,7 +108,12 @@ def of_features(system: RidgeSystem, features: int, ridge: float) -> Iterator[Ca
         )
         yield Caution("redundant-features", f"Of {features:,} features, {found}. N counts only the rest.")
     near_peak = abs(system.rows - system.live_features - 1) <= max(0.1 * system.rows, 2)
-    if system.rank and near_peak and system.effective_dimension(ridge) > 0.9 * system.rows:
+    if (
+        system.rank
+        and near_peak
+        and ridge is not None
+        and system.effective_dimension(ridge) > 0.9 * system.rows
+    ):
         yield Caution(
             "interpolation-peak",
             "There are about as many rows as features and almost no ridge. The expected test error diverges "

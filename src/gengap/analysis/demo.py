@@ -8,5 +8,5 @@ from gengap.analysis.analyze import Analysis, analyze
 def demo() -> Analysis:
     from sklearn.datasets import load_digits
 
-    result = analyze(load_digits(return_X_y=True), task="classification")
+    result = analyze(load_digits(return_X_y=True), task="classification", backtest=True)
     return replace(result, data="scikit-learn's handwritten digits")

@@ -1,17 +1,14 @@
 """Features and targets ready to be fitted, with the rows that must be held out together."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
 from gengap.analysis import checks, copies
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
-from gengap.data.rows import MappedRows, Rows
 from gengap.data.targets import Targets, Task, encode_targets
 from gengap.errors import Caution, InputError
-from gengap.theory.moments import centred
 
 FEWEST_ROWS = 4
 
@@ -89,26 +86,3 @@ def prepare(
             copies.leaked_rows(prints[0], prints[1], first.copies is not None), train, test
         )
     return first, problems[1] if test is not None else None, cautions
-
-
-def standardized(train: Dataset, other: Dataset | None) -> tuple[Dataset, Dataset | None]:
-    """Both sets, with each feature centred and scaled by the training set's mean and deviation."""
-    mean, scale = _mean_and_deviation(train.inputs)
-
-    def apply(data: Dataset) -> Dataset:
-        return replace(data, inputs=MappedRows(data.inputs, lambda batch: (batch - mean) / scale))
-
-    return apply(train), None if other is None else apply(other)
-
-
-def _mean_and_deviation(inputs: Rows) -> tuple[Array, Array]:
-    def summary(batch: Array) -> tuple[int, Array, Array]:
-        values, mean = centred(batch)
-        return len(batch), mean, (values**2).sum(0)
-
-    def merge(a: tuple[int, Array, Array], b: tuple[int, Array, Array]) -> tuple[int, Array, Array]:
-        rows, step = a[0] + b[0], b[1] - a[1]
-        return rows, a[1] + step * (b[0] / rows), a[2] + b[2] + step**2 * (a[0] * b[0] / rows)
-
-    rows, mean, squares = reduce(merge, (summary(batch) for _, batch in inputs.batches("Standardizing")))
-    return mean, np.where(squares > 0, np.sqrt(squares / rows), 1.0)

@@ -21,10 +21,8 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
 @click.option(
     "--ridge", default="auto", metavar="NUMBER", callback=_ridge, help="scikit-learn's alpha. Default: auto."
 )
-@options.task
-@options.standardize
-@options.level
-@options.seed
+@options.backtest
+@options.fitting
 @options.output
 @options.reading
 def command(

@@ -40,6 +40,8 @@ task = click.option(
 standardize = click.option("--standardize", is_flag=True, help="Scale each feature to unit variance first.")
 level = click.option("--level", type=float, default=0.9, show_default=True, help="Coverage of the intervals.")
 seed = click.option("--seed", type=int, default=0, show_default=True, help="Seed of the random draws.")
+fitting = combine(task, standardize, level, seed)
+backtest = click.option("--backtest", is_flag=True, help="Check the forecast from an eighth of the rows.")
 reading = combine(
     click.option(
         "--target", multiple=True, metavar="COLUMN", help="Column or array to predict. May be repeated."

@@ -2,13 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gengap.report import analysis, terminal
+from gengap.report import analysis, comparison, forecast, terminal
 from gengap.report.document import Document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DESCRIBERS: dict[str, Any] = {"Analysis": analysis.describe}
+_DESCRIBERS: dict[str, Any] = {
+    "Analysis": analysis.describe,
+    "Comparison": comparison.describe,
+    "Forecast": forecast.describe,
+}
 
 
 def describe(result: object) -> Document:

@@ -4,6 +4,7 @@ from gengap.analysis.analyze import Analysis
 from gengap.analysis.estimates import GapEstimate
 from gengap.analysis.measured import Measured
 from gengap.report import analysis_charts as charts
+from gengap.report import forecast
 from gengap.report.document import Document, Section, Table
 from gengap.report.wording import interval, number, percent, span, yes_no
 
@@ -18,7 +19,13 @@ def describe(result: Analysis) -> Document:
         f"{result.data}: {result.rows:,} rows, {result.features:,} features, {outputs}{target}. "
         f"Ridge {number(result.ridge)}, {how}."
     )
-    sections = [_measured(result), _curve(result), _theory(result), *_spectrum(result)]
+    sections = [
+        _measured(result),
+        _curve(result),
+        _theory(result),
+        *forecast.sections(result.forecast),
+        *_spectrum(result),
+    ]
     return Document("Generalization gap", _answer(result), about, sections, result.warnings, result.notes)
 
 
@@ -44,7 +51,7 @@ def _answer(result: Analysis) -> list[str]:
         second = f"The mean-field theory expects {gap}, and agrees only once corrected for leverage."
     else:
         second = f"The mean-field theory expects {gap}, which does not agree."
-    return [first, second]
+    return [first, second, forecast.headline(result.forecast)]
 
 
 def measured_rows(measured: Measured) -> list[list[str]]:

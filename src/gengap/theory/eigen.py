@@ -21,6 +21,12 @@ def _graded(variances: Array, values: Array, expected: int) -> bool:
     return bool(unresolved and variances.max() > 1e6 * variances.min())
 
 
+def _resolved(singular: Array, vectors: Array) -> tuple[Array, Array]:
+    """Eigenpairs from an SVD. Columns under 1e-12 of the largest, as some embeddings have, count as dead."""
+    kept = singular > 1e-12 * singular[0]
+    return singular[kept] ** 2, vectors[:, kept]
+
+
 def eigen_gram(gram: Array) -> tuple[Array, Array]:
     """The positive eigenvalues (r,) of a Gram matrix, descending, and their vectors (N, r)."""
     live = np.flatnonzero(np.diag(gram) > 0)
@@ -35,7 +41,7 @@ def eigen_gram(gram: Array) -> tuple[Array, Array]:
         scale = np.sqrt(np.diag(block))
         values, vectors = _leading(block / np.outer(scale, scale))
         vectors, singular, _ = linalg.svd(vectors * np.sqrt(values) * scale[:, None], full_matrices=False)
-        values = singular**2
+        values, vectors = _resolved(singular, vectors)
     full = np.zeros((len(gram), len(values)))
     full[live] = vectors
     return values, full
@@ -55,5 +61,5 @@ def eigen_rows(x: Array) -> tuple[Array, Array]:
         rank = len(_leading(unitless @ unitless.T)[0])
         order = np.argsort(-variances)[: live.sum()]
         _, singular, rotation = linalg.svd(x.T[order], full_matrices=False)
-        values, vectors = singular[:rank] ** 2, rotation[:rank].T
+        values, vectors = _resolved(singular[:rank], rotation[:rank].T)
     return values, np.ascontiguousarray(vectors)

@@ -1,0 +1,43 @@
+from typing import Any
+
+import click
+
+import gengap
+from gengap.cli import options
+from gengap.cli.output import deliver
+
+
+def _sizes(
+    _context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]
+) -> list[float] | None:
+    try:
+        return [float(size) for value in values for size in value.replace(",", " ").split()] or None
+    except ValueError:
+        raise click.BadParameter("give numbers of rows, such as 4000,16000.") from None
+
+
+@click.command("forecast")
+@click.argument("pilot")
+@options.labels
+@click.option(
+    "--sizes",
+    multiple=True,
+    metavar="N,N,...",
+    callback=_sizes,
+    help="Default: 2, 4, 8 and 16 times the pilot.",
+)
+@click.option("--target-error", type=float, help="Say how many labels reach this squared error.")
+@click.option("--target-accuracy", type=float, help="Say how many labels reach this accuracy, such as 0.85.")
+@click.option(
+    "--unlabelled", metavar="FILE", help="More inputs without labels, from which the spectrum is read."
+)
+@options.backtest
+@options.fitting
+@options.output
+@options.reading
+def command(pilot: str, labels: str | None, as_json: bool, report: str | None, **rest: Any) -> None:
+    """Estimate what more labels would buy.
+
+    PILOT holds the labelled rows that you have, in any form that analyze reads.
+    """
+    deliver(lambda: gengap.forecast(pilot, labels, **rest), as_json, report)
