@@ -17,6 +17,7 @@ from gengap.theory.tail import FittedSpectrum
 TRUSTED_BELOW_BEST = 3  # the pilot's own path is used down to a third of its best ridge
 LARGEST_SIZE = 1e15
 STEPS_A_DECADE = 32
+TEMPERATURE = 2.5  # a held-out path is noisier than a likelihood; this restores coverage in simulation
 QUANTILES = (0.05, 0.5, 0.95)
 
 
@@ -58,8 +59,8 @@ def plausible_ridges(path: Path, rows: int, relative_error: float) -> Array:
     """
     errors, ridges = (values[0] for values in path.errors(np.array([rows])))
     usable = np.isfinite(errors) & (ridges > 0)
-    log_weights = (
-        np.log(np.abs(np.gradient(path.d1)) + 1e-300) - np.log(errors) / max(relative_error, 1e-4) ** 2
+    log_weights = np.log(np.abs(np.gradient(path.d1)) + 1e-300) - np.log(errors) / (
+        TEMPERATURE * max(relative_error, 1e-4) ** 2
     )
     weights = np.exp(log_weights[usable] - log_weights[usable].max())
     below = (np.cumsum(weights) - weights / 2) / weights.sum()
