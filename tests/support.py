@@ -40,3 +40,14 @@ def refitted_residuals(x, y, ridge, groups=None):
 
 def codes(result):
     return {caution.code for caution in result.warnings}
+
+
+def export_onnx(module, shape, path, dynamic=True):
+    import pytest
+
+    torch = pytest.importorskip("torch")
+    pytest.importorskip("onnxscript")
+    pytest.importorskip("onnxruntime")
+    rows = ({0: torch.export.Dim("rows")},) if dynamic else None
+    torch.onnx.export(module.eval(), (torch.zeros(2, *shape),), path, dynamic_shapes=rows, verbose=False)
+    return path

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gengap.analysis.analyze import Analysis, analyze
     from gengap.analysis.compare import Comparison, compare
+    from gengap.analysis.embed import embed
     from gengap.analysis.forecast import Forecast, forecast
     from gengap.analysis.mean_field import MeanField, mean_field
     from gengap.analysis.moments import Moments
+    from gengap.analysis.monitor import Monitor
     from gengap.errors import InputError
 
 __version__ = "0.1.0"
@@ -22,8 +24,10 @@ __all__ = [
     "InputError",
     "MeanField",
     "Moments",
+    "Monitor",
     "analyze",
     "compare",
+    "embed",
     "forecast",
     "mean_field",
 ]
@@ -32,6 +36,8 @@ _HOMES = {
     "analysis.analyze": ("Analysis", "analyze"),
     "analysis.compare": ("Comparison", "compare"),
     "analysis.forecast": ("Forecast", "forecast"),
+    "analysis.embed": ("embed",),
+    "analysis.monitor": ("Monitor",),
     "analysis.mean_field": ("MeanField", "mean_field"),
     "analysis.moments": ("Moments",),
     "errors": ("InputError",),

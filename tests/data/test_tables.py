@@ -48,6 +48,8 @@ VARIANTS = {
     "us dates": FRAME.to_csv(index=False, date_format="%m/%d/%Y").encode(),
     "named months": FRAME.to_csv(index=False, date_format="%d %b %Y").encode(),
     "currency": FRAME.assign(size=FRAME["size"].map("${:,.2f}".format)).to_csv(index=False).encode(),
+    "units": FRAME.assign(size=FRAME["size"].map("{} m²".format)).to_csv(index=False).encode(),
+    "spellings": CSV.replace("Oslo", "OSLO.", 2).replace("ö", "o\u0308", 1).encode(),
     "totals": (CSV + "Total,,,,12.5\n").encode(),
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.data.cells import category
 from gengap.data.dataset import Dataset
 from gengap.data.targets import Targets
 from gengap.errors import Caution, listing
@@ -58,14 +59,14 @@ def of_targets(targets: Targets, units: int) -> Iterator[Caution]:
                 f"{len(rare):,} class(es) have under {RARE_CLASS_ROWS} training rows: {listing(rare, 6)}. "
                 "These rows say little about them, and nothing about classes not yet seen.",
             )
-        folded = [name.strip().casefold() for name in targets.classes]
+        folded = [category(name.strip()).casefold() for name in targets.classes]
         if len(set(folded)) < len(folded):
             alike = [
                 name for name, fold in zip(targets.classes, folded, strict=True) if folded.count(fold) > 1
             ]
             yield Caution(
                 "similar-classes",
-                f"{listing(alike, 6)} differ only in case or padding, but count as separate classes.",
+                f"{listing(alike, 6)} differ only in case or form, but count as separate classes.",
             )
     steps = np.diff(values if targets.classes else values[:, 0])
     in_order = (

@@ -1,21 +1,21 @@
 """Which of several feature sets will be best at a future budget?"""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Unpack
 
 import numpy as np
 
+from gengap.analysis import network
 from gengap.analysis.arguments import as_row_counts, check_level, check_seed
 from gengap.analysis.fitting import Fit
 from gengap.analysis.forecast import Forecast, forecast_from, pilot_cautions
-from gengap.analysis.loading import FeatureLoader
+from gengap.analysis.loading import FeatureLoader, Options
 from gengap.analysis.problem import Problem, prepare
 from gengap.analysis.result import Result
 from gengap.arrays import Array
-from gengap.data.options import ReadOptions
 from gengap.data.targets import Task
 from gengap.errors import Caution, InputError
 from gengap.progress import track
@@ -62,21 +62,24 @@ class Comparison(Result):
 
 
 def compare(
-    candidates: Mapping[str, Any] | Sequence[Any],
+    candidates: Any,
     y: Any = None,
     *,
+    model: Any = None,
     budget: int | None = None,
     task: Task = "auto",
     level: float = 0.9,
     standardize: bool = False,
     seed: int = 0,
-    **options: Unpack[ReadOptions],
+    **options: Unpack[Options],
 ) -> Comparison:
     """Rank feature sets of the same labelled rows by their forecast test error.
 
     Args:
         candidates: {name: X}, or a list of paths. All hold the same rows in the same order.
         y: the labels, unless each candidate brings them.
+        model: {name: model} or a list of models, to compare on one data set given as `candidates`;
+            or one model, for every candidate.
         budget: the total number of labelled rows. By default 16 times the pilot's.
         task, level, standardize, seed, options: as in `forecast`.
     """
@@ -85,13 +88,13 @@ def compare(
     sizes = None if budget is None else as_row_counts([budget])
     notes: list[str] = []
     problems, cautions = {}, []
-    for name, source in _named(candidates).items():
-        loader = FeatureLoader(options, standardize)
+    for name, (source, each) in _entries(candidates, model).items():
+        loader = FeatureLoader(options, each, standardize)
         problems[name], _, found = prepare(
             loader.training(source if y is None else (source, y)), None, task, loader.notes
         )
-        cautions += found
-        notes += loader.notes
+        cautions += [*found, *network.cautions(None, loader.head(problems[name]))]
+        notes += loader.all_notes()
     fits = {name: Fit(problem) for name, problem in track(_aligned(problems).items(), "Fitting")}
     rows = len(next(iter(fits.values())).problem)
     sizes = np.array([DEFAULT_FACTOR * rows]) if sizes is None else sizes
@@ -103,6 +106,13 @@ def compare(
     ranking = tuple(_against_best(name, order[0], fits, forecasts) for name in order)
     unique = tuple(dict.fromkeys(cautions)), tuple(dict.fromkeys(notes))
     return Comparison(rows, int(sizes[0]), level, order[0], ranking, _crossings(forecasts), *unique)
+
+
+def _entries(candidates: Any, model: Any) -> dict[str, tuple[Any, Any]]:
+    """The data and the model of each feature set."""
+    if not isinstance(model, Mapping | list | tuple):
+        return {name: (source, model) for name, source in _named(candidates).items()}
+    return {name: (candidates, each) for name, each in _named(model).items()}
 
 
 def _named(candidates: Any) -> Mapping[str, Any]:

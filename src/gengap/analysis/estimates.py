@@ -8,6 +8,7 @@ from gengap.analysis.fitting import Fit
 from gengap.analysis.measured import Measured
 from gengap.arrays import Array
 from gengap.theory.replica import asymptotic_gap
+from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import leverage_ratio
 
 ROWS_PER_FEATURE = 10  # N ≪ P: Eq. 10 is then within 6% of the full expression
@@ -70,10 +71,15 @@ def residual_error(fit: Fit) -> float | None:
     return system.unexplained / system.spare_rows if system.spare_rows else None
 
 
-def explain(fit: Fit, ridge: float, measured: Measured) -> Theory:
+def width_of(system: RidgeSystem) -> int:
+    """N, with the intercept. Only more rows than features can show that some features are dependent."""
+    return 1 + (system.rank if system.spare_rows else system.live_features)
+
+
+def explain(fit: Fit, ridge: float, measured: Measured, fitted_features: bool) -> Theory:
     system, rows = fit.system, fit.at(ridge)
-    size, independent = system.rows, fit.problem.groups is None
-    width = 1 + (system.rank if system.spare_rows else system.live_features)
+    size, independent = system.rows, fit.problem.groups is None and not fitted_features
+    width = width_of(system)
     dimension, residual = system.effective_dimension(ridge), residual_error(fit)
     many_rows = size >= ROWS_PER_FEATURE * width
     gap = float(rows.held_out.losses.mean()) * (1 - (1 - dimension / size) ** 2)  # test·(1 − 1/κ²)

@@ -6,17 +6,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from gengap.analysis import checks
+from gengap.analysis import checks, network
 from gengap.analysis.arguments import as_row_counts, check_level, check_seed
 from gengap.analysis.backtest import Backtest, run_backtest
 from gengap.analysis.fitting import Fit
-from gengap.analysis.loading import FeatureLoader
+from gengap.analysis.loading import FeatureLoader, Options
 from gengap.analysis.pilot import outlook
 from gengap.analysis.problem import prepare
 from gengap.analysis.result import Result
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
-from gengap.data.options import ReadOptions
 from gengap.data.targets import Task
 from gengap.errors import Caution, InputError
 from gengap.theory.outlook import Outlook, first_crossing
@@ -112,6 +111,7 @@ def forecast(
     y: Any = None,
     *,
     sizes: Any = None,
+    model: Any = None,
     task: Task = "auto",
     level: float = 0.9,
     unlabelled: Any = None,
@@ -120,7 +120,7 @@ def forecast(
     backtest: bool = False,
     standardize: bool = False,
     seed: int = 0,
-    **options: Unpack[ReadOptions],
+    **options: Unpack[Options],
 ) -> Forecast:
     """Estimate how a ridge last layer would do with other numbers of labelled rows.
 
@@ -131,7 +131,7 @@ def forecast(
         unlabelled: more inputs without labels, from which the spectrum is read.
         target_error, target_accuracy: put the answers of `labels_needed` in the result.
         backtest: also forecast from an eighth of the rows, and check that against the rest.
-        task, standardize, seed, options: as in `analyze`.
+        model, task, standardize, seed, options: as in `analyze`.
 
     >>> from sklearn.datasets import load_digits
     >>> X, y = load_digits(return_X_y=True)
@@ -141,8 +141,12 @@ def forecast(
     """
     check_level(level)
     check_seed(seed)
-    wanted, loader = None if sizes is None else as_row_counts(sizes), FeatureLoader(options, standardize)
+    wanted, loader = (
+        None if sizes is None else as_row_counts(sizes),
+        FeatureLoader(options, model, standardize),
+    )
     problem, _, cautions = prepare(loader.training(X if y is None else (X, y)), None, task, loader.notes)
+    cautions += network.cautions(None, loader.head(problem))
     extra, fit = loader.unlabelled(unlabelled), Fit(problem.distinct())
     result = forecast_from(fit, wanted, level, seed, backtest, extra)
     targets = {"squared_error": target_error, "accuracy": target_accuracy}
@@ -152,7 +156,7 @@ def forecast(
             result.labels_needed(**{name: value}) for name, value in targets.items() if value is not None
         ),
         warnings=(*result.warnings, *cautions, *pilot_cautions(fit)),
-        notes=tuple(dict.fromkeys(loader.notes)),
+        notes=loader.all_notes(),
     )
 
 

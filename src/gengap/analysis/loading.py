@@ -2,28 +2,63 @@
 
 from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from gengap.analysis.predictions import Head, find_head
+from gengap.analysis.problem import Problem
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
-from gengap.data.options import ReadOptions
+from gengap.data.features_file import Checkpoints
+from gengap.data.options import ReadOptions, check_options
 from gengap.data.reader import Reader
 from gengap.data.rows import MappedRows, Rows
+from gengap.errors import InputError, listing
+from gengap.models.base import ModelOptions
+from gengap.models.extraction import Extractor
+from gengap.models.opening import open_model
 from gengap.theory.moments import centred
 
 
-class FeatureLoader:
-    """Loads the training set, and then others in the training set's encoding and scale."""
+class Options(ReadOptions, ModelOptions, total=False):
+    """How to read the data, and how to run the model."""
 
-    def __init__(self, options: ReadOptions, standardize: bool):
-        self.reader, self.standardize = Reader(options), standardize
+
+class FeatureLoader:
+    """Loads the training set, and then others through the same encoding, model and scale."""
+
+    def __init__(
+        self,
+        options: Options,
+        model: Any = None,
+        standardize: bool = False,
+        checkpoints: Checkpoints | None = None,
+    ):
+        names = ModelOptions.__annotations__
+        reading = cast(ReadOptions, {key: value for key, value in options.items() if key not in names})
+        check_options(reading)
+        if model is None and (
+            given := [key for key, value in options.items() if key in names and value is not None]
+        ):
+            raise InputError(f"The option {listing(given)} needs a model.")
+        self.model = None
+        if model is not None:
+            self.model = Extractor(
+                open_model(model, options, options.get("trust", False)), options, checkpoints
+            )
+        self.reader, self.options, self.standardize = Reader(reading, self.model), options, standardize
+        self.notes = self.reader.notes
         self.scaling: tuple[Array, Array] | None = None
 
-    @property
-    def notes(self) -> list[str]:
-        return self.reader.notes
+    def all_notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.notes, *(self.model.adapter.notes if self.model else ())]))
+
+    def head(self, problem: Problem) -> Head | None:
+        """How to read the model's own outputs, if they predict this target."""
+        if self.model is None:
+            return None
+        return find_head(problem, self.model.adapter.classes, self.options.get("outputs"), self.notes)
 
     def training(self, value: Any) -> Dataset:
         return self._features(self.reader.training(value))

@@ -34,6 +34,14 @@ class Problem:
         """The independent units. Groups already keep copies together."""
         return self.copies if self.groups is None else self.groups
 
+    @property
+    def units(self) -> int:
+        return len(self) if self.clusters is None else int(self.clusters.max()) + 1
+
+    @property
+    def can_hold_out(self) -> bool:
+        return len(self.distinct()) >= FEWEST_ROWS and self.units >= 2
+
     def select(self, kept: Array) -> "Problem":
         """The rows at the increasing indices `kept`."""
         same, groups = (None if ids is None else _numbered(ids[kept]) for ids in (self.copies, self.groups))
@@ -73,9 +81,8 @@ def prepare(
         if same is not None and groups is not None:
             groups = _numbered(copies.merge_clusters(groups, same))
         problems.append(Problem(data, labels, same, groups))
-    first = problems[0]
-    units = len(first) if first.clusters is None else int(first.clusters.max()) + 1
-    if len(first.distinct()) < FEWEST_ROWS or units < 2:
+    first, units = problems[0], problems[0].units
+    if not first.can_hold_out:
         raise InputError(
             f"{train.name} has {len(first.distinct())} distinct row(s) in {units} group(s). "
             f"Holding rows out needs at least {FEWEST_ROWS} rows and 2 groups."

@@ -17,6 +17,7 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
 @click.command("analyze")
 @click.argument("train")
 @options.labels
+@options.model
 @options.test
 @click.option(
     "--ridge", default="auto", metavar="NUMBER", callback=_ridge, help="scikit-learn's alpha. Default: auto."
@@ -24,6 +25,7 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
 @options.backtest
 @options.fitting
 @options.output
+@options.running
 @options.reading
 def command(
     train: str,
@@ -37,7 +39,8 @@ def command(
     """Measure and explain the generalization gap.
 
     TRAIN is a table (CSV, Parquet, JSON Lines, .xlsx), arrays (.npz, .npy, .safetensors, .pt, IDX),
-    or a folder or pattern of such files. Without --test, the test error is exact leave-one-out.
+    a folder or pattern of such files, or with --model a folder of images.
+    Without --test, the test error is exact leave-one-out.
     """
     sources = options.paired(train, labels), options.paired(test, test_labels)
     deliver(lambda: gengap.analyze(*sources, **rest), as_json, report)

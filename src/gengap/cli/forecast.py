@@ -7,23 +7,15 @@ from gengap.cli import options
 from gengap.cli.output import deliver
 
 
-def _sizes(
-    _context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]
-) -> list[float] | None:
-    try:
-        return [float(size) for value in values for size in value.replace(",", " ").split()] or None
-    except ValueError:
-        raise click.BadParameter("give numbers of rows, such as 4000,16000.") from None
-
-
 @click.command("forecast")
 @click.argument("pilot")
 @options.labels
+@options.model
 @click.option(
     "--sizes",
     multiple=True,
     metavar="N,N,...",
-    callback=_sizes,
+    callback=options.whole_numbers,
     help="Default: 2, 4, 8 and 16 times the pilot.",
 )
 @click.option("--target-error", type=float, help="Say how many labels reach this squared error.")
@@ -34,6 +26,7 @@ def _sizes(
 @options.backtest
 @options.fitting
 @options.output
+@options.running
 @options.reading
 def command(pilot: str, labels: str | None, as_json: bool, report: str | None, **rest: Any) -> None:
     """Estimate what more labels would buy.

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import click
@@ -22,6 +24,27 @@ def paired(inputs: str | None, labels: str | None) -> Any:
     if labels and not inputs:
         raise click.UsageError("A file of labels needs its inputs too: give --test with --test-labels.")
     return (inputs, labels) if labels else inputs
+
+
+def whole_numbers(
+    _context: click.Context, _parameter: click.Parameter, value: str | tuple[str, ...] | None
+) -> list[int] | None:
+    """Lists such as 4000,16000 or 3x32x32, in an option that may be repeated."""
+    words = re.findall(r"[^,x\s()]+", value if isinstance(value, str) else " ".join(value or ()))
+    try:
+        numbers = [Fraction(word) for word in words]
+    except (ValueError, ZeroDivisionError):
+        numbers = [Fraction(1, 2)]
+    if any(number.denominator > 1 for number in numbers):
+        raise click.BadParameter("give whole numbers, separated by commas.")
+    return [int(number) for number in numbers] or None
+
+
+def _fraction(text: str) -> float:
+    try:
+        return float(Fraction(text))
+    except (ValueError, ZeroDivisionError):
+        raise click.BadParameter("give a number, such as 0.5 or 1/255.") from None
 
 
 labels = click.option("--labels", metavar="FILE", help="The labels, if they are in a file of their own.")
@@ -46,6 +69,7 @@ reading = combine(
     click.option(
         "--target", multiple=True, metavar="COLUMN", help="Column or array to predict. May be repeated."
     ),
+    click.option("--text", metavar="COLUMN", help="The column that a text model reads."),
     click.option("--features", metavar="KEY", help="The array of inputs, in an archive with several."),
     click.option(
         "--groups", metavar="COLUMN", help="Column, array or file whose equal values are held out together."
@@ -63,6 +87,25 @@ reading = combine(
     ),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--trust", is_flag=True, help="Allow unpickling, which can run any code."),
+)
+MODEL_HELP = "timm:NAME, hf:NAME, FILE.onnx, or FILE.py:FUNCTION."
+model = click.option("--model", metavar="MODEL", help=MODEL_HELP)
+weights = click.option("--weights", metavar="FILE", help="Safetensors or a state dict, for FILE.py:FUNCTION.")
+model_inputs = combine(
+    click.option("--input-shape", metavar="C,H,W", callback=whole_numbers, help="The shape of one sample."),
+    click.option(
+        "--input-scale", metavar="NUMBER", type=_fraction, help="Multiply inputs by it, such as 1/255."
+    ),
+    click.option(
+        "--outputs", type=click.Choice(["auto", "logits", "probabilities", "scores"]), help="Default: auto."
+    ),
+)
+running = combine(
+    weights,
+    click.option("--layer", metavar="NAME", help="Use this layer's output as the features."),
+    click.option("--device", metavar="NAME", help="cpu, cuda or mps. Default: the best present."),
+    click.option("--batch-size", type=int, help="Samples in one forward pass."),
+    model_inputs,
 )
 output = combine(
     click.option("--json", "as_json", is_flag=True, help="Print only JSON."),

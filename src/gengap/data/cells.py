@@ -1,6 +1,7 @@
 """Numbers, dates, truth values and vectors, from cells of text. Ambiguity is refused."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -25,6 +26,29 @@ def blank(cells: pa.Array, words: Iterable[str], fold: bool = False) -> pa.Array
     """Make the cells that spell a missing value null."""
     found = pc.is_in(pc.utf8_lower(cells) if fold else cells, pa.array(list(words), cells.type))
     return pc.if_else(found, pa.scalar(None, cells.type), cells)
+
+
+def normalized(cells: pa.Array) -> pa.Array:
+    """One spelling for characters that Unicode can write in several ways."""
+    if pc.all(pc.string_is_ascii(cells)).as_py() is not False:
+        return cells
+    return pa.array([text and unicodedata.normalize("NFKC", text) for text in cells.to_pylist()], cells.type)
+
+
+def category(text: str) -> str:
+    """What a category's spellings have in common. In a code of one or two letters, case is meaning."""
+    text = unicodedata.normalize("NFKC", text)
+    return " ".join(text.casefold().split()).rstrip(".") if len(text) > 2 else text
+
+
+def without_unit(cells: pa.Array) -> pa.Array:
+    """'12 kg' as '12', if every cell is a number with the same unit."""
+    first = cells.drop_null()[:1].to_pylist()
+    if not first or not (found := re.fullmatch(r"[-+\d.,]+( ?[^\W\d][^\s]{0,7}| ?°[CF]?)", first[0])):
+        return cells
+    bare = pc.utf8_slice_codeunits(cells, 0, -len(found[1]))
+    alike = pc.and_(pc.ends_with(cells, found[1]), pc.match_substring_regex(bare, r"^[-+\d.,]+$"))
+    return bare if pc.all(alike).as_py() and not re.fullmatch(r"[eE][-+]?\d+", found[1]) else cells
 
 
 def to_floats(cells: pa.Array) -> Array:

@@ -122,12 +122,12 @@ class ColumnReader:
 
     def _from_text(self, name: str, kind: Kind | None) -> Column:
         array = self.table.columns[name]
-        if kind in (None, "number") and self.given.get("decimal") != "," and self.table.delimiter != ";":
+        if kind in (None, "number") and self.given.get("decimal") != "," and not self.table.doubtful_points:
             try:
                 return Column("number", cells.to_floats(array))  # the usual case, at full speed
             except pa.ArrowInvalid:
                 pass
-        array = cells.blank(array, cells.MISSING_NUMBER, fold=True)
+        array = cells.without_unit(cells.blank(cells.normalized(array), cells.MISSING_NUMBER, fold=True))
         sample = array.drop_null()
         sample = sample.take(np.linspace(0, len(sample) - 1, min(len(sample), 200)).astype(int))
         bracketed = pc.match_substring_regex(
@@ -183,6 +183,6 @@ class ColumnReader:
         text = self.table.columns[name][row].as_py()
         if choice.option in self.inherited:
             return self.inherited[choice.option]
-        if kind == "number" and self.table.delimiter != ";" and "," not in text:
+        if kind == "number" and not self.table.doubtful_points and "," not in text:
             return "."
         raise InputError(f"{self._at(name, row)}: {text!r} can be read in two ways. Give {choice.example}")

@@ -20,6 +20,8 @@ class Dataset:
     target: str | None = None  # what the labels are called
     columns: tuple[str, ...] | None = None  # a name for each feature
     origin: Array | None = None  # each row's place in the source, if rows were left out
+    outputs: Rows | None = None  # a model's own outputs, where `inputs` are its features
+    raw: Rows | None = None  # what that model was given
 
     def __post_init__(self) -> None:
         if not self.inputs.shape or not len(self.inputs) or not self.inputs.width:
@@ -45,5 +47,7 @@ class Dataset:
             inputs=SelectedRows(self.inputs, kept),
             labels=None if self.labels is None else self.labels[kept],
             groups=None if self.groups is None else self.groups[kept],
+            outputs=self.outputs and SelectedRows(self.outputs, kept),
+            raw=self.raw and SelectedRows(self.raw, kept),
             origin=self.source_rows(np.asarray(kept)),
         )

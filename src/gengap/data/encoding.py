@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from gengap import limits
 from gengap.arrays import Array
+from gengap.data.cells import category
 from gengap.data.columns import Column, ColumnReader, Kind
 from gengap.data.dataset import Dataset
 from gengap.data.options import ReadOptions, as_list
+from gengap.data.raw import Embedder, ObjectRows
 from gengap.data.roles import LABEL_WORDS, match_name, words
-from gengap.data.rows import ArrayRows
-from gengap.data.tables import Table
+from gengap.data.rows import ArrayRows, Rows
+from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError, listing
 
 _INDEX = re.compile(
@@ -46,17 +47,50 @@ def _is_identifier(name: str, column: Column, first: bool) -> bool:
     return bool(_INDEX.fullmatch(name) or named or counts_rows)
 
 
+def _raw_columns(
+    table: Table, options: ReadOptions, model: Embedder | None, taken: set[str | None], notes: list[str]
+) -> list[str]:
+    """The columns that go to the model as they are: those it was fitted on, or one of texts."""
+    if text := options.get("text"):
+        if model is None:
+            raise InputError(
+                "--text needs a model, such as --model hf:sentence-transformers/all-MiniLM-L6-v2."
+            )
+        return [find_column(text, table)]
+    if model is None or model.takes == "array":
+        return []
+    if model.columns:
+        return [match_name(name, list(table.columns), table.name) for name in model.columns]
+    if model.takes == "image":
+        raise InputError(f"{table.name} is a table, but the model takes images. Give a folder of them.")
+    texts = {name: array for name, array in table.columns.items() if array.type == TEXT and name not in taken}
+    lengths = {name: pc.mean(pc.utf8_length(array)).as_py() or 0 for name, array in texts.items()}
+    if not lengths:
+        raise InputError(
+            f"The model takes texts, but {table.name} has no column of them. Name it with --text."
+        )
+    longest = max(lengths, key=lengths.__getitem__)
+    notes.append(f"The model reads {longest!r}, the column with the longest texts; --text chooses another.")
+    return [longest]
+
+
 class TableEncoder:
     """Learns columns, kinds and categories from the training table, then encodes any table alike."""
 
-    def __init__(self, table: Table, options: ReadOptions, needs_target: bool, notes: list[str]):
+    def __init__(
+        self, table: Table, options: ReadOptions, needs_target: bool, notes: list[str], model: Embedder | None
+    ):
         self.options, self.notes, self.training = options, notes, table
         reader = ColumnReader(table, options)
         groups = options.get("groups")
         self.groups = find_column(groups, table) if isinstance(groups, str) else None
         ignored = {find_column(name, table) for name in as_list(options.get("ignore"))} | {self.groups}
-        names = [name for name in table.columns if name not in ignored]
         self.targets = [find_column(name, table) for name in as_list(options.get("target"))]
+        self.raw = _raw_columns(table, options, model, {*ignored, *self.targets}, notes)
+        self.is_frame = bool(model and model.columns)
+        names = [name for name in table.columns if name not in ignored and name not in self.raw]
+        if not needs_target and self.raw and not self.targets:
+            self.targets = [name for name in names if name.lower() in LABEL_WORDS][:1]
         if needs_target and not self.targets and names:
             usual = [name for name in names if name.lower() in LABEL_WORDS]
             if len(usual) > 1:
@@ -66,7 +100,9 @@ class TableEncoder:
         self.parsed = {name: self._read_target(reader, name) for name in self.targets}
         self.features: dict[str, Kind] = {}
         self.categories: dict[str, list[str]] = {}
-        self._learn_features(reader, [name for name in names if name not in self.targets])
+        self.parsed |= {name: reader.read(name, None if self.is_frame else "text") for name in self.raw}
+        if not self.raw:
+            self._learn_features(reader, [name for name in names if name not in self.targets])
         self.conventions = reader.conventions
         if self.conventions.get("decimal") == ",":
             notes.append("Numbers are read with a decimal comma.")
@@ -93,7 +129,12 @@ class TableEncoder:
                 }
                 described.setdefault(how.get(column.kind, ""), []).append(name)
                 if column.kind == "text":
-                    self.categories[name] = sorted(set(column.values) - {""})
+                    spellings = set(column.values) - {""}
+                    self.categories[name] = sorted(set(map(category, spellings)))
+                    if len(self.categories[name]) < len(spellings):
+                        described.setdefault(
+                            "Spellings that differ only in case or form are merged", []
+                        ).append(name)
         self.notes += [f"{how}: {listing(found)}." for how, found in described.items() if how]
         if not self.features:
             left_out = f" It has only {listing(names)}: identifiers, free text or empty." if names else ""
@@ -108,8 +149,9 @@ class TableEncoder:
             )
 
     def _one_hot(self, name: str, values: Array, where: str) -> Array:
-        categories = pa.array(self.categories[name], pa.large_string())
-        codes = pc.index_in(pa.array(values, pa.large_string()), categories).fill_null(-1).to_numpy()
+        categories = {text: code for code, text in enumerate(self.categories[name])}
+        known = {text: categories.get(category(text), -1) for text in set(values)}
+        codes = np.fromiter(map(known.__getitem__, values), np.int64)
         block = (codes[:, None] == np.arange(len(categories))).astype(np.float64)
         block[values == ""] = np.nan
         if unseen := sorted(set(values[codes < 0]) - {""}):
@@ -139,7 +181,16 @@ class TableEncoder:
         grouped = self.groups and (table is self.training or self.groups in table.columns)
         groups = reader.read(str(self.groups), "text").values if grouped else None
         target = ", ".join(self.targets) or None
-        return Dataset(table.name, ArrayRows(np.hstack(blocks)), labels, groups, target, tuple(columns))
+        inputs: Rows = (
+            ArrayRows(np.hstack(blocks)) if blocks else self._as_given([read(name) for name in self.raw])
+        )
+        return Dataset(table.name, inputs, labels, groups, target, tuple(columns))
+
+    def _as_given(self, columns: Sequence[Array]) -> ObjectRows:
+        if not self.is_frame:
+            return ObjectRows(columns[0])
+        cells = np.column_stack([values.astype(object) for values in columns])
+        return ObjectRows(np.where(cells == "", np.array(np.nan), cells))
 
     def _labels(self, columns: Sequence[Array]) -> Array:
         if len(columns) == 1:

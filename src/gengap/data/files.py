@@ -68,7 +68,10 @@ def suffix(path: Path) -> str:
 def _zip_kind(path: Path) -> str:
     with reading(path), zipfile.ZipFile(path) as archive:
         names = archive.namelist()
-        limits.check_bytes(sum(member.file_size for member in archive.infolist()), f"{path}'s contents")
+        packed = [
+            member.file_size for member in archive.infolist() if member.compress_type != zipfile.ZIP_STORED
+        ]
+        limits.check_bytes(sum(packed), f"{path}'s contents")
     if "xl/workbook.xml" in names:
         return "xlsx"
     if names and all(name.endswith(".npy") for name in names):
@@ -135,3 +138,7 @@ def expand(source: str | os.PathLike[str]) -> list[Path]:
                 f"{source} holds no data files." if path.is_dir() else f"{source} does not exist."
             )
     return found
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gengap.arrays import Array, all_finite
 from gengap.data.dataset import Dataset
+from gengap.data.raw import ObjectRows, is_raw
 from gengap.data.rows import MappedRows
 from gengap.errors import InputError
 
@@ -17,6 +18,12 @@ def _absent(values: Array | None, rows: int) -> Array:
         return np.zeros(rows, bool)
     absent = values == "" if values.dtype == object else ~np.isfinite(values)
     return np.asarray(absent.reshape(rows, -1).any(1))
+
+
+def _scan_objects(values: Array) -> tuple[Array, int, str]:
+    """Empty texts. The cells of a frame are left to the pipeline, which may fill them in."""
+    empty = np.array([values.ndim == 1 and (not is_raw(item) or item == "") for item in values])
+    return empty, int(empty.sum()), f"data row {empty.argmax() + 1}" if empty.any() else ""
 
 
 class MissingValues:
@@ -44,11 +51,12 @@ class MissingValues:
                 f"{data.name} has {count + unlabelled.sum():,} missing, NaN or infinite value(s), the first "
                 f"in {place}. Mend them, or give --missing drop or --missing mean."
             )
-        if count and self.policy == "mean":
+        fillable = self.policy == "mean" and not isinstance(data.inputs, ObjectRows)
+        if count and fillable:
             means = self._means()
             data = replace(data, inputs=MappedRows(data.inputs, lambda x: np.where(np.isfinite(x), x, means)))
             self.notes.append(f"{data.name}: {count:,} missing value(s) take the training set's mean.")
-        dropped = unlabelled | incomplete if self.policy == "drop" else unlabelled
+        dropped = unlabelled if fillable else unlabelled | incomplete
         if dropped.all():
             raise InputError(
                 f"Every row of {data.name} has a missing value or label. Try --ignore or --missing mean."
@@ -64,6 +72,8 @@ class MissingValues:
     def _scan(data: Dataset) -> tuple[Array, int, str]:
         """Which rows are incomplete, how many cells are missing, and where the first is."""
         incomplete, count, place = np.zeros(len(data), bool), 0, ""
+        if isinstance(data.inputs, ObjectRows):
+            return _scan_objects(data.inputs.values)
         names = np.array(data.columns or ())
         # A one-hot or vector column is several features, but one cell.
         starts = (

@@ -10,6 +10,7 @@ class ReadOptions(TypedDict, total=False):
     """Each is detected or has a default; see docs/inputs.md."""
 
     target: str | int | Sequence[str | int] | None  # the column(s) or array key to predict
+    text: str | None  # the column that a text model reads
     features: str | None  # the key of the inputs in an archive of arrays
     groups: Any  # a column name, an array key, or one label a row
     ignore: str | Sequence[str] | None  # columns to leave out

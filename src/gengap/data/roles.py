@@ -32,7 +32,7 @@ def train_and_test(names: list[str]) -> tuple[list[str], list[str]]:
 
 
 def match_name(wanted: str, names: list[str], where: str, what: str = "column") -> str:
-    """The one name that equals `wanted`, exactly or but for case and padding."""
+    """The one name that equals `wanted`, exactly or but for case and spacing."""
     for found in (
         [name for name in names if name == wanted],
         [name for name in names if _plain(name) == _plain(wanted)],
@@ -44,7 +44,7 @@ def match_name(wanted: str, names: list[str], where: str, what: str = "column") 
 
 
 def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def pick_arrays(

@@ -10,11 +10,11 @@ import numpy as np
 
 from gengap.arrays import Array, as_array, as_numbers
 from gengap.data import files, roles, tables
-from gengap.data.columns import ColumnReader
-from gengap.data.encoding import find_column
+from gengap.data.labels import concatenate_labels, read_labels, tidy_labels, whole_labels
+from gengap.data.loaders import Loader, gives_samples
 from gengap.data.options import ReadOptions, as_list
+from gengap.data.raw import ObjectRows, as_raw, find_images, subfolders
 from gengap.data.rows import ArrayRows, JoinedRows, MappedRows, Rows
-from gengap.data.spool import Spool
 from gengap.data.tables import Table
 from gengap.data.tensors import read_arrays
 from gengap.errors import InputError, listing
@@ -26,24 +26,25 @@ class Source:
     """Data as it was found: a table is not yet encoded, and labels may still be among its columns."""
 
     name: str
-    inputs: Rows | Table
+    inputs: Rows | Table | Loader
     labels: Array | None = None
     groups: Array | None = None
     target: str | None = None
     test: "Source | None" = None  # a test set that came in the same file or folder
 
 
-def is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
 def open_source(value: Any, name: str, options: ReadOptions, labelled: bool, notes: list[str]) -> Source:
     """`labelled` says whether the source must bring labels of its own."""
-    if isinstance(value, tuple | list) and len(value) == 2 and (isinstance(value, tuple) or labelled):
+    pair = isinstance(value, tuple | list) and len(value) == 2
+    if pair and (isinstance(value, tuple) or (labelled and not isinstance(value[1], tuple))):
         source = open_source(value[0], name, options, False, notes)
         return replace(source, labels=read_labels(value[1], options, notes), test=None)
-    if is_path(value):
+    if files.is_path(value):
         return _open_path(value, options, labelled, notes)
+    if raw := as_raw(value):
+        return Source(name, raw)
+    if gives_samples(value) and not hasattr(value, "__array__"):
+        return Source(name, Loader(value, name))
     if tables.is_frame(value):
         return Source(name, tables.from_frame(value, name))
     if isinstance(value, Mapping):
@@ -51,69 +52,17 @@ def open_source(value: Any, name: str, options: ReadOptions, labelled: bool, not
         return _from_arrays(arrays, name, options, labelled)
     if hasattr(value, "tocsr"):
         return Source(name, ArrayRows(value.tocsr()))
-    if hasattr(value, "shape") or (isinstance(value, list) and not labelled):
+    batches = isinstance(value, list) and (
+        labelled
+        or all(isinstance(item, tuple | Mapping) and not np.isscalar(next(iter(item), 0)) for item in value)
+    )
+    if hasattr(value, "shape") or (isinstance(value, list) and not batches):
         return _from_arrays({"X": ArrayRows(as_array(value, name))}, name, options, labelled)
     if isinstance(value, Iterable):
-        return _from_loader(value, name)
+        return Source(name, Loader(value, name))
     raise InputError(
         f"{name} is a {type(value).__name__}. Pass (X, y), a path, a data frame or a loader of batches."
     )
-
-
-def read_labels(value: Any, options: ReadOptions, notes: list[str]) -> Array:
-    """Labels given apart from the inputs: an array, a series, or a file."""
-    if not is_path(value):
-        return tidy_labels(value)
-    parts = []
-    for path in files.expand(value):
-        kind, wanted = files.file_kind(path), as_list(options.get("target"))
-        if kind in files.TABLES:
-            table = tables.READERS[kind](path, options)
-            notes += table.notes
-            name = find_column(wanted[0], table) if wanted else list(table.columns)[-1]
-            if not wanted and len(table.columns) > 2:
-                raise InputError(
-                    f"{path} has the columns {listing(table.columns)}. Choose one with --target."
-                )
-            parts.append(ColumnReader(table, options).read(name).values)
-        else:
-            arrays = read_arrays(path, kind, options.get("trust", False))
-            usual = [key for key in arrays if len(arrays) == 1 or roles.words(key) & set(roles.LABEL_WORDS)]
-            key = (
-                usual[0]
-                if len(usual) == 1
-                else roles.match_name(str(*wanted[:1]), list(arrays), str(path), "array")
-            )
-            parts.append(_whole(arrays[key]))
-    return _concatenate(parts, str(value))
-
-
-def tidy_labels(value: Any) -> Array:
-    """Numbers, or an object array of text with "" for missing. A single column becomes a vector."""
-    labels = as_array(value, "y")
-    labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
-    if labels.dtype.kind in "USO":
-        items = labels.ravel().tolist()
-        gone = [item is None or str(item) in ("nan", "<NA>", "NaT") for item in items]
-        if not any(isinstance(item, str | bytes) for item in items):
-            numbers = [np.nan if missing else item for item, missing in zip(items, gone, strict=True)]
-            return as_numbers(numbers, "y").reshape(labels.shape)
-        text = [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items]
-        return np.where(gone, "", np.array(text, dtype=object)).reshape(labels.shape)
-    labels = as_numbers(labels, "y")
-    return labels if labels.dtype.kind in "biu" else labels.astype(np.float64)
-
-
-def _whole(rows: Rows) -> Array:
-    return tidy_labels(rows.read(slice(0, len(rows))) if rows.shape else 0)
-
-
-def _concatenate(parts: list[Array], name: str) -> Array:
-    if len(parts) > 1 and (
-        len({(part.shape[1:], part.dtype == object) for part in parts}) > 1 or not parts[0].ndim
-    ):
-        raise InputError(f"The labels of {name} differ in shape or type from one part to the next.")
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _numeric(rows: Rows, name: str) -> Rows:
@@ -131,6 +80,7 @@ def _from_arrays(arrays: Mapping[str, Rows], name: str, options: ReadOptions, la
         source = _from_arrays(first, name, options, labelled)
         return replace(source, test=_from_arrays(second, f"{name} ({listing(test)})", {}, labelled))
     groups = options.get("groups")
+    groups = "groups" if groups is None and "groups" in arrays else groups
     key = (
         roles.match_name(groups, list(arrays), name, "array")
         if isinstance(groups, str) and len(arrays) > 2
@@ -143,12 +93,12 @@ def _from_arrays(arrays: Mapping[str, Rows], name: str, options: ReadOptions, la
     inputs = _numeric(rest[x], name if single else f"{name}, array {x!r},")
     if single and wanted and labelled:
         return _split_columns(inputs, wanted, name)
-    labels = _whole(rest[y]) if y else None
+    labels = whole_labels(rest[y]) if y else None
     if len(wanted) > 1 and not single:
         labels = np.column_stack(
-            [_whole(rest[roles.match_name(one, list(rest), name, "array")]) for one in wanted]
+            [whole_labels(rest[roles.match_name(one, list(rest), name, "array")]) for one in wanted]
         )
-    return Source(name, inputs, labels, _whole(arrays[key]) if key else None, ", ".join(wanted) or y)
+    return Source(name, inputs, labels, whole_labels(arrays[key]) if key else None, ", ".join(wanted) or y)
 
 
 def _split_columns(rows: Rows, wanted: list[str], name: str) -> Source:
@@ -167,7 +117,19 @@ def _split_columns(rows: Rows, wanted: list[str], name: str) -> Source:
     return Source(name, inputs, labels, target=f"column {', '.join(wanted)}")
 
 
+def _open_images(folder: Path, notes: list[str]) -> Source | None:
+    """A folder of images, which may be split into train and test folders."""
+    train, test = roles.train_and_test([path.name for path in subfolders(folder)])
+    if len(train) == len(test) == 1:
+        first = _open_images(folder / train[0], notes)
+        return first and replace(first, test=_open_images(folder / test[0], notes))
+    images = find_images(folder, notes)
+    return Source(str(folder), ObjectRows(images.paths), images.classes) if images else None
+
+
 def _open_path(source: Any, options: ReadOptions, labelled: bool, notes: list[str]) -> Source:
+    if os.path.isdir(folder := Path(source).expanduser()) and (found := _open_images(folder, notes)):  # noqa: PTH112
+        return found
     paths = files.expand(source)
     names, test = roles.train_and_test([path.name for path in paths])
     train = _open_files([path for path in paths if path.name in names], str(source), options, labelled, notes)
@@ -208,12 +170,12 @@ def _join(parts: list[Source], name: str) -> Source:
         values = [getattr(part, field) for part in parts]
         for part, value in zip(parts, values, strict=True):
             if (value is None) != (values[0] is None) or (
-                value is not None and value.shape[:1] != (len(part.inputs),)
+                value is not None and value.shape[:1] != (len(part.inputs),)  # type: ignore[arg-type]
             ):
                 raise InputError(
                     f"{part.name} must have {field} for each of its rows, like the other files of {name}."
                 )
-        return None if values[0] is None else _concatenate(values, name)
+        return None if values[0] is None else concatenate_labels(values, name)
 
     found = [part.inputs for part in parts if isinstance(part.inputs, Table)]
     arrays = [part.inputs for part in parts if isinstance(part.inputs, Rows)]
@@ -223,20 +185,3 @@ def _join(parts: list[Source], name: str) -> Source:
         )
     inputs = tables.join(found, name) if found else JoinedRows(arrays, [part.name for part in parts])
     return Source(name, inputs, column("labels"), column("groups"), parts[0].target)
-
-
-def _from_loader(loader: Iterable[Any], name: str) -> Source:
-    """Read a loader once, since it may shuffle or be a generator."""
-    spool, labels = Spool(), []
-    for batch in track(loader, "Reading batches"):
-        x, *rest = batch if isinstance(batch, tuple | list) and len(batch) else [batch]
-        if not (x := as_numbers(x, f"A batch of {name}")).ndim:
-            raise InputError(f"{name} must be (X, y), or give batches of the form (X, y).")
-        spool.add(x)
-        if rest:
-            labels.append(tidy_labels(rest[0]))
-            if labels[-1].shape[:1] != x.shape[:1]:
-                raise InputError(
-                    f"A batch of {name} has {len(x)} rows, but labels of shape {labels[-1].shape}."
-                )
-    return Source(name, spool.rows(), _concatenate(labels, name) if labels else None)

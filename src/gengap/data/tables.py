@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from gengap import limits
 from gengap.data import dialect
+from gengap.data.cells import MISSING_TEXT
 from gengap.data.files import read_bytes, reading
 from gengap.data.options import ReadOptions
 from gengap.data.roles import match_name
@@ -30,7 +31,7 @@ class Table:
     name: str
     columns: dict[str, pa.Array]
     notes: list[str] = field(default_factory=list)
-    delimiter: str | None = None
+    doubtful_points: bool = False  # whether the point in a cell such as 1.234 may mark thousands
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -107,7 +108,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     arrays = _parse(body, delimiter, layout.width, str(path))
     empty = not any(row[-1] for row in rows[layout.first_row :] if len(row) == layout.width)
     table = _tidy(str(path), _header_names(layout, empty), arrays)
-    table.delimiter = delimiter
+    table.doubtful_points = delimiter == ";"
     kind = dialect.DELIMITERS.get(delimiter, repr(delimiter))
     table.notes.insert(0, f"{path.name}: {kind}-separated, {encoding}, {_describe(layout)}.")
     return table
@@ -177,6 +178,13 @@ def read_json(path: Path, options: ReadOptions) -> Table:
         return _tidy(str(path), names, [_column([record.get(name) for record in records]) for name in names])
 
 
+def _sheet_column(cells: list[Any]) -> pa.Array:
+    present = [None if str(cell).strip() in MISSING_TEXT else cell for cell in cells]
+    if {type(cell) for cell in present} - {type(None)} in ({int}, {float}, {int, float}):
+        return _column(present)
+    return pa.array(map(str, cells), TEXT)
+
+
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     openpyxl = require("openpyxl", "excel", f"Reading {path}")
     with reading(path, KeyError, SyntaxError, TypeError), path.open("rb") as file:
@@ -184,9 +192,9 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
         wanted = options.get("sheet")
         for sheet in [book[match_name(wanted, book.sheetnames, str(path), "sheet")]] if wanted else book:
             sheet.reset_dimensions()  # some writers record them wrongly
-            cells = [["" if cell is None else str(cell).strip() for cell in row] for row in sheet.values]
+            cells = [["" if cell is None else cell for cell in row] for row in sheet.values]
             if wanted or (
-                sheet.sheet_state == "visible" and sum(sum(map(bool, row)) > 1 for row in cells) > 3
+                sheet.sheet_state == "visible" and sum(len(row) - row.count("") > 1 for row in cells) > 3
             ):
                 sheets[sheet.title] = cells
     if len(sheets) != 1:
@@ -197,9 +205,11 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     ((title, cells),) = sheets.items()
     width = max(map(len, cells), default=0)
     cells = [row + [""] * (width - len(row)) for row in cells]
-    layout = dialect.find_layout(cells[: dialect.SAMPLE_ROWS], options.get("header"), str(path))
-    arrays = [pa.array([row[place] for row in cells[layout.first_row :]], TEXT) for place in range(width)]
+    shown = [[str(cell).strip() for cell in row] for row in cells[: dialect.SAMPLE_ROWS]]
+    layout = dialect.find_layout(shown, options.get("header"), str(path))
+    arrays = [_sheet_column([row[place] for row in cells[layout.first_row :]]) for place in range(width)]
     table = _tidy(str(path), layout.names, arrays)
+    table.doubtful_points = True  # for numbers that were typed as text
     table.notes.insert(0, f"{path.name}: sheet {title!r}, {_describe(layout)}.")
     return table
 
@@ -241,7 +251,7 @@ def join(tables: Sequence[Table], name: str) -> Table:
         with reading(f"column {label!r} of {name}", pa.ArrowException):
             same = len({part.type for part in parts}) == 1
             columns[label] = pa.concat_arrays(parts if same else [part.cast(TEXT) for part in parts])
-    return Table(name, columns, first.notes, first.delimiter)
+    return Table(name, columns, first.notes, first.doubtful_points)
 
 
 READERS = {"text": read_delimited, "json": read_json, "xlsx": read_workbook, "parquet": read_parquet}

@@ -64,7 +64,7 @@ def _choose(labels: Array, notes: list[str]) -> Task:
     return chosen  # type: ignore[return-value]
 
 
-def _class_name(value: object) -> str:
+def class_name(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
@@ -99,6 +99,6 @@ def encode_targets(label_sets: Sequence[Array], task: Task, notes: list[str]) ->
     limits.check(
         len(names), limits.CLASSES, "The number of classes", "Check --target, or give --task regression."
     )
-    classes = tuple(map(_class_name, names.tolist()))
+    classes = tuple(map(class_name, names.tolist()))
     parts = np.split(codes, np.cumsum([len(labels) for labels in label_sets])[:-1])
     return [Targets(part, classes) for part in parts]

@@ -9,12 +9,14 @@ from typing import IO, Any
 
 import numpy as np
 
+from gengap import limits
 from gengap.arrays import Array, as_array
 from gengap.data.files import is_gzip, read_bytes, reading
 from gengap.data.rows import ArrayRows, FileRows, Rows
 from gengap.errors import InputError, first_line, require
 
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+STREAMED_BYTES = 2**27
 HEADER_ERRORS = (tokenize.TokenError, SyntaxError, TypeError, NotImplementedError, RuntimeError)
 
 
@@ -74,15 +76,37 @@ def read_idx(path: Path) -> Rows:
     return ArrayRows(np.frombuffer(raw, dtype, offset=offset).reshape(shape))
 
 
-def read_npz(path: Path, trust: bool = False) -> dict[str, Array]:
-    arrays = {}
+def _data_offset(path: Path, member: zipfile.ZipInfo) -> int:
+    """Where a member's bytes start: after a 30-byte header that ends in two lengths."""
+    with path.open("rb") as file:
+        file.seek(member.header_offset + 26)
+        return member.header_offset + 30 + int(np.frombuffer(file.read(4), "<u2").sum())
+
+
+def _streams(member: zipfile.ZipInfo) -> bool:
+    return (
+        member.compress_type == zipfile.ZIP_STORED
+        and member.file_size == member.compress_size > STREAMED_BYTES
+    )
+
+
+def read_npz(path: Path, trust: bool) -> dict[str, Rows]:
+    """Large arrays that are not compressed are streamed."""
+    arrays: dict[str, Rows] = {}
+    held = 0
     with reading(path, *HEADER_ERRORS), zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             key = member.filename.removesuffix(".npy")
             with archive.open(member) as file:
-                _npy_header(file, f"{path}, array {key!r}", member.file_size, trust)
+                shape, fortran, dtype = _npy_header(file, f"{path}, array {key!r}", member.file_size, trust)
+                if _streams(member) and not dtype.hasobject:
+                    arrays[key] = FileRows(
+                        path, dtype, shape, _data_offset(path, member) + file.tell(), fortran
+                    )
+                    continue
+                limits.check_bytes(held := held + member.file_size, f"{path}'s contents")
                 file.seek(0)
-                arrays[key] = np.lib.format.read_array(file, allow_pickle=trust)
+                arrays[key] = ArrayRows(np.lib.format.read_array(file, allow_pickle=trust))
     return arrays
 
 
@@ -138,7 +162,8 @@ def read_arrays(path: Path, kind: str, trust: bool) -> dict[str, Rows]:
 
             with reading(path):
                 return {"X": ArrayRows(sparse.load_npz(path).tocsr())}
-    elif kind == "safetensors":
+        return content
+    if kind == "safetensors":
         content = read_safetensors(path)[0]
     else:
         content = load_torch(path, trust) if kind == "torch" else load_pickle(path, trust)

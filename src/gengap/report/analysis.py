@@ -2,11 +2,11 @@
 
 from gengap.analysis.analyze import Analysis
 from gengap.analysis.estimates import GapEstimate
-from gengap.analysis.measured import Measured
 from gengap.report import analysis_charts as charts
-from gengap.report import forecast
+from gengap.report import forecast, network
 from gengap.report.document import Document, Section, Table
-from gengap.report.wording import interval, number, percent, span, yes_no
+from gengap.report.measured import gap_sentence, measured_table
+from gengap.report.wording import number, span, yes_no
 
 
 def describe(result: Analysis) -> Document:
@@ -15,12 +15,15 @@ def describe(result: Analysis) -> Document:
     )
     target = f" in {result.target!r}" if result.target else ""
     how = "as given" if result.ridge_method == "given" else f"chosen by {result.ridge_method}"
+    source = f" from {result.model}" if result.model else ""
     about = (
-        f"{result.data}: {result.rows:,} rows, {result.features:,} features, {outputs}{target}. "
+        f"{result.data}: {result.rows:,} rows, {result.features:,} features{source}, {outputs}{target}. "
         f"Ridge {number(result.ridge)}, {how}."
     )
     sections = [
+        *([network.own_section(result, result.network.own)] if result.network and result.network.own else []),
         _measured(result),
+        *([network.split_section(result, result.network)] if result.network else []),
         _curve(result),
         _theory(result),
         *forecast.sections(result.forecast),
@@ -31,13 +34,9 @@ def describe(result: Analysis) -> Document:
 
 def _answer(result: Analysis) -> list[str]:
     measured, theory = result.measured, result.theory
-    first = (
-        f"The generalization gap is {number(measured.gap)} ({result.level:.0%} interval "
-        f"{interval(measured.gap_interval)}): squared error is {number(measured.train_error)} on training "
-        f"rows and {number(measured.test_error)} on unseen rows."
-    )
-    if measured.accuracy is not None:
-        first += f" Accuracy is {percent(measured.train_accuracy)} and {percent(measured.accuracy)}."
+    if result.network:
+        return [*network.answer(result, result.network), forecast.headline(result.forecast)]
+    first = gap_sentence("The generalization gap", measured, result.level)
     if measured.method == "test set" and measured.gap_interval.low < 0 < measured.gap_interval.high:
         curve = result.curve.measured
         first += (
@@ -54,30 +53,6 @@ def _answer(result: Analysis) -> list[str]:
     return [first, second, forecast.headline(result.forecast)]
 
 
-def measured_rows(measured: Measured) -> list[list[str]]:
-    rows = [
-        ["Train error", number(measured.train_error, 4), interval(measured.train_error_interval)],
-        [
-            f"Test error ({measured.method})",
-            number(measured.test_error, 4),
-            interval(measured.test_error_interval),
-        ],
-        ["Gap", number(measured.gap, 4), interval(measured.gap_interval)],
-    ]
-    if measured.accuracy is not None:
-        rows.append(
-            [
-                "Train accuracy",
-                percent(measured.train_accuracy),
-                interval(measured.train_accuracy_interval, percent),
-            ]
-        )
-        rows.append(
-            ["Test accuracy", percent(measured.accuracy), interval(measured.accuracy_interval, percent)]
-        )
-    return rows
-
-
 def _measured(result: Analysis) -> Section:
     theory = result.theory
     detail = (
@@ -85,7 +60,7 @@ def _measured(result: Analysis) -> Section:
         f"are one-hot targets. Always predicting the mean gives {number(theory.target_variance)}, the "
         f"target's variance. The test error is over {result.measured.test_rows:,} rows."
     )
-    table = Table(["", "Value", f"{result.level:.0%} interval"], measured_rows(result.measured))
+    table = measured_table(result.measured, result.level)
     return Section("Errors of the ridge last layer", "measured", table=table, details=[detail])
 
 

@@ -14,6 +14,7 @@ from gengap.theory.intervals import Interval
 
 LEVEL_INFLATION = 1.15  # held-out losses share their training rows, so their plain standard error is low
 SKEW_ALLOWANCE = 2.5  # a skewed pilot has probably missed rows that are worse than any that it holds
+WIDEST_LEVEL = 10  # when one row carries all the error, its standard error means little
 SHAPE_ERROR = 0.2  # the standard deviation of the forecast log-improvement, as a share of it
 RATE_EXPONENT = 1.5  # error rates fall as this power of the squared error
 RATE_SHAPE_ERROR = 0.3
@@ -59,9 +60,11 @@ class Outlook:
         shape = np.hypot(spread, SHAPE_ERROR * self.dependence * change)
         noise, skew = LEVEL_INFLATION * self.relative_error, max(self.skewness, 0)
         centre = self.error * np.exp(change + self.relative_error * skew / 6)  # a skewed mean's median is low
-        below, above = np.minimum(
-            self.quantile * np.hypot([[noise], [noise * (1 + SKEW_ALLOWANCE * skew)]], shape), 20
+        level = np.minimum(
+            self.quantile * noise * np.array([[1], [1 + SKEW_ALLOWANCE * skew]]), np.log(WIDEST_LEVEL)
         )
+        below, above = np.hypot(level, self.quantile * shape)
+        above = np.where(change < 0, np.minimum(above, level[1] - change), above)  # more rows never hurt
         return centre, centre * np.exp(-below), centre * np.exp(above)
 
     def accuracies(self, sizes: Array) -> Band:

@@ -1,0 +1,34 @@
+from typing import Any
+
+import click
+
+from gengap.cli import options
+from gengap.cli.output import check_output, progress_bars
+
+
+@click.command("embed")
+@click.argument("inputs")
+@click.option("--model", required=True, metavar="MODEL", help=options.MODEL_HELP)
+@click.option("--out", required=True, metavar="FILE.npz", help="Where to save the features, with any labels.")
+@options.labels
+@options.running
+@options.reading
+def command(inputs: str, model: str, out: str, labels: str | None, **rest: Any) -> None:
+    """Save a model's features for reuse.
+
+    INPUTS is a folder of images, a table, or arrays. If the run is interrupted, the same command resumes it.
+    """
+    from gengap.analysis.embed import extract
+    from gengap.report.wording import printable
+
+    check_output(out, "out")
+    with progress_bars():
+        data, notes = extract(model, options.paired(inputs, labels), out, rest)  # type: ignore[arg-type]
+    with_labels = (
+        "with their labels" if data.labels is not None and out.endswith(".npz") else "without labels"
+    )
+    click.echo(
+        printable(f"Saved {len(data):,} rows of {data.inputs.width:,} features to {out}, {with_labels}.")
+    )
+    for note in notes:
+        click.echo(printable(f"Note: {note}"), err=True)

@@ -1,0 +1,70 @@
+"""Labels in one form, whatever held them."""
+
+from typing import Any
+
+import numpy as np
+
+from gengap.arrays import Array, as_array, as_numbers
+from gengap.data import files, roles, tables
+from gengap.data.columns import ColumnReader
+from gengap.data.encoding import find_column
+from gengap.data.options import ReadOptions, as_list
+from gengap.data.rows import Rows
+from gengap.data.tensors import read_arrays
+from gengap.errors import InputError, listing
+
+
+def read_labels(value: Any, options: ReadOptions, notes: list[str]) -> Array:
+    """Labels given apart from the inputs: an array, a series, or a file."""
+    if not files.is_path(value):
+        return tidy_labels(value)
+    parts = []
+    for path in files.expand(value):
+        kind, wanted = files.file_kind(path), as_list(options.get("target"))
+        if kind in files.TABLES:
+            table = tables.READERS[kind](path, options)
+            notes += table.notes
+            name = find_column(wanted[0], table) if wanted else list(table.columns)[-1]
+            if not wanted and len(table.columns) > 2:
+                raise InputError(
+                    f"{path} has the columns {listing(table.columns)}. Choose one with --target."
+                )
+            parts.append(ColumnReader(table, options).read(name).values)
+        else:
+            arrays = read_arrays(path, kind, options.get("trust", False))
+            usual = [key for key in arrays if len(arrays) == 1 or roles.words(key) & set(roles.LABEL_WORDS)]
+            key = (
+                usual[0]
+                if len(usual) == 1
+                else roles.match_name(str(*wanted[:1]), list(arrays), str(path), "array")
+            )
+            parts.append(whole_labels(arrays[key]))
+    return concatenate_labels(parts, str(value))
+
+
+def tidy_labels(value: Any) -> Array:
+    """Numbers, or an object array of text with "" for missing. A single column becomes a vector."""
+    labels = as_array(value, "y")
+    labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
+    if labels.dtype.kind in "USO":
+        items = labels.ravel().tolist()
+        gone = [item is None or str(item) in ("nan", "<NA>", "NaT") for item in items]
+        if not any(isinstance(item, str | bytes) for item in items):
+            numbers = [np.nan if missing else item for item, missing in zip(items, gone, strict=True)]
+            return as_numbers(numbers, "y").reshape(labels.shape)
+        text = [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items]
+        return np.where(gone, "", np.array(text, dtype=object)).reshape(labels.shape)
+    labels = as_numbers(labels, "y")
+    return labels if labels.dtype.kind in "biu" else labels.astype(np.float64)
+
+
+def whole_labels(rows: Rows) -> Array:
+    return tidy_labels(rows.read(slice(0, len(rows))) if rows.shape else 0)
+
+
+def concatenate_labels(parts: list[Array], name: str) -> Array:
+    if len(parts) > 1 and (
+        len({(part.shape[1:], part.dtype == object) for part in parts}) > 1 or not parts[0].ndim
+    ):
+        raise InputError(f"The labels of {name} differ in shape or type from one part to the next.")
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

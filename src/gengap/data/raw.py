@@ -1,0 +1,100 @@
+"""Inputs that only a model can turn into numbers: texts, images, and the rows of a data frame."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.data.files import natural_order, reading
+from gengap.data.rows import Rows
+from gengap.errors import InputError, listing
+
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"}
+Takes = Literal["array", "image", "text", "frame", "image or text"]
+
+
+class ObjectRows(Rows):
+    """Strings, image paths or PIL images (rows,); or cells of mixed types (rows, columns)."""
+
+    def __init__(self, values: Array):
+        self.values, self.shape = values, values.shape
+
+    def read(self, index: slice | Array) -> Array:
+        return self.values[index]
+
+
+class Embedder(Protocol):
+    """What the reader needs of a model."""
+
+    takes: Takes
+    columns: Sequence[str] | None  # the named columns that a model of frames was fitted on
+    batch_size: int
+
+    def extract(self, batches: Iterable[Any], total: int | None) -> tuple[Rows, Rows | None]:
+        """The features, and the model's own outputs if it has a head."""
+
+
+@dataclass(frozen=True)
+class Images:
+    paths: Array
+    classes: Array | None
+
+
+def objects(items: Sequence[Any]) -> Array:
+    """A vector of any objects, even ones that NumPy would unpack."""
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def is_raw(item: object) -> bool:
+    return isinstance(item, str | os.PathLike) or hasattr(item, "getbands")
+
+
+def as_raw(value: Any) -> ObjectRows | None:
+    """A list, series or vector of texts or images as rows; None for anything else."""
+    if not isinstance(value, list | tuple) and getattr(value, "ndim", None) != 1:
+        return None
+    if getattr(getattr(value, "dtype", None), "kind", "O") not in "OUT" or not is_raw(
+        next(iter(value), None)
+    ):
+        return None
+    return ObjectRows(objects(list(value)))
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+
+
+def subfolders(folder: Path) -> list[Path]:
+    with reading(folder):
+        return [path for path in _visible(folder) if path.is_dir()]
+
+
+def find_images(folder: Path, notes: list[str]) -> Images | None:
+    """The images under a folder, each labelled by its first subfolder. None if there are none."""
+    with reading(folder):
+        tops = _visible(folder)
+        files = [
+            (top, path)
+            for top in tops
+            for path in (sorted(top.rglob("*"), key=natural_order) if top.is_dir() else [top])
+        ]
+        files = [
+            (top, p)
+            for top, p in files
+            if p.is_file() and not any(s.startswith(".") for s in p.relative_to(folder).parts)
+        ]
+    images = [(top, path) for top, path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    loose = sorted((path for top, path in images if top == path), key=natural_order)
+    if not images or (loose and 2 * len(images) <= len(files)):
+        return None
+    if others := [path.name for _, path in files if path.suffix.lower() not in IMAGE_SUFFIXES]:
+        notes.append(f"{folder}: left out {len(others):,} file(s) that are not images: {listing(others, 3)}.")
+    if len(loose) == len(images):
+        return Images(objects(loose), None)
+    if loose:
+        raise InputError(f"{loose[0]} lies outside the class folders of {folder}. Move it into one, or out.")
+    return Images(objects([path for _, path in images]), objects([top.name for top, _ in images]))

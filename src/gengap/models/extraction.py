@@ -1,0 +1,189 @@
+"""Streaming batches through a model: shaping its inputs, checking its results, and resuming."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from gengap.arrays import Array, all_finite, spans
+from gengap.data.features_file import Checkpoints
+from gengap.data.files import reading
+from gengap.data.loaders import batch_length
+from gengap.data.rows import Rows
+from gengap.data.spool import Spool
+from gengap.errors import InputError, first_line
+from gengap.models import images
+from gengap.models.base import Adapter, ModelOptions, Pass
+from gengap.progress import track
+
+
+def _head_of(batch: Any, part: slice) -> Any:
+    return {key: values[part] for key, values in batch.items()} if isinstance(batch, Mapping) else batch[part]
+
+
+def _is_images(batch: Any) -> bool:
+    return (
+        isinstance(batch, np.ndarray)
+        and batch.dtype == object
+        and batch.ndim == 1
+        and not isinstance(batch[0], str)
+    )
+
+
+class Extractor:
+    """An adapter with the user's options: the `Embedder` that the reader calls."""
+
+    def __init__(self, adapter: Adapter, options: ModelOptions, checkpoints: Checkpoints | None = None):
+        self.adapter, self.checkpoints = adapter, checkpoints
+        self.takes, self.columns = adapter.takes, adapter.columns
+        size, shape, self.scale = (
+            options.get("batch_size"),
+            options.get("input_shape"),
+            options.get("input_scale"),
+        )
+        if any(
+            not isinstance(side, int | np.integer) or side < 1
+            for side in (*(shape or ()), 1 if size is None else size)
+        ):
+            raise InputError(
+                f"batch_size and input_shape take whole numbers, at least 1, not {size} and {shape}."
+            )
+        if self.scale is not None and (self.takes != "array" or not 0 < abs(self.scale) < np.inf):
+            raise InputError(
+                "input_scale must be a non-zero number, for a model with no preprocessing of its own."
+            )
+        self.batch_size = size or adapter.batch_size
+        self.shape = tuple(shape) if shape else adapter.input_shape if self.takes == "array" else None
+        self._picture: tuple[int, ...] | None = None
+        self._resize, self._settled, self._key = bool(self.shape and len(self.shape) == 3), False, b""
+
+    def prepare(self, batch: Any) -> Any:
+        """A batch as the model takes it."""
+        if isinstance(batch, Mapping):
+            return batch
+        scale = self.scale
+        if self.takes == "array" and _is_images(batch) and not self.adapter.takes_objects:
+            self._picture = self._picture or (self.shape if self._resize else images.natural_shape(batch[0]))
+            assert self._picture is not None
+            if self._picture[0] not in (1, 3):
+                raise InputError(
+                    f"Images need an input shape of (1 or 3, height, width), not {self._picture}."
+                )
+            batch, scale = images.as_tensor(batch, self._picture, self._resize), scale or 1 / 255
+            self.adapter.notes.append(f"Images go in as {self._picture} pixels, times {scale:.4g}.")
+        if batch.dtype == object:
+            return batch
+        if self.shape and batch.shape[1:] != self.shape:
+            if batch[0].size != math.prod(self.shape) or (batch.ndim == 4 and len(self.shape) == 3):
+                raise InputError(
+                    f"{self.adapter.name} takes samples of shape {self.shape}, but these have "
+                    f"{batch.shape[1:]}."
+                )
+            batch = batch.reshape(len(batch), *self.shape)
+        if batch.dtype == np.uint8 and scale is None and self.takes == "array":
+            self.adapter.notes.append(
+                "uint8 inputs go in as 0 to 255. If the model wants 0 to 1, give --input-scale 1/255."
+            )
+        return batch * (scale if batch.dtype == np.float64 else np.float32(scale)) if scale else batch
+
+    def _run(self, batch: Any) -> Pass:
+        try:
+            features, outputs = self.adapter.run(batch)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # the model's own code, which can raise anything
+            given = (
+                f"the keys {list(batch)}"
+                if isinstance(batch, Mapping)
+                else f"{batch.dtype} samples of shape {batch.shape[1:]}"
+            )
+            raise InputError(
+                f"{self.adapter.name} cannot take {given}: {first_line(error)}. Check the inputs, or give "
+                "--input-shape."
+            ) from error
+        if len(features) != batch_length(batch) or not features.size:
+            raise InputError(
+                f"{self.adapter.name} gave features of shape {features.shape} for {batch_length(batch)} "
+                "samples. Check --input-shape, or choose a --layer whose output has one row a sample."
+            )
+        return features, outputs
+
+    def _settle(self, batch: Any) -> None:
+        """Find, on a few samples, the shape that the model takes: theirs, with one channel, or flat."""
+        sample, failure = _head_of(batch, slice(2)), None
+        shapes: list[tuple[int, ...] | None] = [self.shape]
+        if self.shape is None and self.takes == "array" and getattr(self.prepare(sample), "ndim", 0) > 2:
+            own = self.prepare(sample).shape[1:]
+            shapes += [(1, *own), (math.prod(own),)] if len(own) == 2 else [(math.prod(own),)]
+        for self.shape in shapes:
+            try:
+                features, _ = self._run(self.prepare(sample))
+            except InputError as error:
+                failure = failure or error
+                continue
+            self.adapter.notes += [f"Samples are reshaped to {self.shape} for the model."] if failure else []
+            self._settled = True
+            if self.checkpoints and (identity := self.adapter.identity()) is not None:
+                # The probe's features also catch a change in code that the adapter cannot see.
+                settings = f"{self.adapter.layer} {self.shape} {self.scale} {self._picture}".encode()
+                self._key = _digest([self.adapter.source, settings, features.tobytes()], identity)
+            return
+        assert failure is not None
+        raise failure
+
+    def _resumed(self, batch: Any) -> Pass:
+        if not self.checkpoints or not self._key:
+            return self._run(self.prepare(batch))
+        key = _digest([self._key], _contents(batch, self.takes != "text")).hex()
+        if (features := self.checkpoints.get(key)) is None:
+            self.checkpoints.put(key, features := self._run(self.prepare(batch))[0])
+        return features, None
+
+    def extract(self, batches: Iterable[Any], total: int | None) -> tuple[Rows, Rows | None]:
+        features, outputs = Spool(), Spool()
+        with self.adapter.evaluating():
+            for batch in track(batches, "Running the model", total):
+                if not self._settled:
+                    self._settle(batch)
+                for part in spans(batch_length(batch), self.batch_size):
+                    found, own = self._resumed(_head_of(batch, part))
+                    if not all_finite(found) or (own is not None and np.isnan(own).any()):
+                        row = features.count + int(np.isfinite(found).all(1).argmin()) + 1
+                        raise InputError(
+                            f"{self.adapter.name} gave NaN or infinity near sample {row:,}. Check its "
+                            "weights and inputs."
+                        )
+                    features.add(found)
+                    if own is not None:
+                        outputs.add(own)
+        return features.rows(), outputs.rows() if outputs.count else None
+
+
+def _digest(*sequences: Iterable[bytes]) -> bytes:
+    digest = xxhash.xxh3_128()
+    for sequence in sequences:
+        for part in sequence:
+            digest.update(len(part).to_bytes(8) + part)
+    return digest.digest()
+
+
+def _contents(batch: Mapping[str, Array] | Array, names_are_files: bool) -> Iterable[bytes]:
+    """A batch's bytes: an image file's contents, never only its name or date."""
+    if isinstance(batch, Mapping):
+        for key, values in batch.items():
+            yield from (key.encode(), *_contents(values, names_are_files))
+    elif batch.dtype != object:
+        yield from (f"{batch.dtype} {batch.shape}".encode(), batch.tobytes())
+    else:
+        for item in batch.ravel():
+            if names_are_files and isinstance(item, str | os.PathLike) and os.path.isfile(item):  # noqa: PTH113
+                with reading(item):
+                    yield Path(item).read_bytes()
+            elif hasattr(item, "getbands"):
+                yield f"{item.size} {item.mode}".encode() + item.convert("RGBA").tobytes()
+            else:
+                yield repr(item).encode()

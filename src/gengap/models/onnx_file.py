@@ -1,0 +1,143 @@
+"""ONNX files, run by onnxruntime with no PyTorch."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gengap.arrays import Array, spans
+from gengap.data.files import reading
+from gengap.data.loaders import batch_length
+from gengap.errors import InputError, listing, require
+from gengap.models.base import Adapter, Pass
+
+WEIGHTED = (
+    "Gemm",
+    "MatMul",
+    "Conv",
+    "ConvTranspose",
+    "BatchNormalization",
+    "LayerNormalization",
+    "LSTM",
+    "GRU",
+)
+
+
+def _descendants(nodes: Iterable[Any], roots: set[str]) -> set[str]:
+    """The tensors whose values depend on the roots' values. Nodes are stored in running order."""
+    found = set(roots)
+    for node in nodes:
+        if node.op_type != "Shape" and found.intersection(node.input):
+            found.update(node.output)
+    return found
+
+
+class OnnxModel(Adapter):
+    def __init__(self, path: Path, layer: str | None, device: str | None):
+        super().__init__(str(path), layer)
+        onnx, runtime = (require(name, "onnx", f"Running {path}") for name in ("onnx", "onnxruntime"))
+        with reading(path, Exception):
+            self.proto = onnx.load(path)
+            graph, constants = self.proto.graph, {tensor.name for tensor in self.proto.graph.initializer}
+            inputs = {
+                value.name: value.type.tensor_type for value in graph.input if value.name not in constants
+            }
+            self.types = {
+                name: onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type) for name, kind in inputs.items()
+            }
+            self.fixed_rows, *sides = (side.dim_value for side in next(iter(inputs.values())).shape.dim)
+            self.input_shape = tuple(sides) if sides and all(sides) and len(inputs) == 1 else None
+            self.head = self._find_head(set(inputs))
+            self.wanted, self.where = self._tensors()
+            running = onnx.ModelProto()
+            running.CopyFrom(self.proto)
+            added = set(self.wanted) - {value.name for value in graph.output}
+            running.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(added))
+            settings = runtime.SessionOptions()
+            settings.log_severity_level = 4
+            self.runtime = runtime.InferenceSession(
+                running.SerializeToString(), settings, _providers(runtime, device)
+            )
+
+    def _find_head(self, inputs: set[str]) -> Any:
+        """The last node with weights, if it is linear and nothing bypasses it."""
+        nodes = list(self.proto.graph.node)
+        varying = _descendants(nodes, inputs)
+        weighted = [
+            n for n in nodes if n.op_type in WEIGHTED and n.input[0] in varying and n.input[1] not in varying
+        ]
+        if not weighted:
+            return None
+        last, sizes = weighted[-1], {tensor.name: tensor.dims for tensor in self.proto.graph.initializer}
+        pointwise = last.op_type == "Conv" and set(sizes.get(last.input[1], [])[2:]) == {1}
+        after = _descendants(nodes, set(last.output))
+        bypassed = any(after.intersection(n.input) and (varying - after).intersection(n.input) for n in nodes)
+        return last if (last.op_type in ("Gemm", "MatMul") or pointwise) and not bypassed else None
+
+    def _tensors(self) -> tuple[list[str], str]:
+        """The features' tensor, then the outputs' if there is a head; and the first in words."""
+        graph, own = self.proto.graph, []
+        floats = [value.name for value in graph.output if value.type.tensor_type.elem_type in (1, 10, 11)]
+        if self.head is not None:
+            after = _descendants(graph.node, set(self.head.output))
+            own = [name for name in floats if name in after][:1]
+        if self.layer is not None:
+            named = {
+                node.name: node.output[0] for node in graph.node if node.name and node.op_type != "Constant"
+            }
+            tensors = {
+                name: name for node in graph.node if node.op_type != "Constant" for name in node.output
+            }
+            if self.layer not in named | tensors:
+                raise self.unknown_layer(named or tensors)
+            return [(named | tensors)[self.layer], *own], f"the output of {self.layer!r}"
+        if self.head is None:
+            return [(floats or [graph.output[0].name])[0]], "the model's output, as it has no linear head"
+        return [
+            self.head.input[0],
+            *own,
+        ], f"the input of the last layer, {self.head.name or self.head.output[0]!r}"
+
+    def identity(self) -> Iterable[bytes]:
+        return [self.proto.SerializeToString(deterministic=True)]
+
+    def _evaluate(self, feed: Mapping[str, Array]) -> list[Array]:
+        """A graph exported for one batch size gets batches of that size, the last one padded."""
+        rows, results = batch_length(feed), []
+        size, names = self.fixed_rows or rows, list(dict.fromkeys(self.wanted))
+        for part in spans(rows, size):
+            index = np.minimum(np.arange(part.start, part.start + size), rows - 1)
+            padded = {name: np.asarray(feed[name][index], self.types[name]) for name in self.types}
+            results.append(dict(zip(names, self.runtime.run(names, padded), strict=True)))
+        return [
+            np.concatenate([result[name] for result in results])[: rows if self.fixed_rows else None]
+            for name in self.wanted
+        ]
+
+    def run(self, batch: Any) -> Pass:
+        if not isinstance(batch, Mapping) and len(self.types) > 1:
+            raise InputError(
+                f"{self.name} has the inputs {listing(self.types)}. Pass a loader of dicts with those keys."
+            )
+        features, *outputs = self._evaluate(
+            batch if isinstance(batch, Mapping) else dict.fromkeys(self.types, batch)
+        )
+        if self.layer is None and self.head is not None and features.ndim > 2:
+            places = range(2, features.ndim) if self.head.op_type == "Conv" else range(1, features.ndim - 1)
+            features = features.mean(tuple(places))
+        if not self.notes:
+            self.note_features(self.where, features[0].size)
+        return features.reshape(len(features), -1), outputs[0].reshape(len(features), -1) if outputs else None
+
+
+def _providers(runtime: Any, device: str | None) -> list[Any]:
+    available, (kind, _, number) = runtime.get_available_providers(), (device or "auto").partition(":")
+    names = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider", "mps": "CoreMLExecutionProvider"}
+    if kind == "auto":
+        kind = "cuda" if names["cuda"] in available else "cpu"
+    if names.get(kind) not in available:
+        raise InputError(
+            f"Device {device!r} cannot be used: this onnxruntime has {listing(available)}. Try --device cpu."
+        )
+    return [(names[kind], {"device_id": number} if number else {})]

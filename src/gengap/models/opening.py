@@ -1,0 +1,145 @@
+"""From what the user called a model to its adapter."""
+
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gengap.data import files, tensors
+from gengap.errors import InputError, first_line, listing, require
+from gengap.models.base import Adapter, ModelOptions
+from gengap.models.function import FunctionModel
+
+FORMS = "timm:NAME, hf:NAME, FILE.onnx, or FILE.py:FUNCTION with --weights"
+
+
+def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
+    if isinstance(model, str) and (found := re.fullmatch(r"(.+\.py):(\w+)", model)):
+        return _from_code(Path(found[1]), found[2], options, trust)
+    if options.get("weights") is not None:
+        raise InputError(
+            "--weights goes with --model FILE.py:FUNCTION, which builds the model to load them into."
+        )
+    if not isinstance(model, str | os.PathLike):
+        return _from_object(model, type(model).__name__, options, owned=False)
+    hub, _, name = str(model).partition(":")
+    layer, device = options.get("layer"), options.get("device")
+    if hub in ("timm", "hf"):
+        require("torch", "hub", str(model))
+        from gengap.models.hub import HuggingFaceModel, TimmModel
+
+        return (
+            TimmModel(name, layer, device) if hub == "timm" else HuggingFaceModel(name, layer, device, trust)
+        )
+    return _from_file(Path(model), options, trust)
+
+
+def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> Adapter:
+    ancestry = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(model).__mro__}
+    layer = options.get("layer")
+    if "sentence_transformers.SentenceTransformer" in ancestry:
+        adapter = FunctionModel(model.encode, name, layer)
+        adapter.takes = "text"
+        return adapter
+    if "torch.Module" in ancestry:
+        from gengap.models.pytorch import TorchModel
+
+        return TorchModel(model, name, layer, options.get("device"), owned)
+    if "sklearn.BaseEstimator" in ancestry:
+        from gengap.models.scikit import ScikitModel
+
+        return ScikitModel(getattr(model, "best_estimator_", model), layer)
+    if callable(model) and not isinstance(model, type):
+        return FunctionModel(model, getattr(model, "__name__", name), layer)
+    if isinstance(model, Mapping):
+        raise InputError(f"{name} holds weights, but no model. Give --model FILE.py:FUNCTION and --weights.")
+    raise InputError(
+        f"{name} is not a model. Pass a PyTorch module, a scikit-learn MLP, a function, or {FORMS}."
+    )
+
+
+def _from_file(path: Path, options: ModelOptions, trust: bool) -> Adapter:
+    suffix = path.suffix.lower()
+    if not os.path.isfile(path) or suffix == ".py":  # noqa: PTH113  (a name may be too long for Path.is_file)
+        raise InputError(f"Cannot find the model {str(path)!r}. Give {FORMS}.")
+    if suffix == ".onnx":
+        from gengap.models.onnx_file import OnnxModel
+
+        return OnnxModel(path, options.get("layer"), options.get("device"))
+    if suffix == ".safetensors":
+        return _from_object({}, str(path), options, owned=True)
+    if suffix not in (".pt", ".pth", ".pt2", ".pkl", ".pickle", ".joblib"):
+        raise InputError(f"{path} is not a model that gengap reads. Give {FORMS}.")
+    if suffix in (".pt", ".pth"):
+        return _from_object(tensors.load_torch(path, trust), str(path), options, owned=True)
+    if not trust:
+        raise InputError(
+            f"Loading {path} unpickles it, which can run any code. Export the model to ONNX, or save its "
+            "state_dict() and give --model FILE.py:FUNCTION --weights FILE; or pass --trust if you made the "
+            "file."
+        )
+    if suffix == ".pt2":
+        raise InputError(f"{path} is an exported graph, which takes no hooks. Give {FORMS}.")
+    return _from_object(tensors.load_pickle(path, trust), str(path), options, owned=True)
+
+
+def _from_code(path: Path, function: str, options: ModelOptions, trust: bool) -> Adapter:
+    with files.reading(path):
+        source = path.read_bytes()
+    spec = importlib.util.spec_from_file_location("gengap_user_model", path)
+    assert spec is not None
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, folder := str(path.resolve().parent))
+    try:
+        exec(compile(source, path, "exec"), vars(module))  # not the loader, whose cache can be stale
+        if function not in vars(module):
+            defined = [
+                name for name, value in vars(module).items() if getattr(value, "__module__", "") == spec.name
+            ]
+            raise InputError(f"{path} has no function {function!r}. It defines {listing(defined) or 'none'}.")
+        model = vars(module)[function]()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:  # the user's own code
+        raise InputError(
+            f"{path}:{function} failed with {type(error).__name__}: {first_line(error)}."
+        ) from error
+    finally:
+        sys.path.remove(folder)
+    if (weights := options.get("weights")) is not None:
+        _load_weights(model, Path(weights), trust)
+    adapter = _from_object(model, f"{path}:{function}", options, owned=True)
+    adapter.source = source
+    return adapter
+
+
+def _load_weights(model: Any, path: Path, trust: bool) -> None:
+    torch = require("torch", "torch", "--weights")
+    if not isinstance(model, torch.nn.Module):
+        raise InputError(
+            f"--weights needs a PyTorch module, but the function returned a {type(model).__name__}."
+        )
+    if files.file_kind(path) == "safetensors":
+        import safetensors.torch
+
+        with files.reading(path, safetensors.SafetensorError):
+            state: Any = safetensors.torch.load_file(path)
+    else:
+        state = tensors.load_torch(path, trust)
+    if not isinstance(state, Mapping):
+        raise InputError(f"{path} holds a {type(state).__name__}, not a state dict.")
+    state = next(
+        (state[k] for k in ("state_dict", "model_state_dict", "model") if isinstance(state.get(k), Mapping)),
+        state,
+    )
+    if not state.keys() & model.state_dict().keys():  # saved from a wrapper
+        state = {
+            re.sub(r"^((module|_orig_mod|model)\.)+", "", str(key)): value for key, value in state.items()
+        }
+    try:
+        model.load_state_dict(state)
+    except RuntimeError as error:
+        raise InputError(f"{path} does not fit the model: {' '.join(str(error).split())[:400]}") from error

@@ -1,0 +1,176 @@
+"""PyTorch modules. Features come from hooks on the live module, so they never depend on export."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from gengap.arrays import Array
+from gengap.errors import InputError, first_line
+from gengap.models.base import Adapter, Pass, leaves
+
+Call = tuple[str, nn.Module]
+
+
+def choose_device(wanted: str | None) -> torch.device:
+    if wanted in (None, "auto"):
+        return torch.device(
+            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        )
+    try:
+        return torch.zeros(1, device=wanted).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(
+            f"Device {wanted!r} cannot be used: {first_line(error)}. Try --device cpu."
+        ) from error
+
+
+def to_numpy(tensor: torch.Tensor) -> Array:
+    """A (rows, values) copy, in float32 unless the tensor is float64."""
+    dtype = torch.float64 if tensor.dtype == torch.float64 else torch.float32
+    return tensor.detach().to("cpu", dtype, copy=True).reshape(len(tensor), -1).numpy()
+
+
+def _is_linear(module: nn.Module) -> bool:
+    if isinstance(module, nn.Conv1d | nn.Conv2d | nn.Conv3d):
+        return set(module.kernel_size) == {1} and module.groups == 1
+    return isinstance(module, nn.Linear)
+
+
+def _is_weighted(module: nn.Module) -> bool:
+    return isinstance(getattr(module, "weight", None), torch.Tensor) and not isinstance(module, nn.PReLU)
+
+
+def _averaged(tensor: torch.Tensor, head: nn.Module) -> torch.Tensor:
+    """A head applied at every position, then averaged, is the head applied to the average."""
+    if tensor.ndim <= 2:
+        return tensor
+    return tensor.flatten(1, -2).mean(1) if isinstance(head, nn.Linear) else tensor.flatten(2).mean(2)
+
+
+class TorchModel(Adapter):
+    """`owned` says that gengap loaded the module, and so may move it."""
+
+    def __init__(self, module: nn.Module, name: str, layer: str | None, device: str | None, owned: bool):
+        super().__init__(name, layer)
+        module = getattr(module, "_orig_mod", module)  # torch.compile's wrapper
+        if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
+            module = module.module
+        if isinstance(module, torch.jit.ScriptModule):
+            raise InputError(
+                f"{name} is TorchScript, which takes no hooks. Pass the original module, or ONNX."
+            )
+        floats = [
+            tensor for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()
+        ]
+        self.dtype, self.device = (
+            (floats[0].dtype, floats[0].device) if floats else (torch.float32, torch.device("cpu"))
+        )
+        if (owned or device not in (None, "auto")) and (wanted := choose_device(device)) != self.device:
+            module, self.device = (module if owned else copy.deepcopy(module)).to(wanted), wanted
+        self.module, self.modules = module, dict(module.named_modules())
+        if layer is not None and layer not in self.modules:
+            raise self.unknown_layer(filter(None, self.modules))
+        self.headless = False
+        self._head: Call | None = None
+        self._probed = False
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        modes = {module: module.training for module in self.module.modules()}
+        try:
+            self.module.eval()
+            with torch.no_grad():
+                yield
+        finally:
+            for module, mode in modes.items():
+                module.training = mode
+
+    def identity(self) -> Iterable[bytes]:
+        yield from (repr(self.module).encode(), f"{torch.__version__} {self.device}".encode())
+        for name, tensor in (*self.module.named_parameters(), *self.module.named_buffers()):
+            yield (
+                name.encode()
+                + tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes()
+            )
+
+    def tensor(self, values: Any, whole: bool = False) -> torch.Tensor:
+        """A copy on the model's device. Whole numbers stay whole only for a model that looks them up."""
+        if not isinstance(values, torch.Tensor):
+            native = values.dtype.newbyteorder("=") if values.dtype.kind in "biuf" else np.float32
+            values = torch.from_numpy(np.array(values, dtype=native, order="C"))
+        keep = whole and not values.is_floating_point()
+        return values.to(
+            self.device, (torch.bool if values.dtype == torch.bool else torch.int64) if keep else self.dtype
+        )
+
+    def forward(self, batch: Any) -> Any:
+        if isinstance(batch, Mapping):
+            return self.module(**{key: self.tensor(values, whole=True) for key, values in batch.items()})
+        looks_up = any(isinstance(module, nn.Embedding | nn.EmbeddingBag) for module in self.modules.values())
+        return self.module(self.tensor(batch, whole=looks_up and batch.dtype != np.uint8))
+
+    def pool(self, output: Any) -> torch.Tensor:
+        """The features of a model with no head."""
+        return leaves(output)[0]
+
+    def pool_layer(self, tensor: torch.Tensor) -> torch.Tensor:
+        return tensor
+
+    @contextmanager
+    def _hooks(self, hooks: Iterable[tuple[nn.Module, Callable[..., None]]]) -> Iterator[None]:
+        with ExitStack() as stack:
+            for module, hook in hooks:
+                stack.callback(module.register_forward_hook(hook, with_kwargs=True).remove)
+            yield
+
+    def _find_head(self, batch: Any) -> Call | None:
+        """The last module with weights to run, if linear. A backbone ends in a norm or a convolution."""
+        order: list[nn.Module] = []
+        weighted = {module: name for name, module in self.modules.items() if _is_weighted(module)}
+        with self._hooks((module, lambda module, *_: order.append(module)) for module in weighted):
+            self.forward(batch)
+        return (weighted[order[-1]], order[-1]) if order and _is_linear(order[-1]) else None
+
+    def run(self, batch: Any) -> Pass:
+        if not self._probed and not self.headless:
+            self._head = self._find_head(
+                {k: v[:2] for k, v in batch.items()} if isinstance(batch, Mapping) else batch[:2]
+            )
+        seen: dict[str, torch.Tensor] = {}
+
+        # Each hook copies, since a later in-place operation would change what it saw.
+        def at_head(module: nn.Module, args: Any, kwargs: Any, output: torch.Tensor) -> None:
+            seen["input"], seen["head"] = (
+                _averaged(t, module).clone() for t in (leaves([args, kwargs])[0], output)
+            )
+
+        def at_layer(_module: nn.Module, _args: Any, _kwargs: Any, output: Any) -> None:
+            seen["layer"] = self.pool_layer(leaves(output)[0]).clone()
+
+        hooks: list[tuple[nn.Module, Callable[..., None]]] = [(self._head[1], at_head)] if self._head else []
+        with self._hooks(hooks if self.layer is None else [*hooks, (self.modules[self.layer], at_layer)]):
+            output = self.forward(batch)
+        if self.layer is not None:
+            if "layer" not in seen:
+                raise InputError(f"Layer {self.layer!r} of {self.name} is never called. Choose one that is.")
+            features, where = seen["layer"], f"the output of {self.layer!r}"
+        elif self._head:
+            features, where = seen["input"], f"the input of the last layer, {self._head[0]!r}"
+        else:
+            features, where = self.pool(output), "the model's pooled output, as it has no linear head"
+        if not self._probed:
+            self._probed = True
+            self.note_features(where, features[0].numel())
+        if not self._head:
+            return to_numpy(features), None
+        alike = [
+            leaf
+            for leaf in leaves(output)
+            if leaf.numel() == seen["head"].numel() and leaf.is_floating_point()
+        ]
+        return to_numpy(features), to_numpy(alike[0] if alike else seen["head"])

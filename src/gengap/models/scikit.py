@@ -1,0 +1,79 @@
+"""scikit-learn's multi-layer perceptrons, alone or at the end of a Pipeline."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy import special
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import Pipeline
+
+from gengap.arrays import Array, as_array
+from gengap.data.targets import class_name
+from gengap.errors import InputError
+from gengap.models.base import Adapter, Pass
+
+ACTIVATIONS: dict[str, Any] = {
+    "identity": lambda z: z,
+    "relu": lambda z: np.maximum(z, 0),
+    "tanh": np.tanh,
+    "logistic": special.expit,
+    "softmax": lambda z: special.softmax(z, axis=1),
+    "exp": np.exp,
+}
+
+
+def _flatten(model: Any, name: str = "") -> list[tuple[str, Any]]:
+    if not isinstance(model, Pipeline):
+        return [] if model in (None, "passthrough") else [(name, model)]
+    return [step for inner, part in model.steps for step in _flatten(part, inner)]
+
+
+class ScikitModel(Adapter):
+    batch_size = 4096
+
+    def __init__(self, model: Any, layer: str | None):
+        *self.steps, (_, self.network) = _flatten(model)
+        super().__init__(type(self.network).__name__, layer)
+        if not isinstance(self.network, MLPClassifier | MLPRegressor):
+            raise InputError(
+                f"{self.name} has no last layer to analyse. Use an MLPClassifier or MLPRegressor."
+            )
+        if not hasattr(self.network, "coefs_"):
+            raise InputError(f"This {self.name} is not fitted. Call its fit method first.")
+        self.model = model
+        if hasattr(model, "feature_names_in_"):
+            self.takes, self.columns = "frame", list(model.feature_names_in_)
+        if hasattr(model, "n_features_in_"):
+            self.input_shape = (model.n_features_in_,)
+        if isinstance(self.network, MLPClassifier):
+            self.classes = [class_name(value) for value in self.network.classes_.tolist()]
+        self.layers = [
+            "input",
+            *(name for name, _ in self.steps),
+            *(f"hidden{i}" for i in range(1, len(self.network.coefs_))),
+        ]
+        if layer not in (None, *self.layers):
+            raise self.unknown_layer(self.layers)
+
+    def identity(self) -> Iterable[bytes]:
+        return [joblib.hash(self.model).encode()]
+
+    def run(self, batch: Array) -> Pass:
+        values: list[Any] = [batch]
+        if self.columns:
+            import pandas as pd
+
+            values = [pd.DataFrame(batch, columns=list(self.columns)).infer_objects()]
+        for _, step in self.steps:
+            values.append(step.transform(values[-1]))
+        network = self.network
+        names = [network.activation] * (len(network.coefs_) - 1) + [network.out_activation_]
+        for weights, bias, name in zip(network.coefs_, network.intercepts_, names, strict=True):
+            values.append(ACTIVATIONS[name](as_array(values[-1], "X") @ weights + bias))
+        layer = self.layer or self.layers[-1]
+        features = as_array(values[self.layers.index(layer)], "X").astype(np.float64)
+        if not self.notes:
+            self.note_features(f"the output of {layer!r}", features.shape[1])
+        return features, values[-1]
