@@ -8,28 +8,42 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gengap.analysis.analyze import Analysis, analyze
+    from gengap.analysis.certify import Certificate, certify
     from gengap.analysis.compare import Comparison, compare
+    from gengap.analysis.construct import zero_loss_network
     from gengap.analysis.embed import embed
     from gengap.analysis.forecast import Forecast, forecast
+    from gengap.analysis.lipschitz import Lipschitz, lipschitz
     from gengap.analysis.mean_field import MeanField, mean_field
     from gengap.analysis.moments import Moments
     from gengap.analysis.monitor import Monitor
     from gengap.errors import InputError
+    from gengap.geometry.distances import chamfer, diameter, nearest
+    from gengap.models.own import Network
 
 __version__ = "0.1.0"
 __all__ = [
     "Analysis",
+    "Certificate",
     "Comparison",
     "Forecast",
     "InputError",
+    "Lipschitz",
     "MeanField",
     "Moments",
     "Monitor",
+    "Network",
     "analyze",
+    "certify",
+    "chamfer",
     "compare",
+    "diameter",
     "embed",
     "forecast",
+    "lipschitz",
     "mean_field",
+    "nearest",
+    "zero_loss_network",
 ]
 
 _HOMES = {
@@ -40,6 +54,11 @@ _HOMES = {
     "analysis.monitor": ("Monitor",),
     "analysis.mean_field": ("MeanField", "mean_field"),
     "analysis.moments": ("Moments",),
+    "analysis.certify": ("Certificate", "certify"),
+    "analysis.construct": ("zero_loss_network",),
+    "analysis.lipschitz": ("Lipschitz", "lipschitz"),
+    "geometry.distances": ("chamfer", "diameter", "nearest"),
+    "models.own": ("Network",),
     "errors": ("InputError",),
 }
 

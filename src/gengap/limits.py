@@ -5,6 +5,7 @@ from gengap.errors import InputError
 SQUARE_SIDE = 16_384  # the smaller of rows and features: one matrix of that side is decomposed
 CLASSES = 10_000
 ONE_HOT_COLUMNS = 10_000
+GRAPH_NODES = 20_000  # operations in a network that is to be certified
 BYTES_IN_MEMORY = 8 * 2**30  # a decompressed file, or an array that cannot be streamed
 
 

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from gengap.analysis.assessment import Assessment
+from gengap.analysis.certify import Certificate, certify_assessed
 from gengap.analysis.curve import LearningCurve, learning_curve
 from gengap.analysis.estimates import Spectrum, Theory, explain, spectrum
 from gengap.analysis.fitting import Fit
@@ -39,6 +40,8 @@ class Analysis(Result):
     curve: LearningCurve
     spectrum: Spectrum
     forecast: Forecast
+    certificate: Certificate | None
+    no_certificate: str | None  # why there is none
     warnings: tuple[Caution, ...]
     notes: tuple[str, ...]
 
@@ -52,6 +55,7 @@ def analyze(
     ridge: float | str = "auto",
     standardize: bool = False,
     backtest: bool = False,
+    bounds: bool | None = None,
     level: float = 0.9,
     seed: int = 0,
     **options: Unpack[Options],
@@ -66,6 +70,7 @@ def analyze(
         ridge: λ, which is scikit-learn's `alpha`; or "auto" for the least leave-one-out error.
         standardize: scale each feature to unit variance first.
         backtest: check the forecast, by making it from an eighth of the rows.
+        bounds: whether to add the bounds of `certify`. By default, if there is a test set and they are quick.
         level: the coverage of every interval.
         seed: for the random subsets of the learning curve.
         options: how to read the data, such as `target`, `groups` and `missing` (docs/inputs.md).
@@ -75,7 +80,9 @@ def analyze(
     >>> round(result.measured.train_error), round(result.measured.test_error)
     (2890, 3005)
     """
-    found = Assessment(train, test, model, task, ridge, standardize, level, seed, options)
+    found = Assessment(
+        train, test, model, task, ridge, standardize, level, seed, options, keep_inputs=bool(bounds)
+    )
     fit, problem, loader = found.fit, found.fit.problem, found.loader
     # The theory is about independent rows. With m copies of each, a ridge weighs 1/m as much.
     distinct = fit if problem.copies is None else Fit(problem.distinct())
@@ -88,6 +95,7 @@ def analyze(
             "The forecast is made from the test rows, for a new last layer on these frozen features."
         )
     ahead = forecast_from(pilot, rows * np.array(DEFAULT_FACTORS), level, seed, backtest)
+    certificate, no_certificate = certify_assessed(found, bounds, level, seed)
     return Analysis(
         data=problem.data.name,
         model=loader.model.adapter.name if loader.model else None,
@@ -106,6 +114,8 @@ def analyze(
         curve=learning_curve(distinct, scaled if found.ridge_method == "given" else None, level, seed),
         spectrum=spectrum(distinct),
         forecast=ahead,
+        certificate=certificate,
+        no_certificate=no_certificate,
         warnings=(*found.cautions, *ahead.warnings),
         notes=loader.all_notes(),
     )

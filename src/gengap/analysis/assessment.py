@@ -24,13 +24,14 @@ class Assessment:
         level: float,
         seed: int,
         options: Options,
+        keep_inputs: bool = False,
     ):
         check_level(level)
         check_seed(seed)
         ridges = as_ridges(ridge, "auto")
         if ridges is not None and ridges.size != 1:
             raise InputError(f"ridge must be one number or 'auto', but has shape {ridges.shape}.")
-        self.loader = loader = FeatureLoader(options, model, standardize)
+        self.loader = loader = FeatureLoader(options, model, standardize, keep_inputs=keep_inputs)
         problem, held, self.cautions = prepare(loader.training(train), loader.test(test), task, loader.notes)
         self.fit, self.held, self.head = Fit(problem), held, loader.head(problem)
         self.ridge = self.fit.best_ridge if ridges is None else ridges.item()

@@ -34,6 +34,7 @@ class FeatureLoader:
         model: Any = None,
         standardize: bool = False,
         checkpoints: Checkpoints | None = None,
+        keep_inputs: bool = False,
     ):
         names = ModelOptions.__annotations__
         reading = cast(ReadOptions, {key: value for key, value in options.items() if key not in names})
@@ -47,18 +48,26 @@ class FeatureLoader:
             self.model = Extractor(
                 open_model(model, options, options.get("trust", False)), options, checkpoints
             )
-        self.reader, self.options, self.standardize = Reader(reading, self.model), options, standardize
+        self.reader, self.options, self.standardize = (
+            Reader(reading, self.model, keep_inputs),
+            options,
+            standardize,
+        )
         self.notes = self.reader.notes
         self.scaling: tuple[Array, Array] | None = None
 
-    def all_notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self.notes, *(self.model.adapter.notes if self.model else ())]))
+    def all_notes(self, about_features: bool = True) -> tuple[str, ...]:
+        notes = dict.fromkeys([*self.notes, *(self.model.adapter.notes if self.model else ())])
+        return tuple(note for note in notes if about_features or not note.startswith("Features:"))
 
     def head(self, problem: Problem) -> Head | None:
         """How to read the model's own outputs, if they predict this target."""
         if self.model is None:
             return None
-        return find_head(problem, self.model.adapter.classes, self.options.get("outputs"), self.notes)
+        adapter, kind = self.model.adapter, self.options.get("outputs")
+        return find_head(
+            problem, adapter.classes, adapter.output_kind if kind in (None, "auto") else kind, self.notes
+        )
 
     def training(self, value: Any) -> Dataset:
         return self._features(self.reader.training(value))

@@ -69,7 +69,7 @@ def draw_rows(rows: int, clusters: Array | None, size: int, rng: np.random.Gener
 
 
 def prepare(
-    train: Dataset, test: Dataset | None, task: Task, notes: list[str]
+    train: Dataset, test: Dataset | None, task: Task, notes: list[str], will_hold_out: bool = True
 ) -> tuple[Problem, Problem | None, list[Caution]]:
     """Encode the targets, find what must be held out together, and check the rows."""
     sets = [data for data in (train, test) if data is not None]
@@ -82,7 +82,7 @@ def prepare(
             groups = _numbered(copies.merge_clusters(groups, same))
         problems.append(Problem(data, labels, same, groups))
     first, units = problems[0], problems[0].units
-    if not first.can_hold_out:
+    if will_hold_out and not first.can_hold_out:
         raise InputError(
             f"{train.name} has {len(first.distinct())} distinct row(s) in {units} group(s). "
             f"Holding rows out needs at least {FEWEST_ROWS} rows and 2 groups."

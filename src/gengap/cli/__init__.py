@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gengap import __version__
-from gengap.cli import analyze, compare, demo, embed, forecast
+from gengap.cli import analyze, certify, compare, construct, demo, embed, forecast
 from gengap.errors import InputError
 
 
@@ -43,5 +43,5 @@ def main() -> None:
     """Measure, explain, forecast and bound the generalization gap. Start with: gengap demo"""
 
 
-for module in (analyze, compare, demo, embed, forecast):
+for module in (analyze, certify, compare, construct, demo, embed, forecast):
     main.add_command(module.command)

@@ -23,6 +23,11 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
     "--ridge", default="auto", metavar="NUMBER", callback=_ridge, help="scikit-learn's alpha. Default: auto."
 )
 @options.backtest
+@click.option(
+    "--bounds/--no-bounds",
+    default=None,
+    help="Add the bounds of certify. Default: with a test set, if quick.",
+)
 @options.fitting
 @options.output
 @options.running

@@ -107,7 +107,8 @@ running = combine(
     click.option("--batch-size", type=int, help="Samples in one forward pass."),
     model_inputs,
 )
+as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 output = combine(
-    click.option("--json", "as_json", is_flag=True, help="Print only JSON."),
+    as_json,
     click.option("--report", metavar="FILE.html", help="Write one self-contained page."),
 )

@@ -1,5 +1,6 @@
 """What every reader produces."""
 
+import os
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,6 +40,11 @@ class Dataset:
     def source_rows(self, index: Array) -> Array:
         """Where these rows stand in the user's data, counting from 0."""
         return index if self.origin is None else self.origin[index]
+
+    def file_of(self, row: int) -> str | None:
+        """The image file that a row came from."""
+        item = self.raw.read(slice(row, row + 1))[0] if self.raw else None
+        return str(item) if isinstance(item, os.PathLike) else None
 
     def select(self, kept: Array) -> "Dataset":
         """The rows at the increasing indices `kept`."""

@@ -24,12 +24,13 @@ class Reader:
     """Reads a training set, and then test or unlabelled sets in the same encoding.
 
     With a model, a data set's `inputs` are the model's features. `notes` collects every decision
-    that was made on the user's behalf.
+    that was made on the user's behalf. A loader's own batches are kept only with `keep_inputs`.
     """
 
-    def __init__(self, options: ReadOptions, model: Embedder | None = None):
+    def __init__(self, options: ReadOptions, model: Embedder | None = None, keep_inputs: bool = False):
         check_options(options)
         self.options, self.model = options, model
+        self._streams = model is not None and not (keep_inputs and model.takes == "array")
         self.notes: list[str] = []
         self._missing = MissingValues(options.get("missing") or "refuse", self.notes)
         self._encoder: TableEncoder | None = None
@@ -112,7 +113,7 @@ class Reader:
         return data
 
     def _drain(self, loader: Loader) -> Dataset:
-        if self.model:
+        if self.model and self._streams:
             size = self.model.batch_size
             features, outputs = self.model.extract(loader.batches(size), loader.total(size))
             return Dataset(loader.name, features, loader.labels(), outputs=outputs)
@@ -128,7 +129,7 @@ class Reader:
         if self.model is None and isinstance(data.inputs, ObjectRows):
             raise _needs_model(data.name)
         data = self._missing.apply(data)
-        if self.model is None or isinstance(source.inputs, Loader):
+        if self.model is None or (self._streams and isinstance(source.inputs, Loader)):
             return data
         parts = spans(len(data), self.model.batch_size)
         features, outputs = self.model.extract(map(data.inputs.read, parts), len(parts))

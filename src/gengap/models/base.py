@@ -1,14 +1,19 @@
 """What an adapter provides, and the options that all of them take."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
+
+import numpy as np
 
 from gengap.arrays import Array
 from gengap.data.atomic import PathLike
 from gengap.data.raw import Takes
-from gengap.errors import InputError, listing
+from gengap.errors import InputError, first_line, listing
+from gengap.networks.graph import Graph
+from gengap.networks.layers import Shape
 
 Pass = tuple[Array, Array | None]  # features (rows, N), and the model's own outputs (rows, Q)
 
@@ -25,6 +30,16 @@ class ModelOptions(TypedDict, total=False):
     outputs: Literal["auto", "logits", "probabilities", "scores"] | None  # what a classifier puts out
 
 
+@dataclass(frozen=True)
+class Traced:
+    """A model as a layer graph, and the model's own way of computing the same outputs."""
+
+    graph: Graph
+    original: Callable[[Array], Array]
+    stops_at_logits: bool = False  # the graph leaves out a final softmax
+    tolerance: float = 1e-3
+
+
 class Adapter(ABC):
     """A model of some framework."""
 
@@ -33,6 +48,7 @@ class Adapter(ABC):
     columns: Sequence[str] | None = None
     classes: Sequence[str] | None = None  # the name of each output, where the model knows them
     input_shape: tuple[int, ...] | None = None  # where the model knows it
+    output_kind: str | None = None  # where the model knows it
     batch_size = 64
     takes_objects = False  # whether images reach it undecoded
     source = b""  # the code that built it
@@ -53,6 +69,41 @@ class Adapter(ABC):
     def evaluating(self) -> Iterator[None]:
         """Put the model in a state to be run, and leave it as it was."""
         yield
+
+    def size(self) -> int:
+        """The number of weights, where that could make tracing slow."""
+        return 0
+
+    def likely_shape(self) -> Shape | None:
+        return self.input_shape
+
+    def trace(self, shape: Shape) -> Traced:
+        raise InputError(f"gengap cannot see the layers of {self.name}, so it cannot be certified.")
+
+    def verified_trace(self, shape: Shape) -> Traced:
+        """A graph that disagrees with its model would certify something else, so it is refused."""
+        if self.input_shape and shape != self.input_shape:
+            raise InputError(f"{self.name} takes samples of shape {self.input_shape}, not {shape}.")
+        with self.evaluating():
+            traced, x = (
+                self.trace(shape),
+                np.random.default_rng(0).normal(size=(3, *shape)).astype(np.float32),
+            )
+            try:
+                theirs = np.reshape(traced.original(x), (3, -1))
+            except Exception as error:  # the model's own code
+                raise InputError(
+                    f"{self.name} cannot take a batch of shape {x.shape}: {first_line(error)}."
+                ) from error
+        ours = traced.graph(x)
+        if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= traced.tolerance * (
+            np.abs(theirs).max() + 1e-3
+        ):
+            raise InputError(
+                f"The layers that gengap reads from {self.name} do not give its outputs, so it is not "
+                "certified."
+            )
+        return traced
 
     def unknown_layer(self, names: Iterable[str]) -> InputError:
         return InputError(f"{self.name} has no layer {self.layer!r}. Its layers are {listing(names, 400)}.")

@@ -58,7 +58,7 @@ class Extractor:
             )
         self.batch_size = size or adapter.batch_size
         self.shape = tuple(shape) if shape else adapter.input_shape if self.takes == "array" else None
-        self._picture: tuple[int, ...] | None = None
+        self.picture: tuple[int, ...] | None = None
         self._resize, self._settled, self._key = bool(self.shape and len(self.shape) == 3), False, b""
 
     def prepare(self, batch: Any) -> Any:
@@ -67,14 +67,14 @@ class Extractor:
             return batch
         scale = self.scale
         if self.takes == "array" and _is_images(batch) and not self.adapter.takes_objects:
-            self._picture = self._picture or (self.shape if self._resize else images.natural_shape(batch[0]))
-            assert self._picture is not None
-            if self._picture[0] not in (1, 3):
+            self.picture = self.picture or (self.shape if self._resize else images.natural_shape(batch[0]))
+            assert self.picture is not None
+            if self.picture[0] not in (1, 3):
                 raise InputError(
-                    f"Images need an input shape of (1 or 3, height, width), not {self._picture}."
+                    f"Images need an input shape of (1 or 3, height, width), not {self.picture}."
                 )
-            batch, scale = images.as_tensor(batch, self._picture, self._resize), scale or 1 / 255
-            self.adapter.notes.append(f"Images go in as {self._picture} pixels, times {scale:.4g}.")
+            batch, scale = images.as_tensor(batch, self.picture, self._resize), scale or 1 / 255
+            self.adapter.notes.append(f"Images go in as {self.picture} pixels, times {scale:.4g}.")
         if batch.dtype == object:
             return batch
         if self.shape and batch.shape[1:] != self.shape:
@@ -129,7 +129,7 @@ class Extractor:
             self._settled = True
             if self.checkpoints and (identity := self.adapter.identity()) is not None:
                 # The probe's features also catch a change in code that the adapter cannot see.
-                settings = f"{self.adapter.layer} {self.shape} {self.scale} {self._picture}".encode()
+                settings = f"{self.adapter.layer} {self.shape} {self.scale} {self.picture}".encode()
                 self._key = _digest([self.adapter.source, settings, features.tobytes()], identity)
             return
         assert failure is not None

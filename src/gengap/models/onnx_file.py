@@ -1,5 +1,6 @@
 """ONNX files, run by onnxruntime with no PyTorch."""
 
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ import numpy as np
 from gengap.arrays import Array, spans
 from gengap.data.files import reading
 from gengap.data.loaders import batch_length
-from gengap.errors import InputError, listing, require
-from gengap.models.base import Adapter, Pass
+from gengap.errors import InputError, first_line, listing, require
+from gengap.models.base import Adapter, Pass, Traced
+from gengap.networks.layers import Shape
 
 WEIGHTED = (
     "Gemm",
@@ -48,6 +50,9 @@ class OnnxModel(Adapter):
             }
             self.fixed_rows, *sides = (side.dim_value for side in next(iter(inputs.values())).shape.dim)
             self.input_shape = tuple(sides) if sides and all(sides) and len(inputs) == 1 else None
+            self.classes = json.loads(
+                {entry.key: entry.value for entry in self.proto.metadata_props}.get("gengap.classes", "null")
+            )
             self.head = self._find_head(set(inputs))
             self.wanted, self.where = self._tensors()
             running = onnx.ModelProto()
@@ -102,17 +107,38 @@ class OnnxModel(Adapter):
     def identity(self) -> Iterable[bytes]:
         return [self.proto.SerializeToString(deterministic=True)]
 
-    def _evaluate(self, feed: Mapping[str, Array]) -> list[Array]:
+    def size(self) -> int:
+        return sum(int(np.prod(tensor.dims)) for tensor in self.proto.graph.initializer)
+
+    def trace(self, shape: Shape) -> Traced:
+        from gengap.models.onnx_graph import Translation
+
+        if len(self.types) > 1:
+            raise InputError(f"A certificate needs one input, but {self.name} has {listing(self.types)}.")
+        try:
+            graph = Translation(self.proto, next(iter(self.types)), shape, self.fixed_rows or 2).run()
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(
+                f"{self.name} cannot take samples of shape {shape}: {first_line(error)}."
+            ) from error
+        return Traced(
+            graph,
+            lambda x: self._evaluate(dict.fromkeys(self.types, x), [self.proto.graph.output[0].name])[0],
+        )
+
+    def _evaluate(self, feed: Mapping[str, Array], wanted: list[str]) -> list[Array]:
         """A graph exported for one batch size gets batches of that size, the last one padded."""
         rows, results = batch_length(feed), []
-        size, names = self.fixed_rows or rows, list(dict.fromkeys(self.wanted))
+        size, names = self.fixed_rows or rows, list(dict.fromkeys(wanted))
         for part in spans(rows, size):
             index = np.minimum(np.arange(part.start, part.start + size), rows - 1)
             padded = {name: np.asarray(feed[name][index], self.types[name]) for name in self.types}
             results.append(dict(zip(names, self.runtime.run(names, padded), strict=True)))
         return [
             np.concatenate([result[name] for result in results])[: rows if self.fixed_rows else None]
-            for name in self.wanted
+            for name in wanted
         ]
 
     def run(self, batch: Any) -> Pass:
@@ -121,7 +147,7 @@ class OnnxModel(Adapter):
                 f"{self.name} has the inputs {listing(self.types)}. Pass a loader of dicts with those keys."
             )
         features, *outputs = self._evaluate(
-            batch if isinstance(batch, Mapping) else dict.fromkeys(self.types, batch)
+            batch if isinstance(batch, Mapping) else dict.fromkeys(self.types, batch), self.wanted
         )
         if self.layer is None and self.head is not None and features.ndim > 2:
             places = range(2, features.ndim) if self.head.op_type == "Conv" else range(1, features.ndim - 1)

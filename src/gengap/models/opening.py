@@ -12,6 +12,8 @@ from gengap.data import files, tensors
 from gengap.errors import InputError, first_line, listing, require
 from gengap.models.base import Adapter, ModelOptions
 from gengap.models.function import FunctionModel
+from gengap.models.own import Network, OwnModel
+from gengap.networks.dense import DenseNetwork
 
 FORMS = "timm:NAME, hf:NAME, FILE.onnx, or FILE.py:FUNCTION with --weights"
 
@@ -40,6 +42,8 @@ def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
 def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> Adapter:
     ancestry = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(model).__mro__}
     layer = options.get("layer")
+    if isinstance(model, DenseNetwork):
+        return OwnModel(model, repr(model) if name == "Network" else name, layer)
     if "sentence_transformers.SentenceTransformer" in ancestry:
         adapter = FunctionModel(model.encode, name, layer)
         adapter.takes = "text"
@@ -70,7 +74,8 @@ def _from_file(path: Path, options: ModelOptions, trust: bool) -> Adapter:
 
         return OnnxModel(path, options.get("layer"), options.get("device"))
     if suffix == ".safetensors":
-        return _from_object({}, str(path), options, owned=True)
+        ours = tensors.read_safetensors(path)[1].get("format") == "gengap.network"
+        return _from_object(Network.load(path) if ours else {}, str(path), options, owned=True)
     if suffix not in (".pt", ".pth", ".pt2", ".pkl", ".pickle", ".joblib"):
         raise InputError(f"{path} is not a model that gengap reads. Give {FORMS}.")
     if suffix in (".pt", ".pth"):

@@ -11,7 +11,9 @@ from torch import nn
 
 from gengap.arrays import Array
 from gengap.errors import InputError, first_line
-from gengap.models.base import Adapter, Pass, leaves
+from gengap.models.base import Adapter, Pass, Traced, leaves
+from gengap.models.torch_graph import BATCH, export_graph
+from gengap.networks.layers import Shape
 
 Call = tuple[str, nn.Module]
 
@@ -174,3 +176,23 @@ class TorchModel(Adapter):
             if leaf.numel() == seen["head"].numel() and leaf.is_floating_point()
         ]
         return to_numpy(features), to_numpy(alike[0] if alike else seen["head"])
+
+    def size(self) -> int:
+        return sum(parameter.numel() for parameter in self.module.parameters())
+
+    def likely_shape(self) -> Shape | None:
+        first = next(filter(_is_weighted, self.modules.values()), None)
+        return (first.in_features,) if isinstance(first, nn.Linear) else None
+
+    def trace(self, shape: Shape) -> Traced:
+        def original(x: Array) -> Array:
+            return to_numpy(leaves(self.module(self.tensor(x)))[0])
+
+        try:
+            original(np.zeros((BATCH, *shape)))
+        except Exception as error:  # the model's own code
+            raise InputError(
+                f"{self.name} cannot take samples of shape {shape}: {first_line(error)}."
+            ) from error
+        graph = export_graph(self.module, self.tensor(np.zeros((BATCH, *shape))))
+        return Traced(graph, original, tolerance=max(1e-3, 16 * torch.finfo(self.dtype).eps))

@@ -6,13 +6,18 @@ from typing import Any
 import joblib
 import numpy as np
 from scipy import special
+from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from gengap.arrays import Array, as_array
 from gengap.data.targets import class_name
 from gengap.errors import InputError
-from gengap.models.base import Adapter, Pass
+from gengap.models.base import Adapter, Pass, Traced
+from gengap.networks.builder import Value, unsupported
+from gengap.networks.dense import add_layers
+from gengap.networks.layers import Shape
 
 ACTIVATIONS: dict[str, Any] = {
     "identity": lambda z: z,
@@ -48,6 +53,7 @@ class ScikitModel(Adapter):
         if hasattr(model, "n_features_in_"):
             self.input_shape = (model.n_features_in_,)
         if isinstance(self.network, MLPClassifier):
+            self.output_kind = "probabilities"
             self.classes = [class_name(value) for value in self.network.classes_.tolist()]
         self.layers = [
             "input",
@@ -61,6 +67,15 @@ class ScikitModel(Adapter):
         return [joblib.hash(self.model).encode()]
 
     def run(self, batch: Array) -> Pass:
+        values = self._values(batch, self.network.out_activation_)
+        layer = self.layer or self.layers[-1]
+        features = as_array(values[self.layers.index(layer)], "X").astype(np.float64)
+        if not self.notes:
+            self.note_features(f"the output of {layer!r}", features.shape[1])
+        return features, values[-1]
+
+    def _values(self, batch: Array, last: str) -> list[Any]:
+        """The input, and the result of each step and layer; `last` is the final activation."""
         values: list[Any] = [batch]
         if self.columns:
             import pandas as pd
@@ -69,11 +84,35 @@ class ScikitModel(Adapter):
         for _, step in self.steps:
             values.append(step.transform(values[-1]))
         network = self.network
-        names = [network.activation] * (len(network.coefs_) - 1) + [network.out_activation_]
+        names = [network.activation] * (len(network.coefs_) - 1) + [last]
         for weights, bias, name in zip(network.coefs_, network.intercepts_, names, strict=True):
             values.append(ACTIVATIONS[name](as_array(values[-1], "X") @ weights + bias))
-        layer = self.layer or self.layers[-1]
-        features = as_array(values[self.layers.index(layer)], "X").astype(np.float64)
-        if not self.notes:
-            self.note_features(f"the output of {layer!r}", features.shape[1])
-        return features, values[-1]
+        return values
+
+    def trace(self, shape: Shape) -> Traced:
+        network, value = self.network, Value.start(shape)
+        if network.out_activation_ == "exp":
+            raise unsupported("exp")
+        for _, step in self.steps:
+            value = _affine_step(value, step)
+        activation = {"identity": None, "logistic": "sigmoid"}.get(network.activation, network.activation)
+        graph = add_layers(
+            value, [weights.T for weights in network.coefs_], network.intercepts_, activation
+        ).finish()
+        return Traced(
+            graph, lambda x: self._values(x.astype(np.float64), "identity")[-1], self.classes is not None
+        )
+
+
+def _affine_step(value: Value, step: Any) -> Value:
+    kind = type(step)
+    if kind in (StandardScaler, RobustScaler, MaxAbsScaler) and not getattr(step, "clip", False):
+        centre = getattr(step, "mean_" if getattr(step, "with_mean", False) else "center_", None)
+        factor = 1.0 if step.scale_ is None else 1 / step.scale_
+        return value.scale(factor, 0.0 if centre is None else -centre * factor)
+    if kind is MinMaxScaler and not step.clip:
+        return value.scale(step.scale_, step.min_)
+    if kind is PCA:
+        weight = step.components_ / (np.sqrt(step.explained_variance_)[:, None] if step.whiten else 1)
+        return value.dense(weight, -weight @ step.mean_)
+    raise unsupported(kind.__name__)

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gengap.report import analysis, comparison, forecast, terminal
+from gengap.errors import InputError
+from gengap.report import analysis, certificate, comparison, forecast, terminal
 from gengap.report.document import Document
 
 if TYPE_CHECKING:
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 _DESCRIBERS: dict[str, Any] = {
     "Analysis": analysis.describe,
+    "Certificate": certificate.describe,
+    "Construction": certificate.describe_construction,
     "Comparison": comparison.describe,
     "Forecast": forecast.describe,
 }
@@ -38,4 +41,7 @@ def fragment(result: object) -> str:
 def main_figure(result: object) -> "Figure":
     from gengap.report import figures
 
-    return figures.figure(next(section.chart for section in describe(result).sections if section.chart))
+    charts = [section.chart for section in describe(result).sections if section.chart]
+    if not charts:
+        raise InputError("This result has nothing to plot.")
+    return figures.figure(charts[0])

@@ -1,9 +1,11 @@
 """An analysis in words and tables."""
 
+from dataclasses import replace
+
 from gengap.analysis.analyze import Analysis
 from gengap.analysis.estimates import GapEstimate
 from gengap.report import analysis_charts as charts
-from gengap.report import forecast, network
+from gengap.report import certificate, forecast, network
 from gengap.report.document import Document, Section, Table
 from gengap.report.measured import gap_sentence, measured_table
 from gengap.report.wording import number, span, yes_no
@@ -27,6 +29,7 @@ def describe(result: Analysis) -> Document:
         _curve(result),
         _theory(result),
         *forecast.sections(result.forecast),
+        *_bounds(result),
         *_spectrum(result),
     ]
     return Document("Generalization gap", _answer(result), about, sections, result.warnings, result.notes)
@@ -124,3 +127,14 @@ def _spectrum(result: Analysis) -> list[Section]:
     if not len(result.spectrum.eigenvalues):
         return []
     return [Section("Feature spectrum", "measured", chart=charts.spectrum(result), page_only=True)]
+
+
+def _bounds(result: Analysis) -> list[Section]:
+    """A line in the terminal, and everything on the page."""
+    if result.certificate is None:
+        return [Section("Bounds", "certified", [f"None. {result.no_certificate}"])]
+    summary = Section("What can be guaranteed", "certified", certificate.headlines(result.certificate))
+    return [
+        summary,
+        *(replace(section, page_only=True) for section in certificate.sections(result.certificate)),
+    ]

@@ -36,3 +36,11 @@ def yes_no(value: bool | None) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, which in a user's column name could drive the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def at_most(value: float | None) -> str:
+    """Rounded up, so that what is shown is still a bound."""
+    if not value or not math.isfinite(value):
+        return number(value)
+    step = 10.0 ** (math.floor(math.log10(value)) - 2)
+    return number(math.ceil(value / step) * step)
