@@ -99,3 +99,9 @@ def best_ridge(modes: Modes, sizes: Array) -> Array:
 def asymptotic_gap(residual: float, width: int, sizes: Array | float) -> Array | float:
     """Eq. 10, 2ε_R·N/P. With T in place of ε_R it is Eq. 11."""
     return 2 * residual * width / sizes
+
+
+def printed_train_error(modes: Modes, sizes: Array, solution: Solution) -> Array:
+    """Eq. 7's training error as the paper prints it, to set beside simulation. It can be negative."""
+    share = 1 / solution.kappa
+    return share * (modes.residual + solution.test_error * (1 - share - len(modes.eigenvalues) / sizes))

@@ -1,0 +1,67 @@
+"""Carrying out runs on a pool, and keeping each as it finishes."""
+
+import importlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+
+from gengap.errors import first_line
+from gengap.experiments.runs import LAST_WIDTHS, Diverged, Outcome, Run, Surroundings
+from gengap.progress import track
+from gengap.runner.pool import Pool, WorkerLost
+from gengap.runner.store import Store
+
+_STUDENTS = {  # imported on first use: only the convolutional ones need PyTorch
+    "trivial": "teachers.run_trivial",
+    "lazy": "lazy.run_lazy",
+    "trained": "toy.run_trained",
+    **dict.fromkeys(LAST_WIDTHS, "convnets.run_convnet"),
+    **dict.fromkeys(["interpolating", "collapsing", "classifier"], "zero_loss.run_certified"),
+}
+DIVERGENCE = "It diverged"
+
+
+def _student(name: str) -> Callable[[Run, Surroundings], Outcome]:
+    module, function = _STUDENTS[name].split(".")
+    return getattr(importlib.import_module(f"gengap.experiments.{module}"), function)
+
+
+def perform(task: tuple[Run, Surroundings]) -> Outcome:
+    """One run. Whatever goes wrong in it is recorded, and stops no other."""
+    start = time.perf_counter()
+    try:
+        student = _student(task[0].student)
+        start = time.perf_counter()
+        outcome = student(*task)
+    except Diverged as error:
+        outcome = Outcome(failure=f"{DIVERGENCE}: {error}.")
+    except Exception as error:
+        outcome = Outcome(failure=f"{type(error).__name__}: {first_line(error)}.")
+    values = {name: value for name, value in outcome.values.items() if math.isfinite(value)}
+    return replace(outcome, values=values, seconds=time.perf_counter() - start)
+
+
+def finished(runs: Sequence[Run], store: Store) -> dict[Run, Outcome]:
+    found = {}
+    for run in runs:
+        try:
+            outcome = Outcome(**(store.get(run.settings) or {}))
+            if outcome.failure or math.isfinite(outcome.values["gap"] + sum(outcome.values.values())):
+                found[run] = outcome
+        except (TypeError, KeyError, AttributeError):  # absent, or damaged
+            continue
+    return found
+
+
+def carry_out(runs: Sequence[Run], store: Store, pool: Pool, surroundings: Surroundings) -> dict[Run, Outcome]:
+    """A divergence would happen again, so it is stored. Other failures are tried anew next time."""
+    # The longest first, so that no worker is left with one of them at the end.
+    runs = sorted(runs, key=lambda run: -(run.epochs or 0) * run.size * run.width * (run.depth or 1000))
+    tasks = ((run, replace(surroundings, checkpoint=store.checkpoint(run.settings))) for run in runs)
+    outcomes = {}
+    for place, answer in track(pool.completed(perform, tasks), "Running", len(runs)):
+        outcome = outcomes[runs[place]] = Outcome(failure=answer.message) if isinstance(answer, WorkerLost) else answer
+        if outcome.failure is None or outcome.failure.startswith(DIVERGENCE):
+            store.put(runs[place].settings, asdict(outcome))
+    return outcomes

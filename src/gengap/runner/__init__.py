@@ -1,0 +1,1 @@
+"""Where work is done, and how finished work is kept."""
