@@ -1,5 +1,7 @@
 """Data with a known answer, and slow but plain oracles."""
 
+import time
+
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
@@ -51,3 +53,10 @@ def export_onnx(module, shape, path, dynamic=True):
     rows = ({0: torch.export.Dim("rows")},) if dynamic else None
     torch.onnx.export(module.eval(), (torch.zeros(2, *shape),), path, dynamic_shapes=rows, verbose=False)
     return path
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.01)

@@ -6,6 +6,8 @@ The public surface is `__all__`. Names load on first use, so that importing geng
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from gengap.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from gengap.analysis.analyze import Analysis, analyze
     from gengap.analysis.certify import Certificate, certify
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
     from gengap.geometry.distances import chamfer, diameter, nearest
     from gengap.models.own import Network
 
-__version__ = "0.1.0"
 __all__ = [
     "Analysis",
     "Certificate",

@@ -6,6 +6,7 @@ SQUARE_SIDE = 16_384  # the smaller of rows and features: one matrix of that sid
 CLASSES = 10_000
 ONE_HOT_COLUMNS = 10_000
 GRAPH_NODES = 20_000  # operations in a network that is to be certified
+SWEEP_RUNS = 100_000
 BYTES_IN_MEMORY = 8 * 2**30  # a decompressed file, or an array that cannot be streamed
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support import linear, power_law_task, refitted_residuals
 
 from gengap import Moments, mean_field
-from gengap.theory.holdout import GroupBlock, RowBlock, error_path
+from gengap.theory.holdout import GroupBlock, RowBlock
 from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import sample_path
 
@@ -60,7 +60,7 @@ def test_a_samples_path_estimates_the_populations_curve(rows, rng):
         x, y = sample(rows, rng)
         system = RidgeSystem.from_rows(x, y[:, None])
         grid = system.ridge_grid()
-        errors = error_path(system, [RowBlock(system, slice(None), x, y[:, None])], grid)
+        errors = RowBlock(system, slice(None), x, y[:, None]).held_out_losses(system.shrinkage(grid)).mean(0)
         curve = sample_path(system, grid, errors).at_ridge(sizes, 0.1)
         estimates.append([curve.test_error, curve.train_error])
     truth = mean_field(Moments(*task, feature_mean=np.zeros(200), target_mean=0), sizes, ridge=0.1)

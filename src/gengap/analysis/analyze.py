@@ -1,5 +1,6 @@
 """How large is the gap, how does it fall with data, and does the theory describe it?"""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -17,6 +18,7 @@ from gengap.analysis.network import Network
 from gengap.analysis.result import Result
 from gengap.data.targets import Task
 from gengap.errors import Caution
+from gengap.runner.pool import Pool
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ def analyze(
     bounds: bool | None = None,
     level: float = 0.9,
     seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
     **options: Unpack[Options],
 ) -> Analysis:
     """Fit a ridge last layer exactly, measure its generalization gap, and set it against the theory.
@@ -73,6 +77,8 @@ def analyze(
         bounds: whether to add the bounds of `certify`. By default, if there is a test set and they are quick.
         level: the coverage of every interval.
         seed: for the random subsets of the learning curve.
+        workers: spread the passes over the rows across this many local processes.
+        scheduler: or across the workers of the Dask scheduler at this address.
         options: how to read the data, such as `target`, `groups` and `missing` (docs/inputs.md).
 
     >>> from sklearn.datasets import load_diabetes
@@ -80,12 +86,19 @@ def analyze(
     >>> round(result.measured.train_error), round(result.measured.test_error)
     (2890, 3005)
     """
-    found = Assessment(
-        train, test, model, task, ridge, standardize, level, seed, options, keep_inputs=bool(bounds)
-    )
+    with nullcontext() if workers is None and scheduler is None else Pool(workers, scheduler) as pool:
+        found = Assessment(
+            train, test, model, task, ridge, standardize, level, seed, options, bool(bounds), pool
+        )
+        return _analysis(found, pool, backtest, bounds, level, seed)
+
+
+def _analysis(
+    found: Assessment, pool: Pool | None, backtest: bool, bounds: bool | None, level: float, seed: int
+) -> Analysis:
     fit, problem, loader = found.fit, found.fit.problem, found.loader
     # The theory is about independent rows. With m copies of each, a ridge weighs 1/m as much.
-    distinct = fit if problem.copies is None else Fit(problem.distinct())
+    distinct = fit if problem.copies is None else Fit(problem.distinct(), pool)
     rows = len(distinct.problem)
     scaled = found.ridge * (rows / len(problem))
     overfit = bool(found.network and found.network.feature_overfit)

@@ -10,6 +10,7 @@ from gengap.analysis.measured import measure
 from gengap.analysis.problem import prepare
 from gengap.data.targets import Task
 from gengap.errors import InputError
+from gengap.runner.pool import Pool
 
 
 class Assessment:
@@ -25,6 +26,7 @@ class Assessment:
         seed: int,
         options: Options,
         keep_inputs: bool = False,
+        pool: Pool | None = None,
     ):
         check_level(level)
         check_seed(seed)
@@ -33,7 +35,7 @@ class Assessment:
             raise InputError(f"ridge must be one number or 'auto', but has shape {ridges.shape}.")
         self.loader = loader = FeatureLoader(options, model, standardize, keep_inputs=keep_inputs)
         problem, held, self.cautions = prepare(loader.training(train), loader.test(test), task, loader.notes)
-        self.fit, self.held, self.head = Fit(problem), held, loader.head(problem)
+        self.fit, self.held, self.head = Fit(problem, pool), held, loader.head(problem)
         self.ridge = self.fit.best_ridge if ridges is None else ridges.item()
         rotation = "leave-one-out" if problem.clusters is None else "leave-group-out"
         self.ridge_method = rotation if ridges is None else "given"

@@ -1,16 +1,19 @@
 """Fitting the last layer to a problem, in a few streaming passes over its rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
+from itertools import chain
 
 import numpy as np
 
 from gengap import limits
+from gengap.analysis.pieces import Answer, Piece, cut, spread
 from gengap.analysis.problem import Problem
-from gengap.arrays import Array, spans, squared_norms
+from gengap.arrays import Array, squared_norms
 from gengap.progress import track
-from gengap.theory.holdout import GroupBlock, RowBlock, error_path, least_error_ridge
+from gengap.runner.pool import Pool
+from gengap.theory.holdout import RowBlock, least_error_ridge
 from gengap.theory.moments import SecondMoments, batch_moments
 from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import Path, sample_path
@@ -29,10 +32,15 @@ class Scores:
     def empty(cls, problem: Problem) -> "Scores":
         return cls(np.empty(len(problem)), np.empty(len(problem), bool) if problem.targets.classes else None)
 
-    def record(self, index: Array | slice, targets: Array, residuals: Array) -> None:
-        self.losses[index] = squared_norms(residuals)
+    @classmethod
+    def of(cls, targets: Array, residuals: Array, classes: bool) -> "Scores":
+        correct = (targets - residuals).argmax(1) == targets.argmax(1) if classes else None
+        return cls(squared_norms(residuals), correct)
+
+    def record(self, index: Array | slice, part: "Scores") -> None:
+        self.losses[index] = part.losses
         if self.correct is not None:
-            self.correct[index] = (targets - residuals).argmax(1) == targets.argmax(1)
+            self.correct[index] = part.correct
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,11 @@ class RowResults:
     leverage: Array
 
 
-def decompose(problem: Problem) -> RidgeSystem:
+def _moments(pieces: Iterable[Piece]) -> SecondMoments:
+    return reduce(SecondMoments.merge, (batch_moments(*piece.matrices()) for piece in pieces))
+
+
+def decompose(problem: Problem, pool: Pool | None = None) -> RidgeSystem:
     inputs, targets = problem.data.inputs, problem.targets
     remedy = "Use fewer rows, or reduce the features, as with PCA."
     limits.check(
@@ -53,52 +65,55 @@ def decompose(problem: Problem) -> RidgeSystem:
     )
     if len(inputs) <= inputs.width + 1:
         return RidgeSystem.from_rows(inputs.matrix(), targets.matrix())
-    parts = (batch_moments(batch, targets.matrix(part)) for part, batch in inputs.batches("Taking moments"))
-    return RidgeSystem.from_moments(reduce(SecondMoments.merge, parts))
+    pieces, description = cut(problem, for_holding_out=False), "Taking moments"
+    if pool is None:
+        return RidgeSystem.from_moments(_moments(track(pieces, description)))
+    return RidgeSystem.from_moments(reduce(SecondMoments.merge, spread(pool, _moments, pieces, description)))
+
+
+def _total_losses(shrinkage: Array, block: RowBlock) -> Array:
+    return block.held_out_losses(shrinkage).sum(0)
+
+
+def _row_results(shrinkage: Array, classes: bool, block: RowBlock) -> tuple[Scores, Scores, Array]:
+    residuals = block.trained(shrinkage), block.held_out(shrinkage)
+    trained, held_out = (Scores.of(block.targets, values[:, 0], classes) for values in residuals)
+    return trained, held_out, block.leverage(shrinkage)[:, 0]
+
+
+def _on_blocks(
+    system: RidgeSystem, job: Callable[[RowBlock], Answer], pieces: Sequence[Piece]
+) -> list[Answer]:
+    return [job(piece.block(system)) for piece in pieces]
 
 
 class Fit:
     """Ridge regression on a problem, with exact held-out errors. Each pass is made when first needed."""
 
-    def __init__(self, problem: Problem):
-        self.problem, self.system = problem, decompose(problem)
+    def __init__(self, problem: Problem, pool: Pool | None = None):
+        self.problem, self.system = problem, decompose(problem, pool)
         self.ridges = self.system.ridge_grid()
+        self._pool = pool if self.system.centred_rows is None else None  # wide data is in memory already
         self._results: dict[float, RowResults] = {}
         self._cache: list[RowBlock] = []
-        self._parts = list(self._partition())
+        self._pieces = cut(problem, for_holding_out=True)
 
-    def _partition(self) -> Iterator[tuple[slice | Array, int]]:
-        """The rows of each block, and the size of its groups."""
-        step = min(self.problem.data.inputs.batch_rows, 2**21 // self.problem.targets.outputs, 4096)
-        if (groups := self.problem.groups) is None:
-            yield from ((part, 1) for part in spans(len(self.problem), step))
-            return
-        sizes = np.bincount(groups)[groups]
-        order = np.lexsort((groups, sizes))
-        for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
-            size = int(sizes[rows[0]])
-            yield from ((rows[part], size) for part in spans(len(rows), max(step // size, 1) * size))
-
-    def _build(self) -> Iterator[RowBlock]:
-        problem = self.problem
-        counts = None if problem.copies is None else np.bincount(problem.copies)[problem.copies]
-        for index, size in self._parts:
-            x, y = problem.data.inputs.matrix(index), problem.targets.matrix(index)
-            if size > 1:
-                yield GroupBlock(self.system, index, x, y, size)
-            else:
-                yield RowBlock(self.system, index, x, y, 1 if counts is None else counts[index])
-
-    def blocks(self, description: str) -> Iterable[RowBlock]:
+    def _pass(self, job: Callable[[RowBlock], Answer], description: str) -> Iterator[Answer]:
+        """`job` of each piece's block, in order."""
+        if self._pool:
+            work = partial(_on_blocks, self.system, job)
+            return chain.from_iterable(spread(self._pool, work, self._pieces, description))
+        blocks = (piece.block(self.system) for piece in self._pieces)
         small = len(self.problem) * (self.system.rank + 2 * self.problem.targets.outputs) <= CACHED_CELLS
         if small and not self._cache:
-            self._cache = list(track(self._build(), description, len(self._parts)))
-        return track(self._cache or self._build(), description, len(self._parts))
+            self._cache = list(track(blocks, description, len(self._pieces)))
+        return map(job, track(self._cache or blocks, description, len(self._pieces)))
 
     @cached_property
     def errors(self) -> Array:
         """The held-out error at each of `ridges`."""
-        return error_path(self.system, self.blocks("Trying ridges"), self.ridges)
+        job = partial(_total_losses, self.system.shrinkage(self.ridges))
+        return reduce(np.add, self._pass(job, "Trying ridges")) / self.system.rows
 
     @cached_property
     def best_ridge(self) -> float:
@@ -114,10 +129,11 @@ class Fit:
             rows = RowResults(
                 ridge, Scores.empty(self.problem), Scores.empty(self.problem), np.empty(len(self.problem))
             )
-            for block in self.blocks("Holding rows out"):
-                rows.trained.record(block.index, block.targets, block.trained(shrinkage)[:, 0])
-                rows.held_out.record(block.index, block.targets, block.held_out(shrinkage)[:, 0])
-                rows.leverage[block.index] = block.leverage(shrinkage)[:, 0]
+            job = partial(_row_results, shrinkage, bool(self.problem.targets.classes))
+            for found, piece in zip(self._pass(job, "Holding rows out"), self._pieces, strict=True):
+                rows.trained.record(piece.index, found[0])
+                rows.held_out.record(piece.index, found[1])
+                rows.leverage[piece.index] = found[2]
             self._results[ridge] = rows
         return self._results[ridge]
 
@@ -126,5 +142,6 @@ class Fit:
         weights, scores = self.system.weights(ridge), Scores.empty(other)
         for part, batch in other.data.inputs.batches("Scoring"):
             targets = other.targets.matrix(part)
-            scores.record(part, targets, self.system.residuals(batch, targets, weights))
+            residuals = self.system.residuals(batch, targets, weights)
+            scores.record(part, Scores.of(targets, residuals, bool(other.targets.classes)))
         return scores

@@ -78,7 +78,7 @@ class Head:
         for part in spans(len(problem), outputs.batch_rows):
             raw, targets = outputs.matrix(part), self.targets(problem.targets, part, outputs.width)
             predicted = self.predict(raw)
-            scores.record(part, targets, targets - predicted)
+            scores.record(part, Scores.of(targets, targets - predicted, scores.correct is not None))
             if entropy is not None:
                 logs = (
                     special.log_softmax(_two_logits(raw), axis=1)

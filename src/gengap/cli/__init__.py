@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from gengap import __version__
-from gengap.cli import analyze, certify, compare, construct, demo, embed, forecast
+from gengap.cli import analyze, certify, compare, construct, demo, embed, forecast, reproduce, sweep
 from gengap.errors import InputError
+from gengap.version import __version__
 
 
 class Refusal(click.ClickException):
@@ -43,5 +43,5 @@ def main() -> None:
     """Measure, explain, forecast and bound the generalization gap. Start with: gengap demo"""
 
 
-for module in (analyze, certify, compare, construct, demo, embed, forecast):
+for module in (analyze, certify, compare, construct, demo, embed, forecast, reproduce, sweep):
     main.add_command(module.command)

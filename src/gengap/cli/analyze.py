@@ -29,6 +29,7 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
     help="Add the bounds of certify. Default: with a test set, if quick.",
 )
 @options.fitting
+@options.workers
 @options.output
 @options.running
 @options.reading

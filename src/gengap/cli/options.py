@@ -107,6 +107,10 @@ running = combine(
     click.option("--batch-size", type=int, help="Samples in one forward pass."),
     model_inputs,
 )
+workers = combine(
+    click.option("--workers", type=int, help="Processes on this machine to spread the work over."),
+    click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to use instead."),
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 output = combine(
     as_json,

@@ -20,6 +20,7 @@ class Rows(ABC):
     """Samples of one shape. `shape[0]` counts them."""
 
     shape: tuple[int, ...]
+    on_disk = False  # whether it is no more than the paths of lasting files, so cheap to send to a worker
 
     @abstractmethod
     def read(self, index: slice | Array) -> Array:
@@ -68,7 +69,8 @@ class FileRows(Rows):
     def __init__(
         self, path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], offset: int, fortran: bool = False
     ):
-        self.path, self.dtype, self.shape, self.offset, self.fortran = path, dtype, shape, offset, fortran
+        self.path, self.on_disk = path.absolute(), True
+        self.dtype, self.shape, self.offset, self.fortran = dtype, shape, offset, fortran
 
     def _window(self, index: slice | Array) -> Array:
         mapped = np.memmap(self.path, self.dtype, "r", self.offset, self.shape, "F" if self.fortran else "C")
@@ -106,6 +108,7 @@ class JoinedRows(Rows):
                 )
         self.parts, self.starts = parts, np.cumsum([0, *map(len, parts)])
         self.shape = (int(self.starts[-1]), *parts[0].shape[1:])
+        self.on_disk = all(part.on_disk for part in parts)
 
     def read(self, index: slice | Array) -> Array:
         rows = np.arange(index.start, index.stop) if isinstance(index, slice) else index

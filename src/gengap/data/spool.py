@@ -56,5 +56,6 @@ class Spool:
         if self.path is None:
             return ArrayRows(np.concatenate(self.waiting))
         rows = FileRows(self.path, self.like.dtype, (self.count, *self.like.shape[1:]), 0)
+        rows.on_disk = False  # a worker on another machine would not find it
         weakref.finalize(rows, self.folder.cleanup)
         return rows

@@ -30,7 +30,7 @@ class Targets:
             return self.values[index]
         return (self.values[index][:, None] == np.arange(self.outputs)).astype(np.float64)
 
-    def select(self, index: Array) -> "Targets":
+    def select(self, index: Array | slice) -> "Targets":
         return Targets(self.values[index], self.classes)
 
 

@@ -56,7 +56,10 @@ class ConvLearner:
         """Both in eval mode, so that they are errors of one function."""
         self.model.eval()
         trained, tested = (
-            sum(float(((self.model(x[part]) - y[part]) ** 2).sum()) for part in spans(len(x), EVALUATION_ROWS)) / len(x)
+            sum(
+                float(((self.model(x[part]) - y[part]) ** 2).sum()) for part in spans(len(x), EVALUATION_ROWS)
+            )
+            / len(x)
             for x, y in (self.training, self.test)
         )
         return trained, tested
@@ -83,7 +86,9 @@ def run_convnet(run: Run, surroundings: Surroundings) -> Outcome:
     digits = mnist.load(surroundings.data) if surroundings.data else mnist.noise(run.size)
     with _GENERATOR:
         torch.set_num_threads(1)
-        torch.set_flush_denormal(True)  # decay drives unused weights towards subnormal numbers, which are slow
+        torch.set_flush_denormal(
+            True
+        )  # decay drives unused weights towards subnormal numbers, which are slow
         try:
             return train(ConvLearner(run, digits, surroundings.device), run, surroundings, digits.power)
         finally:

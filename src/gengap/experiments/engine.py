@@ -42,6 +42,11 @@ def perform(task: tuple[Run, Surroundings]) -> Outcome:
     return replace(outcome, values=values, seconds=time.perf_counter() - start)
 
 
+def work(run: Run) -> int:
+    """A rough measure of a run's time."""
+    return (run.epochs or 1) * run.size * (run.width + 1) * (run.depth or 1000)
+
+
 def finished(runs: Sequence[Run], store: Store) -> dict[Run, Outcome]:
     found = {}
     for run in runs:
@@ -54,14 +59,19 @@ def finished(runs: Sequence[Run], store: Store) -> dict[Run, Outcome]:
     return found
 
 
-def carry_out(runs: Sequence[Run], store: Store, pool: Pool, surroundings: Surroundings) -> dict[Run, Outcome]:
+def carry_out(
+    runs: Sequence[Run], store: Store, pool: Pool, surroundings: Surroundings
+) -> dict[Run, Outcome]:
     """A divergence would happen again, so it is stored. Other failures are tried anew next time."""
-    # The longest first, so that no worker is left with one of them at the end.
-    runs = sorted(runs, key=lambda run: -(run.epochs or 0) * run.size * run.width * (run.depth or 1000))
+    # The longest first, so that no worker is left with one at the end. Lazy runs stay beside
+    # those that share their set-up.
+    runs = sorted(runs, key=lambda run: -work(run) if run.epochs else 0)
     tasks = ((run, replace(surroundings, checkpoint=store.checkpoint(run.settings))) for run in runs)
     outcomes = {}
     for place, answer in track(pool.completed(perform, tasks), "Running", len(runs)):
-        outcome = outcomes[runs[place]] = Outcome(failure=answer.message) if isinstance(answer, WorkerLost) else answer
+        outcome = outcomes[runs[place]] = (
+            Outcome(failure=answer.message) if isinstance(answer, WorkerLost) else answer
+        )
         if outcome.failure is None or outcome.failure.startswith(DIVERGENCE):
             store.put(runs[place].settings, asdict(outcome))
     return outcomes

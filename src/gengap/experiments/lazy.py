@@ -101,4 +101,6 @@ def run_lazy(run: Run, _surroundings: Surroundings) -> Outcome:
         "corrected_gap": (expected - fitted) * task.leverage_ratio,
         "printed_train_error": float(replica.printed_train_error(modes, sizes, theory)[0]),
     }
-    return Outcome(scaled_errors(run, train, test, power) | {name: value / power for name, value in found.items()})
+    return Outcome(
+        scaled_errors(run, train, test, power) | {name: value / power for name, value in found.items()}
+    )

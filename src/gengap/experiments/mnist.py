@@ -55,7 +55,9 @@ def load(folder: Path) -> Digits:
     for prefix in ("train", "t10k"):
         arrays += [_read(folder, f"{prefix}.images", (28, 28)), _read(folder, f"{prefix}.labels", ())]
         if len(arrays[-1]) != len(arrays[-2]):
-            raise InputError(f"{folder} has {len(arrays[-2]):,} {prefix} images, but {len(arrays[-1]):,} labels.")
+            raise InputError(
+                f"{folder} has {len(arrays[-2]):,} {prefix} images, but {len(arrays[-1]):,} labels."
+            )
     return Digits(*arrays)
 
 
@@ -67,7 +69,8 @@ def download(folder: Path) -> Path:
             torchvision.datasets.MNIST(str(folder), download=True)
     except (OSError, RuntimeError) as error:
         raise InputError(
-            f"Cannot download MNIST: {first_line(error).rstrip(':')}. Give the folder of its IDX files as --data."
+            f"Cannot download MNIST: {first_line(error).rstrip(':')}. Give the folder of its IDX files as "
+            f"--data."
         ) from error
     return folder
 

@@ -40,23 +40,26 @@ def _fig1(pick: Pick) -> Plan:
 def _fig2(pick: Pick) -> Plan:
     plan: Plan = {"sizes": [], "widths": []}
     small = [100, 300, 1000, 3000, 10_000]
-    for depth, epochs, largest in [(1, pick(1000, 10_000, 30_000), 30_000), (2, pick(300, 2000, 30_000), 20_000)]:
+    for depth, epochs, largest in [
+        (1, pick(1000, 10_000, 30_000), 30_000),
+        (2, pick(300, 2000, 30_000), 20_000),
+    ]:
         shared = {"teacher": TEACHERS, "student": "trained", "depth": depth, "epochs": epochs}
         sizes = pick(small, [*small, largest], [*small, 20_000, 40_000, 100_000])
         widths = pick([25, 50, 100], [25, 50, 100, 200], [25, 50, 100, 200, 400, 800])
-        plan["sizes"] += grid(range(pick(2, 3, 50)), sizes, **shared)
-        plan["widths"] += grid(range(pick(2, 3, 20)), pick(10_000, 10_000, 40_000), **shared, width=widths)
+        plan["sizes"] += grid(range(pick(2, 2, 50)), sizes, **shared)
+        plan["widths"] += grid(range(pick(2, 2, 20)), pick(10_000, 10_000, 40_000), **shared, width=widths)
     return plan
 
 
 def _fig3(pick: Pick) -> Plan:
-    sizes = pick([64, 192], [200, 600, 2000], [1000, 3000, 10_000, 30_000, 60_000])
+    sizes = pick([64, 192], [200, 500, 1500], [1000, 3000, 10_000, 30_000, 60_000])
     protocol = pick(
         {"epochs": 4, "plateau": 1, "batch_size": 32, "test_size": 250},
         {"epochs": 10, "plateau": 2, "batch_size": 50, "test_size": 1000},
         {},
     )
-    return {"sizes": grid(range(pick(1, 3, 3)), sizes, teacher="mnist", student=[*LAST_WIDTHS], **protocol)}
+    return {"sizes": grid(range(pick(1, 2, 3)), sizes, teacher="mnist", student=[*LAST_WIDTHS], **protocol)}
 
 
 def _fig4(pick: Pick) -> Plan:
@@ -72,7 +75,9 @@ def _fig5(_pick: Pick) -> Plan:
 def _fig6(pick: Pick) -> Plan:
     sizes = [2000, 4000, 10_000, 20_000, *pick([], [40_000], [40_000])]
     dimensions = [50, 200, 800, 3200]
-    return {"sizes": grid(range(pick(3, 50, 50)), sizes, teacher=TEACHERS, student="lazy", dimension=dimensions)}
+    return {
+        "sizes": grid(range(pick(3, 50, 50)), sizes, teacher=TEACHERS, student="lazy", dimension=dimensions)
+    }
 
 
 def _chen(pick: Pick) -> Plan:
@@ -103,7 +108,9 @@ def _limits(pick: Pick) -> Plan:
     return {
         "random": grid(few, 1000, teacher="random", **narrow),
         "narrow": grid(few, 1000, teacher="hidden", **narrow),
-        "finite": grid(many, [130, 160, 200, 300, 500, 1000, 3000], teacher="random", student="lazy", width=100),
+        "finite": grid(
+            many, [130, 160, 200, 300, 500, 1000, 3000], teacher="random", student="lazy", width=100
+        ),
         "printed": grid(many, 100, **lazy, ridge=[0.01, 0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0]),
         "ridges": grid(many, [200, 400, 2000], **lazy, ridge=[1e-4, 1e-3, 1e-2, 1e-1]),
         "decays": grid(
@@ -127,7 +134,6 @@ _PLANS = {
     "chen": _chen,
     "limits": _limits,
 }
-FIGURES = tuple(_PLANS)
 
 
 def plan(figure: str, preset: str) -> Plan:

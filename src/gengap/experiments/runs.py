@@ -1,15 +1,17 @@
 """What one run is, and what it gives."""
 
 import dataclasses
+import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+Answer = TypeVar("Answer")
 LAST_WIDTHS = {"resnet18": 512, "densenet121": 1024, "vgg11": 4096}
 SYNTHETIC = ("linear", "quadratic", "hidden", "random")
 
@@ -97,6 +99,14 @@ class Surroundings:
     device: str = "cpu"
     checkpoint: Path | None = None
     checkpoint_seconds: float = 60.0
+    laps: dict[str, list[float]] | None = None  # filled, if given, with the seconds of each step of training
+
+    def timed(self, step: Callable[..., Answer], *arguments: Any) -> Answer:
+        start = time.perf_counter()
+        answer = step(*arguments)
+        if self.laps is not None:
+            self.laps.setdefault(step.__name__, []).append(time.perf_counter() - start)
+        return answer
 
 
 @dataclass(frozen=True)

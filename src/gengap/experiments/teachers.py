@@ -66,5 +66,7 @@ class Teacher:
 def run_trivial(run: Run, _surroundings: Surroundings) -> Outcome:
     """The student that always says 0. Its training error is Eq. B3's estimate of T."""
     teacher, rng = Teacher.of(run), run.rng("train")
-    total = sum(float((teacher.sample(part.stop - part.start, rng)[1] ** 2).sum()) for part in spans(run.size, 1000))
+    total = sum(
+        float((teacher.sample(part.stop - part.start, rng)[1] ** 2).sum()) for part in spans(run.size, 1000)
+    )
     return Outcome(scaled_errors(run, total / run.size, teacher.power, teacher.power))

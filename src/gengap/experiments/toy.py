@@ -16,7 +16,7 @@ from gengap.experiments.runs import Outcome, Run, Surroundings
 from gengap.experiments.teachers import Teacher
 from gengap.experiments.training import train
 
-BLOCK_CELLS = 2**16
+BLOCK_CELLS = 2**17
 BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's, as in PyTorch
 Pair = tuple[Array, Array]
 
@@ -26,13 +26,17 @@ def first_weights(run: Run, outputs: int = 1, gain: float = 1.0) -> list[Array]:
     assert run.dimension and run.depth
     sides = [run.dimension, *[run.inner_width or run.width] * (run.depth - 1), run.width, outputs]
     rng = run.rng("student")
-    return [rng.uniform(-gain, gain, (after, before)) / math.sqrt(before) for before, after in pairwise(sides)]
+    return [
+        rng.uniform(-gain, gain, (after, before)) / math.sqrt(before) for before, after in pairwise(sides)
+    ]
 
 
 class ToyLearner:
     """`device` is None for NumPy, or a PyTorch device."""
 
-    def __init__(self, weights: Sequence[Array], training: Pair, test: Pair, run: Run, device: str | None = None):
+    def __init__(
+        self, weights: Sequence[Array], training: Pair, test: Pair, run: Run, device: str | None = None
+    ):
         assert run.learning_rate is not None and run.weight_decay is not None
         self.rate, self.decay, self.device = run.learning_rate, run.weight_decay, device
         self.xp: Any = np if device is None else __import__("torch")
@@ -40,7 +44,10 @@ class ToyLearner:
         self.gradient, self.mean, self.square = (self.xp.zeros_like(self.flat) for _ in range(3))
         ends = list(pairwise([0, *accumulate(weight.size for weight in weights)]))
         self.weights, self.gradients = (
-            [flat[start:stop].reshape(weight.shape) for (start, stop), weight in zip(ends, weights, strict=True)]
+            [
+                flat[start:stop].reshape(weight.shape)
+                for (start, stop), weight in zip(ends, weights, strict=True)
+            ]
             for flat in (self.flat, self.gradient)
         )
         widest = max(map(len, weights))
@@ -130,5 +137,8 @@ class ToyLearner:
 def run_trained(run: Run, surroundings: Surroundings) -> Outcome:
     assert run.test_size
     teacher, device = Teacher.of(run), None if surroundings.device == "cpu" else surroundings.device
-    sets = teacher.sample(run.size, run.rng("train", run.size)), teacher.sample(run.test_size, run.rng("test"))
+    sets = (
+        teacher.sample(run.size, run.rng("train", run.size)),
+        teacher.sample(run.test_size, run.rng("test")),
+    )
     return train(ToyLearner(first_weights(run), *sets, run, device), run, surroundings, teacher.power)

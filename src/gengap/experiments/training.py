@@ -45,10 +45,10 @@ def train(learner: Learner, run: Run, surroundings: Surroundings, power: float) 
     done, records = _resume(learner, surroundings)
     due = time.monotonic() + surroundings.checkpoint_seconds
     for epoch in range(done + 1, run.epochs + 1):
-        if not math.isfinite(learner.epoch(epoch)):
+        if not math.isfinite(surroundings.timed(learner.epoch, epoch)):
             raise Diverged(f"the loss was not finite at epoch {epoch:,}")
         if epoch > run.epochs - run.plateau or epoch in early:
-            records.append([epoch, *learner.errors()])
+            records.append([epoch, *surroundings.timed(learner.errors)])
         if surroundings.checkpoint and epoch < run.epochs and (start := time.monotonic()) >= due:
             with contextlib.suppress(InputError):  # a worker on another machine may not see the folder
                 details = {"epoch": epoch, "records": records}

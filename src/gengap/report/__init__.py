@@ -1,25 +1,29 @@
 """Results for people. Each result type becomes a `Document`, which is drawn as text or HTML."""
 
-from typing import TYPE_CHECKING, Any
+import importlib
+from typing import TYPE_CHECKING
 
 from gengap.errors import InputError
-from gengap.report import analysis, certificate, comparison, forecast, terminal
+from gengap.report import terminal
 from gengap.report.document import Document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DESCRIBERS: dict[str, Any] = {
-    "Analysis": analysis.describe,
-    "Certificate": certificate.describe,
-    "Construction": certificate.describe_construction,
-    "Comparison": comparison.describe,
-    "Forecast": forecast.describe,
+_DESCRIBERS = {  # imported on first use, so that no command pays for another's
+    "Analysis": "analysis.describe",
+    "Certificate": "certificate.describe",
+    "Construction": "certificate.describe_construction",
+    "Comparison": "comparison.describe",
+    "Forecast": "forecast.describe",
+    "Study": "study.describe",
+    "DryRun": "study.describe_dry_run",
 }
 
 
 def describe(result: object) -> Document:
-    return _DESCRIBERS[type(result).__name__](result)
+    module, function = _DESCRIBERS[type(result).__name__].split(".")
+    return getattr(importlib.import_module(f"gengap.report.{module}"), function)(result)
 
 
 def text(result: object) -> str:

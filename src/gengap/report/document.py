@@ -18,10 +18,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Chart:
-    """Panels side by side, and a sentence on how to read them."""
+    """Panels side by side, or in rows of `columns`, and a sentence on how to read them."""
 
     panels: Sequence[Callable[["Axes"], None]]
     reading: str
+    columns: int | None = None
 
 
 @dataclass(frozen=True)

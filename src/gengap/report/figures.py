@@ -3,11 +3,14 @@
 import io
 import re
 import warnings
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from gengap.data.atomic import atomic_path
 from gengap.report.document import Chart
 
 STYLE: Any = {
@@ -24,17 +27,30 @@ STYLE: Any = {
     "lines.linewidth": 1.5,
     "lines.markersize": 4.5,
     "text.usetex": False,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "gengap",
 }
 
 
 def figure(chart: Chart) -> Figure:
-    count = len(chart.panels)
+    columns = chart.columns or len(chart.panels)
+    rows = max(-(-len(chart.panels) // columns), 1)
     with mpl.rc_context(STYLE):
-        drawn = Figure(figsize=(8.4 if count > 1 else 6.4, 3.4), layout="constrained")
-        for panel, axes in zip(chart.panels, drawn.subplots(1, count, squeeze=False)[0], strict=True):
-            panel(axes)
+        drawn = Figure(
+            figsize=((6.4, 8.4, 10.2, 12)[min(columns, 4) - 1], 2.8 * rows + 0.6), layout="constrained"
+        )
+        for place, panel in enumerate(chart.panels, 1):
+            panel(drawn.add_subplot(rows, columns, place))
     return drawn
+
+
+def save(chart: Chart, paths: Sequence[Path]) -> None:
+    """In the format that each path's suffix names."""
+    with mpl.rc_context(STYLE):
+        drawn = figure(chart)
+        for path in paths:
+            with atomic_path(path) as temporary:
+                drawn.savefig(temporary, format=path.suffix[1:], dpi=130)
 
 
 def svg(chart: Chart) -> str:

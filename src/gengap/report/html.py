@@ -3,10 +3,10 @@
 import jinja2
 from markupsafe import Markup
 
-from gengap import __version__
 from gengap.report import figures
 from gengap.report.document import Document
 from gengap.report.wording import printable
+from gengap.version import __version__
 
 
 def _finalize(value: object) -> object:

@@ -29,6 +29,13 @@ def interval(bounds: Interval | None, form: Callable[[float], str] = number) -> 
     return "" if bounds is None else span(bounds.low, bounds.high, form)
 
 
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{number(seconds / length, 2)} {unit}"
+    return f"{seconds:.0f} s"
+
+
 def yes_no(value: bool | None) -> str:
     return "n/a" if value is None else "yes" if value else "no"
 

@@ -9,8 +9,8 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Protocol
 
-from gengap import __version__
 from gengap.errors import InputError, first_line, require
+from gengap.version import __version__
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 300  # a cluster's workers may still be waiting in a queue

@@ -8,7 +8,8 @@ from typing import Any, Self, TypeVar
 from gengap.errors import InputError
 from gengap.runner.executors import open_executor
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 POLL_SECONDS = 5  # how soon workers that join a cluster get tasks
 
 
@@ -56,12 +57,14 @@ class Pool:
     def completed(
         self, function: Callable[[Item], Answer], items: Iterable[Item]
     ) -> Iterator[tuple[int, Answer | WorkerLost]]:
-        """Each item's place and answer, as they finish. Items are drawn only when a worker will soon be free."""
+        """Each item's place and answer, as they finish. An item is drawn when a worker is nearly free."""
         waiting = enumerate(items)
         running: dict[Future[Any], tuple[int, Item]] = {}
         suspects: deque[tuple[int, Item]] = deque()
         while True:
-            for _, task in zip(range(0 if suspects else 2 * self.slots - len(running)), waiting, strict=False):
+            for _, task in zip(
+                range(0 if suspects else 2 * self.slots - len(running)), waiting, strict=False
+            ):
                 running[self._submit(function, task[1])] = task
             if not running and not suspects:
                 return

@@ -55,7 +55,9 @@ class Store:
             for folder in (self.runs, self.checkpoints):
                 folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise InputError(f"Cannot write to {self.folder}: {error.strerror}. Choose another --out.") from error
+            raise InputError(
+                f"Cannot write to {self.folder}: {error.strerror}. Choose another --out."
+            ) from error
         for name in (*names, "runs/probe"):
             check_writable(self.folder / name, inputs)
         _write(self.folder / SETTINGS, settings)

@@ -5,8 +5,6 @@ split into their value at λ = 0 and a term that grows with λ. Where a row is f
 first parts are set to exactly zero, so the ratio stays right as λ → 0.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 from scipy.interpolate import CubicSpline
 
@@ -89,14 +87,6 @@ class GroupBlock(RowBlock):
 
     def held_out_losses(self, shrinkage: Array) -> Array:
         return np.hstack([squared_norms(self.held_out(shrunk[None])) for shrunk in shrinkage])
-
-
-def error_path(system: RidgeSystem, blocks: Iterable[RowBlock], ridges: Array) -> Array:
-    """The mean held-out error at each ridge."""
-    shrinkage, total = system.shrinkage(ridges), np.zeros(len(ridges))
-    for block in blocks:
-        total += block.held_out_losses(shrinkage).sum(0)
-    return total / system.rows
 
 
 def least_error_ridge(ridges: Array, errors: Array) -> float:

@@ -1,0 +1,126 @@
+"""The claims of Chen et al., who have no figures of their own."""
+
+import numpy as np
+
+from gengap.experiments.findings.averages import Parts, Results, spread
+from gengap.experiments.findings.shapes import Claim, Judge, Panel, Plot, Series, Style
+
+ZERO = 1e-20  # a squared error that is only rounding
+LINES = (
+    ("test_error", "test error", 0),
+    ("pointwise", "pointwise", 2),
+    ("chamfer", "chamfer", 1),
+    ("vc", "VC", 3),
+)
+STUDENTS = {"interpolating": "Constructed", "classifier": "Trained by Adam"}
+SHIFT = "Distance that test inputs are moved"
+
+
+def _bounds(results: Results, axis: str) -> list[Series]:
+    styles: dict[str, Style] = {"test_error": "joined", "vc": "dashed"}
+    return [
+        results.along(axis, name).series(label, colour, styles.get(name, "line"))
+        for name, label, colour in LINES
+    ]
+
+
+def plot(parts: Parts) -> Plot:
+    panels = [
+        Panel(title, label, "Error or bound", _bounds(parts[f"{axis}s"].where(student=student), axis))
+        for axis, label in (("depth", "Hidden layers"), ("width", "Width"))
+        for student, title in STUDENTS.items()
+    ]
+    decays, clusters = parts["decays"], parts["clusters"]
+    constants = [
+        decays.along("weight_decay", name).series(label, colour, "joined")
+        for name, label, colour in (("product", "product of norms", 1), ("lipschitz", "certified", 2))
+    ]
+    errors, losses = (
+        [
+            results.along(axis, f"{name}_error").series(name, colour, "joined")
+            for name, colour in (("test", 0), ("train", 4))
+        ]
+        for results, axis in ((decays, "weight_decay"), (clusters, "shift"))
+    )
+    panels += [
+        Panel("Remark 3.2", "Weight decay", "Lipschitz bound", constants),
+        Panel("Remark 3.2", "Weight decay", "Error", errors, log_y=False),
+        Panel("Section 1.2", SHIFT, "Error or bound", _bounds(parts["shifts"], "shift"), log_x=False),
+        Panel("Section 2.2", SHIFT, "Error", losses, log_x=False),
+    ]
+    reading = (
+        "Forty of scikit-learn's 8 × 8 digits train each network, except in the last panel, which has three "
+        "unit balls. The pointwise and chamfer bounds are certified; the VC expression is only an order of "
+        "magnitude. Points are means with one standard error."
+    )
+    return Plot("chen", "Chen et al.: bounds and zero-loss networks", panels, 4, reading)
+
+
+def _ends(results: Results, axis: str, quantity: str) -> str:
+    values = results.along(axis, quantity).y
+    return f"from {values[0]:.3g} to {values[-1]:.3g}"
+
+
+def judge(parts: Parts) -> list[Claim]:
+    shapes, decays, shifts, clusters = (
+        parts["depths"] + parts["widths"],
+        parts["decays"],
+        parts["shifts"],
+        parts["clusters"],
+    )
+    built, everything = shapes.where(student="interpolating"), sum(parts.values(), Results([]))
+    scale = (
+        f"{built.seeds} realisations, 40 rows, depth {built.extent('depth')}, width {built.extent('width')}"
+    )
+    verdict = Judge("chen", scale, True)
+    slack = everything.column(lambda row: row["diameter"] / max(abs(row["gap"]), ZERO))
+    looseness = built.column("chamfer") / built.column("test_error")
+    change = max(np.ptp(errors := one.column("test_error")) / errors.mean() for one in built.split("seed"))
+    deep, trained = (parts["depths"].where(student=student) for student in STUDENTS)
+    constant, error = (decays.along("weight_decay", name).y for name in ("lipschitz", "test_error"))
+    moved = shifts.column("chamfer") / shifts.column("test_error")
+    inside, outside = (clusters.where(shift=pick(clusters.levels("shift"))) for pick in (min, max))
+    return [
+        verdict(
+            "Theorem 1.2: the gap is at most the diameter bound.",
+            slack.min() >= 1,
+            f"In {len(slack)} runs the bound is at least {slack.min():,.0f} times the gap.",
+        ),
+        verdict(
+            "Theorem 1.3: a constructed network has zero loss, and one test error at any depth and width.",
+            built.column("train_error").max() < ZERO and change < 1e-6,
+            f"Training errors are at most {built.column('train_error').max():.0e}; test errors differ by a "
+            f"share of {change:.0e}. Trained by Adam, the test error goes "
+            f"{_ends(trained, 'depth', 'test_error')} with depth.",
+        ),
+        verdict(
+            "Theorem 1.3: its test error is at most the Chamfer bound.",
+            looseness.min() >= 1,
+            f"The bound is {spread(looseness, ',.0f')} times the error.",
+        ),
+        verdict(
+            "Section 2: the VC expression grows with the network, although the test error does not.",
+            (np.diff(deep.along("depth", "vc").y) > 0).all() and change < 1e-6,
+            f"With depth it goes {_ends(deep, 'depth', 'vc')}, at a test error of "
+            f"{deep.column('test_error').mean():.3g}.",
+        ),
+        verdict(
+            "Remark 3.2: weight decay lowers the Lipschitz constant, and the test error.",
+            constant[-1] < constant[0] and error[-1] < error[0],
+            f"The certified constant goes {_ends(decays, 'weight_decay', 'lipschitz')}, and the test error "
+            f"{_ends(decays, 'weight_decay', 'test_error')}.",
+        ),
+        verdict(
+            "Section 1.2: the bounds hold for a test set from another distribution.",
+            moved.min() >= 1,
+            f"The test error goes {_ends(shifts, 'shift', 'test_error')}, and the Chamfer bound stays at "
+            f"least {moved.min():,.0f} times above it. The VC expression stays at "
+            f"{shifts.column('vc').mean():.3g}.",
+        ),
+        Judge("chen", f"{clusters.seeds} realisations, {clusters.extent('size')} rows in 3 balls", True)(
+            "Section 2.2: a small network has zero loss on the clusters, but not off them.",
+            inside.column("test_error").max() < ZERO < outside.column("test_error").min(),
+            f"The error is at most {inside.column('test_error').max():.0e} on new points in the clusters, "
+            f"and {outside.column('test_error').mean():.3g} on the farthest moved.",
+        ),
+    ]

@@ -1,0 +1,62 @@
+"""What a study finds, as data: plots to be drawn, and verdicts on claims."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from gengap.arrays import Array
+
+Style = Literal["points", "joined", "line", "dashed", "dotted"]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Series with one `colour` number belong together; None is black. An empty label is not in the legend."""
+
+    label: str
+    x: Array
+    y: Array
+    error: Array | None = None  # one standard error
+    style: Style = "points"
+    colour: int | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    log_x: bool = True
+    log_y: bool = True
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str  # of its files
+    title: str
+    panels: Sequence[Panel]
+    columns: int
+    reading: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    figure: str
+    statement: str
+    verdict: str  # "reproduced", "contradicted" or "not tested"
+    evidence: str
+    scale: str
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A claim that fails is contradicted only at the paper's scale: a smaller run may be to blame."""
+
+    figure: str
+    scale: str
+    full_scale: bool
+
+    def __call__(self, statement: str, holds: object, evidence: str) -> Claim:
+        verdict = "reproduced" if holds else "contradicted" if self.full_scale else "not tested"
+        return Claim(self.figure, statement, verdict, evidence, self.scale)

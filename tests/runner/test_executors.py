@@ -1,0 +1,100 @@
+import os
+import signal
+import socket
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import blobs, wait_until
+
+import gengap
+from gengap.runner import executors
+from gengap.runner.pool import Pool, WorkerLost
+
+GRID = """teacher = ["linear", "hidden"]
+student = "trained"
+size = 100
+width = 8
+dimension = 5
+test_size = 50
+epochs = 3000
+seeds = 5"""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """A real scheduler and two worker processes, on the loopback address only."""
+    distributed = pytest.importorskip("distributed")
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        worker_dashboard_address=None,
+        scheduler_kwargs=quiet,
+        memory_limit=None,
+    ) as found:
+        yield found
+
+
+def test_local_workers_have_one_thread_each():
+    with Pool(2) as pool:
+        (libraries,) = pool.map(
+            eval, ["(__import__('numpy'), __import__('threadpoolctl').threadpool_info())[1]"]
+        )
+    assert libraries and {library["num_threads"] for library in libraries} == {1}
+
+
+def test_a_task_that_kills_its_worker_costs_no_other():
+    with Pool(2) as pool:
+        answers = dict(pool.completed(eval, ["1", "__import__('os')._exit(1)", "3", "4", "5", "6"]))
+    assert isinstance(answers.pop(1), WorkerLost)
+    assert answers == {0: 1, 2: 3, 3: 4, 4: 5, 5: 6}
+
+
+def test_dask_gives_the_local_results_also_when_a_worker_is_killed(run, cluster):
+    Path("grid.toml").write_text(GRID)
+    run("sweep", "grid.toml", "--out", "local")
+    run("sweep", "grid.toml", "--out", "dask", "--scheduler", cluster.scheduler_address)
+    done_at_death = []
+
+    def kill():
+        wait_until(lambda: list(Path().glob("killed/runs/*.json")))
+        os.kill(next(iter(cluster.workers.values())).pid, signal.SIGKILL)
+        done_at_death.append(len(list(Path().glob("killed/runs/*.json"))))
+
+    (killer := threading.Thread(target=kill)).start()
+    run("sweep", "grid.toml", "--out", "killed", "--scheduler", cluster.scheduler_address)
+    killer.join()
+    local, *others = (Path(name, "results.csv").read_text() for name in ("local", "dask", "killed"))
+    assert local.count(",ok,") == 10 and others == [local, local]
+    assert done_at_death[0] < 10
+
+
+@pytest.mark.parametrize("kind", ["shards", "standardized", "groups"])
+def test_analyze_gives_one_answer_on_any_executor(tmp_path, cluster, kind):
+    x, y = blobs(20_000, 6)
+    for place, part in enumerate(np.array_split(np.arange(len(x)), 3)):
+        np.save(tmp_path / f"x{place}.npy", x[part])
+    source = str(tmp_path / "x*.npy"), y
+    options = {
+        "standardize": kind == "standardized",
+        "groups": np.arange(len(x)) % 7000 if kind == "groups" else None,
+    }
+    here = gengap.analyze(source, ridge=30, **options)
+    for where in ({"workers": 2}, {"scheduler": cluster.scheduler_address}):
+        there = gengap.analyze(source, ridge=30, **options, **where)
+        assert there.measured.test_error == pytest.approx(here.measured.test_error, rel=1e-10)
+        assert there.measured.test_accuracy == here.measured.test_accuracy
+        np.testing.assert_allclose(there.forecast.test_error, here.forecast.test_error, rtol=1e-6)
+
+
+def test_an_absent_scheduler_is_named(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as held:  # bound, so that the port is ours, but not listening
+        held.bind(("127.0.0.1", 0))
+        with pytest.raises(gengap.InputError, match="Cannot reach a Dask scheduler"):
+            Pool(scheduler=f"tcp://127.0.0.1:{held.getsockname()[1]}")
