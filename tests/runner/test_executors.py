@@ -87,7 +87,7 @@ def test_analyze_gives_one_answer_on_any_executor(tmp_path, cluster, kind):
     for where in ({"workers": 2}, {"scheduler": cluster.scheduler_address}):
         there = gengap.analyze(source, ridge=30, **options, **where)
         assert there.measured.test_error == pytest.approx(here.measured.test_error, rel=1e-10)
-        assert there.measured.test_accuracy == here.measured.test_accuracy
+        assert there.measured.accuracy == here.measured.accuracy
         np.testing.assert_allclose(there.forecast.test_error, here.forecast.test_error, rtol=1e-6)
 
 

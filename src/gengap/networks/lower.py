@@ -7,13 +7,14 @@ is the ratio of the two inputs that it ends with.
 
 import time
 from collections.abc import Callable
+from itertools import takewhile
 
 import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
 from gengap.networks.graph import Graph, evaluate
-from gengap.networks.layers import Activation, Layer, Linear, Maximum, Sum
+from gengap.networks.layers import Activation, Dense, Layer, Linear, Maximum, Sum
 from gengap.networks.norms import EPS
 
 MOST_STEPS = 300
@@ -91,6 +92,19 @@ def _best_pair(graph: Graph, x: Array, v: Array) -> tuple[float, Array]:
     return float(ratios[chosen]), np.array([first[chosen], second[chosen]])
 
 
+def _preconditioner(graph: Graph) -> Callable[[Array], Array]:
+    """Steepest ascent in a first dense layer's outputs, so that its weak directions flip units too."""
+    leading = takewhile(lambda layer: isinstance(layer, Linear), (node.layer for node in graph.nodes))
+    weight = next((layer.weight for layer in leading if isinstance(layer, Dense)), None)
+    if weight is None or weight.shape[1] != np.prod(graph.shapes[0]) or weight.size * min(weight.shape) > 5e8:
+        return lambda gradient: gradient
+    _, singular, directions = np.linalg.svd(weight, full_matrices=False)
+    gains = 1 / (singular / max(singular[0], 1e-300) + 0.01) ** 2
+    return lambda gradient: (gradient.reshape(len(gradient), -1) @ directions.T * gains @ directions).reshape(
+        gradient.shape
+    )
+
+
 def lower_bound(graph: Graph, seconds: float, seed: int) -> tuple[float, Array]:
     """The ratio |f(a) − f(b)|/|a − b|, and a and b stacked."""
     rng, start = np.random.default_rng(seed), time.monotonic()
@@ -99,17 +113,18 @@ def lower_bound(graph: Graph, seconds: float, seed: int) -> tuple[float, Array]:
     sizes = np.geomspace(0.1, 10, starts).reshape(_lengths(v).shape)
     x, v, momentum = sizes * noise, _unit(v), np.zeros_like(v)
     best, best_x, best_v = np.full(starts, -1.0), x.copy(), v.copy()
+    precondition = _preconditioner(graph)
     with np.errstate(over="ignore", invalid="ignore"):
         for step in range(MOST_STEPS):
             done = max(step / MOST_STEPS, (time.monotonic() - start) / max(seconds, 1e-9))
             if done >= 1 and step >= 6:
                 break
             left = max(1 - done, 0)
-            stretch, along_x, along_v = stretch_and_gradients(graph, x, v, 0.03 + 0.3 * left)
+            stretch, along_x, along_v = stretch_and_gradients(graph, x, v, 0.02 + 0.2 * left)
             better = stretch > best
             best[better], best_x[better], best_v[better] = stretch[better], x[better], v[better]
-            momentum = 0.7 * momentum + _unit(along_x)
-            x = x + (0.004 + 0.2 * left**2) * np.maximum(_lengths(x), sizes) * _unit(momentum)
+            momentum = 0.7 * momentum + _unit(precondition(along_x))
+            x = x + (0.004 + 0.1 * left**2) * np.maximum(_lengths(x), sizes) * _unit(momentum)
             v = np.where(_lengths(along_v) > 0, _unit(along_v), _unit(rng.normal(size=v.shape)))
         top = np.argsort(-best)[: 1 + starts // 4]
         return _best_pair(graph, best_x[top], best_v[top])
