@@ -50,6 +50,8 @@ VARIANTS = {
     "currency": FRAME.assign(size=FRAME["size"].map("${:,.2f}".format)).to_csv(index=False).encode(),
     "units": FRAME.assign(size=FRAME["size"].map("{} m²".format)).to_csv(index=False).encode(),
     "spellings": CSV.replace("Oslo", "OSLO.", 2).replace("ö", "o\u0308", 1).encode(),
+    "row of units": CSV.replace("price\n", "price\nm²,,,,€\n").encode(),
+    "fenced": f"```csv\n{CSV}```\n".encode(),
     "totals": (CSV + "Total,,,,12.5\n").encode(),
 }
 
@@ -79,6 +81,7 @@ def test_other_formats(tmp_path):
     pytest.importorskip("openpyxl")
     FRAME.set_axis(np.arange(40) * 7 % 41).to_parquet(tmp_path / "t.parquet")
     FRAME.to_json(tmp_path / "t.jsonl", orient="records", lines=True, date_format="iso")
+    (tmp_path / "noted.jsonl").write_text("// exported\n" + (tmp_path / "t.jsonl").read_text() + "# end")
     FRAME.to_excel(tmp_path / "t.xlsx", startrow=2, index=False)
     for source in FRAME, *tmp_path.iterdir():
         check(Reader({"target": "price"}).training(source))
@@ -125,6 +128,7 @@ def test_ambiguity_is_named_and_can_be_settled(text, cause, option, first, tmp_p
         (CSV + "12,Oslo,True,2024-01-01,\n", "label or group of data row 41"),
         (CSV + "12,Oslo\n", "row 41 has 2 cells"),
         (CSV.replace("city", "size"), "more than one column named 'size'"),
+        (CSV.replace("price\n", "price\nbig,Oslo,True,2024-01-01,1\n"), "data row 1 holds 'big'"),
         ("a,b\n", "no rows"),
     ],
 )

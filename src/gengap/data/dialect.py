@@ -21,6 +21,12 @@ _MARKS = {
 }  # fmt: skip
 
 
+def _unfenced(text: str) -> str:
+    """Without the Markdown code fence that comes along when a table is copied from a page."""
+    fenced = re.fullmatch(r"(?s)```\w*\s*\n(.*\n)```\s*", text)
+    return fenced[1] if fenced else text
+
+
 def decode(raw: bytes, encoding: str | None, where: str) -> tuple[str, str]:
     """The text, and the encoding that gave it."""
     head = raw[:4096]
@@ -35,7 +41,7 @@ def decode(raw: bytes, encoding: str | None, where: str) -> tuple[str, str]:
         except UnicodeError:
             continue
         if not re.search(r"[\x00-\x08]", text[:65536]):
-            return text, candidate
+            return _unfenced(text), candidate
     raise InputError(
         f"{where} is not a format that gengap reads, nor text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
         "If it is text, give --encoding."
@@ -90,6 +96,7 @@ class Layout:
     first_row: int  # the first row of data
     skipped: int  # title rows above the table
     width: int
+    units: bool = False  # whether a row of units stands between the header and the data
 
 
 def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) -> Layout:
@@ -125,7 +132,15 @@ def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) 
         start = top if top is not None else next(p for p in full if filled[p] > 1 or usual == 1)
         return Layout(None, start, sum(place < start for place in filled), width)
     top = (first or full[0]) if top is None else top
-    return Layout(list(rows[top]), top + 1, sum(place < top for place in filled), width)
+    units = first == top + 2 and top + 1 in full and _gives_units(rows[top + 1], numeric)
+    return Layout(list(rows[top]), top + 1 + units, sum(place < top for place in filled), width, units)
+
+
+def _gives_units(row: Sequence[str], numeric: Sequence[int]) -> bool:
+    """Whether a row has short words such as kg over the columns of numbers, and nothing over the others."""
+    given = {place: cell for place, cell in enumerate(row) if cell.lower() not in MISSING_NUMBER}
+    words = all(re.fullmatch(r"[^\d#]{1,12}([23][)\]]?)?", cell) for cell in given.values())
+    return words and bool(given) and given.keys() <= set(numeric) and len(row) > 1
 
 
 def _counts_up(row: Sequence[str]) -> bool:

@@ -79,7 +79,8 @@ def _header_names(layout: dialect.Layout, last_is_empty: bool) -> list[str] | No
 
 def _describe(layout: dialect.Layout) -> str:
     skipped = f", {layout.skipped} title row(s) skipped" if layout.skipped else ""
-    return ("with a header" if layout.names else "no header") + skipped
+    units = " and a row of units" if layout.units else ""
+    return ("with a header" if layout.names else "no header") + units + skipped
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
@@ -160,9 +161,9 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def read_json(path: Path, options: ReadOptions) -> Table:
-    """One object a line, or one array of objects."""
+    """One object a line, with any comment lines, or one array of objects."""
     text, _ = dialect.decode(read_bytes(path), options.get("encoding"), str(path))
-    decoder, gap, place = json.JSONDecoder(), re.compile(r"[\s,]*"), 0
+    decoder, gap, place = json.JSONDecoder(), re.compile(r"(?:[\s,]+|(?:#|//).*)*"), 0
     records: list[dict[str, Any]] = []
     with reading(path, RecursionError):
         while (place := gap.match(text, place).end()) < len(text):  # type: ignore[union-attr]
@@ -193,8 +194,10 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
         for sheet in [book[match_name(wanted, book.sheetnames, str(path), "sheet")]] if wanted else book:
             sheet.reset_dimensions()  # some writers record them wrongly
             cells = [["" if cell is None else cell for cell in row] for row in sheet.values]
-            if wanted or (
-                sheet.sheet_state == "visible" and sum(len(row) - row.count("") > 1 for row in cells) > 3
+            if (
+                wanted
+                or len(book.sheetnames) == 1
+                or (sheet.sheet_state == "visible" and sum(len(row) - row.count("") > 1 for row in cells) > 3)
             ):
                 sheets[sheet.title] = cells
     if len(sheets) != 1:
