@@ -18,3 +18,16 @@ def check(value: float, limit: float, what: str, remedy: str) -> None:
 def check_bytes(size: float, what: str) -> None:
     remedy = "Use fewer rows, or uncompressed .npy files, which are streamed."
     check(size, BYTES_IN_MEMORY, f"The size in bytes of {what}", remedy)
+
+
+def check_fit(rows: int, features: int) -> None:
+    """With more features than rows, all the rows are held at once."""
+    check(
+        min(rows, features),
+        SQUARE_SIDE,
+        "The smaller of rows and features",
+        "Use fewer rows, or reduce the features, as with PCA.",
+    )
+    if rows <= features + 1:
+        remedy = "Use fewer rows or features."
+        check(8.0 * rows * features, BYTES_IN_MEMORY, f"The size in bytes of {rows:,} wide rows", remedy)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gengap.analysis.curve import Pool
+from gengap.analysis.curve import Subsets
 from gengap.analysis.fitting import Fit
 from gengap.analysis.pilot import outlook
 from gengap.analysis.problem import draw_rows
@@ -27,7 +27,7 @@ class Backtest:
 
 def run_backtest(fit: Fit, level: float, seed: int) -> Backtest:
     problem, rng = fit.problem, np.random.default_rng(seed)
-    pool = Pool(fit, rng)
+    pool = Subsets(fit, rng)
     pilot = problem.select(draw_rows(len(problem), problem.clusters, max(len(pool.x) // 8, 1), rng))
     if len(pilot) < FEWEST_PILOT_ROWS or (pilot.clusters is not None and not pilot.clusters.any()):
         raise InputError(

@@ -12,6 +12,7 @@ from gengap.arrays import squared_norms
 from gengap.data.atomic import PathLike, check_writable
 from gengap.data.options import ReadOptions
 from gengap.data.reader import Reader
+from gengap.data.sources import files_of
 from gengap.data.targets import Task, encode_targets
 from gengap.errors import InputError
 from gengap.models.own import Network, check_name
@@ -88,7 +89,7 @@ def construct(
         )
     if out is not None:
         check_name(out)
-        check_writable(out)
+        check_writable(out, files_of(source))
     reader = Reader(options)
     data = reader.training(source)
     assert data.labels is not None

@@ -47,7 +47,7 @@ class LearningCurve:
     agrees: bool  # whether the theory is within 10% of every measured interval
 
 
-class Pool:
+class Subsets:
     """Random rows of a problem, in memory and centred, for refitting on subsets."""
 
     def __init__(self, fit: Fit, rng: np.random.Generator):
@@ -86,7 +86,7 @@ class Pool:
 
 def learning_curve(fit: Fit, ridge: float | None, level: float, seed: int) -> LearningCurve:
     """At a fixed ridge; or, with None, at the ridge that the theory finds best for each size."""
-    rows, pool = len(fit.problem), Pool(fit, np.random.default_rng(seed))
+    rows, pool = len(fit.problem), Subsets(fit, np.random.default_rng(seed))
 
     def theory(sizes: Array) -> Curve:
         return fit.path.at_best_ridge(sizes) if ridge is None else fit.path.at_ridge(sizes, ridge)

@@ -7,6 +7,7 @@ from gengap.arrays import Array
 from gengap.data import features_file
 from gengap.data.atomic import PathLike, check_writable
 from gengap.data.dataset import Dataset
+from gengap.data.sources import files_of
 from gengap.errors import InputError
 
 
@@ -32,9 +33,7 @@ def extract(model: Any, inputs: Any, out: PathLike | None, options: Options) -> 
     checkpoints = None
     if out is not None:
         features_file.check_name(out)
-        check_writable(
-            out, [model, *(inputs if isinstance(inputs, tuple) else [inputs]), options.get("weights")]
-        )
+        check_writable(out, [model, *files_of(inputs), options.get("weights")])
         checkpoints = features_file.Checkpoints(out)
     loader = FeatureLoader(options, model, checkpoints=checkpoints)
     data = loader.reader.training(inputs, labelled=False)

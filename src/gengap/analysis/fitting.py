@@ -59,10 +59,7 @@ def _moments(pieces: Iterable[Piece]) -> SecondMoments:
 
 def decompose(problem: Problem, pool: Pool | None = None) -> RidgeSystem:
     inputs, targets = problem.data.inputs, problem.targets
-    remedy = "Use fewer rows, or reduce the features, as with PCA."
-    limits.check(
-        min(len(inputs), inputs.width), limits.SQUARE_SIDE, "The smaller of rows and features", remedy
-    )
+    limits.check_fit(len(inputs), inputs.width)
     if len(inputs) <= inputs.width + 1:
         return RidgeSystem.from_rows(inputs.matrix(), targets.matrix())
     pieces, description = cut(problem, for_holding_out=False), "Taking moments"

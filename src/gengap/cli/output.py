@@ -73,7 +73,10 @@ def deliver(job: Callable[[], "Result"], as_json: bool, report: str | None) -> N
         if as_json:
             click.echo(json.dumps(result.to_dict(), indent=1, allow_nan=False))
         else:
-            terminal.print_summary(document, Console(highlight=False))
+            console = Console(highlight=False)
+            with console.capture() as summary:  # Rich itself would end the process at a closed pipe
+                terminal.print_summary(document, console)
+            click.echo(summary.get(), nl=False, color=True)
         terminal.print_cautions(document, Console(stderr=True, highlight=False))
     except BrokenPipeError:
         raise

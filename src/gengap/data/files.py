@@ -46,18 +46,27 @@ def is_gzip(path: Path) -> bool:
         return file.read(2) == b"\x1f\x8b"
 
 
+def _unpacked_size(path: Path) -> int:
+    """Of a gzip file, which does not record it. Once a long start points past the limit, an estimate."""
+    size, packed = 0, path.stat().st_size
+    if packed * 1032 <= limits.BYTES_IN_MEMORY:  # deflate's largest ratio
+        return packed
+    with path.open("rb") as raw, gzip.open(raw) as file:
+        while chunk := file.read(2**22):
+            size += len(chunk)
+            if size > 2**28 and (estimate := size * packed // raw.tell()) > limits.BYTES_IN_MEMORY:
+                return estimate
+    return size
+
+
 def read_bytes(path: Path, count: int | None = None) -> bytes:
     """The first `count` bytes or all of them, decompressed."""
     compressed = is_gzip(path)
     with reading(path), gzip.open(path) if compressed else path.open("rb") as file:
         if count is None:
-            size = path.stat().st_size
-            if compressed and size * 1032 > limits.BYTES_IN_MEMORY:  # deflate's largest ratio
-                size = 0
-                while size <= limits.BYTES_IN_MEMORY and (chunk := file.read(2**22)):
-                    size += len(chunk)
-                file.seek(0)
-            limits.check_bytes(size, f"{path}'s contents")
+            limits.check_bytes(
+                _unpacked_size(path) if compressed else path.stat().st_size, f"{path}'s contents"
+            )
         return file.read(-1 if count is None else count)
 
 

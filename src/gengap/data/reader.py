@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from gengap import limits
 from gengap.arrays import spans
 from gengap.data.dataset import Dataset
 from gengap.data.encoding import TableEncoder
@@ -56,6 +57,8 @@ class Reader:
             data = replace(data, groups=read_labels(groups, {}, self.notes))
         if data.groups is not None and data.groups.ndim != 1:
             raise InputError(f"groups must have one value a row, but has shape {data.groups.shape}.")
+        if labelled and self.model is None:  # before the first pass over what may be a huge file
+            limits.check_fit(len(data), data.inputs.width)
         self._first = self._finish(data, source)
         return self._first
 

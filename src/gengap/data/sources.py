@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,17 @@ def open_source(value: Any, name: str, options: ReadOptions, labelled: bool, not
     raise InputError(
         f"{name} is a {type(value).__name__}. Pass (X, y), a path, a data frame or a loader of batches."
     )
+
+
+def files_of(value: Any) -> list[Path]:
+    """Every file that opening `value` may read, so that no output can replace one."""
+    if isinstance(value, tuple):
+        return [path for part in value[:2] for path in files_of(part)]
+    found: list[Path] = []
+    if files.is_path(value):
+        with suppress(InputError):  # reading it will say why
+            found = files.expand(value)
+    return [*found, *filter(None, map(roles.label_file, found))]
 
 
 def _numeric(rows: Rows, name: str) -> Rows:

@@ -19,6 +19,7 @@ _STUDENTS = {  # imported on first use: only the convolutional ones need PyTorch
     **dict.fromkeys(LAST_WIDTHS, "convnets.run_convnet"),
     **dict.fromkeys(["interpolating", "collapsing", "classifier"], "zero_loss.run_certified"),
 }
+_NEEDED = ("train_error", "test_error", "gap", "bound", "target_power")
 DIVERGENCE = "It diverged"
 
 
@@ -52,7 +53,8 @@ def finished(runs: Sequence[Run], store: Store) -> dict[Run, Outcome]:
     for run in runs:
         try:
             outcome = Outcome(**(store.get(run.settings) or {}))
-            if outcome.failure or math.isfinite(outcome.values["gap"] + sum(outcome.values.values())):
+            needed = [outcome.values[name] for name in _NEEDED if not outcome.failure]
+            if math.isfinite(sum(needed) + sum(outcome.values.values())):
                 found[run] = outcome
         except (TypeError, KeyError, AttributeError):  # absent, or damaged
             continue

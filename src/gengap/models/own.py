@@ -1,17 +1,17 @@
 """gengap's own networks: storing, exporting, and running them as models."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from gengap.arrays import Array, all_finite
+from gengap.arrays import Array, as_finite
 from gengap.data import stored
 from gengap.data.atomic import PathLike, atomic_path
-from gengap.errors import InputError, require
+from gengap.errors import InputError, listing, require
 from gengap.models.base import Adapter, Pass, Traced
 from gengap.networks.dense import DenseNetwork, graph_of
 from gengap.networks.layers import Shape
@@ -41,7 +41,39 @@ def check_name(path: PathLike) -> None:
 
 
 class Network(DenseNetwork):
-    """A fully connected float64 network: call it on rows, export it, or pass it as a model."""
+    """A fully connected float64 network: call it on rows, export it, or pass it as a model.
+
+    Args:
+        weights: one matrix (outputs, inputs) a layer. The last layer has no activation.
+        biases: one vector a layer.
+        activation: "relu" or "softplus".
+        classes: the name of each output, for a classifier.
+    """
+
+    def __init__(
+        self,
+        weights: Sequence[Any],
+        biases: Sequence[Any],
+        activation: str,
+        classes: tuple[str, ...] | None = None,
+    ):
+        if activation not in ONNX_STEPS:
+            raise InputError(f"activation must be one of {listing(ONNX_STEPS)}, not {activation!r}.")
+        weights, biases = (
+            [as_finite(w, "A weight") for w in weights],
+            [as_finite(b, "A bias") for b in biases],
+        )
+        shaped = all(w.ndim == 2 and w.size for w in weights) and [b.shape for b in biases] == [
+            w.shape[:1] for w in weights
+        ]
+        if not (
+            weights and shaped and all(len(first) == second.shape[1] for first, second in pairwise(weights))
+        ):
+            raise InputError(
+                f"Weights of shapes {listing(w.shape for w in weights)} and biases of shapes "
+                f"{listing(b.shape for b in biases)} do not make a network. Each weight is (outputs, inputs)."
+            )
+        super().__init__(weights, biases, activation, classes)
 
     def _state(self) -> dict[str, Array]:
         """Named as in the module of `to_torch`."""
@@ -111,20 +143,11 @@ class Network(DenseNetwork):
             [arrays.get(f"{i}.{name}", np.zeros(0)) for i in range(0, len(arrays), 2)]
             for name in ("weight", "bias")
         )
-        shaped = all(
-            w.ndim == 2 and w.size and b.shape == w.shape[:1] for w, b in zip(weights, biases, strict=True)
-        )
-        chained = shaped and all(len(first) == second.shape[1] for first, second in pairwise(weights))
-        if not (
-            weights
-            and chained
-            and all(map(all_finite, arrays.values()))
-            and details.get("activation") in ("relu", "softplus")
-        ):
-            raise InputError(f"{path} is damaged: its layers do not make a network.")
-        return cls(
-            weights, biases, details["activation"], tuple(map(str, details.get("classes") or ())) or None
-        )
+        try:
+            classes = tuple(map(str, details.get("classes") or ())) or None
+            return cls(weights, biases, details.get("activation", ""), classes)
+        except (InputError, TypeError) as error:
+            raise InputError(f"{path} is damaged: {error}") from error
 
 
 class OwnModel(Adapter):

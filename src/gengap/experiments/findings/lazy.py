@@ -21,8 +21,13 @@ POINT = ("teacher", "dimension", "width", "size")
 
 
 def _shortfall(results: Results) -> Curve:
-    """2 − y₀ against D, with y₀ fitted by least squares at the slope m = −1."""
-    return results.along("dimension", lambda row: 2 - 2 * over_bound(row))
+    """2 − y₀ against D. y₀ is fitted to gap/T = y₀·a(1 − a/2)/(1 − a) with a = N/P, Eq. 10 at a finite a."""
+
+    def shortfall(row: Row) -> float:
+        a = row["width"] / row["size"]
+        return 2 - 2 * over_bound(row) * (1 - a) / (1 - a / 2)
+
+    return results.along("dimension", shortfall)
 
 
 def _exact_shortfall(results: Results) -> Curve:
@@ -54,7 +59,8 @@ def plot_fig1(parts: Parts) -> Plot:
     ]
     reading = (
         "Points are means with one standard error, coloured lines the leverage-corrected theory, and the "
-        "black line the bound. In the inset, y₀ is the prefactor in gap/T = y₀N/P: it nears 2 as 1/D."
+        "black line the bound. In the inset, y₀ is the prefactor in gap/T = y₀N/P for large P: it nears 2 as "
+        "1/D."
     )
     return Plot("fig1", "Fig. 1: lazy students", panels, 3, reading)
 
@@ -127,7 +133,7 @@ def judge_fig1(parts: Parts) -> list[Claim]:
             "Against N, the gap is almost constant for the linear teacher and about linear for the "
             "quadratic.",
             abs(growth["linear"]) < 0.35 and abs(growth["quadratic"] - 1) < 0.35,
-            f"It grows as N to the power {growth['linear']:.2f} and {growth['quadratic']:.2f}.",
+            f"It scales as N to the power {growth['linear']:.2f} and {growth['quadratic']:.2f}.",
         ),
         judge(
             "Training errors are of order 0.1, and smallest for the linear teacher.",

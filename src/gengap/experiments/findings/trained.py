@@ -61,7 +61,7 @@ def judge_fig2(parts: Parts) -> list[Claim]:
         judge(
             "The gap grows at most linearly with N.",
             (growth < 1.15).all(),
-            f"It grows as N to the power {spread(np.nan_to_num(growth), '.2f')}.",
+            f"It scales as N to the power {spread(np.nan_to_num(growth), '.2f')}.",
         ),
         judge(
             "Training errors are of order 10⁻⁶, or 10⁻³ with one hidden layer in both teacher and student.",
