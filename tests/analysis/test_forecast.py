@@ -189,3 +189,10 @@ def test_refusals():
     ]:
         with pytest.raises(InputError, match=cause):
             call()
+
+
+def test_the_forecast_gap_allows_for_errors_that_grow_with_leverage(rng):
+    """With noise x³ on one Gaussian feature, Takeuchi's gap is 2(15 + 105)/P, not 2·15·2/P."""
+    x = rng.normal(size=(200_000, 1))
+    y = 10 * x[:, 0] + x[:, 0] ** 3 * rng.normal(size=len(x))
+    assert forecast(x, y, sizes=[400_000]).gap[0] == pytest.approx(240 / 400_000, rel=0.3)

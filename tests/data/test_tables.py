@@ -52,6 +52,7 @@ VARIANTS = {
     "spellings": CSV.replace("Oslo", "OSLO.", 2).replace("ö", "o\u0308", 1).encode(),
     "row of units": CSV.replace("price\n", "price\nm²,,,,€\n").encode(),
     "fenced": f"```csv\n{CSV}```\n".encode(),
+    "a stray NUL": CSV.replace("Oslo", "Oslo\0", 1).encode(),
     "totals": (CSV + "Total,,,,12.5\n").encode(),
 }
 

@@ -42,7 +42,8 @@ def of_leakage(count: int, train: Dataset, test: Dataset) -> Iterator[Caution]:
         )
 
 
-def of_targets(targets: Targets, units: int) -> Iterator[Caution]:
+def of_targets(targets: Targets, units: int, from_folders: bool) -> Iterator[Caution]:
+    """Images come from their folders one class after another, so their order says nothing."""
     values = targets.values
     if units < FEW_UNITS:
         yield Caution("few-rows", f"With only {units} independent rows or groups, every interval is rough.")
@@ -72,7 +73,7 @@ def of_targets(targets: Targets, units: int) -> Iterator[Caution]:
     in_order = (
         np.count_nonzero(steps) < targets.outputs if targets.classes else steps.min() >= 0 or steps.max() <= 0
     )
-    if in_order and len(values) >= max(20, 3 * targets.outputs):
+    if in_order and not from_folders and len(values) >= max(20, 3 * targets.outputs):
         yield Caution(
             "sorted-rows",
             "The rows are sorted by their target. Order changes no result, but if these are the first rows "
@@ -103,7 +104,7 @@ def of_features(system: RidgeSystem, features: int, ridge: float | None) -> Iter
         yield Caution("constant-features", "No feature ever changes, so the fit is the target's mean.")
     elif system.live_features < features or (system.spare_rows and system.rank < system.live_features):
         dependent = system.live_features - system.rank if system.spare_rows else 0
-        counts = {"constant": features - system.live_features, "combinations of others": dependent}
+        counts = {"constant": features - system.live_features, "determined by others": dependent}
         found = " and ".join(
             f"{count:,} {'is' if count == 1 else 'are'} {what}" for what, count in counts.items() if count
         )

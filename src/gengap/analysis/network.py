@@ -13,7 +13,6 @@ from gengap.analysis.problem import Problem
 from gengap.arrays import squared_norms
 from gengap.errors import Caution
 from gengap.theory.intervals import Interval, difference_interval, mean_interval
-from gengap.theory.sample import leverage_ratio
 
 STRICT_LEVEL = 0.999  # a frozen backbone should almost never get the warning
 MATERIAL = 0.05  # of the test error
@@ -92,9 +91,7 @@ def _last_layer_gap(unseen: Fit, rows: int, ridge: float, level: float, seed: in
         view.shape.path.at_best_ridge(own),
     )
     (estimate,), (low,), (high,) = view.errors(size)
-    at_best = unseen.at(unseen.best_ridge)
-    ratio = leverage_ratio(at_best.trained.losses, at_best.leverage)
-    share = float(((curve.test_error - curve.train_error) / best.test_error).item() * ratio)
+    share = float(((curve.test_error - curve.train_error) / best.test_error).item() * view.leverage_ratio)
     return share * estimate, Interval(share * low * (1 - SHARE_ERROR), share * high * (1 + SHARE_ERROR))
 
 

@@ -13,6 +13,7 @@ from gengap.theory.extrapolation import Shape, extrapolate, flat_shape
 from gengap.theory.intervals import influence, rate_interval, standard_error
 from gengap.theory.outlook import Outlook
 from gengap.theory.ridge import RidgeSystem
+from gengap.theory.sample import leverage_ratio
 from gengap.theory.tail import fit_spectrum
 
 FEWEST_THINNED_ROWS = 20
@@ -62,7 +63,8 @@ def _shape(fit: Fit, unlabelled: Dataset | None) -> Shape:
 
 def outlook(fit: Fit, level: float, seed: int, unlabelled: Dataset | None = None) -> Outlook:
     """`fit` must be of distinct rows."""
-    held, clusters, rows = fit.at(fit.best_ridge).held_out, fit.problem.clusters, len(fit.problem)
+    best = fit.at(fit.best_ridge)
+    held, clusters, rows = best.held_out, fit.problem.clusters, len(fit.problem)
     terms = influence(held.losses, clusters)
     size = np.linalg.norm(terms)
     # A fit that uses up d₂ of its rows leaves only the rest to average over.
@@ -74,6 +76,7 @@ def outlook(fit: Fit, level: float, seed: int, unlabelled: Dataset | None = None
         relative_error=float(_relative_error(fit) / np.sqrt(max(free, 0.1))),
         skewness=float(((terms / size) ** 3).sum()) if size else 0.0,
         units=len(terms),
+        leverage_ratio=leverage_ratio(best.trained.losses, best.leverage),
         level=level,
         rate=None,
         rate_interval=None,

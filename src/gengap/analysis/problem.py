@@ -87,7 +87,10 @@ def prepare(
             f"{train.name} has {len(first.distinct())} distinct row(s) in {units} group(s). "
             f"Holding rows out needs at least {FEWEST_ROWS} rows and 2 groups."
         )
-    cautions = [*checks.of_copies(first.copies), *checks.of_targets(first.targets, units)]
+    cautions = [
+        *checks.of_copies(first.copies),
+        *checks.of_targets(first.targets, units, train.file_of(0) is not None),
+    ]
     if test is not None:
         cautions += checks.of_leakage(
             copies.leaked_rows(prints[0], prints[1], first.copies is not None), train, test

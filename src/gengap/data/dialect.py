@@ -40,7 +40,8 @@ def decode(raw: bytes, encoding: str | None, where: str) -> tuple[str, str]:
             raise InputError(f"{candidate!r} is not a known text encoding.") from error
         except UnicodeError:
             continue
-        if not re.search(r"[\x00-\x08]", text[:65536]):
+        start = text[:65536]
+        if 100 * len(re.findall(r"[\x00-\x08]", start)) <= len(start):  # scraped texts hold a few
             return _unfenced(text), candidate
     raise InputError(
         f"{where} is not a format that gengap reads, nor text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "

@@ -46,7 +46,7 @@ def _tidy(name: str, names: Sequence[str] | None, arrays: Sequence[pa.Array]) ->
     used, notes = None, []
     for label, array in zip(labels, arrays, strict=True):
         if pa.types.is_string(array.type) or array.type in (TEXT, pa.string_view(), pa.null()):
-            array = pc.utf8_trim(array.cast(TEXT), " \t\r\n\u00a0\u200b\ufeff")
+            array = pc.utf8_trim(array.cast(TEXT), " \0\t\r\n\u00a0\u200b\ufeff")
         filled = pc.not_equal(array, "").fill_null(False) if array.type == TEXT else array.is_valid()
         if label or pc.any(filled).as_py():
             columns.append((f"column {len(columns) + 1}" if label is None else label, array))

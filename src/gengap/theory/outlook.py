@@ -34,6 +34,7 @@ class Outlook:
     relative_error: float  # its standard error, over it
     skewness: float  # of that mean
     units: int  # independent rows or groups
+    leverage_ratio: float  # by which the real gap exceeds the theory's
     level: float
     rate: float | None  # the pilot's held-out error rate
     rate_interval: Interval | None
@@ -83,8 +84,9 @@ class Outlook:
         return estimate, low, high
 
     def train_errors(self, sizes: Array) -> Array:
+        """As a power, the leverage ratio multiplies a small gap, and keeps the training error positive."""
         curve = self.shape.path.at_best_ridge(self._own(sizes))
-        return self.errors(sizes)[0] * curve.train_error / curve.test_error
+        return self.errors(sizes)[0] * (curve.train_error / curve.test_error) ** self.leverage_ratio
 
     def ridges(self, sizes: Array) -> Band:
         """The best ridge, and the range whose error is within 1% of it."""
