@@ -1,0 +1,103 @@
+"""The manual's examples run, and its references name what exists."""
+
+import contextlib
+import io
+import pkgutil
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import gengap
+from gengap.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(text):
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text)
+
+
+def opening_words(output):
+    return re.findall(r"[a-z]{3,}", output)[:12]
+
+
+def follow(text, run):
+    """Run each block, and compare the wording of what it prints. Returns the Python variables."""
+    names, printed = {}, ""
+    for language, code in blocks(text):
+        if language == "python":
+            with contextlib.redirect_stdout(io.StringIO()) as output:
+                exec(code, names)
+            printed = output.getvalue()
+        elif language == "sh":
+            result = run(*shlex.split(code)[1:])
+            assert result.exit_code == 0, result.stderr
+            printed = result.stdout
+        else:
+            assert opening_words(code) == opening_words(printed)
+    return names
+
+
+def test_the_budget_example(run):
+    follow(page("docs/examples.md").split("\n## ")[1], run)
+    assert Path("budget.html").exists()
+
+
+def test_the_diagnosis_example(run):
+    network = follow(page("docs/examples.md").split("\n## ")[2], run)["result"].network
+    assert network.feature_overfit and network.feature_gap > 0.8 * network.refitted_gap
+
+
+def test_the_certificate_example(run):
+    bounds = follow(page("docs/examples.md").split("\n## ")[3], run)["result"].bounds
+    assert [name for name, bound in bounds.items() if bound.vacuous is False] == ["pointwise", "drift"]
+
+
+def test_the_api_page(run):
+    assert follow(page("docs/api.md"), run)["curve"].gap.shape == (2,)
+    assert [name for name in gengap.__all__ if not re.search(rf"`{name}\b", page("docs/api.md"))] == []
+
+
+def test_the_readme_shows_the_demos_real_output(run):
+    (shown,) = (code for language, code in blocks(page("README.md")) if language == "text")
+    assert run("demo").stdout.split()[: len(shown.split())] == shown.split()
+
+
+def test_the_sample_sweep_runs(run):
+    (grid,) = (code for language, code in blocks(page("docs/reproduce.md")) if language == "toml")
+    Path("grid.toml").write_text(grid)
+    assert "60 of 60 runs finished" in run("sweep", "grid.toml").stdout
+
+
+def test_every_flag_and_warning_is_documented():
+    text = " ".join(page(path) for path in PAGES)
+    flags = {flag for command in main.commands.values() for option in command.params for flag in option.opts}
+    assert [flag for flag in flags if flag.startswith("--") and not re.search(rf"{flag}(?![\w-])", text)] == []
+    source = " ".join(page(path) for path in ROOT.glob("src/**/*.py"))
+    codes = set(re.findall(r'Caution\(\s*"([\w-]+)"', source))
+    assert codes == set(re.findall(r"(?m)^\| `([\w-]+)` \|", page("docs/report.md")))
+
+
+def test_the_table_of_equations_names_real_functions_and_tests():
+    tests = " ".join(page(path) for path in ROOT.glob("tests/**/*.py"))
+    rows = re.findall(r"(?m)^\|[^|]+\| `([\w.]+)` \| `(test_\w+)` \|", page("docs/equations.md"))
+    assert len(rows) > 20
+    for function, test in rows:
+        assert callable(pkgutil.resolve_name(f"gengap.{function}")) and f"def {test}(" in tests
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page(path)):
+        other = path.parent / target if target else path
+        assert other.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", page(other))
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
