@@ -79,7 +79,9 @@ def test_the_sample_sweep_runs(run):
 def test_every_flag_and_warning_is_documented():
     text = " ".join(page(path) for path in PAGES)
     flags = {flag for command in main.commands.values() for option in command.params for flag in option.opts}
-    assert [flag for flag in flags if flag.startswith("--") and not re.search(rf"{flag}(?![\w-])", text)] == []
+    assert [
+        flag for flag in flags if flag.startswith("--") and not re.search(rf"{flag}(?![\w-])", text)
+    ] == []
     source = " ".join(page(path) for path in ROOT.glob("src/**/*.py"))
     codes = set(re.findall(r'Caution\(\s*"([\w-]+)"', source))
     assert codes == set(re.findall(r"(?m)^\| `([\w-]+)` \|", page("docs/report.md")))

@@ -90,3 +90,21 @@ def test_a_classifier_keeps_its_head_and_its_label_names(hub):
     model = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
     own = analyze(reviews()[:24], reviews()[24:], model).network.own
     assert own.outputs == "logits" and own.measured.accuracy == 1
+
+
+def test_a_clip_folder_gives_its_image_features(tmp_path):
+    tower = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    vision = tower | {"image_size": 16, "patch_size": 8}
+    model = transformers.CLIPModel(
+        transformers.CLIPConfig(text_config=tower, vision_config=vision, projection_dim=5)
+    )
+    processor = transformers.CLIPImageProcessor(
+        size={"shortest_edge": 16}, crop_size={"height": 16, "width": 16}
+    )
+    for part in model, processor:
+        part.save_pretrained(tmp_path)
+    pictures = np.random.default_rng(0).integers(256, size=(3, 20, 24, 3), dtype=np.uint8)
+    with torch.no_grad():
+        pooled = model.eval().vision_model(**processor(list(pictures), return_tensors="pt")).pooler_output
+        expected = model.visual_projection(pooled)
+    np.testing.assert_allclose(embed(f"hf:{tmp_path}", pictures), expected, atol=1e-5)
