@@ -59,7 +59,7 @@ def test_bad_input_gets_one_line_and_exit_2(run, files, words, cause):
 
 
 def test_names_stay_text(run):
-    name = "<script>[bold]\x1b[31m$x$"
+    name = "<script>[bold]\x1b[31m$x$=1+1"
     x, y = linear()
     pd.DataFrame({"a": x[:, 0], name: y}).to_parquet("t.parquet")
     result = run("analyze", "t.parquet", "--report", "page.html")

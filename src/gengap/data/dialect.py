@@ -99,6 +99,12 @@ class Layout:
     width: int
     units: bool = False  # whether a row of units stands between the header and the data
 
+    @property
+    def description(self) -> str:
+        skipped = f", {self.skipped} title row(s) skipped" if self.skipped else ""
+        units = " and a row of units" if self.units else ""
+        return ("with a header" if self.names else "no header") + units + skipped
+
 
 def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) -> Layout:
     """The header is the fullest row above the first one that has numbers where the body has."""

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array, as_array, as_numbers
-from gengap.data import files, roles, tables
+from gengap.data import files, roles
 from gengap.data.columns import ColumnReader
 from gengap.data.encoding import find_column
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.rows import Rows
+from gengap.data.table_files import READERS
 from gengap.data.tensors import read_arrays
 from gengap.errors import InputError, listing
 
@@ -22,7 +23,7 @@ def read_labels(value: Any, options: ReadOptions, notes: list[str]) -> Array:
     for path in files.expand(value):
         kind, wanted = files.file_kind(path), as_list(options.get("target"))
         if kind in files.TABLES:
-            table = tables.READERS[kind](path, options)
+            table = READERS[kind](path, options)
             notes += table.notes
             name = find_column(wanted[0], table) if wanted else list(table.columns)[-1]
             if not wanted and len(table.columns) > 2:

@@ -16,6 +16,7 @@ from gengap.data.loaders import Loader, gives_samples
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.raw import ObjectRows, as_raw, find_images, subfolders
 from gengap.data.rows import ArrayRows, JoinedRows, MappedRows, Rows
+from gengap.data.table_files import READERS
 from gengap.data.tables import Table
 from gengap.data.tensors import read_arrays
 from gengap.errors import InputError, listing
@@ -161,7 +162,7 @@ def _open_files(
     for path in track(paths, "Reading"):
         kind, partner = files.file_kind(path), partners[path]
         if kind in files.TABLES:
-            part = Source(str(path), tables.READERS[kind](path, options))
+            part = Source(str(path), READERS[kind](path, options))
             partner = partner if "x" in roles.words(path.stem) and not options.get("target") else None
         else:
             part = _from_arrays(

@@ -1,9 +1,9 @@
 """Carrying out runs on a pool, and keeping each as it finishes."""
 
-import importlib
 import math
+import pkgutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from gengap.errors import first_line
@@ -13,26 +13,21 @@ from gengap.runner.pool import Pool, WorkerLost
 from gengap.runner.store import Store
 
 _STUDENTS = {  # imported on first use: only the convolutional ones need PyTorch
-    "trivial": "teachers.run_trivial",
-    "lazy": "lazy.run_lazy",
-    "trained": "toy.run_trained",
-    **dict.fromkeys(LAST_WIDTHS, "convnets.run_convnet"),
-    **dict.fromkeys(["interpolating", "collapsing", "classifier"], "zero_loss.run_certified"),
+    "trivial": "teachers:run_trivial",
+    "lazy": "lazy:run_lazy",
+    "trained": "toy:run_trained",
+    **dict.fromkeys(LAST_WIDTHS, "convnets:run_convnet"),
+    **dict.fromkeys(["interpolating", "collapsing", "classifier"], "zero_loss:run_certified"),
 }
 _NEEDED = ("train_error", "test_error", "gap", "bound", "target_power")
 DIVERGENCE = "It diverged"
-
-
-def _student(name: str) -> Callable[[Run, Surroundings], Outcome]:
-    module, function = _STUDENTS[name].split(".")
-    return getattr(importlib.import_module(f"gengap.experiments.{module}"), function)
 
 
 def perform(task: tuple[Run, Surroundings]) -> Outcome:
     """One run. Whatever goes wrong in it is recorded, and stops no other."""
     start = time.perf_counter()
     try:
-        student = _student(task[0].student)
+        student = pkgutil.resolve_name(f"gengap.experiments.{_STUDENTS[task[0].student]}")
         start = time.perf_counter()
         outcome = student(*task)
     except Diverged as error:

@@ -87,7 +87,7 @@ def _prepared(request: Request, may_download: bool) -> tuple[Request, Surroundin
         require("torch", "torch", "--device")
         from gengap.models.pytorch import choose_device
 
-        choose_device(request.device)
+        surroundings = replace(surroundings, device=str(choose_device(request.device)))
     if not (on_mnist := [run for run in request.runs if run.teacher == "mnist"]):
         return request, surroundings
     require("torchvision", "torch", "Training on MNIST, as in fig3,")

@@ -1,6 +1,6 @@
 """Results for people. Each result type becomes a `Document`, which is drawn as text or HTML."""
 
-import importlib
+import pkgutil
 from typing import TYPE_CHECKING
 
 from gengap.errors import InputError
@@ -11,19 +11,18 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DESCRIBERS = {  # imported on first use, so that no command pays for another's
-    "Analysis": "analysis.describe",
-    "Certificate": "certificate.describe",
-    "Construction": "certificate.describe_construction",
-    "Comparison": "comparison.describe",
-    "Forecast": "forecast.describe",
-    "Study": "study.describe",
-    "DryRun": "study.describe_dry_run",
+    "Analysis": "analysis:describe",
+    "Certificate": "certificate:describe",
+    "Construction": "certificate:describe_construction",
+    "Comparison": "comparison:describe",
+    "Forecast": "forecast:describe",
+    "Study": "study:describe",
+    "DryRun": "study:describe_dry_run",
 }
 
 
 def describe(result: object) -> Document:
-    module, function = _DESCRIBERS[type(result).__name__].split(".")
-    return getattr(importlib.import_module(f"gengap.report.{module}"), function)(result)
+    return pkgutil.resolve_name(f"gengap.report.{_DESCRIBERS[type(result).__name__]}")(result)
 
 
 def text(result: object) -> str:

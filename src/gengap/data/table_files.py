@@ -1,0 +1,94 @@
+"""A reader for each format of table: JSON Lines, workbooks, Parquet and delimited text."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from gengap import limits
+from gengap.data import dialect
+from gengap.data.cells import MISSING_TEXT
+from gengap.data.delimited import read_delimited
+from gengap.data.files import read_bytes, reading
+from gengap.data.options import ReadOptions
+from gengap.data.roles import match_name
+from gengap.data.tables import TEXT, Table, as_column, from_frame, tidy
+from gengap.errors import InputError, listing, require
+
+
+def _flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def read_json(path: Path, options: ReadOptions) -> Table:
+    """One object a line, with any comment lines, or one array of objects."""
+    text, _ = dialect.decode(read_bytes(path), options.get("encoding"), str(path))
+    decoder, gap, place = json.JSONDecoder(), re.compile(r"(?:[\s,]+|(?:#|//).*)*"), 0
+    records: list[dict[str, Any]] = []
+    with reading(path, RecursionError):
+        while (place := gap.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+            value, place = decoder.raw_decode(text, place)
+            for record in value if isinstance(value, list) else [value]:
+                if not isinstance(record, dict):
+                    raise InputError(
+                        f"{path}: record {len(records) + 1} is not a JSON object with named fields."
+                    )
+                records.append(_flatten(record))
+        names = list(dict.fromkeys(key for record in records for key in record))
+        limits.check_bytes(8.0 * len(names) * len(records), f"{path} as a table")
+        return tidy(str(path), names, [as_column([record.get(name) for record in records]) for name in names])
+
+
+def _sheet_column(cells: list[Any]) -> pa.Array:
+    present = [None if str(cell).strip() in MISSING_TEXT else cell for cell in cells]
+    if {type(cell) for cell in present} - {type(None)} in ({int}, {float}, {int, float}):
+        return as_column(present)
+    return pa.array(map(str, cells), TEXT)
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Table:
+    openpyxl = require("openpyxl", "excel", f"Reading {path}")
+    with reading(path, KeyError, SyntaxError, TypeError), path.open("rb") as file:
+        book, sheets = openpyxl.load_workbook(file, read_only=True, data_only=True), {}
+        wanted = options.get("sheet")
+        for sheet in [book[match_name(wanted, book.sheetnames, str(path), "sheet")]] if wanted else book:
+            sheet.reset_dimensions()  # some writers record them wrongly
+            cells = [["" if cell is None else cell for cell in row] for row in sheet.values]
+            if (
+                wanted
+                or len(book.sheetnames) == 1
+                or (sheet.sheet_state == "visible" and sum(len(row) - row.count("") > 1 for row in cells) > 3)
+            ):
+                sheets[sheet.title] = cells
+    if len(sheets) != 1:
+        raise InputError(
+            f"{path} has {len(sheets)} sheets with a table. Choose from {listing(book.sheetnames)} with "
+            "--sheet."
+        )
+    ((title, cells),) = sheets.items()
+    width = max(map(len, cells), default=0)
+    cells = [row + [""] * (width - len(row)) for row in cells]
+    shown = [[str(cell).strip() for cell in row] for row in cells[: dialect.SAMPLE_ROWS]]
+    layout = dialect.find_layout(shown, options.get("header"), str(path))
+    arrays = [_sheet_column([row[place] for row in cells[layout.first_row :]]) for place in range(width)]
+    table = tidy(str(path), layout.names, arrays)
+    table.doubtful_points = True  # for numbers that were typed as text
+    table.notes.insert(0, f"{path.name}: sheet {title!r}, {layout.description}.")
+    return table
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Table:
+    from pyarrow import parquet
+
+    with reading(path, pa.ArrowException), parquet.ParquetFile(path) as file:
+        limits.check_bytes(8.0 * file.metadata.num_rows * file.metadata.num_columns, f"{path} as a table")
+        return from_frame(file.read(), str(path))
+
+
+READERS = {"text": read_delimited, "json": read_json, "xlsx": read_workbook, "parquet": read_parquet}
