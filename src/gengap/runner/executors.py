@@ -1,5 +1,6 @@
 """The two places where tasks can run: processes on this machine, and a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -122,8 +123,12 @@ class DaskExecutor:
         """The cluster is the user's, and replaces its own workers."""
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
-        self._client.close()
+        """If the scheduler has gone, Dask would log a traceback for its attempt to reconnect."""
+        from distributed.utils import silence_logging_cmgr
+
+        with silence_logging_cmgr(logging.CRITICAL):
+            self._executor.shutdown(wait=False)
+            self._client.close()
 
 
 def open_executor(workers: int | None, scheduler: str | None) -> Executor:
