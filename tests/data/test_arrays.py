@@ -130,10 +130,13 @@ def test_damaged_files_are_refused_before_allocating(tmp_path):
     huge = (tmp_path / "good.npy").read_bytes().replace(b"(30, 6), }" + b" " * 12, b"(30000000000000, 6), }")
     with zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive:
         archive.writestr("X.npy", huge)
+    future = bytearray((tmp_path / "huge.npz").read_bytes())
+    future[future.find(b"PK\x01\x02") + 6] = 117  # the version needed to unpack it
     cases = {
         "huge.npy": (huge, "header claims"),
         "huge.npz": ((tmp_path / "huge.npz").read_bytes(), "header claims"),
         "cut.npz": ((tmp_path / "huge.npz").read_bytes()[:90], "cut short"),
+        "future.npz": (bytes(future), "zip file version"),
         "huge-idx3-ubyte": (b"\0\0\x08\x03" + b"\xff" * 20, "header claims"),
         "empty.csv": (b"", "empty"),
         "text.npy": (b"a,b\n1,2\n", "named .npy"),

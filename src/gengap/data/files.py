@@ -30,6 +30,7 @@ def reading(path: object, *also: type[Exception]) -> Iterator[None]:
         ValueError,
         zlib.error,
         zipfile.BadZipFile,
+        NotImplementedError,  # zipfile's, for a version or a compression that it does not know
         *also,
     )
     try:
