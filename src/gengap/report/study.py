@@ -57,11 +57,11 @@ def _draw(panel: Panel, axes: "Axes") -> None:
     if log_y:
         low, high = np.nanmin(shown), np.nanmax(shown)
         margin = max(high / low, 2) ** 0.08 * 1.2
-        axes.set(yscale="log", ylim=(low / margin, high * margin))
+        axes.set(yscale="log", ylim=(low / margin, high * margin ** (3.5 if panel.crowded else 1)))
         _tidy_log(axes, "y")
     axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
     if any(series.label for series in panel.series):
-        axes.legend()
+        axes.legend(loc="upper center" if panel.crowded else "best", ncols=2 if panel.crowded else 1)
 
 
 def _chart(plot: Plot) -> Chart:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gengap.experiments.findings.averages import Parts, Results, spread
-from gengap.experiments.findings.shapes import Claim, Judge, Panel, Plot, Series, Style
+from gengap.experiments.findings.shapes import Claim, Judge, Panel, Plot, Style
 
 ZERO = 1e-20  # a squared error that is only rounding
 LINES = (
@@ -16,17 +16,18 @@ STUDENTS = {"interpolating": "Constructed", "classifier": "Trained by Adam"}
 SHIFT = "Distance that test inputs are moved"
 
 
-def _bounds(results: Results, axis: str) -> list[Series]:
+def _bounds(title: str, results: Results, axis: str, label: str) -> Panel:
     styles: dict[str, Style] = {"test_error": "joined", "vc": "dashed"}
-    return [
-        results.along(axis, name).series(label, colour, styles.get(name, "line"))
-        for name, label, colour in LINES
+    series = [
+        results.along(axis, name).series(words, colour, styles.get(name, "line"))
+        for name, words, colour in LINES
     ]
+    return Panel(title, label, "Error or bound", series, log_x=axis != "shift", crowded=True)
 
 
 def plot(parts: Parts) -> Plot:
     panels = [
-        Panel(title, label, "Error or bound", _bounds(parts[f"{axis}s"].where(student=student), axis))
+        _bounds(title, parts[f"{axis}s"].where(student=student), axis, label)
         for axis, label in (("depth", "Hidden layers"), ("width", "Width"))
         for student, title in STUDENTS.items()
     ]
@@ -45,7 +46,7 @@ def plot(parts: Parts) -> Plot:
     panels += [
         Panel("Remark 3.2", "Weight decay", "Lipschitz bound", constants),
         Panel("Remark 3.2", "Weight decay", "Error", errors, log_y=False),
-        Panel("Section 1.2", SHIFT, "Error or bound", _bounds(parts["shifts"], "shift"), log_x=False),
+        _bounds("Section 1.2", parts["shifts"], "shift", SHIFT),
         Panel("Section 2.2", SHIFT, "Error", losses, log_x=False),
     ]
     reading = (
@@ -90,7 +91,7 @@ def judge(parts: Parts) -> list[Claim]:
             "Theorem 1.3: a constructed network has zero loss, and one test error at any depth and width.",
             built.column("train_error").max() < ZERO and change < 1e-6,
             f"Training errors are at most {built.column('train_error').max():.0e}; test errors differ by a "
-            f"share of {change:.0e}. Trained by Adam, the test error goes "
+            f"share of {change:.1g}. Trained by Adam, the test error goes "
             f"{_ends(trained, 'depth', 'test_error')} with depth.",
         ),
         verdict(

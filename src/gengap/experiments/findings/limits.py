@@ -37,7 +37,7 @@ def plot(parts: Parts) -> Plot:
         _beside_bound("Fixed features, finite N/P", parts["finite"], "size", SIZE),
         Panel("Eq. 7, at N = 200, P = 100", RIDGE, "Training error / T", errors, log_y=False),
         Panel("Lazy, N = 200", RIDGE, GAP, by_size),
-        Panel("Trained, with λ = decay / 0.001", "Weight decay", GAP, [decayed]),
+        Panel("Trained, with λ = decay / 0.001", "Weight decay", GAP, [decayed], log_y=False),
     ]
     reading = (
         "Top: points above the black line break 2N/P. The first two panels train a 50-256-N-1 network on "
@@ -81,7 +81,8 @@ def judge(parts: Parts) -> list[Claim]:
             "Eq. 7 gives the training error.",
             abs(theirs.y - simulated.y)[worst] < 5 * simulated.error[worst],
             f"At λ = {simulated.x[worst]:g} it gives {theirs.y[worst]:.3g}. Simulation gives "
-            f"{simulated.y[worst]:.3g}, and test error / κ² gives {ours.y[worst]:.3g}.",
+            f"{simulated.y[worst]:.3g} ± {simulated.error[worst]:.2g}, and test error / κ² gives "
+            f"{ours.y[worst]:.3g}.",
         ),
         _judge(ridges)(
             "Appendix B: λ ≤ 0.1 changes nothing, with λ as the ridge of a lazy student.",

@@ -29,6 +29,7 @@ class Panel:
     series: Sequence[Series]
     log_x: bool = True
     log_y: bool = True
+    crowded: bool = False  # no corner is free, so the legend gets a band above the data
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,19 @@
 """Figs. 2, 3 and 4 of Ariosto et al.: students with every layer trained."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from gengap.experiments.findings.averages import Parts, Results, over_bound, per_unit, spread, times_size
+from gengap.arrays import Array
+from gengap.experiments.findings.averages import (
+    Curve,
+    Parts,
+    Results,
+    over_bound,
+    per_unit,
+    spread,
+    times_size,
+)
 from gengap.experiments.findings.panels import against_size, against_width, by_teacher
 from gengap.experiments.findings.shapes import Claim, Judge, Panel, Plot, Series
 
@@ -25,6 +36,17 @@ def plot_fig2(parts: Parts) -> Plot:
     return Plot("fig2", "Fig. 2: fully trained toy networks", panels, 4, reading)
 
 
+def _exponents(curves: list[Curve]) -> Array:
+    """A gap that is not positive somewhere is rounding or noise, and has no exponent."""
+    return np.array([curve.slope for curve in curves if len(curve.y) > 1 and (curve.y > 0).all()])
+
+
+def _fitted(words: str, exponents: Array) -> str:
+    if not len(exponents):
+        return "There are too few points with a positive gap."
+    return f"{words} {spread(exponents, '.2f')}, for the {len(exponents)} pair(s) whose gap stays positive."
+
+
 def judge_fig2(parts: Parts) -> list[Claim]:
     sizes, widths = parts["sizes"], parts["widths"]
     scale = (
@@ -34,34 +56,34 @@ def judge_fig2(parts: Parts) -> list[Claim]:
     judge = Judge("fig2", scale, sizes.seeds >= 50)
     pairs = sizes.split("teacher", "depth")
     late = np.concatenate([pair.along("size", over_bound).beyond(SECOND_STAGE).y for pair in pairs])
-    highest = max(pair.along("size", over_bound).y.max() for pair in pairs)
-    slopes = np.array([pair.along("size", per_unit).beyond(SECOND_STAGE).slope for pair in pairs])
+    last = np.array([pair.along("size", over_bound).y[-1] for pair in pairs])
+    slopes = _exponents([pair.along("size", per_unit).beyond(SECOND_STAGE) for pair in pairs])
     wide = widths.split("teacher", "depth")
     shares = np.concatenate([pair.along("width", over_bound).y for pair in wide])
-    growth = np.array([pair.along("width", times_size).slope for pair in wide])
+    growth = _exponents([pair.along("width", times_size) for pair in wide])
     errors = [pair.along("size", "train_error").y[-1] for pair in pairs]
     return [
         judge(
             "Above P ≈ 10⁴ the gap of a trained network is below 2N/P.",
             (late < 1).all(),
-            f"From 10⁴ on it is at most {late.max():.2f} times the bound; at any P, {highest:.2f} times.",
+            f"From 10⁴ on it reaches {late.max():.2f} times the bound. At the largest P, "
+            f"{(last < 1).sum()} of {len(last)} pairs of teacher and student are below it.",
         ),
         judge(
             "In that second stage the gap falls as 1/P.",
-            (abs(slopes + 1) < 0.35).all(),
-            f"m is {spread(slopes[np.isfinite(slopes)], '.2f')}."
-            if np.isfinite(slopes).any()
-            else "Too few sizes.",
+            len(slopes) and (abs(slopes + 1) < 0.35).all(),
+            _fitted("m is", slopes),
         ),
         judge(
             "At every width the gap is below the bound.",
             (shares < 1).all(),
-            f"It is at most {shares.max():.2f} times the bound.",
+            f"It is below at {(shares < 1).sum()} of {len(shares)} points, and reaches "
+            f"{shares.max():.2f} times the bound.",
         ),
         judge(
             "The gap grows at most linearly with N.",
-            (growth < 1.15).all(),
-            f"It scales as N to the power {spread(np.nan_to_num(growth), '.2f')}.",
+            len(growth) and (growth < 1.15).all(),
+            _fitted("It scales as N to the power", growth),
         ),
         judge(
             "Training errors are of order 10⁻⁶, or 10⁻³ with one hidden layer in both teacher and student.",
@@ -80,7 +102,7 @@ def plot_fig3(parts: Parts) -> Plot:
     reading = (
         "Means over first weights and training rows, with one standard error. N is 512, 1,024 and 4,096."
     )
-    return Plot("fig3", "Fig. 3: convolutional networks", [panel], 1, reading)
+    return Plot("fig3", "Fig. 3: convolutional networks", [replace(panel, crowded=True)], 1, reading)
 
 
 def judge_fig3(parts: Parts) -> list[Claim]:
