@@ -37,14 +37,15 @@ def plot_fig2(parts: Parts) -> Plot:
 
 
 def _exponents(curves: list[Curve]) -> Array:
-    """A gap that is not positive somewhere is rounding or noise, and has no exponent."""
+    """A gap that is not positive somewhere has no exponent."""
     return np.array([curve.slope for curve in curves if len(curve.y) > 1 and (curve.y > 0).all()])
 
 
-def _fitted(words: str, exponents: Array) -> str:
+def _fitted(words: str, exponents: Array, pairs: int) -> str:
     if not len(exponents):
         return "There are too few points with a positive gap."
-    return f"{words} {spread(exponents, '.2f')}, for the {len(exponents)} pair(s) whose gap stays positive."
+    left = f" Left out: {pairs - len(exponents)} of {pairs} pairs, whose gap is not positive everywhere."
+    return f"{words} {spread(exponents, '.2f')}." + (left if len(exponents) < pairs else "")
 
 
 def judge_fig2(parts: Parts) -> list[Claim]:
@@ -72,7 +73,7 @@ def judge_fig2(parts: Parts) -> list[Claim]:
         judge(
             "In that second stage the gap falls as 1/P.",
             len(slopes) and (abs(slopes + 1) < 0.35).all(),
-            _fitted("m is", slopes),
+            _fitted("m is", slopes, len(pairs)),
         ),
         judge(
             "At every width the gap is below the bound.",
@@ -83,7 +84,7 @@ def judge_fig2(parts: Parts) -> list[Claim]:
         judge(
             "The gap grows at most linearly with N.",
             len(growth) and (growth < 1.15).all(),
-            _fitted("It scales as N to the power", growth),
+            _fitted("It scales as N to the power", growth, len(wide)),
         ),
         judge(
             "Training errors are of order 10⁻⁶, or 10⁻³ with one hidden layer in both teacher and student.",
