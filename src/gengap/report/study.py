@@ -83,6 +83,8 @@ def describe(result: Study) -> Document:
         else f"{result.runs - result.failed:,} of {result.runs:,} runs finished.",
         f"The figures, tables and {REPORT} are in {result.out}.",
     ]
+    if counts["not tested"]:
+        answer.insert(1, "A claim that fails below the paper's scale counts as not tested.")
     about = (
         f"{_what(result)}: {result.runs:,} runs, of which {result.resumed:,} were already done and "
         f"{result.failed:,} failed, in {duration(result.seconds)}."

@@ -101,7 +101,8 @@ def _by_network(results: Results) -> list[tuple[str, int, Results]]:
 def plot_fig3(parts: Parts) -> Plot:
     panel = against_size("MNIST as regression", _by_network(parts["sizes"]))
     reading = (
-        "Means over first weights and training rows, with one standard error. N is 512, 1,024 and 4,096."
+        "Means over first weights and training rows, with one standard error. N is 512, 1,024 and 4,096. "
+        "A gap that is not positive cannot be shown on these axes."
     )
     return Plot("fig3", "Fig. 3: convolutional networks", [replace(panel, crowded=True)], 1, reading)
 
