@@ -103,9 +103,14 @@ def spread(values: Iterable[float], form: str = ".2g") -> str:
     return low if low == high else f"{low} to {high}"
 
 
+def best_gap(row: Row) -> float:
+    """The estimate of the gap with the least noise. Only lazy students have a second one."""
+    return row.get("steady_gap", row["gap"])
+
+
 def over_bound(row: Row) -> float:
-    """The gap as a share of Eq. 11's 2N/P. For a lazy student, the estimate of it with the least noise."""
-    return row.get("steady_gap", row["gap"]) / row["bound"]
+    """The gap as a share of Eq. 11's 2N/P."""
+    return best_gap(row) / row["bound"]
 
 
 def per_unit(row: Row) -> float:

@@ -1,6 +1,6 @@
 """The plot of a user's own sweep."""
 
-from gengap.experiments.findings.averages import Results
+from gengap.experiments.findings.averages import Results, best_gap
 from gengap.experiments.findings.panels import SIZE, WIDTH
 from gengap.experiments.findings.shapes import Panel, Plot, Series
 from gengap.experiments.runs import SETTING_NAMES
@@ -35,7 +35,7 @@ def plot(results: Results) -> Plot:
             value if isinstance(value, str) else f"{name} {value:g}" for name, value in settings.items()
         )
         gaps += [
-            group.along(axis, "gap").series(label, colour),
+            group.along(axis, best_gap).series(label, colour),
             group.along(axis, "bound").series("", colour, "dashed"),
         ]
         if group.levels("student") == ["lazy"]:
