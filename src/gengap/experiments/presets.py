@@ -40,12 +40,12 @@ def _fig1(pick: Pick) -> Plan:
 def _fig2(pick: Pick) -> Plan:
     plan: Plan = {"sizes": [], "widths": []}
     small = [100, 300, 1000, 3000, 10_000]
-    for depth, epochs, largest in [
+    for depth, epochs, middle in [
         (1, pick(1000, 10_000, 30_000), 30_000),
         (2, pick(300, 2000, 30_000), 20_000),
     ]:
         shared = {"teacher": TEACHERS, "student": "trained", "depth": depth, "epochs": epochs}
-        sizes = pick(small, [*small, largest], [*small, 20_000, 40_000, 100_000])
+        sizes = pick(small, [*small, middle, 100_000], [*small, 20_000, 40_000, 100_000])
         widths = pick([25, 50, 100], [25, 50, 100, 200], [25, 50, 100, 200, 400, 800])
         plan["sizes"] += grid(range(pick(2, 2, 50)), sizes, **shared)
         plan["widths"] += grid(range(pick(2, 2, 20)), pick(10_000, 10_000, 40_000), **shared, width=widths)
