@@ -131,6 +131,16 @@ def test_toy_training_equals_pytorch(depth, outputs, device, rng, monkeypatch):
         np.testing.assert_allclose(np.asarray(ours), theirs.detach(), atol=2e-4)
 
 
+def test_only_a_student_with_biases_can_learn_the_quadratic_teacher():
+    """Without them f(x) = |x|·g(x/|x|). In one dimension the best of those misses x² by 3 − 8/π, of T = 4."""
+    shared = {"width": 30, "dimension": 1, "epochs": 1500, "learning_rate": 0.01}
+    plain, biased = results(
+        grid(0, 2000, teacher="quadratic", student="trained", first_bias=[False, True], **shared)
+    ).rows
+    assert plain["test_error"] == pytest.approx((3 - 8 / np.pi) / 4, rel=0.25)
+    assert biased["test_error"] < 0.01
+
+
 def test_errors_are_averaged_over_the_plateau():
     run = make_run("linear", "trained", 50, 0, width=5, epochs=30, plateau=10, history=5, test_size=20)
     outcome = perform((run, Surroundings()))

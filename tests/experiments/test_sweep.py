@@ -63,6 +63,14 @@ def test_a_killed_sweep_resumes_to_identical_results(run, ending):
     assert not list(Path("killed/checkpoints").iterdir())
 
 
+def test_biases_can_be_swept(run):
+    plain = TRAINED + "size = 20\nepochs = 5\n"
+    assert sweep_file.parse(plain + "first_bias = false") == sweep_file.parse(plain)
+    Path("grid.toml").write_text(plain + "first_bias = [false, true]")
+    assert "2 of 2 runs finished" in run("sweep", "grid.toml").stdout
+    assert [row["first_bias"] for row in rows("grid-results")] == ["", "True"]
+
+
 def test_a_dry_run_counts_what_is_left(run):
     Path("grid.toml").write_text(TRAINED + "sizes = [50, 100]\nepochs = [10, 1_000_000]")
     result = json.loads(run("sweep", "grid.toml", "--dry-run", "--json").stdout)
@@ -84,6 +92,8 @@ def test_a_dry_run_counts_what_is_left(run):
         (LAZY + "size = 10\nwidth = 1e6", "to 16,384"),
         (LAZY + "size = 10\nseeds = 1_000_000_000_000", "limit of 100,000"),
         (LAZY + f"size = {list(range(2, 400))}\nseeds = 400", "limit of 100,000"),
+        (LAZY + "size = 10\nfirst_bias = true", "would change none"),
+        (TRAINED + "size = 10\nfirst_bias = 1", "true or false"),
         (TRAINED + "size = 1e9", "size in bytes"),
         ('teacher = "mnist"\nstudent = "lazy"\nsize = 10', "cannot learn"),
         ('teacher = "cubic"\nstudent = "lazy"\nsize = 10', "must be one of"),

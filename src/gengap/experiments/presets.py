@@ -49,7 +49,8 @@ def _fig2(pick: Pick) -> Plan:
         widths = pick([25, 50, 100], [25, 50, 100, 200], [25, 50, 100, 200, 400, 800])
         plan["sizes"] += grid(range(pick(2, 2, 50)), sizes, **shared)
         plan["widths"] += grid(range(pick(2, 2, 20)), pick(10_000, 10_000, 40_000), **shared, width=widths)
-    return plan
+    quadratic = [run for run in plan["sizes"] if (run.teacher, run.depth) == ("quadratic", 1)]
+    return plan | {"biased": [replace(run, first_bias=True) for run in quadratic]}
 
 
 def _fig3(pick: Pick) -> Plan:

@@ -39,6 +39,7 @@ class Run:
     history: int | None = None  # at how many more epochs the errors are recorded
     shift: float | None = None  # how far the test inputs are moved
     data: str | None = None  # a checksum of MNIST's files
+    first_bias: bool | None = None  # whether a trained student's first layer has biases; never False
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -55,7 +56,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {  # Appendix B's; a student takes no othe
     "trivial": {"width": 0},
     "lazy": {"width": 400, "depth": 1, "inner_width": 200, "weight_decay": 1e-5, "ridge": None},
     "trained": {"width": 100, "depth": 1, "inner_width": 200, "learning_rate": 1e-3, **_ADAM}
-    | {"epochs": 30_000, "plateau": 100, "history": None},
+    | {"epochs": 30_000, "plateau": 100, "history": None, "first_bias": None},
     **{
         name: {"learning_rate": 1e-4, "epochs": 100, "plateau": 50, "batch_size": 1000, **_ADAM}
         for name in LAST_WIDTHS
@@ -75,6 +76,8 @@ def make_run(teacher: str, student: str, size: int, seed: int, **given: Any) -> 
         chosen["inner_width"] = None
     if chosen.get("ridge") is not None:
         chosen["weight_decay"] = None
+    if not chosen.get("first_bias"):
+        chosen["first_bias"] = None
     if "plateau" in chosen:
         chosen["plateau"] = min(chosen["plateau"], chosen["epochs"])
     return Run(teacher, student, size, seed=seed, **chosen)

@@ -25,7 +25,7 @@ _WHOLE = {  # the least and the greatest
     "test_size": (1, 10**9),
 }
 _REAL = ("ridge", "weight_decay", "learning_rate")
-KEYS = (*_WORDS, *_WHOLE, *_REAL)
+KEYS = (*_WORDS, *_WHOLE, *_REAL, "first_bias")
 
 
 def _value(name: str, value: Any) -> Any:
@@ -33,6 +33,10 @@ def _value(name: str, value: Any) -> Any:
         if not isinstance(value, str) or value.lower() not in _WORDS[name]:
             raise InputError(f"{name} must be one of {listing(_WORDS[name])}, not {value!r:.60}.")
         return value.lower()
+    if name == "first_bias":
+        if not isinstance(value, bool):
+            raise InputError(f"{name} must be true or false, not {value!r:.60}.")
+        return value
     least, greatest = _WHOLE.get(name, (0, 1e300))
     if type(value) not in (int, float) or not least <= value <= greatest or (name in _WHOLE and value % 1):
         kind = (
@@ -104,6 +108,8 @@ def parse(text: str) -> tuple[list[Run], float]:
     used = {name for run in runs for name in run.settings}
     if not {"lazy", "trained"} & set(axes["student"]):
         used.discard("width")
+    if "trained" in axes["student"]:
+        used.add("first_bias")  # false is not among a run's settings
     if unused := [name for name in axes if name not in used]:
         raise InputError(f"{listing(unused)} would change none of these runs. Leave it out.")
     return runs, seconds

@@ -1,4 +1,4 @@
-"""Fully connected ReLU students with no biases, trained by full-batch Adam.
+"""Fully connected ReLU students, trained by full-batch Adam. Only the first layer can have biases.
 
 The gradient is written out by hand, for blocks of rows that stay in the cache. One code serves NumPy
 on the CPU and PyTorch on a GPU, where the whole batch is one block.
@@ -24,7 +24,8 @@ Pair = tuple[Array, Array]
 def first_weights(run: Run, outputs: int = 1, gain: float = 1.0) -> list[Array]:
     """Matrices (outputs, inputs), uniform in ±gain/√inputs: at a gain of 1, PyTorch's default."""
     assert run.dimension and run.depth
-    sides = [run.dimension, *[run.inner_width or run.width] * (run.depth - 1), run.width, outputs]
+    inputs = run.dimension + bool(run.first_bias)
+    sides = [inputs, *[run.inner_width or run.width] * (run.depth - 1), run.width, outputs]
     rng = run.rng("student")
     return [
         rng.uniform(-gain, gain, (after, before)) / math.sqrt(before) for before, after in pairwise(sides)
@@ -137,8 +138,11 @@ class ToyLearner:
 def run_trained(run: Run, surroundings: Surroundings) -> Outcome:
     assert run.test_size
     teacher, device = Teacher.of(run), None if surroundings.device == "cpu" else surroundings.device
-    sets = (
-        teacher.sample(run.size, run.rng("train", run.size)),
-        teacher.sample(run.test_size, run.rng("test")),
-    )
+
+    def sample(rows: int, rng: np.random.Generator) -> Pair:
+        """A bias is the weight of an input that is always 1."""
+        x, y = teacher.sample(rows, rng)
+        return np.c_[x, np.ones(rows)] if run.first_bias else x, y
+
+    sets = sample(run.size, run.rng("train", run.size)), sample(run.test_size, run.rng("test"))
     return train(ToyLearner(first_weights(run), *sets, run, device), run, surroundings, teacher.power)

@@ -105,7 +105,7 @@ def spread(values: Iterable[float], form: str = ".2g") -> str:
 
 def best_gap(row: Row) -> float:
     """The estimate of the gap with the least noise. Only lazy students have a second one."""
-    return row.get("steady_gap", row["gap"])
+    return row["steady_gap" if "steady_gap" in row else "gap"]
 
 
 def over_bound(row: Row) -> float:

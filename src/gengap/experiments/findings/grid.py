@@ -33,7 +33,7 @@ def plot(results: Results) -> Plot:
         settings = {name: value for name in varied if (value := group.rows[0][name]) is not None}
         label = ", ".join(
             value if isinstance(value, str) else f"{name} {value:g}" for name, value in settings.items()
-        )
+        ) or ("default" if varied else "")
         gaps += [
             group.along(axis, best_gap).series(label, colour),
             group.along(axis, "bound").series("", colour, "dashed"),

@@ -14,7 +14,7 @@ from gengap.experiments.findings.averages import (
     spread,
     times_size,
 )
-from gengap.experiments.findings.panels import against_size, against_width, by_teacher
+from gengap.experiments.findings.panels import Group, against_size, against_width, by_teacher
 from gengap.experiments.findings.shapes import Claim, Judge, Panel, Plot, Series
 
 SECOND_STAGE = 10_000  # the size above which the paper finds the gap below its bound
@@ -23,15 +23,21 @@ NETWORKS = {"resnet18": ("ResNet18", 0), "densenet121": ("DenseNet121", 2), "vgg
 
 
 def plot_fig2(parts: Parts) -> Plot:
+    def groups(part: str, teacher: str, colour: int, depth: int) -> list[Group]:
+        biased = parts["biased"].where(teacher=teacher, depth=depth)
+        plain = (teacher, colour, parts[part].where(teacher=teacher, depth=depth))
+        return [plain, ("with biases", 4, biased)] if part == "sizes" and biased.rows else [plain]
+
     panels = [
-        panel(f"({letter}) {layers}", [(name, colour, parts[part].where(teacher=name, depth=depth))])
+        panel(f"({letter}) {layers}", groups(part, name, colour, depth))
         for name, colour, _ in by_teacher(parts["sizes"])
         for letter, part, panel in (("a", "sizes", against_size), ("b", "widths", against_width))
         for depth, layers in LAYERS.items()
     ]
     reading = (
         "A row for each teacher: (a) against P at N = 100, and (b) against N at one P. Points are means "
-        "with one standard error. A gap that is not positive cannot be shown on these axes."
+        "with one standard error. A gap that is not positive cannot be shown on these axes. Students have no "
+        "biases, except where marked: without them they cannot represent the quadratic teacher."
     )
     return Plot("fig2", "Fig. 2: fully trained toy networks", panels, 4, reading)
 
@@ -63,12 +69,20 @@ def judge_fig2(parts: Parts) -> list[Claim]:
     shares = np.concatenate([pair.along("width", over_bound).y for pair in wide])
     growth = _exponents([pair.along("width", times_size) for pair in wide])
     errors = [pair.along("size", "train_error").y[-1] for pair in pairs]
+    biased = parts["biased"].along("size", over_bound)
+    plain = sizes.where(teacher="quadratic", depth=1).along("size", over_bound)
     return [
         judge(
             "Above P ≈ 10⁴ the gap of a trained network is below 2N/P.",
             (late < 1).all(),
             f"From 10⁴ on it reaches {late.max():.2f} times the bound. At the largest P, "
             f"{(last < 1).sum()} of {len(last)} pairs of teacher and student are below it.",
+        ),
+        judge(
+            "Ours: with biases, one hidden layer gets below 2N/P on the quadratic teacher.",
+            biased.y[-1] < 1,
+            f"At P = {biased.x[-1]:,} its gap is {biased.y[-1]:.2g} times the bound, and {plain.y[-1]:.2g} "
+            "times without biases.",
         ),
         judge(
             "In that second stage the gap falls as 1/P.",
