@@ -119,7 +119,7 @@ def score_pairs(paths, pilots, budget=4000):
     for pair in combinations(paths, 2):
         if np.array_equal(*(np.load(path)["y"] for path in pair)):
             sets = {path.stem: load(path) for path in pair}
-            errors = {path.stem: truth(path, *sets[path.stem], budget)[1].min() for path in pair}
+            errors = {path.stem: float(truth(path, *sets[path.stem], budget)[1].min()) for path in pair}
             y, covered, right = sets[pair[0].stem][1], [], []
             for seed in range(pilots):
                 rows = np.random.default_rng(seed).choice(len(y), PILOTS[0], replace=False)
