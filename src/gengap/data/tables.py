@@ -8,7 +8,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from gengap.data.files import reading
 from gengap.errors import InputError, first_line, listing

@@ -86,9 +86,8 @@ def run_convnet(run: Run, surroundings: Surroundings) -> Outcome:
     digits = mnist.load(surroundings.data) if surroundings.data else mnist.noise(run.size)
     with _GENERATOR:
         torch.set_num_threads(1)
-        torch.set_flush_denormal(
-            True
-        )  # decay drives unused weights towards subnormal numbers, which are slow
+        # Decay drives unused weights towards subnormal numbers, which are slow.
+        torch.set_flush_denormal(True)
         try:
             return train(ConvLearner(run, digits, surroundings.device), run, surroundings, digits.power)
         finally:

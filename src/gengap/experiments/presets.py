@@ -137,5 +137,9 @@ _PLANS = {
 }
 
 
+def runs_of(plan: Plan) -> list[Run]:
+    return [run for part in plan.values() for run in part]
+
+
 def plan(figure: str, preset: str) -> Plan:
     return _PLANS[figure](lambda *values: values[PRESETS.index(preset)])

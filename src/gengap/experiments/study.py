@@ -13,7 +13,7 @@ from gengap.analysis.result import Result
 from gengap.errors import Caution, InputError, require
 from gengap.experiments import engine, estimate, findings, mnist, tables
 from gengap.experiments.findings.shapes import Claim, Plot
-from gengap.experiments.presets import Plan
+from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import Run, Surroundings
 from gengap.runner.pool import Pool
 from gengap.runner.store import SETTINGS, Store
@@ -63,9 +63,7 @@ class Request:
 
     @property
     def runs(self) -> list[Run]:
-        return list(
-            dict.fromkeys(run for plan in self.plans.values() for part in plan.values() for run in part)
-        )
+        return list(dict.fromkeys(run for plan in self.plans.values() for run in runs_of(plan)))
 
     def pool(self) -> Pool:
         one_gpu = self.device != "cpu" and self.scheduler is None

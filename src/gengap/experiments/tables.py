@@ -9,7 +9,7 @@ import numpy as np
 
 from gengap.data.atomic import atomic_path
 from gengap.experiments.findings.shapes import Plot
-from gengap.experiments.presets import Plan
+from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import SETTING_NAMES, Outcome, Run
 
 RESULTS, POINTS = "results.csv", "points.csv"
@@ -27,7 +27,7 @@ def write_results(folder: Path, plans: Mapping[str, Plan], outcomes: Mapping[Run
     """A row a run. It holds no timings, so equal studies give equal files."""
     figures: dict[Run, dict[str, None]] = {}
     for figure, plan in plans.items():
-        for run in (run for part in plan.values() for run in part):
+        for run in runs_of(plan):
             figures.setdefault(run, {})[figure] = None
     rows = [
         {"figure": " ".join(names), **run.settings, "status": "failed" if outcomes[run].failure else "ok"}

@@ -43,9 +43,8 @@ def _network(run: Run, training: Pair, surroundings: Surroundings) -> Network:
         return zero_loss_network(x, y, widths=[run.width] * run.depth, task="regression")
     if run.student == "collapsing":
         return zero_loss_network(x, y.argmax(1), method="collapse", task="classification", seed=run.seed)
-    learner = ToyLearner(
-        first_weights(run, y.shape[1], gain=np.sqrt(6)), training, training, run
-    )  # He's gain
+    first = first_weights(run, y.shape[1], gain=np.sqrt(6))  # He's gain
+    learner = ToyLearner(first, training, training, run)
     train(learner, run, replace(surroundings, device="cpu"), 1.0)
     weights = [weight.astype(np.float64) for weight in learner.weights]
     return Network(weights, [np.zeros(len(weight)) for weight in weights], "relu")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gengap.experiments.findings import chen, grid, lazy, limits, trained
 from gengap.experiments.findings.averages import Parts, Results
 from gengap.experiments.findings.shapes import Claim, Plot
-from gengap.experiments.presets import Plan
+from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import Outcome, Run
 
 _FIGURES: dict[str, tuple[Callable[[Parts], Plot], Callable[[Parts], list[Claim]]]] = {
@@ -26,7 +26,7 @@ def find(figure: str, plan: Plan, outcomes: Mapping[Run, Outcome]) -> tuple[Plot
     """What finished is plotted. Claims are judged only if every point of the grid has a realisation."""
     plot, judge = _FIGURES[figure]
     parts = {name: Results.of(runs, outcomes) for name, runs in plan.items()}
-    runs = [run for part in plan.values() for run in part]
+    runs = runs_of(plan)
     empty = {replace(run, seed=0) for run in runs} - {
         replace(run, seed=0) for run in runs if not outcomes[run].failure
     }

@@ -1,7 +1,7 @@
 """Averages over realisations, their standard errors, and the fit of Eq. B4."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,9 +21,6 @@ class Curve:
     x: Array
     y: Array
     error: Array
-
-    def times(self, factor: Array | float) -> "Curve":
-        return replace(self, y=self.y * factor, error=self.error * factor)
 
     def beyond(self, least: float) -> "Curve":
         kept = self.x >= least
@@ -108,16 +105,16 @@ def best_gap(row: Row) -> float:
     return row["steady_gap" if "steady_gap" in row else "gap"]
 
 
-def over_bound(row: Row) -> float:
+def over_bound(row: Row, gap: Callable[[Row], float] = best_gap) -> float:
     """The gap as a share of Eq. 11's 2N/P."""
-    return best_gap(row) / row["bound"]
+    return gap(row) / row["bound"]
 
 
-def per_unit(row: Row) -> float:
+def per_unit(row: Row, gap: Callable[[Row], float] = best_gap) -> float:
     """gap/(T·N), whose bound is 2/P."""
-    return 2 * over_bound(row) / row["size"]
+    return 2 * over_bound(row, gap) / row["size"]
 
 
-def times_size(row: Row) -> float:
+def times_size(row: Row, gap: Callable[[Row], float] = best_gap) -> float:
     """P·gap/T, whose bound is 2N."""
-    return 2 * over_bound(row) * row["width"]
+    return 2 * over_bound(row, gap) * row["width"]

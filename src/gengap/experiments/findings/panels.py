@@ -1,6 +1,8 @@
 """The two kinds of panel in Ariosto et al.: the gap against the size, and against the width."""
 
 from collections.abc import Sequence
+from functools import partial
+from operator import itemgetter
 
 from gengap.experiments.findings.averages import Results, per_unit, times_size
 from gengap.experiments.findings.shapes import Panel, Series
@@ -18,11 +20,11 @@ def _series(groups: Sequence[Group], axis: str) -> list[Series]:
     """The bound, the simulations and, for lazy students, the leverage-corrected theory."""
     quantity, series = per_unit if axis == "size" else times_size, []
     everything = sum((results for *_, results in groups), Results([]))
-    bound = everything.along(axis, lambda row: quantity(row | {"steady_gap": row["bound"]}))
+    bound = everything.along(axis, partial(quantity, gap=itemgetter("bound")))
     for label, colour, results in groups:
         series.append(results.along(axis, quantity).series(label, colour))
         if results.levels("student") == ["lazy"]:
-            theory = results.along(axis, lambda row: quantity(row | {"steady_gap": row["corrected_gap"]}))
+            theory = results.along(axis, partial(quantity, gap=itemgetter("corrected_gap")))
             series.append(theory.series("", colour, "line"))
     return [bound.series("2N/P", None, "line"), *series]
 

@@ -108,7 +108,7 @@ def judge_fig2(parts: Parts) -> list[Claim]:
     ]
 
 
-def _by_network(results: Results) -> list[tuple[str, int, Results]]:
+def _by_network(results: Results) -> list[Group]:
     return [(*NETWORKS[name], results.where(student=name)) for name in results.levels("student")]
 
 
