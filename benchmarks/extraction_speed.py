@@ -15,7 +15,8 @@ from PIL import Image
 from timing import in_fresh_process, side_by_side
 
 import gengap
-from gengap.analysis.loading import FeatureLoader
+from gengap.intake import Request
+from gengap.intake.loading import FeatureLoader
 
 
 def forward(model, inputs, batch):
@@ -45,13 +46,13 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         # Both sides have their model loaded. Only gengap has to decode and resize its JPEG files.
         folder, name = write_images(Path(scratch) / "few", 160), "resnet18.a1_in1k"
-        ours = partial(FeatureLoader({}, f"timm:{name}").training, folder)
+        ours = FeatureLoader(Request(train=folder, model=f"timm:{name}", options={})).training
         bare = partial(forward, timm.create_model(name, True).eval(), torch.randn(160, 3, 224, 224), 16)
         show("160 JPEG files, 224 px", *side_by_side(ours, bare, 3))
         for count in 1000, 10_000:
             folder = write_images(Path(scratch) / str(count), count)
             code = (
-                "import torchvision; from gengap.analysis.embed import extract\n"
+                "import torchvision; from gengap.intake.embed import extract\n"
                 f"extract(torchvision.models.resnet18(), {str(folder)!r}, {scratch + '/f.npz'!r}, "
                 "{'input_shape': (3, 32, 32)})"
             )

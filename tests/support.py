@@ -40,6 +40,10 @@ def refitted_residuals(x, y, ridge, groups=None):
     return residuals
 
 
+def read_test(reader, value):
+    return reader.like_training(reader.open_test(value), labelled=True)
+
+
 def codes(result):
     return {caution.code for caution in result.warnings}
 

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 from gengap.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from gengap.analysis.analyze import Analysis, analyze
-    from gengap.analysis.certify import Certificate, certify
-    from gengap.analysis.compare import Comparison, compare
-    from gengap.analysis.construct import zero_loss_network
-    from gengap.analysis.embed import embed
-    from gengap.analysis.forecast import Forecast, forecast
-    from gengap.analysis.lipschitz import Lipschitz, lipschitz
-    from gengap.analysis.mean_field import MeanField, mean_field
-    from gengap.analysis.moments import Moments
-    from gengap.analysis.monitor import Monitor
+    from gengap.certificates.certify import Certificate, certify
+    from gengap.certificates.construct import zero_loss_network
+    from gengap.certificates.lipschitz import Lipschitz, lipschitz
     from gengap.errors import InputError
+    from gengap.forecasting.compare import Comparison, compare
+    from gengap.forecasting.forecast import Forecast, forecast
+    from gengap.gap.analyze import Analysis, analyze
+    from gengap.gap.mean_field import MeanField, mean_field
+    from gengap.gap.moments import Moments
+    from gengap.gap.monitor import Monitor
     from gengap.geometry.distances import chamfer, diameter, nearest
+    from gengap.intake.embed import embed
     from gengap.models.own import Network
 
 __all__ = [
@@ -48,16 +48,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "analysis.analyze": ("Analysis", "analyze"),
-    "analysis.compare": ("Comparison", "compare"),
-    "analysis.forecast": ("Forecast", "forecast"),
-    "analysis.embed": ("embed",),
-    "analysis.monitor": ("Monitor",),
-    "analysis.mean_field": ("MeanField", "mean_field"),
-    "analysis.moments": ("Moments",),
-    "analysis.certify": ("Certificate", "certify"),
-    "analysis.construct": ("zero_loss_network",),
-    "analysis.lipschitz": ("Lipschitz", "lipschitz"),
+    "gap.analyze": ("Analysis", "analyze"),
+    "forecasting.compare": ("Comparison", "compare"),
+    "forecasting.forecast": ("Forecast", "forecast"),
+    "intake.embed": ("embed",),
+    "gap.monitor": ("Monitor",),
+    "gap.mean_field": ("MeanField", "mean_field"),
+    "gap.moments": ("Moments",),
+    "certificates.certify": ("Certificate", "certify"),
+    "certificates.construct": ("zero_loss_network",),
+    "certificates.lipschitz": ("Lipschitz", "lipschitz"),
     "geometry.distances": ("chamfer", "diameter", "nearest"),
     "models.own": ("Network",),
     "errors": ("InputError",),

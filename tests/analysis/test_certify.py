@@ -131,7 +131,7 @@ def test_bounds_join_the_analysis_when_quick(monkeypatch):
     result = analyze(*data)
     assert result.certificate.test_error == pytest.approx(result.measured.test_error)
     assert "--test" in analyze(data[0]).no_certificate
-    monkeypatch.setattr("gengap.analysis.certify.QUICK_MULTIPLICATIONS", 1)
+    monkeypatch.setattr("gengap.certificates.certify.QUICK_MULTIPLICATIONS", 1)
     assert "--bounds" in str(analyze(*data)) and analyze(*data, bounds=True).certificate
 
 

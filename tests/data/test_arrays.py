@@ -11,6 +11,7 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from support import read_test
 
 from gengap import InputError
 from gengap.data.reader import Reader
@@ -94,7 +95,7 @@ def test_a_test_set_in_the_same_archive_or_folder(tmp_path):
     for source in tmp_path / "a.npz", folder:
         check(source)
         reader = Reader({})
-        assert (len(reader.training(source)), len(reader.test(None))) == (30, 9)
+        assert (len(reader.training(source)), len(read_test(reader, None))) == (30, 9)
 
 
 def test_shards_in_natural_order(tmp_path):
@@ -176,5 +177,5 @@ def test_missing_values():
         check((x, Y))
     assert Reader({"missing": "drop"}).training((x, Y)).origin.tolist() == sorted(set(range(30)) - {4, 9})
     reader = Reader({"missing": "mean"})
-    for data in reader.training((x, Y)), reader.test((x[:6], Y[:6])):
+    for data in reader.training((x, Y)), read_test(reader, (x[:6], Y[:6])):
         assert data.inputs.matrix()[4, 1] == pytest.approx(np.nanmean(x[:, 1]))

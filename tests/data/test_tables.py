@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import read_test
 
 from gengap import InputError
 from gengap.data.reader import Reader
@@ -91,11 +92,11 @@ def test_other_formats(tmp_path):
 def test_the_test_set_is_matched_by_name_and_coded_alike():
     reader = Reader({"target": "price"})
     reader.training(FRAME)
-    check(reader.test(FRAME[FRAME.columns[::-1]]))
-    assert not reader.test(FRAME.assign(city="Rome")).inputs.matrix()[:, 1:4].any()
-    assert "'Rome' not in the training set" in reader.notes[-1]
+    check(read_test(reader, FRAME[FRAME.columns[::-1]]))
+    assert not read_test(reader, FRAME.assign(city="Rome")).inputs.matrix()[:, 1:4].any()
+    assert "'Rome' not in the training set" in reader.notes.texts()[-1]
     with pytest.raises(InputError, match="no column 'city'"):
-        reader.test(FRAME.drop(columns="city"))
+        read_test(reader, FRAME.drop(columns="city"))
 
 
 def test_embeddings(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
-from gengap.analysis.lipschitz import bound_graph
+from gengap.certificates.lipschitz import bound_graph
 from gengap.networks.activations import FUNCTIONS, leaky_relu, softplus
 from gengap.networks.builder import Value
 from gengap.networks.layers import Window

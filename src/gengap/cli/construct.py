@@ -32,7 +32,7 @@ def command(train: str, labels: str | None, out: str, as_json: bool, **rest: Any
 
     TRAIN needs linearly independent rows, or classes that hyperplanes split off one at a time.
     """
-    from gengap.analysis.construct import construct
+    from gengap.certificates.construct import construct
 
     check_output(out, "out")
     settings = [rest.pop(name) for name in ("widths", "activation", "method", "task", "seed")]

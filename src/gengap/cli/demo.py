@@ -8,6 +8,6 @@ from gengap.cli.output import deliver
 @options.output
 def command(as_json: bool, report: str | None) -> None:
     """Analyse scikit-learn's digits, with no download."""
-    from gengap.analysis.demo import demo
+    from gengap.gap.demo import demo
 
     deliver(demo, as_json, report)

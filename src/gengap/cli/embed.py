@@ -18,7 +18,7 @@ def command(inputs: str, model: str, out: str, labels: str | None, **rest: Any) 
 
     INPUTS is a folder of images, a table, or arrays. If the run is interrupted, the same command resumes it.
     """
-    from gengap.analysis.embed import extract
+    from gengap.intake.embed import extract
     from gengap.report.wording import printable
 
     check_output(out, "out")

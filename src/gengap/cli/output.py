@@ -15,7 +15,7 @@ from gengap.errors import InputError
 from gengap.progress import tracking
 
 if TYPE_CHECKING:
-    from gengap.analysis.result import Result
+    from gengap.results import Result
 
 QUIET_SECONDS = 0.5  # a step that ends sooner gets no bar
 

@@ -8,7 +8,7 @@ from gengap.cli import options
 from gengap.cli.output import deliver
 
 if TYPE_CHECKING:
-    from gengap.analysis.result import Result
+    from gengap.results import Result
 
 study_options = options.combine(
     click.option("--data", metavar="DIR", help="The folder of MNIST's IDX files. Default: download them."),

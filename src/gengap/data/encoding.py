@@ -13,11 +13,12 @@ from gengap.data.cells import category
 from gengap.data.columns import Column, ColumnReader, Kind
 from gengap.data.dataset import Dataset
 from gengap.data.options import ReadOptions, as_list
-from gengap.data.raw import Embedder, ObjectRows
+from gengap.data.raw import ObjectRows, Wanted
 from gengap.data.roles import LABEL_WORDS, match_name, words
 from gengap.data.rows import ArrayRows, Rows
 from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError, listing
+from gengap.notes import Notes
 
 _INDEX = re.compile(
     r"(?i)unnamed: 0(\.\d)?|__index_level_\d+__|index|idx|id|uuid|row ?_?(names?|id|number)|#"
@@ -48,20 +49,20 @@ def _is_identifier(name: str, column: Column, first: bool) -> bool:
 
 
 def _raw_columns(
-    table: Table, options: ReadOptions, model: Embedder | None, taken: set[str | None], notes: list[str]
+    table: Table, options: ReadOptions, wanted: Wanted, taken: set[str | None], notes: Notes
 ) -> list[str]:
     """The columns that go to the model as they are: those it was fitted on, or one of texts."""
     if text := options.get("text"):
-        if model is None:
+        if wanted.takes is None:
             raise InputError(
                 "--text needs a model, such as --model hf:sentence-transformers/all-MiniLM-L6-v2."
             )
         return [find_column(text, table)]
-    if model is None or model.takes == "array":
+    if wanted.takes in (None, "array"):
         return []
-    if model.columns:
-        return [match_name(name, list(table.columns), table.name) for name in model.columns]
-    if model.takes == "image":
+    if wanted.columns:
+        return [match_name(name, list(table.columns), table.name) for name in wanted.columns]
+    if wanted.takes == "image":
         raise InputError(f"{table.name} is a table, but the model takes images. Give a folder of them.")
     texts = {name: array for name, array in table.columns.items() if array.type == TEXT and name not in taken}
     lengths = {name: pc.mean(pc.utf8_length(array)).as_py() or 0 for name, array in texts.items()}
@@ -70,24 +71,22 @@ def _raw_columns(
             f"The model takes texts, but {table.name} has no column of them. Name it with --text."
         )
     longest = max(lengths, key=lengths.__getitem__)
-    notes.append(f"The model reads {longest!r}, the column with the longest texts; --text chooses another.")
+    notes.add(f"The model reads {longest!r}, the column with the longest texts; --text chooses another.")
     return [longest]
 
 
 class TableEncoder:
     """Learns columns, kinds and categories from the training table, then encodes any table alike."""
 
-    def __init__(
-        self, table: Table, options: ReadOptions, needs_target: bool, notes: list[str], model: Embedder | None
-    ):
+    def __init__(self, table: Table, options: ReadOptions, needs_target: bool, notes: Notes, wanted: Wanted):
         self.options, self.notes, self.training = options, notes, table
         reader = ColumnReader(table, options)
         groups = options.get("groups")
         self.groups = find_column(groups, table) if isinstance(groups, str) else None
         ignored = {find_column(name, table) for name in as_list(options.get("ignore"))} | {self.groups}
         self.targets = [find_column(name, table) for name in as_list(options.get("target"))]
-        self.raw = _raw_columns(table, options, model, {*ignored, *self.targets}, notes)
-        self.is_frame = bool(model and model.columns)
+        self.raw = _raw_columns(table, options, wanted, {*ignored, *self.targets}, notes)
+        self.is_frame = bool(wanted.columns)
         names = [name for name in table.columns if name not in ignored and name not in self.raw]
         if not needs_target and self.raw and not self.targets:
             self.targets = [name for name in names if name.lower() in LABEL_WORDS][:1]
@@ -96,7 +95,7 @@ class TableEncoder:
             if len(usual) > 1:
                 raise InputError(f"{table.name} has the columns {listing(usual)}. Choose one with --target.")
             self.targets = usual or names[-1:]
-            notes.append(f"No target was named, so column {self.targets[0]!r} is the target.")
+            notes.add(f"No target was named, so column {self.targets[0]!r} is the target.")
         self.parsed = {name: self._read_target(reader, name) for name in self.targets}
         self.features: dict[str, Kind] = {}
         self.categories: dict[str, list[str]] = {}
@@ -105,7 +104,7 @@ class TableEncoder:
             self._learn_features(reader, [name for name in names if name not in self.targets])
         self.conventions = reader.conventions
         if self.conventions.get("decimal") == ",":
-            notes.append("Numbers are read with a decimal comma.")
+            notes.add("Numbers are read with a decimal comma.")
 
     @staticmethod
     def _read_target(reader: ColumnReader, name: str) -> Column:
@@ -135,7 +134,7 @@ class TableEncoder:
                         described.setdefault(
                             "Spellings that differ only in case or form are merged", []
                         ).append(name)
-        self.notes += [f"{how}: {listing(found)}." for how, found in described.items() if how]
+        self.notes.add(*(f"{how}: {listing(found)}." for how, found in described.items() if how))
         if not self.features:
             left_out = f" It has only {listing(names)}: identifiers, free text or empty." if names else ""
             raise InputError(f"{self.training.name} has no columns that can serve as features.{left_out}")
@@ -155,7 +154,7 @@ class TableEncoder:
         block = (codes[:, None] == np.arange(len(categories))).astype(np.float64)
         block[values == ""] = np.nan
         if unseen := sorted(set(values[codes < 0]) - {""}):
-            self.notes.append(
+            self.notes.add(
                 f"{where}, column {name!r}: {listing(unseen, 4)} not in the training set, so coded as none."
             )
         return block

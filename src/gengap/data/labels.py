@@ -13,9 +13,10 @@ from gengap.data.rows import Rows
 from gengap.data.table_files import READERS
 from gengap.data.tensors import read_arrays
 from gengap.errors import InputError, listing
+from gengap.notes import Notes
 
 
-def read_labels(value: Any, options: ReadOptions, notes: list[str]) -> Array:
+def read_labels(value: Any, options: ReadOptions, notes: Notes) -> Array:
     """Labels given apart from the inputs: an array, a series, or a file."""
     if not files.is_path(value):
         return tidy_labels(value)
@@ -24,7 +25,7 @@ def read_labels(value: Any, options: ReadOptions, notes: list[str]) -> Array:
         kind, wanted = files.file_kind(path), as_list(options.get("target"))
         if kind in files.TABLES:
             table = READERS[kind](path, options)
-            notes += table.notes
+            notes.add(*table.notes)
             name = find_column(wanted[0], table) if wanted else list(table.columns)[-1]
             if not wanted and len(table.columns) > 2:
                 raise InputError(

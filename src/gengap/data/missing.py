@@ -9,6 +9,7 @@ from gengap.data.dataset import Dataset
 from gengap.data.raw import ObjectRows, is_raw
 from gengap.data.rows import MappedRows
 from gengap.errors import InputError
+from gengap.notes import Notes
 
 LARGEST = 1e100  # squares of squares of larger values overflow
 
@@ -29,7 +30,7 @@ def _scan_objects(values: Array) -> tuple[Array, int, str]:
 class MissingValues:
     """Applies one policy to a training set and then to others, with the training set's means."""
 
-    def __init__(self, policy: str, notes: list[str]):
+    def __init__(self, policy: str, notes: Notes):
         self.policy, self.notes = policy, notes
         self.training: Dataset | None = None
 
@@ -55,16 +56,14 @@ class MissingValues:
         if count and fillable:
             means = self._means()
             data = replace(data, inputs=MappedRows(data.inputs, lambda x: np.where(np.isfinite(x), x, means)))
-            self.notes.append(f"{data.name}: {count:,} missing value(s) take the training set's mean.")
+            self.notes.add(f"{data.name}: {count:,} missing value(s) take the training set's mean.")
         dropped = unlabelled if fillable else unlabelled | incomplete
         if dropped.all():
             raise InputError(
                 f"Every row of {data.name} has a missing value or label. Try --ignore or --missing mean."
             )
         if dropped.any():
-            self.notes.append(
-                f"{data.name}: left out {dropped.sum():,} row(s) with a missing value or label."
-            )
+            self.notes.add(f"{data.name}: left out {dropped.sum():,} row(s) with a missing value or label.")
             return data.select(np.flatnonzero(~dropped))
         return data
 

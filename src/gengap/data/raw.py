@@ -1,10 +1,10 @@
 """Inputs that only a model can turn into numbers: texts, images, and the rows of a data frame."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gengap.arrays import Array
 from gengap.data.files import natural_order, reading
 from gengap.data.rows import Rows
 from gengap.errors import InputError, listing
+from gengap.notes import Notes
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"}
 Takes = Literal["array", "image", "text", "frame", "image or text"]
@@ -27,15 +28,12 @@ class ObjectRows(Rows):
         return self.values[index]
 
 
-class Embedder(Protocol):
-    """What the reader needs of a model."""
+@dataclass(frozen=True)
+class Wanted:
+    """The form in which inputs are needed."""
 
-    takes: Takes
-    columns: Sequence[str] | None  # the named columns that a model of frames was fitted on
-    batch_size: int
-
-    def extract(self, batches: Iterable[Any], total: int | None) -> tuple[Rows, Rows | None]:
-        """The features, and the model's own outputs if it has a head."""
+    takes: Takes | None = None  # what the model takes, if there is one
+    columns: Sequence[str] | None = None  # the named columns that a model of frames was fitted on
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def subfolders(folder: Path) -> list[Path]:
         return [path for path in _visible(folder) if path.is_dir()]
 
 
-def find_images(folder: Path, notes: list[str]) -> Images | None:
+def find_images(folder: Path, notes: Notes) -> Images | None:
     """The images under a folder, each labelled by its first subfolder. None if there are none."""
     with reading(folder):
         tops = _visible(folder)
@@ -92,7 +90,7 @@ def find_images(folder: Path, notes: list[str]) -> Images | None:
     if not images or (loose and 2 * len(images) <= len(files)):
         return None
     if others := [path.name for _, path in files if path.suffix.lower() not in IMAGE_SUFFIXES]:
-        notes.append(f"{folder}: left out {len(others):,} file(s) that are not images: {listing(others, 3)}.")
+        notes.add(f"{folder}: left out {len(others):,} file(s) that are not images: {listing(others, 3)}.")
     if len(loose) == len(images):
         return Images(objects(loose), None)
     if loose:

@@ -4,18 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 from gengap import limits
-from gengap.arrays import spans
 from gengap.data.dataset import Dataset
 from gengap.data.encoding import TableEncoder
 from gengap.data.labels import read_labels
 from gengap.data.loaders import Loader
 from gengap.data.missing import MissingValues
 from gengap.data.options import ReadOptions, check_options
-from gengap.data.raw import Embedder, ObjectRows
+from gengap.data.raw import ObjectRows, Wanted
 from gengap.data.sources import Source, open_source
 from gengap.data.spool import Spool
 from gengap.data.tables import Table
 from gengap.errors import InputError
+from gengap.notes import Notes
 from gengap.progress import track
 
 LOADER_BATCH = 256
@@ -24,78 +24,69 @@ LOADER_BATCH = 256
 class Reader:
     """Reads a training set, and then test or unlabelled sets in the same encoding.
 
-    With a model, a data set's `inputs` are the model's features. `notes` collects every decision
-    that was made on the user's behalf. A loader's own batches are kept only with `keep_inputs`.
+    `notes` collects every decision that was made on the user's behalf.
     """
 
-    def __init__(self, options: ReadOptions, model: Embedder | None = None, keep_inputs: bool = False):
+    def __init__(self, options: ReadOptions, wanted: Wanted | None = None):
         check_options(options)
-        self.options, self.model = options, model
-        self._streams = model is not None and not (keep_inputs and model.takes == "array")
-        self.notes: list[str] = []
+        self.options = options
+        self.wanted = wanted or Wanted()
+        self.notes = Notes()
         self._missing = MissingValues(options.get("missing") or "refuse", self.notes)
         self._encoder: TableEncoder | None = None
         self._first: Dataset | None = None
         self._bundled_test: Source | None = None
 
+    def open_training(self, value: Any, labelled: bool) -> Source:
+        name = "The training set" if labelled else "The input"
+        return open_source(value, name, self.options, labelled, self.notes)
+
+    def open_test(self, value: Any) -> Source | None:
+        """The given test set, or the one that came with the training set."""
+        if value is not None:
+            source = open_source(value, "The test set", {**self.options, "groups": None}, True, self.notes)
+            return source.test or source
+        if self._bundled_test is not None:
+            self.notes.add(f"The test set is {self._bundled_test.name}.")
+        return self._bundled_test
+
+    def open_unlabelled(self, value: Any) -> Source:
+        return open_source(value, "The unlabelled set", {**self.options, "groups": None}, False, self.notes)
+
     def training(self, value: Any, labelled: bool = True) -> Dataset:
         """Unless `labelled`, labels are kept if they are there, but not looked for."""
-        source = open_source(
-            value, "The training set" if labelled else "The input", self.options, labelled, self.notes
-        )
+        source = self.open_training(value, labelled)
         self._bundled_test = source.test
         if isinstance(source.inputs, Table):
             options = self.options
             if source.labels is not None:  # `target` then names a column of the labels' own file
                 options = {**options, "target": None}
-            self.notes += source.inputs.notes
-            self._encoder = TableEncoder(
-                source.inputs, options, labelled and source.labels is None, self.notes, self.model
-            )
-        data, groups = self._encode(source, labelled, keep_labels=True), self.options.get("groups")
+            self.notes.add(*source.inputs.notes)
+            needs_target = labelled and source.labels is None
+            self._encoder = TableEncoder(source.inputs, options, needs_target, self.notes, self.wanted)
+        data = self._encode(source, labelled, keep_labels=True)
+        groups = self.options.get("groups")
         if groups is not None and data.groups is None:
             data = replace(data, groups=read_labels(groups, {}, self.notes))
         if data.groups is not None and data.groups.ndim != 1:
             raise InputError(f"groups must have one value a row, but has shape {data.groups.shape}.")
-        if labelled and self.model is None:  # before the first pass over what may be a huge file
+        if labelled and self.wanted.takes is None:  # before the first pass over what may be a huge file
             limits.check_fit(len(data), data.inputs.width)
-        self._first = self._finish(data, source)
+        self._first = self._finish(data)
         return self._first
 
-    def test(self, value: Any) -> Dataset | None:
-        """The given test set, or the one that came with the training set."""
-        if value is not None:
-            return self.further(value, "The test set", labelled=True)
-        if self._bundled_test is None:
-            return None
-        self.notes.append(f"The test set is {self._bundled_test.name}.")
-        return self._like_training(self._bundled_test, labelled=True)
-
-    def further(self, value: Any, name: str, labelled: bool) -> Dataset:
-        source = open_source(value, name, {**self.options, "groups": None}, labelled, self.notes)
-        return self._like_training(source.test if source.test and labelled else source, labelled)
-
-    def _like_training(self, source: Source, labelled: bool) -> Dataset:
+    def like_training(self, source: Source, labelled: bool) -> Dataset:
         assert self._first is not None
         if isinstance(source.inputs, Table):
-            self.notes += source.inputs.notes
+            self.notes.add(*source.inputs.notes)
             if self._encoder is None:
                 raise InputError(
                     f"{source.name} is a table, but {self._first.name} is not. Give both in one form."
                 )
         data = self._encode(source, labelled, keep_labels=labelled)
-        if self.model is None:
-            self._check_width(data, self._first)
-        return self._check_width(self._finish(data, source), self._first)
-
-    @staticmethod
-    def _check_width(data: Dataset, first: Dataset) -> Dataset:
-        if data.inputs.width != first.inputs.width:
-            raise InputError(
-                f"{data.name} has {data.inputs.width:,} features, but {first.name} has "
-                f"{first.inputs.width:,}. Both must have the same features."
-            )
-        return data
+        if self.wanted.takes is None:
+            check_width(data, self._first)
+        return self._finish(data)
 
     def _encode(self, source: Source, labelled: bool, keep_labels: bool) -> Dataset:
         labels = source.labels if keep_labels else None
@@ -103,10 +94,12 @@ class Reader:
             assert self._encoder is not None
             data = self._encoder.encode(source.inputs, labels, keep_labels)
         elif isinstance(source.inputs, Loader):
-            data = self._drain(source.inputs)
+            data = _drain(source.inputs)
             data = data if keep_labels and labels is None else replace(data, labels=labels)
         else:
-            data = Dataset(source.name, source.inputs, labels, source.groups, source.target)
+            data = Dataset(
+                source.name, source.inputs, labels, source.groups, source.target, outputs=source.outputs
+            )
         if labelled and data.labels is None:
             raise InputError(
                 f"{source.name} has no labels. Pass (X, y); on the command line, give --labels FILE "
@@ -115,28 +108,27 @@ class Reader:
             )
         return data
 
-    def _drain(self, loader: Loader) -> Dataset:
-        if self.model and self._streams:
-            size = self.model.batch_size
-            features, outputs = self.model.extract(loader.batches(size), loader.total(size))
-            return Dataset(loader.name, features, loader.labels(), outputs=outputs)
-        spool = Spool()
-        for batch in track(loader.batches(LOADER_BATCH), "Reading batches", loader.total(LOADER_BATCH)):
-            if isinstance(batch, dict) or batch.dtype == object:
-                raise _needs_model(loader.name)
-            spool.add(batch)
-        return Dataset(loader.name, spool.rows(), loader.labels())
-
-    def _finish(self, data: Dataset, source: Source) -> Dataset:
-        """Deal with missing values, and run the model unless a loader has already been through it."""
-        if self.model is None and isinstance(data.inputs, ObjectRows):
+    def _finish(self, data: Dataset) -> Dataset:
+        if self.wanted.takes is None and isinstance(data.inputs, ObjectRows):
             raise _needs_model(data.name)
-        data = self._missing.apply(data)
-        if self.model is None or (self._streams and isinstance(source.inputs, Loader)):
-            return data
-        parts = spans(len(data), self.model.batch_size)
-        features, outputs = self.model.extract(map(data.inputs.read, parts), len(parts))
-        return replace(data, inputs=features, outputs=outputs, raw=data.inputs, columns=None)
+        return self._missing.apply(data)
+
+
+def check_width(data: Dataset, first: Dataset) -> None:
+    if data.inputs.width != first.inputs.width:
+        raise InputError(
+            f"{data.name} has {data.inputs.width:,} features, but {first.name} has "
+            f"{first.inputs.width:,}. Both must have the same features."
+        )
+
+
+def _drain(loader: Loader) -> Dataset:
+    spool = Spool()
+    for batch in track(loader.batches(LOADER_BATCH), "Reading batches", loader.total(LOADER_BATCH)):
+        if isinstance(batch, dict) or batch.dtype == object:
+            raise _needs_model(loader.name)
+        spool.add(batch)
+    return Dataset(loader.name, spool.rows(), loader.labels())
 
 
 def _needs_model(name: str) -> InputError:

@@ -20,6 +20,7 @@ from gengap.data.table_files import READERS
 from gengap.data.tables import Table
 from gengap.data.tensors import read_arrays
 from gengap.errors import InputError, listing
+from gengap.notes import Notes
 from gengap.progress import track
 
 
@@ -33,10 +34,13 @@ class Source:
     groups: Array | None = None
     target: str | None = None
     test: "Source | None" = None  # a test set that came in the same file or folder
+    outputs: Rows | None = None  # a model's own, where `inputs` are its features
 
 
-def open_source(value: Any, name: str, options: ReadOptions, labelled: bool, notes: list[str]) -> Source:
+def open_source(value: Any, name: str, options: ReadOptions, labelled: bool, notes: Notes) -> Source:
     """`labelled` says whether the source must bring labels of its own."""
+    if isinstance(value, Source):
+        return value
     pair = isinstance(value, tuple | list) and len(value) == 2
     if pair and (isinstance(value, tuple) or (labelled and not isinstance(value[1], tuple))):
         source = open_source(value[0], name, options, False, notes)
@@ -130,7 +134,7 @@ def _split_columns(rows: Rows, wanted: list[str], name: str) -> Source:
     return Source(name, inputs, labels, target=f"column {', '.join(wanted)}")
 
 
-def _open_images(folder: Path, notes: list[str]) -> Source | None:
+def _open_images(folder: Path, notes: Notes) -> Source | None:
     """A folder of images, which may be split into train and test folders."""
     train, test = roles.train_and_test([path.name for path in subfolders(folder)])
     if len(train) == len(test) == 1:
@@ -140,7 +144,7 @@ def _open_images(folder: Path, notes: list[str]) -> Source | None:
     return Source(str(folder), ObjectRows(images.paths), images.classes) if images else None
 
 
-def _open_path(source: Any, options: ReadOptions, labelled: bool, notes: list[str]) -> Source:
+def _open_path(source: Any, options: ReadOptions, labelled: bool, notes: Notes) -> Source:
     if os.path.isdir(folder := Path(source).expanduser()) and (found := _open_images(folder, notes)):  # noqa: PTH112
         return found
     paths = files.expand(source)
@@ -152,9 +156,7 @@ def _open_path(source: Any, options: ReadOptions, labelled: bool, notes: list[st
     return replace(train, test=_open_files(held, str(source), options, labelled, notes))
 
 
-def _open_files(
-    paths: list[Path], name: str, options: ReadOptions, labelled: bool, notes: list[str]
-) -> Source:
+def _open_files(paths: list[Path], name: str, options: ReadOptions, labelled: bool, notes: Notes) -> Source:
     partners = {path: roles.label_file(path) for path in paths}
     if len(paths) > 1:
         paths = [path for path in paths if path not in partners.values()]
@@ -170,11 +172,12 @@ def _open_files(
             )
         if labelled and part.labels is None and partner:
             part = replace(part, labels=read_labels(partner, options, notes))
-            notes += [f"Labels for {path.name} come from {partner.name}."] if path == paths[0] else []
+            if path == paths[0]:
+                notes.add(f"Labels for {path.name} come from {partner.name}.")
         parts.append(part)
     if len(parts) == 1:
         return parts[0]
-    notes.append(f"{name}: {len(parts)} files are read as one data set.")
+    notes.add(f"{name}: {len(parts)} files are read as one data set.")
     return _join(parts, name)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -24,6 +25,14 @@ class Targets:
     def outputs(self) -> int:
         return len(self.classes) if self.classes else self.values.shape[1]
 
+    @cached_property
+    def variance(self) -> float:
+        """T: the squared error of always predicting the mean."""
+        if self.classes:
+            shares = np.bincount(self.values) / len(self.values)
+            return float(shares @ (1 - shares))
+        return float((self.values - self.values[0]).var(0).sum())
+
     def matrix(self, index: slice | Array = slice(None)) -> Array:
         """Float64 (rows, Q)."""
         if not self.classes:
@@ -34,44 +43,16 @@ class Targets:
         return Targets(self.values[index], self.classes)
 
 
-def _is_one_hot(labels: Array) -> bool:
+def is_one_hot(labels: Array) -> bool:
     return labels.ndim == 2 and bool(((labels == 0) | (labels == 1)).all() and (labels.sum(1) == 1).all())
-
-
-def _looks_like_classes(labels: Array) -> bool:
-    """Few distinct whole numbers, or many that are numbered from 0 or 1 and about equally common."""
-    values, counts = np.unique(labels, return_counts=True)
-    numbered = values[0] in (0, 1) and len(values) >= 0.8 * (float(values[-1]) + 1)
-    even = counts.max() <= 3 * counts.mean() + 5
-    return bool(2 <= len(values) <= len(labels) / 2 and (len(values) <= 20 or (numbered and even)))
-
-
-def _choose(labels: Array, notes: list[str]) -> Task:
-    if labels.dtype.kind in "Ob" and labels.ndim == 1:
-        return "classification"
-    if labels.dtype == object or labels.ndim > 1:
-        return "classification" if _is_one_hot(labels) else "regression"
-    if (labels != np.round(labels)).any():
-        return "regression"
-    chosen, other = (
-        ("classification", "regression") if _looks_like_classes(labels) else ("regression", "classification")
-    )
-    count = len(np.unique(labels))
-    notes.append(
-        f"The target has {count:,} distinct whole numbers, so this is {chosen}; --task {other} overrides "
-        "that."
-    )
-    return chosen  # type: ignore[return-value]
 
 
 def class_name(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def encode_targets(label_sets: Sequence[Array], task: Task, notes: list[str]) -> list[Targets]:
+def encode_targets(label_sets: Sequence[Array], task: Task) -> list[Targets]:
     """Encode the training labels, which come first, and any others alike."""
-    if task not in ("auto", "regression", "classification"):
-        raise InputError(f"task must be 'auto', 'regression' or 'classification', not {task!r}.")
     first = label_sets[0]
     for labels in label_sets:
         if labels.shape[1:] != first.shape[1:] or (labels.dtype == object) != (first.dtype == object):
@@ -79,7 +60,7 @@ def encode_targets(label_sets: Sequence[Array], task: Task, notes: list[str]) ->
                 f"The test labels (shape {labels.shape}, such as {labels.flat[0]!s}) are not of the kind of "
                 f"the training labels (shape {first.shape}, such as {first.flat[0]!s})."
             )
-    if (_choose(first, notes) if task == "auto" else task) == "regression":
+    if task == "regression":
         if first.dtype == object:
             raise InputError(
                 f"Regression needs numbers, but the target holds text such as {first.flat[0]!r}."
@@ -90,7 +71,7 @@ def encode_targets(label_sets: Sequence[Array], task: Task, notes: list[str]) ->
             )
         return [Targets(labels.astype(np.float64).reshape(len(labels), -1)) for labels in label_sets]
     if first.ndim > 1:
-        if not all(map(_is_one_hot, label_sets)):
+        if not all(map(is_one_hot, label_sets)):
             raise InputError(
                 f"Classes need one label a row, or one-hot rows, but the labels have shape {first.shape}."
             )

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 
-from gengap.analysis.result import Result
 from gengap.errors import Caution, InputError, require
 from gengap.experiments import engine, estimate, findings, mnist, tables
 from gengap.experiments.findings.shapes import Claim, Plot
 from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import Run, Surroundings
+from gengap.results import Result
 from gengap.runner.pool import Pool
 from gengap.runner.store import SETTINGS, Store
 from gengap.version import __version__

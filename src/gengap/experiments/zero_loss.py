@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gengap.analysis.certify import certify
-from gengap.analysis.construct import zero_loss_network
 from gengap.arrays import Array
+from gengap.certificates.certify import certify
+from gengap.certificates.construct import zero_loss_network
 from gengap.experiments.runs import Outcome, Run, Surroundings, scaled_errors
 from gengap.experiments.toy import Pair, ToyLearner, first_weights
 from gengap.experiments.training import train

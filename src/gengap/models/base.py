@@ -14,6 +14,7 @@ from gengap.data.raw import Takes
 from gengap.errors import InputError, first_line, listing
 from gengap.networks.graph import Graph
 from gengap.networks.layers import Shape
+from gengap.notes import Notes, Topic
 
 Pass = tuple[Array, Array | None]  # features (rows, N), and the model's own outputs (rows, Q)
 
@@ -55,7 +56,7 @@ class Adapter(ABC):
 
     def __init__(self, name: str, layer: str | None):
         self.name, self.layer = name, layer
-        self.notes: list[str] = []
+        self.notes = Notes()
 
     @abstractmethod
     def run(self, batch: Any) -> Pass:
@@ -108,8 +109,11 @@ class Adapter(ABC):
     def unknown_layer(self, names: Iterable[str]) -> InputError:
         return InputError(f"{self.name} has no layer {self.layer!r}. Its layers are {listing(names, 400)}.")
 
+    def note(self, text: str) -> None:
+        self.notes.add(text, topic=Topic.MODEL)
+
     def note_features(self, where: str, width: int) -> None:
-        self.notes.append(f"Features: {where}, {width:,} wide. --layer chooses another.")
+        self.notes.add(f"Features: {where}, {width:,} wide. --layer chooses another.", topic=Topic.FEATURES)
 
 
 def leaves(output: Any) -> list[Any]:

@@ -35,11 +35,11 @@ def _is_images(batch: Any) -> bool:
 
 
 class Extractor:
-    """An adapter with the user's options: the `Embedder` that the reader calls."""
+    """An adapter with the user's options."""
 
     def __init__(self, adapter: Adapter, options: ModelOptions, checkpoints: Checkpoints | None = None):
         self.adapter, self.checkpoints = adapter, checkpoints
-        self.takes, self.columns = adapter.takes, adapter.columns
+        self.takes = adapter.takes
         size, shape, self.scale = (
             options.get("batch_size"),
             options.get("input_shape"),
@@ -74,7 +74,7 @@ class Extractor:
                     f"Images need an input shape of (1 or 3, height, width), not {self.picture}."
                 )
             batch, scale = images.as_tensor(batch, self.picture, self._resize), scale or 1 / 255
-            self.adapter.notes.append(f"Images go in as {self.picture} pixels, times {scale:.4g}.")
+            self.adapter.note(f"Images go in as {self.picture} pixels, times {scale:.4g}.")
         if batch.dtype == object:
             return batch
         if self.shape and batch.shape[1:] != self.shape:
@@ -85,7 +85,7 @@ class Extractor:
                 )
             batch = batch.reshape(len(batch), *self.shape)
         if batch.dtype == np.uint8 and scale is None and self.takes == "array":
-            self.adapter.notes.append(
+            self.adapter.note(
                 "uint8 inputs go in as 0 to 255. If the model wants 0 to 1, give --input-scale 1/255."
             )
         return batch * (scale if batch.dtype == np.float64 else np.float32(scale)) if scale else batch
@@ -125,7 +125,8 @@ class Extractor:
             except InputError as error:
                 failure = failure or error
                 continue
-            self.adapter.notes += [f"Samples are reshaped to {self.shape} for the model."] if failure else []
+            if failure:
+                self.adapter.note(f"Samples are reshaped to {self.shape} for the model.")
             self._settled = True
             if self.checkpoints and (identity := self.adapter.identity()) is not None:
                 # The probe's features also catch a change in code that the adapter cannot see.

@@ -173,7 +173,7 @@ class HuggingFaceModel(TorchModel):
                 list(batch), padding=True, truncation=True, max_length=self.longest, return_tensors="pt"
             )
             if inputs["input_ids"].shape[1] == self.longest:
-                self.notes.append(f"Texts longer than {self.longest} tokens are cut there.")
+                self.note(f"Texts longer than {self.longest} tokens are cut there.")
         elif self.takes == "text":
             raise InputError(
                 f"{self.name} takes texts, but these inputs are not. Name the column with --text."

@@ -111,12 +111,12 @@ class OnnxModel(Adapter):
         return sum(int(np.prod(tensor.dims)) for tensor in self.proto.graph.initializer)
 
     def trace(self, shape: Shape) -> Traced:
-        from gengap.models.onnx_graph import Translation
+        from gengap.models.onnx_graph import OnnxTranslation
 
         if len(self.types) > 1:
             raise InputError(f"A certificate needs one input, but {self.name} has {listing(self.types)}.")
         try:
-            graph = Translation(self.proto, next(iter(self.types)), shape, self.fixed_rows or 2).run()
+            graph = OnnxTranslation(self.proto, next(iter(self.types)), shape, self.fixed_rows or 2).run()
         except InputError:
             raise
         except ValueError as error:

@@ -110,7 +110,7 @@ def _layer(kind: str, x: Value, rest: list[Any], given: dict[str, Any]) -> Value
     raise unsupported(kind)
 
 
-class Translation:
+class OnnxTranslation:
     """Follows the nodes in order. An unknown operation is refused only if its result is needed."""
 
     def __init__(self, proto: Any, name: str, shape: Shape, batch: int):

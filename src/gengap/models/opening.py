@@ -26,7 +26,8 @@ def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
             "--weights goes with --model FILE.py:FUNCTION, which builds the model to load them into."
         )
     if not isinstance(model, str | os.PathLike):
-        return _from_object(model, type(model).__name__, options, owned=False)
+        name = repr(model) if isinstance(model, DenseNetwork) else type(model).__name__
+        return _from_object(model, name, options, owned=False)
     hub, _, name = str(model).partition(":")
     layer, device = options.get("layer"), options.get("device")
     if hub in ("timm", "hf"):
@@ -40,19 +41,21 @@ def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
 
 
 def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> Adapter:
-    ancestry = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(model).__mro__}
+    """A library that was never imported made no model, so none is imported to find out."""
     layer = options.get("layer")
     if isinstance(model, DenseNetwork):
-        return OwnModel(model, repr(model) if name == "Network" else name, layer)
-    if "sentence_transformers.SentenceTransformer" in ancestry:
+        return OwnModel(model, name, layer)
+    if (library := sys.modules.get("sentence_transformers")) and isinstance(
+        model, library.SentenceTransformer
+    ):
         adapter = FunctionModel(model.encode, name, layer)
         adapter.takes = "text"
         return adapter
-    if "torch.Module" in ancestry:
+    if (library := sys.modules.get("torch")) and isinstance(model, library.nn.Module):
         from gengap.models.pytorch import TorchModel
 
         return TorchModel(model, name, layer, options.get("device"), owned)
-    if "sklearn.BaseEstimator" in ancestry:
+    if (library := sys.modules.get("sklearn.base")) and isinstance(model, library.BaseEstimator):
         from gengap.models.scikit import ScikitModel
 
         return ScikitModel(getattr(model, "best_estimator_", model), layer)

@@ -146,7 +146,7 @@ def _translate(name: str, given: Any, node: Any) -> Any:
     raise unsupported(f"{name} in training mode" if name in DROPOUTS else name)
 
 
-class Translation:
+class TorchTranslation:
     """Follows an exported graph. Operations on constants alone are simply carried out."""
 
     def __init__(self, root: Any, shape: Shape):
@@ -216,4 +216,4 @@ def export_graph(module: torch.nn.Module, example: torch.Tensor) -> Graph:
         raise InputError(
             f"torch.export cannot trace the model, so it cannot be certified: {first_line(error)}."
         ) from error
-    return Translation(program.module(), tuple(example.shape[1:])).run()
+    return TorchTranslation(program.module(), tuple(example.shape[1:])).run()

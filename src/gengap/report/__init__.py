@@ -1,28 +1,34 @@
 """Results for people. Each result type becomes a `Document`, which is drawn as text or HTML."""
 
-import pkgutil
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
+from gengap.certificates.certify import Certificate
+from gengap.certificates.construct import Construction
 from gengap.errors import InputError
-from gengap.report import terminal
+from gengap.experiments.study import DryRun, Study
+from gengap.forecasting.compare import Comparison
+from gengap.forecasting.forecast import Forecast
+from gengap.gap.analyze import Analysis
+from gengap.report import analysis, certificate, comparison, forecast, study, terminal
 from gengap.report.document import Document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DESCRIBERS = {  # imported on first use, so that no command pays for another's
-    "Analysis": "analysis:describe",
-    "Certificate": "certificate:describe",
-    "Construction": "certificate:describe_construction",
-    "Comparison": "comparison:describe",
-    "Forecast": "forecast:describe",
-    "Study": "study:describe",
-    "DryRun": "study:describe_dry_run",
+_DESCRIBERS: dict[type, Callable[[Any], Document]] = {
+    Analysis: analysis.describe,
+    Certificate: certificate.describe,
+    Construction: certificate.describe_construction,
+    Comparison: comparison.describe,
+    Forecast: forecast.describe,
+    Study: study.describe,
+    DryRun: study.describe_dry_run,
 }
 
 
 def describe(result: object) -> Document:
-    return pkgutil.resolve_name(f"gengap.report.{_DESCRIBERS[type(result).__name__]}")(result)
+    return _DESCRIBERS[type(result)](result)
 
 
 def text(result: object) -> str:

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from gengap.analysis.analyze import Analysis
-from gengap.analysis.estimates import GapEstimate
+from gengap.gap.analyze import Analysis
+from gengap.learners.accounts import GapEstimate
 from gengap.report import analysis_charts as charts
 from gengap.report import certificate, forecast, network
-from gengap.report.document import Document, Section, Table
+from gengap.report.document import Document, Grid, Section
 from gengap.report.measured import gap_sentence, measured_table
 from gengap.report.wording import number, span, yes_no
 
@@ -86,7 +86,7 @@ def _curve(result: Analysis) -> Section:
         "Learning curve",
         "measured and estimated",
         [f"The theory {verdict} the measured interval at {'every' if result.curve.agrees else 'some'} size."],
-        Table(["Rows", "Train", "Test", f"{result.level:.0%} interval", "Theory's test"], rows),
+        Grid(["Rows", "Train", "Test", f"{result.level:.0%} interval", "Theory's test"], rows),
         chart=charts.learning_curve(result),
         page_only=True,
     )
@@ -119,7 +119,7 @@ def _theory(result: Analysis) -> Section:
         f"{number(theory.target_power)}. The leverage correction is a factor of "
         f"{number(theory.leverage_ratio)}.",
     ]
-    table = Table(["", "Gap", "Assumptions met", f"Agrees with {number(gap)}"], rows)
+    table = Grid(["", "Gap", "Assumptions met", f"Agrees with {number(gap)}"], rows)
     return Section("The theory's gap", "estimated", [regime], table, details)
 
 

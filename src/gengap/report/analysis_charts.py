@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gengap.analysis.analyze import Analysis
+from gengap.gap.analyze import Analysis
 from gengap.report.axes import (
     BLUE,
     GREEN,

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gengap.analysis.bounds import Bound
-from gengap.analysis.certify import Certificate
-from gengap.analysis.construct import Construction
-from gengap.analysis.neighbours import Neighbours
+from gengap.certificates.bounds import Bound
+from gengap.certificates.certify import Certificate
+from gengap.certificates.construct import Construction
+from gengap.certificates.neighbours import Neighbours
 from gengap.report.axes import GREEN, GREY, RED, error_bars
-from gengap.report.document import Chart, Document, Section, Table
+from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.wording import at_most, number, yes_no
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def sections(result: Certificate) -> list[Section]:
         f"{name}: {', '.join(f'{key} = {number(v)}' for key, v in b.constants.items())}."
         for name, b in given.items()
     ]
-    table = Table(["Bound", "On", "Kind", "Value", "× real", "Vacuous"], rows) if rows else None
+    table = Grid(["Bound", "On", "Kind", "Value", "× real", "Vacuous"], rows) if rows else None
     return [
         Section(f"Bounds for {result.model}", "certified", text, table, details, _bounds_chart(result)),
         _neighbours(result.neighbours),
@@ -168,7 +168,7 @@ def _neighbours(found: Neighbours) -> Section:
         "Test rows are put in equal groups by how far they are from the training set. If error rises with "
         "distance, label more rows like the farthest ones."
     )
-    table = Table(["Farthest test row", "Its neighbour", "Distance", "Error"], rows)
+    table = Grid(["Farthest test row", "Its neighbour", "Distance", "Error"], rows)
     return Section(
         "Test rows far from the training set",
         "measured",

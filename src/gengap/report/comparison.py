@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gengap.analysis.compare import Comparison
+from gengap.forecasting.compare import Comparison
 from gengap.report.axes import GREY, PALETTE, literal, rows_axis
-from gengap.report.document import Chart, Document, Section, Table
+from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.wording import number, percent, span
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def describe(result: Comparison) -> Document:
     text = [f"{c.after} overtakes {c.before} at about {c.size:,} rows." for c in result.crossings] or [
         "No curves cross."
     ]
-    table = Table(header if best.forecast.accuracy is None else [*header, "Accuracy"], rows)
+    table = Grid(header if best.forecast.accuracy is None else [*header, "Accuracy"], rows)
     about = f"{len(rows)} feature sets for the same {result.rows:,} labelled rows."
     section = Section("Ranking", "estimated", text, table, chart=_chart(result))
     return Document("Feature sets compared", [answer], about, [section], result.warnings, result.notes)
@@ -58,13 +58,12 @@ def describe(result: Comparison) -> Document:
 
 def _chart(result: Comparison) -> Chart:
     def panel(axes: "Axes") -> None:
-        sizes = np.geomspace(
-            max(min(result.rows / 4, result.budget), 2), 2 * max(result.budget, result.rows), 100
-        )
+        least = max(min(result.rows / 4, result.budget), 2)
+        sizes = np.geomspace(least, min(2 * max(result.budget, result.rows), 1e15), 100).round()
         for one, colour in zip(result.ranking, cycle(PALETTE)):
-            estimate, low, high = one.forecast._outlook.errors(sizes)
-            axes.fill_between(sizes, low, high, color=colour, alpha=0.12, linewidth=0)
-            axes.plot(sizes, estimate, color=colour, label=" " + literal(one.name[-40:]))
+            line = one.forecast.at(sizes)
+            axes.fill_between(sizes, line.low, line.high, color=colour, alpha=0.12, linewidth=0)
+            axes.plot(sizes, line.test_error, color=colour, label=" " + literal(one.name[-40:]))
             axes.plot(result.rows, one.forecast.pilot_error, "o", color=colour)
         axes.axvline(result.budget, color=GREY, linestyle=":", label=" Budget")
         axes.set_ylabel("Test error")

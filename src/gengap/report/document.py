@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
@@ -32,7 +32,7 @@ class Section:
     title: str
     kind: Literal["measured", "estimated", "certified", "measured and estimated"]
     text: Sequence[str] = ()
-    table: Table | None = None
+    table: Grid | None = None
     details: Sequence[str] = ()
     chart: Chart | None = None
     page_only: bool = False

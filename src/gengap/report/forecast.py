@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gengap.analysis.backtest import Backtest
-from gengap.analysis.forecast import Forecast, LabelsNeeded
+from gengap.forecasting.backtest import Backtest
+from gengap.forecasting.forecast import Forecast
+from gengap.forecasting.needed import LabelsNeeded
 from gengap.report.axes import BLUE, GREEN, GREY, ORANGE, RED, error_bars, rows_axis
-from gengap.report.document import Chart, Document, Section, Table
+from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.wording import number, percent, span, yes_no
 
 if TYPE_CHECKING:
@@ -99,20 +100,22 @@ def sections(result: Forecast) -> list[Section]:
         "The forecast is for a ridge last layer on these features, and for new rows drawn like the present "
         "ones."
     ]
-    table = Table(list(columns), list(zip(*columns.values(), strict=True)))
+    table = Grid(list(columns), list(zip(*columns.values(), strict=True)))
     main = Section("With more labels", "estimated", text, table, details, _chart(result))
     return [main, _backtest(result.backtest)] if result.backtest else [main]
 
 
 def _chart(result: Forecast) -> Chart:
-    view = result._outlook
     sizes = np.geomspace(
         max(min(result.rows / 2, result.sizes.min()), 2), max(result.sizes.max(), 2 * result.rows), 100
-    )
+    ).round()
+    line = result.at(sizes)
 
     def panel(axes: "Axes", metric: str, colour: str, scale: float, pilot: float) -> None:
         estimate, low, high = scale * np.array(
-            view.accuracies(sizes) if metric == "accuracy" else view.errors(sizes)
+            [line.accuracy, line.accuracy_low, line.accuracy_high]
+            if metric == "accuracy"
+            else [line.test_error, line.low, line.high]
         )
         axes.fill_between(
             sizes, low, high, color=colour, alpha=0.15, linewidth=0, label=f"{result.level:.0%} interval"
@@ -128,7 +131,7 @@ def _chart(result: Forecast) -> Chart:
 
     def errors(axes: "Axes") -> None:
         panel(axes, "squared_error", RED, 1, result.pilot_error)
-        axes.plot(sizes, view.train_errors(sizes), color=BLUE, label="Train error")
+        axes.plot(sizes, line.train_error, color=BLUE, label="Train error")
         axes.set(ylabel="Mean squared error", ylim=(0, None))
         axes.legend()
 
@@ -169,7 +172,7 @@ def _backtest(test: Backtest) -> Section:
         "The bars were forecast from a small part of your rows, and the diamonds measured on more of them. "
         "Diamonds inside the bars suggest that the forecast suits your data."
     )
-    table = Table(["Rows", "Forecast", "Measured", "Inside"], rows)
+    table = Grid(["Rows", "Forecast", "Measured", "Inside"], rows)
     return Section(
         f"Backtest from {test.pilot_rows:,} rows",
         "measured and estimated",

@@ -1,7 +1,7 @@
 """Measured errors in a sentence and a table."""
 
-from gengap.analysis.measured import Measured
-from gengap.report.document import Table
+from gengap.learners.measured import Measured
+from gengap.report.document import Grid
 from gengap.report.wording import interval, number, percent
 
 
@@ -16,7 +16,7 @@ def gap_sentence(subject: str, measured: Measured, level: float) -> str:
     return f"{sentence} Accuracy is {percent(measured.train_accuracy)} and {percent(measured.accuracy)}."
 
 
-def measured_table(measured: Measured, level: float) -> Table:
+def measured_table(measured: Measured, level: float) -> Grid:
     rows = [
         ["Train error", number(measured.train_error, 4), interval(measured.train_error_interval)],
         [
@@ -37,4 +37,4 @@ def measured_table(measured: Measured, level: float) -> Table:
         rows.append(
             ["Test accuracy", percent(measured.accuracy), interval(measured.accuracy_interval, percent)]
         )
-    return Table(["", "Value", f"{level:.0%} interval"], rows)
+    return Grid(["", "Value", f"{level:.0%} interval"], rows)

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from gengap.analysis.analyze import Analysis
-from gengap.analysis.network import Network, OwnHead
+from gengap.gap.analyze import Analysis
+from gengap.gap.split import OwnHead, Split
 from gengap.report.axes import BLUE, GREY, ORANGE, RED
-from gengap.report.document import Chart, Section, Table
+from gengap.report.document import Chart, Grid, Section
 from gengap.report.measured import gap_sentence, measured_table
 from gengap.report.wording import interval, number
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def answer(result: Analysis, network: Network) -> list[str]:
+def answer(result: Analysis, network: Split) -> list[str]:
     own = [gap_sentence("The model's own gap", network.own.measured, result.level)] if network.own else []
     rest = (
         f"the other {number(network.feature_gap)} comes from features fitted to the training rows, or from a "
@@ -37,7 +37,7 @@ def own_section(result: Analysis, own: OwnHead) -> Section:
             ["Cross-entropy, test", number(entropy.test, 4), ""],
             ["Cross-entropy gap", number(entropy.gap, 4), interval(entropy.gap_interval)],
         ]
-        table = Table(table.header, [*table.rows, *rows])
+        table = Grid(table.header, [*table.rows, *rows])
         text.append(
             f"The model puts out {own.outputs}, and these squared errors are of its probabilities. "
             "The theory concerns the squared-loss head that is refitted below, not this one."
@@ -51,7 +51,7 @@ def own_section(result: Analysis, own: OwnHead) -> Section:
     return Section("The model as it is", "measured", text, table)
 
 
-def split_section(result: Analysis, network: Network) -> Section:
+def split_section(result: Analysis, network: Split) -> Section:
     parts = [
         ("Refitted gap", network.refitted_gap, result.measured.gap_interval),
         ("Last layer's share", network.last_layer_gap, network.last_layer_gap_interval),
@@ -82,7 +82,7 @@ def split_section(result: Analysis, network: Network) -> Section:
         "The top bar is measured, and is the sum of the other two. The last layer's share is what the theory "
         "predicts from test rows, which the features never saw; whatever is left comes from the features."
     )
-    table = Table(
+    table = Grid(
         ["", "Value", f"{result.level:.0%} interval"], [[n, number(v), interval(i)] for n, v, i in parts]
     )
     return Section(

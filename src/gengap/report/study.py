@@ -10,7 +10,7 @@ import numpy as np
 from gengap.experiments.findings.shapes import Panel, Plot, Series
 from gengap.experiments.study import REPORT, DryRun, Study
 from gengap.report.axes import PALETTE, positive
-from gengap.report.document import Chart, Document, Section, Table
+from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.wording import duration
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def describe(result: Study) -> Document:
                 plot.title if plot else figure,
                 "measured",
                 [f"Scale: {scale}." for scale in dict.fromkeys(claim.scale for claim in claims)],
-                Table(["Claim", "Verdict", "Evidence"], rows) if rows else None,
+                Grid(["Claim", "Verdict", "Evidence"], rows) if rows else None,
                 chart=_chart(plot) if plot else None,
                 page_only=not rows,
             )

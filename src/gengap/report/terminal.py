@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from gengap.report.document import Document, Table
+from gengap.report.document import Document, Grid
 from gengap.report.wording import printable
 
 
@@ -15,7 +15,7 @@ def _text(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def _table(table: Table) -> RichTable:
+def _table(table: Grid) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
     for heading in table.header:
         drawn.add_column(_text(heading), overflow="fold")

@@ -11,11 +11,11 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
+from gengap.theory.curves import LARGEST_SIZE
 from gengap.theory.sample import Path
 from gengap.theory.tail import FittedSpectrum
 
 TRUSTED_BELOW_BEST = 3  # the pilot's own path is used down to a third of its best ridge
-LARGEST_SIZE = 1e15
 STEPS_A_DECADE = 32
 TEMPERATURE = 2.5  # a held-out path is noisier than a likelihood; this restores coverage in simulation
 QUANTILES = (0.05, 0.5, 0.95)

@@ -19,7 +19,7 @@ from gengap.theory.ridge import RidgeSystem
 
 
 @dataclass(frozen=True)
-class Curve:
+class PathErrors:
     """The best that a path allows at each size."""
 
     test_error: Array
@@ -43,19 +43,19 @@ class Path:
         test = np.divide(self.bias * size, size - self.d2, out=np.full(allowed.shape, np.inf), where=allowed)
         return test, self.k * (size - self.d1)
 
-    def at_best_ridge(self, sizes: Array) -> Curve:
+    def at_best_ridge(self, sizes: Array) -> PathErrors:
         test, ridges = self.errors(sizes)
         rows, best = np.arange(len(sizes)), test.argmin(1)
         error = test[rows, best]
-        return Curve(error, error * (1 - self.d1[best] / sizes) ** 2, ridges[rows, best])
+        return PathErrors(error, error * (1 - self.d1[best] / sizes) ** 2, ridges[rows, best])
 
-    def at_ridge(self, sizes: Array, ridge: float) -> Curve:
+    def at_ridge(self, sizes: Array, ridge: float) -> PathErrors:
         """Solve Eq. 8 on the grid. Below the grid's first k, the functions have stopped changing."""
         position = -(self.d1 + ridge / self.k)
         d1, d2, bias = (np.interp(-sizes, position, values) for values in (self.d1, self.d2, self.bias))
         test = np.divide(bias * sizes, sizes - d2, out=np.full(len(sizes), np.inf), where=sizes > d2)
         train = np.where(sizes > d2, test, 0) * np.maximum(1 - d1 / sizes, 0) ** 2
-        return Curve(test, train, np.full(len(sizes), ridge))
+        return PathErrors(test, train, np.full(len(sizes), ridge))
 
 
 def traces(eigenvalues: Array, rows: int, ridges: Array) -> tuple[Array, Array, Array]:

@@ -15,16 +15,16 @@ Quantity = str | Callable[[Row], float]
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Trend:
     """`error` is NaN where there is one realisation."""
 
     x: Array
     y: Array
     error: Array
 
-    def beyond(self, least: float) -> "Curve":
+    def beyond(self, least: float) -> "Trend":
         kept = self.x >= least
-        return Curve(self.x[kept], self.y[kept], self.error[kept])
+        return Trend(self.x[kept], self.y[kept], self.error[kept])
 
     def series(self, label: str, colour: int | None, style: Style = "points") -> Series:
         return Series(
@@ -67,13 +67,13 @@ class Results:
             [quantity(row) if callable(quantity) else row.get(quantity, np.nan) for row in self.rows]
         )
 
-    def along(self, axis: str, quantity: Quantity) -> Curve:
+    def along(self, axis: str, quantity: Quantity) -> Trend:
         """The mean at each value of a setting."""
         places, values = self.column(axis), self.column(quantity)
         x = np.unique(places)
         groups = [values[places == place] for place in x]
         errors = [group.std(ddof=1) / np.sqrt(len(group)) if len(group) > 1 else np.nan for group in groups]
-        return Curve(x, np.array([group.mean() for group in groups]), np.array(errors))
+        return Trend(x, np.array([group.mean() for group in groups]), np.array(errors))
 
     def split(self, *names: str) -> list["Results"]:
         """One group for each combination of these settings."""

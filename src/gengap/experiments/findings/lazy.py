@@ -4,10 +4,10 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.experiments.findings.averages import (
-    Curve,
     Parts,
     Results,
     Row,
+    Trend,
     over_bound,
     per_unit,
     spread,
@@ -20,7 +20,7 @@ PAPER_RATE = 0.0014  # γ of Fig. 1's caption
 POINT = ("teacher", "dimension", "width", "size")
 
 
-def _shortfall(results: Results) -> Curve:
+def _shortfall(results: Results) -> Trend:
     """2 − y₀ against D. y₀ is fitted to gap/T = y₀·a(1 − a/2)/(1 − a) with a = N/P, Eq. 10 at a finite a."""
 
     def shortfall(row: Row) -> float:
@@ -30,11 +30,11 @@ def _shortfall(results: Results) -> Curve:
     return results.along("dimension", shortfall)
 
 
-def _exact_shortfall(results: Results) -> Curve:
+def _exact_shortfall(results: Results) -> Trend:
     return results.along("dimension", lambda row: 2 - 2 * row["residual"])
 
 
-def _law(results: Results) -> Curve:
+def _law(results: Results) -> Trend:
     return results.along("dimension", lambda row: row["width"] / row["dimension"] * np.pi / (np.pi - 1))
 
 

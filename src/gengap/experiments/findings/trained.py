@@ -6,9 +6,9 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.experiments.findings.averages import (
-    Curve,
     Parts,
     Results,
+    Trend,
     over_bound,
     per_unit,
     spread,
@@ -42,7 +42,7 @@ def plot_fig2(parts: Parts) -> Plot:
     return Plot("fig2", "Fig. 2: fully trained toy networks", panels, 4, reading)
 
 
-def _exponents(curves: list[Curve]) -> Array:
+def _exponents(curves: list[Trend]) -> Array:
     """A gap that is not positive somewhere has no exponent."""
     return np.array([curve.slope for curve in curves if len(curve.y) > 1 and (curve.y > 0).all()])
 

@@ -1,0 +1,151 @@
+"""A network with zero training loss, written down instead of trained."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Unpack, cast
+
+import numpy as np
+
+from gengap.arrays import Array, squared_norms
+from gengap.data.atomic import PathLike, check_writable
+from gengap.data.options import ReadOptions
+from gengap.data.sources import files_of
+from gengap.data.targets import Task
+from gengap.errors import InputError
+from gengap.intake import Options, Request, take_in
+from gengap.intake.arguments import check_seed
+from gengap.models.own import Network, check_name
+from gengap.networks.collapsing import collapsing_networks
+from gengap.networks.dense import DenseNetwork
+from gengap.networks.interpolating import interpolating_network
+from gengap.results import Result
+
+ZERO = 1e-20  # of the targets' mean square, or of 1 if that is larger
+Method = Literal["auto", "interpolate", "collapse"]
+
+
+@dataclass(frozen=True)
+class Construction(Result):
+    """What `gengap construct` reports."""
+
+    data: str
+    method: str
+    rows: int
+    inputs: int
+    widths: list[int]
+    outputs: int
+    activation: str
+    classes: tuple[str, ...] | None
+    train_error: float  # measured
+    path: str | None
+    notes: tuple[str, ...]
+    _network: Network = field(repr=False)
+
+
+def zero_loss_network(
+    X: Any,
+    y: Any = None,
+    *,
+    widths: Sequence[int] | None = None,
+    activation: Literal["relu", "softplus"] = "relu",
+    method: Method = "auto",
+    task: Task = "auto",
+    seed: int = 0,
+    **options: Unpack[ReadOptions],
+) -> Network:
+    """Construct a network whose training error is zero to rounding (Chen et al.). The loss is verified.
+
+    Args:
+        X, y: the rows; or, as X alone, anything that `analyze` reads.
+        widths: of the hidden layers, not increasing, from at most the inputs to at least the outputs.
+        method: "interpolate" is Theorem 1.3, for linearly independent rows. "collapse" is Section 2.2,
+            for any number of rows whose classes hyperplanes split off one at a time; it has one
+            layer as wide as the input for each class. "auto" takes the first where it can apply.
+
+    >>> net = zero_loss_network([[1, 0, 2], [0, 3, 1]], [0.5, -2.5], widths=[2, 1])
+    >>> net([[1, 0, 2], [0, 3, 1]]).round(9).tolist()
+    [[0.5], [-2.5]]
+    """
+    return construct(
+        X if y is None else (X, y), None, widths, activation, method, task, seed, options
+    )._network
+
+
+def construct(
+    source: Any,
+    out: PathLike | None,
+    widths: Sequence[int] | None,
+    activation: str,
+    method: str,
+    task: Task,
+    seed: int,
+    options: ReadOptions,
+) -> Construction:
+    check_seed(seed)
+    if activation not in ("relu", "softplus") or method not in ("auto", "interpolate", "collapse"):
+        raise InputError(
+            "activation must be 'relu' or 'softplus', and method 'auto', 'interpolate' or 'collapse', not "
+            f"{activation!r} and {method!r}."
+        )
+    if out is not None:
+        check_name(out)
+        check_writable(out, files_of(source))
+    request = Request(
+        train=source, task=task, holds_out=False, memorises=True, options=cast(Options, options)
+    )
+    rows = take_in(request)
+    targets = rows.train.targets
+    x = rows.train.data.inputs.matrix()
+    y = targets.matrix()
+    widths = None if widths is None else np.atleast_1d(widths).tolist()
+    fits_collapse = activation == "relu" and widths in (None, [x.shape[1]] * y.shape[1])
+    if method == "auto":
+        method = "collapse" if len(x) > x.shape[1] and targets.classes and fits_collapse else "interpolate"
+    candidates: Iterable[DenseNetwork]
+    if method == "interpolate":
+        candidates = [interpolating_network(x, y, [y.shape[1]] if widths is None else widths, activation)]
+        obstacle = "the rows are nearly dependent"
+    elif targets.classes and fits_collapse:
+        candidates = collapsing_networks(x, targets.values, targets.classes, seed)
+        obstacle = "the classes are too thinly separated"
+    else:
+        raise InputError(
+            "Section 2.2 needs classes and ReLU, and fixes the widths: one layer as wide as the input for "
+            "each class."
+        )
+    found, error = _first_exact(candidates, x, y, obstacle)
+    network = Network(found.weights, found.biases, activation, targets.classes)
+    if out is not None:
+        network.save(out)
+    return Construction(
+        data=rows.train.data.name,
+        method=method,
+        rows=len(x),
+        inputs=x.shape[1],
+        widths=network.widths,
+        outputs=y.shape[1],
+        activation=activation,
+        classes=targets.classes,
+        train_error=error,
+        path=None if out is None else str(out),
+        notes=rows.notes.texts(),
+        _network=network,
+    )
+
+
+def _first_exact(
+    candidates: Iterable[DenseNetwork], x: Array, y: Array, obstacle: str
+) -> tuple[DenseNetwork, float]:
+    """The first network whose measured training error is zero, and that error."""
+    zero = ZERO * max(squared_norms(y).mean(), 1)
+    errors = []
+    for found in candidates:
+        error = float(squared_norms(found(x) - y).mean())
+        if error < zero:
+            return found, error
+        errors.append(error)
+    if not errors:
+        raise InputError(f"No network was found: {obstacle}. Use fewer rows.")
+    raise InputError(
+        f"The least training error reached is {min(errors):.2g}, not zero: {obstacle}. Use fewer rows."
+    )

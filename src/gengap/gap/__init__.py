@@ -1,0 +1,1 @@
+"""How large is the gap, and where does it come from?"""

@@ -1,0 +1,87 @@
+"""The figures of a network's gap, once an epoch, for any logger."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+from gengap.data.targets import Task
+from gengap.errors import InputError
+from gengap.gap.assessment import Assessment
+from gengap.gap.split import OwnHead
+from gengap.intake import Options, Request, take_in
+from gengap.intake.arguments import as_ridge
+from gengap.learners.base import Settings
+from gengap.learners.ridge import RidgeLearner
+
+
+class Monitor:
+    """Call it with the model as it trains. It leaves the model as it was.
+
+    Args:
+        train, test: data in any form that `analyze` takes and that can be read again and again.
+            Give all the training rows, since their number is the P of 2N/P.
+        prefix: put before every key.
+        task, ridge, options: as in `analyze`.
+
+    The model is anything that `analyze` takes. For other frameworks, pass a function from a
+    batch to its features, or to (features, outputs).
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> monitor = Monitor((X[:300], y[:300]), (X[300:], y[300:]))
+    >>> monitor(lambda batch: batch.clip(0))["gengap/feature_overfit"]
+    0.0
+    """
+
+    def __init__(
+        self,
+        train: Any,
+        test: Any,
+        *,
+        prefix: str = "gengap/",
+        task: Task = "auto",
+        ridge: float | str = "auto",
+        **options: Unpack[Options],
+    ):
+        self._request = Request(train=train, test=test, task=task, reads_test=True, options={})
+        self._options = options
+        self._prefix = prefix
+        self._ridge = ridge
+
+    def __call__(self, model: Any) -> dict[str, float]:
+        learner = RidgeLearner(as_ridge(self._ridge))
+        rows = take_in(replace(self._request, model=model, options=self._options))
+        found = Assessment(rows, learner, Settings())
+        split = found.network
+        if split is None:
+            raise InputError("A monitor needs a model, and a test set of at least 4 distinct rows.")
+        values = {
+            "ridge": found.fit.ridge,
+            "refitted_train_error": found.measured.train_error,
+            "refitted_test_error": found.measured.test_error,
+            "refitted_gap": split.refitted_gap,
+            "last_layer_gap": split.last_layer_gap,
+            "feature_gap": split.feature_gap,
+            "feature_overfit": split.feature_overfit,
+            "relative_gap": split.relative_gap,
+            "bound": split.bound,
+            "bound_exceeded": split.verdict == "exceeded",
+            "refitted_accuracy": found.measured.accuracy,
+        }
+        if split.own:
+            values |= _own_figures(split.own)
+        return {self._prefix + name: float(value) for name, value in values.items() if value is not None}
+
+
+def _own_figures(own: OwnHead) -> dict[str, float | None]:
+    entropy = own.cross_entropy
+    return {
+        "train_error": own.measured.train_error,
+        "test_error": own.measured.test_error,
+        "gap": own.measured.gap,
+        "train_accuracy": own.measured.train_accuracy,
+        "accuracy": own.measured.accuracy,
+        "head_excess_train_error": own.excess_train_error,
+        "head_distance": own.distance,
+        "train_cross_entropy": entropy.train if entropy else None,
+        "test_cross_entropy": entropy.test if entropy else None,
+    }

@@ -1,0 +1,133 @@
+"""A trained network's gap: how much is the last layer's, and how much the features'?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gengap.arrays import Array, squared_norms
+from gengap.errors import Caution
+from gengap.intake.outputs import Head
+from gengap.intake.problem import Problem
+from gengap.learners.measured import Measured, measure
+from gengap.learners.ridge import RidgeFit
+from gengap.theory.intervals import Interval, difference_interval, mean_interval
+
+STRICT_LEVEL = 0.999  # a frozen backbone should almost never get the warning
+MATERIAL = 0.05  # of the test error
+
+
+@dataclass(frozen=True)
+class CrossEntropy:
+    train: float
+    test: float
+    gap: float
+    gap_interval: Interval
+
+
+@dataclass(frozen=True)
+class OwnHead:
+    """The model as it is. Squared errors of a classifier are those of its probabilities."""
+
+    outputs: str  # "values", "scores", "logits" or "probabilities"
+    measured: Measured
+    cross_entropy: CrossEntropy | None
+    excess_train_error: float  # over the refitted last layer's
+    distance: float  # root mean square from the refitted predictions on training rows, in target deviations
+
+
+@dataclass(frozen=True)
+class Split:
+    """The refitted gap is `last_layer_gap`, an estimate from held-out features, plus `feature_gap`."""
+
+    own: OwnHead | None  # None for a backbone whose head is for another task
+    refitted_gap: float
+    last_layer_gap: float
+    last_layer_gap_interval: Interval
+    feature_gap: float
+    feature_gap_interval: Interval
+    feature_overfit: bool
+    relative_gap: float  # the refitted gap over T, the target's variance
+    bound: float  # 2N/P
+    verdict: str  # on Eq. 11: "holds", "exceeded" or "undecided"
+
+
+def _cross_entropy(before: Array, after: Array, train: Problem, test: Problem, level: float) -> CrossEntropy:
+    trained = float(before.mean())
+    tested = float(after.mean())
+    around_trained = mean_interval(before, level, train.clusters)
+    around_tested = mean_interval(after, level, test.clusters)
+    around_gap = difference_interval(tested, around_tested, trained, around_trained)
+    return CrossEntropy(trained, tested, tested - trained, around_gap)
+
+
+def _distance(head: Head, fit: RidgeFit) -> float:
+    train = fit.problem
+    outputs = train.data.outputs
+    assert outputs is not None
+    layer = fit.layer()
+    apart = 0.0
+    for part, batch in train.data.inputs.batches("Comparing heads"):
+        own = head.predict(outputs.matrix(part))
+        own = own if head.columns is None else own[:, head.columns]
+        apart += squared_norms(own - layer(batch)).sum()
+    return float(np.sqrt(apart / len(train) / (train.targets.variance or 1)))
+
+
+def _own_head(head: Head, fit: RidgeFit, test: Problem) -> OwnHead:
+    train = fit.problem
+    level = fit.settings.level
+    trained, before = head.score(train)
+    tested, after = head.score(test)
+    entropy = None
+    if before is not None and after is not None:
+        entropy = _cross_entropy(before, after, train, test, level)
+    return OwnHead(
+        outputs=head.kind.value,
+        measured=measure(trained, tested, level, train.clusters, test.clusters),
+        cross_entropy=entropy,
+        excess_train_error=float(trained.losses.mean() - fit.trained.losses.mean()),
+        distance=_distance(head, fit),
+    )
+
+
+def _training_rows_are_easier(fit: RidgeFit, test: Problem) -> bool:
+    """Left out of the last layer, a training row is as hard as a test row, unless the features saw it."""
+    strict = measure(fit.held_out, fit.score(test), STRICT_LEVEL, fit.problem.clusters, test.clusters)
+    return strict.gap_interval.low > 0 and strict.gap > MATERIAL * strict.test_error
+
+
+def _verdict(gap: Interval, bound: float) -> str:
+    if gap.low > bound:
+        return "exceeded"
+    return "holds" if gap.high <= bound else "undecided"
+
+
+def diagnose(fit: RidgeFit, test: Problem, unseen: RidgeFit, head: Head | None, measured: Measured) -> Split:
+    """`unseen` is a fit of the distinct rows of `test`, whose features were not fitted to them."""
+    rows = len(fit.problem.distinct())
+    variance = fit.problem.targets.variance
+    share, around = unseen.expected_gap(rows, fit.ridge * rows / len(fit.problem))
+    bound = 2 * fit.width / rows
+    return Split(
+        own=_own_head(head, fit, test) if head else None,
+        refitted_gap=measured.gap,
+        last_layer_gap=share,
+        last_layer_gap_interval=around,
+        feature_gap=measured.gap - share,
+        feature_gap_interval=difference_interval(measured.gap, measured.gap_interval, share, around),
+        feature_overfit=_training_rows_are_easier(fit, test),
+        relative_gap=measured.gap / variance if variance else 0.0,
+        bound=bound,
+        verdict=_verdict(measured.gap_interval, bound * variance),
+    )
+
+
+def cautions(split: Split) -> list[Caution]:
+    if not split.feature_overfit:
+        return []
+    message = (
+        "Training rows stay easier than test rows even when the last layer is fitted without them. The "
+        "features were fitted to the training rows, or the test rows come from elsewhere. The theory "
+        "does not cover that part of the gap, and the learning curve, made from training rows, is too low."
+    )
+    return [Caution("feature-overfit", message)]

@@ -1,0 +1,54 @@
+"""One call from what the user passed to prepared rows."""
+
+from dataclasses import dataclass
+
+from gengap.data.dataset import Dataset
+from gengap.errors import Caution
+from gengap.intake.loading import FeatureLoader
+from gengap.intake.outputs import Head, find_head
+from gengap.intake.problem import Problem, prepare
+from gengap.intake.request import Options, Request
+from gengap.intake.task import choose_task
+from gengap.models.extraction import Extractor
+from gengap.notes import Notes
+
+__all__ = ["Intake", "Options", "Request", "take_in"]
+
+
+@dataclass(frozen=True)
+class Intake:
+    """With a model, the inputs of every set are its features."""
+
+    train: Problem
+    test: Problem | None
+    unlabelled: Dataset | None
+    model: Extractor | None
+    head: Head | None  # how to read the model's own outputs, if they predict this target
+    cautions: tuple[Caution, ...]
+    notes: Notes
+
+    def seen_rows(self) -> list[Caution]:
+        """Without a test set, nothing can show whether a model for this target was trained on these rows."""
+        if self.head is None or self.test is not None:
+            return []
+        message = (
+            "The model's outputs match this target. If it was trained on these rows, their features are "
+            "fitted to them and held-out errors here are too low. Use rows that it has not seen, or analyze "
+            "with --test."
+        )
+        return [Caution("seen-rows", message)]
+
+
+def take_in(request: Request) -> Intake:
+    """Read the rows, run the model, settle the task, and find what must be held out together."""
+    loader = FeatureLoader(request)
+    notes = loader.notes
+    training = loader.training()
+    testing = loader.test() if request.reads_test else None
+    unlabelled = loader.unlabelled()
+    task = choose_task(request, training, loader.model, notes)
+    train, test, cautions = prepare(training, testing, task)
+    if request.holds_out:
+        train.check_can_hold_out()
+    head = None if loader.model is None else find_head(train, loader.model.adapter, request, notes)
+    return Intake(train, test, unlabelled, loader.model, head, cautions, loader.all_notes())

@@ -1,0 +1,50 @@
+"""Features from a model, returned or saved."""
+
+from typing import Any, Unpack
+
+from gengap.arrays import Array
+from gengap.data import features_file
+from gengap.data.atomic import PathLike, check_writable
+from gengap.data.dataset import Dataset
+from gengap.data.sources import files_of
+from gengap.errors import InputError
+from gengap.intake.loading import FeatureLoader
+from gengap.intake.request import Options, Request
+
+
+def embed(model: Any, inputs: Any, *, out: PathLike | None = None, **options: Unpack[Options]) -> Array:
+    """The inputs of a model's last layer, or with `layer` that module's output, as (rows, features).
+
+    Args:
+        model: a PyTorch module, a scikit-learn MLP, "timm:NAME", "hf:NAME", an ONNX file, or
+            "file.py:function".
+        inputs: an array, a list of texts or images, a loader, a data set, or a path.
+        out: also save them, to a .npz file with any labels or a .npy file. An interrupted run
+            then resumes from its finished batches, if model and inputs are unchanged.
+        options: such as `layer`, `device` and `text` (docs/models.md).
+    """
+    features = extract(model, inputs, out, options)[0].inputs
+    return features.read(slice(0, len(features)))
+
+
+def extract(
+    model: Any, inputs: Any, out: PathLike | None, options: Options
+) -> tuple[Dataset, tuple[str, ...]]:
+    """The features, which stream, and notes on how they were made."""
+    if model is None:
+        raise InputError("embed needs a model.")
+    checkpoints = None
+    if out is not None:
+        features_file.check_name(out)
+        check_writable(out, [model, *files_of(inputs), options.get("weights")])
+        checkpoints = features_file.Checkpoints(out)
+    loader = FeatureLoader(Request(train=inputs, model=model, options=options), checkpoints)
+    data = loader.training(labelled=False)
+    notes = loader.all_notes()
+    if out is not None and checkpoints is not None and loader.model is not None:
+        details = {"model": loader.model.adapter.name, "layer": options.get("layer")}
+        features_file.save_features(out, data, details)
+        checkpoints.clear()
+        if checkpoints.reused:
+            notes.add(f"{checkpoints.reused:,} rows were kept from an interrupted run.")
+    return data, notes.texts()

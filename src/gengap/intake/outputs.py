@@ -1,0 +1,151 @@
+"""A model's own outputs as predictions of the targets, if that is what they are."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+from scipy import special
+
+from gengap.arrays import Array, spans
+from gengap.data.targets import Targets
+from gengap.errors import InputError, listing
+from gengap.intake.problem import Problem
+from gengap.intake.request import Request
+from gengap.models.base import Adapter
+from gengap.notes import Notes, Topic
+from gengap.theory.scores import Scores
+
+CHOICES = ("auto", "logits", "probabilities", "scores")
+SAMPLE_ROWS = 2000
+UNEXPLAINED = 0.8  # of the targets' variance: a softmax that leaves more is not how the model is used
+
+
+class OutputKind(StrEnum):
+    VALUES = "values"  # of a regression
+    SCORES = "scores"
+    LOGITS = "logits"
+    PROBABILITIES = "probabilities"
+
+    @property
+    def probabilistic(self) -> bool:
+        return self in (OutputKind.LOGITS, OutputKind.PROBABILITIES)
+
+
+@dataclass(frozen=True)
+class Head:
+    """How to read a model's outputs."""
+
+    kind: OutputKind
+    columns: Array | None  # the output that stands for each class
+
+    def predict(self, outputs: Array) -> Array:
+        """In the targets' units: probabilities in place of logits, and two columns in place of one."""
+        if self.columns is None:
+            return outputs
+        if self.kind is OutputKind.LOGITS:
+            return special.softmax(_two_logits(outputs), axis=1)
+        return np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
+
+    def targets(self, targets: Targets, part: slice, width: int) -> Array:
+        """In the order of the model's outputs."""
+        if self.columns is None:
+            return targets.matrix(part)
+        wanted = self.columns[targets.values[part], None]
+        return (wanted == np.arange(max(width, 2))).astype(np.float64)
+
+    def _log_probabilities(self, outputs: Array) -> Array:
+        if self.kind is OutputKind.LOGITS:
+            return special.log_softmax(_two_logits(outputs), axis=1)
+        return np.log(self.predict(outputs).clip(1e-38))
+
+    def score(self, problem: Problem) -> tuple[Scores, Array | None]:
+        """Each row's squared error and hit, and its cross-entropy if the outputs are probabilistic."""
+        outputs = problem.data.outputs
+        assert outputs is not None
+        classes = self.columns is not None
+        scores = Scores.empty(len(problem), classes)
+        entropy = np.empty(len(problem)) if self.kind.probabilistic else None
+        for part in spans(len(problem), outputs.batch_rows):
+            raw = outputs.matrix(part)
+            targets = self.targets(problem.targets, part, outputs.width)
+            scores.record(part, Scores.of(targets, targets - self.predict(raw), classes))
+            if entropy is not None:
+                entropy[part] = -self._log_probabilities(raw)[targets > 0]
+        return scores, entropy
+
+
+def _two_logits(outputs: Array) -> Array:
+    return np.c_[np.zeros(len(outputs)), outputs] if outputs.shape[1] == 1 else outputs
+
+
+def class_columns(
+    classes: Sequence[str], width: int, names: Sequence[str] | None, notes: Notes
+) -> Array | None:
+    """Which output stands for each class; None if the head is for another task."""
+    count = max(width, 2)
+    exact = list(names or ())
+    folded = [name.casefold() for name in exact]
+    if all(name.casefold() in folded for name in classes):
+        return np.array([exact.index(c) if c in exact else folded.index(c.casefold()) for c in classes])
+    numbers = [int(name) for name in classes if re.fullmatch(r"[0-9]+", name)]
+    if len(numbers) == len(classes) and max(numbers) < count <= 1.5 * len(classes):
+        return np.array(numbers)
+    if count != len(classes):
+        return None
+    order = f"The model's outputs are taken to be the classes in this order: {listing(classes)}."
+    notes.add(order, topic=Topic.MODEL)
+    return np.arange(count)
+
+
+def _by_values(outputs: Array, in_class: Array) -> OutputKind:
+    """Squared loss on one-hot targets gives scores that sum to about 1; cross-entropy has no reason to."""
+    single = outputs.shape[1] == 1
+    in_unit_range = outputs.min() >= 0 and outputs.max() <= 1
+    if in_unit_range and (single or np.allclose(outputs.sum(1), 1, atol=0.01)):
+        return OutputKind.PROBABILITIES
+    if single:
+        near = abs(outputs.mean() - in_class.mean()) < 0.1 and outputs.std() < 0.6
+    else:
+        near = np.abs(outputs.sum(1) - 1).mean() < 0.25
+    return OutputKind.SCORES if near else OutputKind.LOGITS
+
+
+def _softmax_fails(problem: Problem, columns: Array) -> bool:
+    scores, _ = Head(OutputKind.LOGITS, columns).score(problem)
+    return bool(scores.losses.mean() > UNEXPLAINED * problem.targets.matrix().var(0).sum())
+
+
+def _guess(problem: Problem, columns: Array, certifies: bool, notes: Notes) -> OutputKind:
+    """A certificate is about one function, so there a softmax is added only if it is borne out."""
+    outputs = problem.data.outputs
+    assert outputs is not None
+    sample = np.arange(0, len(outputs), max(len(outputs) // SAMPLE_ROWS, 1))
+    kind = _by_values(outputs.matrix(sample), columns[problem.targets.values[sample]])
+    if certifies and kind is OutputKind.LOGITS and outputs.width > 1 and _softmax_fails(problem, columns):
+        text = "The outputs are certified as they are; --outputs logits puts a softmax after them."
+        notes.add(text, topic=Topic.MODEL)
+        return OutputKind.SCORES
+    notes.add(f"The model's outputs look like {kind}; --outputs overrides that.", topic=Topic.MODEL)
+    return kind
+
+
+def find_head(problem: Problem, adapter: Adapter, request: Request, notes: Notes) -> Head | None:
+    stated = request.options.get("outputs")
+    if stated not in (None, *CHOICES):
+        raise InputError(f"outputs must be one of {listing(CHOICES)}, not {stated!r}.")
+    outputs = problem.data.outputs
+    classes = problem.targets.classes
+    if outputs is None:
+        return None
+    if not classes and outputs.width == problem.targets.outputs:
+        return Head(OutputKind.VALUES, None)
+    columns = class_columns(classes, outputs.width, adapter.classes, notes) if classes else None
+    if columns is None:
+        unused = f"The model's {outputs.width:,} outputs are not for this target"
+        notes.add(f"{unused}, so it serves as a frozen backbone.", topic=Topic.MODEL)
+        return None
+    known = adapter.output_kind if stated in (None, "auto") else stated
+    kind = OutputKind(known) if known else _guess(problem, columns, request.certifies, notes)
+    return Head(kind, columns)

@@ -1,0 +1,40 @@
+"""What the user passed, and what the question at hand needs of it."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+from gengap.data.options import ReadOptions, check_options
+from gengap.data.targets import Task
+from gengap.errors import InputError, listing
+from gengap.models.base import ModelOptions
+
+
+class Options(ReadOptions, ModelOptions, total=False):
+    """How to read the data, and how to run the model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    train: Any
+    options: Options
+    test: Any = None
+    unlabelled: Any = None
+    model: Any = None
+    task: Task = "auto"
+    standardize: bool = False
+    reads_test: bool = False  # whether a test set is of use, also one that came with the training set
+    holds_out: bool = True  # whether some training rows will be held out
+    keeps_inputs: bool = False  # whether a loader's own batches are needed after the model has run
+    certifies: bool = False  # whether the question is about the model's own outputs
+    memorises: bool = False  # whether the rows may be too few for a class to repeat
+
+    def __post_init__(self) -> None:
+        check_options(self.reading)
+        given = [key for key, value in self.options.items() if key not in self.reading and value is not None]
+        if self.model is None and given:
+            raise InputError(f"The option {listing(given)} needs a model.")
+
+    @property
+    def reading(self) -> ReadOptions:
+        names = ModelOptions.__annotations__
+        return cast(ReadOptions, {key: value for key, value in self.options.items() if key not in names})

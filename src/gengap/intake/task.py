@@ -1,0 +1,63 @@
+"""Classes or numbers? The one place where that is guessed."""
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.data.dataset import Dataset
+from gengap.data.targets import Task, is_one_hot
+from gengap.errors import InputError
+from gengap.intake.request import Request
+from gengap.models.extraction import Extractor
+from gengap.notes import Notes
+
+FEW_CLASSES = 20  # up to this many whole numbers are classes, however they are numbered
+
+
+def choose_task(request: Request, data: Dataset, model: Extractor | None, notes: Notes) -> Task:
+    if request.task not in ("auto", "regression", "classification"):
+        raise InputError(f"task must be 'auto', 'regression' or 'classification', not {request.task!r}.")
+    if request.task != "auto":
+        return request.task
+    labels = data.labels
+    assert labels is not None
+    if labels.ndim > 1:
+        return "classification" if is_one_hot(labels) else "regression"
+    if request.certifies and model and (task := _by_outputs(labels, data, model)):
+        return task
+    if request.memorises and labels.dtype.kind in "iu" and len(np.unique(labels)) <= FEW_CLASSES:
+        return "classification"
+    return _by_labels(labels, notes)
+
+
+def _by_outputs(labels: Array, data: Dataset, model: Extractor) -> Task | None:
+    """The model's outputs settle what a few whole numbers leave open."""
+    if data.outputs is None:
+        return None
+    if data.outputs.width > 1 or model.adapter.classes:
+        return "classification"
+    return "regression" if len(np.unique(labels)) > 2 else None
+
+
+def _by_labels(labels: Array, notes: Notes) -> Task:
+    if labels.dtype.kind in "Ob":
+        return "classification"
+    if (labels != np.round(labels)).any():
+        return "regression"
+    classes = _looks_like_classes(labels)
+    chosen: Task = "classification" if classes else "regression"
+    other = "regression" if classes else "classification"
+    count = len(np.unique(labels))
+    notes.add(
+        f"The target has {count:,} distinct whole numbers, so this is {chosen}; --task {other} overrides "
+        "that."
+    )
+    return chosen
+
+
+def _looks_like_classes(labels: Array) -> bool:
+    """Few distinct whole numbers, or many that are numbered from 0 or 1 and about equally common."""
+    values, counts = np.unique(labels, return_counts=True)
+    repeated = 2 <= len(values) <= len(labels) / 2
+    numbered = values[0] in (0, 1) and len(values) >= 0.8 * (float(values[-1]) + 1)
+    even = counts.max() <= 3 * counts.mean() + 5
+    return bool(repeated and (len(values) <= FEW_CLASSES or (numbered and even)))

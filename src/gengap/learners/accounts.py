@@ -1,0 +1,90 @@
+"""What a learner can tell about its gap: its curve, the theory's estimates, and the spectrum."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.theory.intervals import Interval
+
+ROWS_PER_FEATURE = 10  # N ≪ P: Eq. 10 is then within 6% of the full expression
+TOLERANCE = 0.1
+
+
+@dataclass(frozen=True)
+class GapEstimate:
+    """An estimate of the average gap, never a guarantee. `value` is None if the rows cannot give it."""
+
+    value: float | None
+    assumes: str
+    assumptions_met: bool
+    agrees: bool | None  # within 10% of the measured interval; for Eq. 11, not below it
+    kind: str = "estimate"
+
+
+@dataclass(frozen=True)
+class Theory:
+    """Sample-corrected quantities of the mean-field theory."""
+
+    rows: int  # P: distinct training rows
+    width: int  # N: independent features, plus 1 for the intercept
+    effective_dimension: float  # d₁ at the ridge used
+    many_rows: bool  # whether N ≪ P
+    residual: float | None  # ε_R, Eq. 9
+    target_variance: float  # T of the centred targets, which Eq. 11 uses here
+    target_power: float  # the paper's T = E|y|²
+    leverage_ratio: float
+    mean_field: GapEstimate  # Eq. 7 at the ridge used
+    leverage_corrected: GapEstimate  # that, times `leverage_ratio`
+    asymptotic_gap: GapEstimate  # Eq. 10
+    asymptotic_bound: GapEstimate  # Eq. 11
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The training rows' own covariance, largest mode first."""
+
+    eigenvalues: Array
+    target_share: Array  # of the target's variance, in each mode
+    chance_share: float | None  # what a mode would get from noise alone
+
+
+@dataclass(frozen=True)
+class MeasuredCurve:
+    """Means over random subsets, scored on the other rows. The last point holds rows out one at a time."""
+
+    sizes: Array
+    ridge: Array
+    train_error: Array
+    test_error: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True)
+class TheoryCurve:
+    """Eq. 7 with sample-corrected quantities: an estimate."""
+
+    sizes: Array
+    ridge: Array
+    train_error: Array
+    test_error: Array
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    measured: MeasuredCurve
+    theory: TheoryCurve
+    agrees: bool  # whether the theory is within 10% of every measured interval
+
+
+def judge(
+    value: float | None, assumes: str, met: bool, gap: Interval, scale: float, ceiling: bool = False
+) -> GapEstimate:
+    """Set an estimate, or a `ceiling`, against the measured gap. `scale` is the test error, for rounding."""
+    if value is None or not np.isfinite(value):
+        return GapEstimate(None, assumes, met, None)
+    if ceiling:
+        return GapEstimate(value, assumes, met, bool(value >= gap.low))
+    margin = TOLERANCE * value + 1e-12 * scale
+    return GapEstimate(value, assumes, met, bool(gap.low - margin <= value <= gap.high + margin))

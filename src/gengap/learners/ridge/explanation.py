@@ -1,0 +1,69 @@
+"""The theory's accounts of the gap, each set against the measured one."""
+
+from functools import partial
+
+import numpy as np
+
+from gengap.learners.accounts import ROWS_PER_FEATURE, TOLERANCE, Spectrum, Theory, judge
+from gengap.learners.measured import Measured
+from gengap.learners.ridge.solver import Solver
+from gengap.theory.replica import asymptotic_gap
+from gengap.theory.ridge import RidgeSystem
+from gengap.theory.sample import leverage_ratio
+
+
+def residual_error(solver: Solver) -> float | None:
+    """ε_R, unbiased by the degrees of freedom. It takes more rows than independent features."""
+    system = solver.system
+    return system.unexplained / system.spare_rows if system.spare_rows else None
+
+
+def width_of(system: RidgeSystem) -> int:
+    """N, with the intercept. Only more rows than features can show that some features are dependent."""
+    return 1 + (system.rank if system.spare_rows else system.live_features)
+
+
+def explain(solver: Solver, ridge: float, measured: Measured, fitted_features: bool) -> Theory:
+    system = solver.system
+    rows = solver.at(ridge)
+    width = width_of(system)
+    dimension = system.effective_dimension(ridge)
+    residual = residual_error(solver)
+    ratio = leverage_ratio(rows.trained.losses, rows.leverage)
+    eq7 = float(rows.held_out.losses.mean()) * (1 - (1 - dimension / system.rows) ** 2)  # test·(1 − 1/κ²)
+    eq10 = None if residual is None else float(asymptotic_gap(residual, width, system.rows))
+    eq11 = float(asymptotic_gap(system.target_variance, width, system.rows))
+
+    independent = solver.problem.groups is None and not fitted_features
+    many_rows = system.rows >= ROWS_PER_FEATURE * width
+    even = abs(ratio - 1) <= TOLERANCE
+    small_ridge = dimension >= (1 - TOLERANCE) * width
+    against = partial(judge, gap=measured.gap_interval, scale=measured.test_error)
+    return Theory(
+        rows=system.rows,
+        width=width,
+        effective_dimension=dimension,
+        many_rows=many_rows,
+        residual=residual,
+        target_variance=system.target_variance,
+        target_power=system.target_variance + float(system.target_mean @ system.target_mean),
+        leverage_ratio=ratio,
+        mean_field=against(eq7, "independent rows, errors unrelated to leverage", independent and even),
+        leverage_corrected=against(eq7 * ratio, "independent rows", independent),
+        asymptotic_gap=against(
+            eq10,
+            "N ≪ P, a negligible ridge, errors unrelated to leverage",
+            independent and even and many_rows and small_ridge,
+        ),
+        asymptotic_bound=against(
+            eq11, "N ≪ P, features not fitted to these rows", independent and many_rows, ceiling=True
+        ),
+    )
+
+
+def spectrum(solver: Solver) -> Spectrum:
+    system = solver.system
+    residual = residual_error(solver)
+    total = system.rows * system.target_variance or np.inf
+    chance = None if residual is None else residual / total
+    return Spectrum(system.eigenvalues / system.rows, (system.overlap**2).sum(1) / total, chance)

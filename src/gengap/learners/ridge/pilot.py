@@ -1,0 +1,86 @@
+"""What a fitted pilot says about other sizes."""
+
+import numpy as np
+
+from gengap.data.dataset import Dataset
+from gengap.data.rows import JoinedRows, MappedRows
+from gengap.data.targets import Targets
+from gengap.intake.problem import Problem
+from gengap.learners.base import Settings
+from gengap.learners.ridge.solver import Solver, decompose
+from gengap.theory.extrapolation import Shape, extrapolate, flat_shape
+from gengap.theory.intervals import influence, standard_error
+from gengap.theory.outlook import Outlook
+from gengap.theory.ridge import RidgeSystem
+from gengap.theory.sample import leverage_ratio
+from gengap.theory.tail import fit_spectrum
+
+FEWEST_THINNED_ROWS = 20
+
+
+def _relative_error(solver: Solver) -> float:
+    losses = solver.best.held_out.losses
+    return standard_error(losses, solver.problem.clusters) / losses.mean() if losses.any() else 0.0
+
+
+def _thinned(solver: Solver, rng: np.random.Generator) -> Solver:
+    """As many rows, spread over the groups, as the grouped rows are worth.
+
+    The theory needs independent rows. The gap is inversely proportional to their number, so the
+    gap of held-out rows over that of held-out groups is the share to keep.
+    """
+    problem = solver.problem
+    rows = solver.best
+    if problem.groups is None:
+        return solver
+    trained = rows.trained.losses
+    by_rows = (trained / np.maximum(1 - rows.leverage, 1e-9) ** 2 - trained).mean()
+    by_groups = (rows.held_out.losses - trained).mean()
+    share = by_rows / by_groups if by_groups > by_rows else 1
+    count = max(int(share * len(problem)), int(problem.groups.max()) + 1, FEWEST_THINNED_ROWS)
+    if count > 0.8 * len(problem):
+        return solver
+    order = np.lexsort((rng.random(len(problem)), problem.groups))
+    place_in_group = np.arange(len(order)) - np.searchsorted(problem.groups[order], problem.groups[order])
+    turns = np.argsort(place_in_group + rng.random(len(order)))
+    return Solver(problem.select(np.sort(order[turns[:count]])))
+
+
+def _with_unlabelled(problem: Problem, unlabelled: Dataset) -> RidgeSystem:
+    flat = [
+        MappedRows(data.inputs, lambda batch: batch, (data.inputs.width,))
+        for data in (problem.data, unlabelled)
+    ]
+    inputs = JoinedRows(flat, [problem.data.name, unlabelled.name])
+    return decompose(Problem(Dataset(unlabelled.name, inputs), Targets(np.zeros((len(inputs), 1)))))
+
+
+def _shape(solver: Solver, unlabelled: Dataset | None) -> Shape:
+    if not solver.system.rank or not solver.errors.all():
+        return flat_shape(solver.path, solver.system.rows)
+    spectrum = fit_spectrum(
+        solver.system if unlabelled is None else _with_unlabelled(solver.problem, unlabelled)
+    )
+    return extrapolate(solver.path, solver.system.rows, _relative_error(solver), spectrum)
+
+
+def outlook(solver: Solver, settings: Settings) -> Outlook:
+    """`solver` must be of distinct rows."""
+    best = solver.best
+    path = solver.path
+    rows = len(solver.problem)
+    terms = influence(best.held_out.losses, solver.problem.clusters)
+    size = np.linalg.norm(terms)
+    # A fit that uses up d₂ of its rows leaves only the rest to average over.
+    free = 1 - np.interp(solver.best_ridge, path.k * (rows - path.d1), path.d2) / rows
+    independent = _thinned(solver, np.random.default_rng(settings.seed))
+    return Outlook(
+        shape=_shape(independent, settings.unlabelled),
+        rows=rows,
+        error=float(best.held_out.losses.mean()),
+        relative_error=float(_relative_error(solver) / np.sqrt(max(free, 0.1))),
+        skewness=float(((terms / size) ** 3).sum()) if size else 0.0,
+        units=len(terms),
+        leverage_ratio=leverage_ratio(best.trained.losses, best.leverage),
+        level=settings.level,
+    )

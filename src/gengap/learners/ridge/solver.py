@@ -1,0 +1,131 @@
+"""Fitting the last layer to a problem, in a few streaming passes over its rows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from itertools import chain
+
+import numpy as np
+
+from gengap import limits
+from gengap.arrays import Array
+from gengap.intake.problem import Problem
+from gengap.learners.ridge.pieces import Answer, Piece, cut, spread
+from gengap.progress import track
+from gengap.runner.pool import Pool
+from gengap.theory.holdout import RowBlock, least_error_ridge
+from gengap.theory.moments import SecondMoments, batch_moments
+from gengap.theory.ridge import RidgeSystem
+from gengap.theory.sample import Path, sample_path
+from gengap.theory.scores import Scores
+
+CACHED_CELLS = 2**25  # scores are kept between passes up to this many
+
+
+@dataclass(frozen=True)
+class RowResults:
+    """The fit at one ridge, row by row."""
+
+    ridge: float
+    trained: Scores
+    held_out: Scores
+    leverage: Array
+
+
+def _moments(pieces: Iterable[Piece]) -> SecondMoments:
+    return reduce(SecondMoments.merge, (batch_moments(*piece.matrices()) for piece in pieces))
+
+
+def decompose(problem: Problem, pool: Pool | None = None) -> RidgeSystem:
+    inputs, targets = problem.data.inputs, problem.targets
+    limits.check_fit(len(inputs), inputs.width)
+    if len(inputs) <= inputs.width + 1:
+        return RidgeSystem.from_rows(inputs.matrix(), targets.matrix())
+    pieces, description = cut(problem, for_holding_out=False), "Taking moments"
+    if pool is None:
+        return RidgeSystem.from_moments(_moments(track(pieces, description)))
+    return RidgeSystem.from_moments(reduce(SecondMoments.merge, spread(pool, _moments, pieces, description)))
+
+
+def _total_losses(shrinkage: Array, block: RowBlock) -> Array:
+    return block.held_out_losses(shrinkage).sum(0)
+
+
+def _row_results(shrinkage: Array, classes: bool, block: RowBlock) -> tuple[Scores, Scores, Array]:
+    residuals = block.trained(shrinkage), block.held_out(shrinkage)
+    trained, held_out = (Scores.of(block.targets, values[:, 0], classes) for values in residuals)
+    return trained, held_out, block.leverage(shrinkage)[:, 0]
+
+
+def _on_blocks(
+    system: RidgeSystem, job: Callable[[RowBlock], Answer], pieces: Sequence[Piece]
+) -> list[Answer]:
+    return [job(piece.block(system)) for piece in pieces]
+
+
+class Solver:
+    """Ridge regression on a problem, with exact held-out errors. Each pass is made when first needed."""
+
+    def __init__(self, problem: Problem, pool: Pool | None = None):
+        self.problem = problem
+        self.system = decompose(problem, pool)
+        self.ridges = self.system.ridge_grid()
+        self._pool = pool if self.system.centred_rows is None else None  # wide data is in memory already
+        self._results: dict[float, RowResults] = {}
+        self._cache: list[RowBlock] = []
+        self._pieces = cut(problem, for_holding_out=True)
+
+    def _pass(self, job: Callable[[RowBlock], Answer], description: str) -> Iterator[Answer]:
+        """`job` of each piece's block, in order."""
+        if self._pool:
+            work = partial(_on_blocks, self.system, job)
+            return chain.from_iterable(spread(self._pool, work, self._pieces, description))
+        blocks = (piece.block(self.system) for piece in self._pieces)
+        small = len(self.problem) * (self.system.rank + 2 * self.problem.targets.outputs) <= CACHED_CELLS
+        if small and not self._cache:
+            self._cache = list(track(blocks, description, len(self._pieces)))
+        return map(job, track(self._cache or blocks, description, len(self._pieces)))
+
+    @cached_property
+    def errors(self) -> Array:
+        """The held-out error at each of `ridges`."""
+        job = partial(_total_losses, self.system.shrinkage(self.ridges))
+        return reduce(np.add, self._pass(job, "Trying ridges")) / self.system.rows
+
+    @cached_property
+    def best_ridge(self) -> float:
+        return least_error_ridge(self.ridges, self.errors)
+
+    @cached_property
+    def path(self) -> Path:
+        return sample_path(self.system, self.ridges, self.errors)
+
+    @property
+    def best(self) -> RowResults:
+        return self.at(self.best_ridge)
+
+    def at(self, ridge: float) -> RowResults:
+        if ridge not in self._results:
+            shrinkage = self.system.shrinkage(np.array([ridge]))
+            count = len(self.problem)
+            classes = bool(self.problem.targets.classes)
+            rows = RowResults(
+                ridge, Scores.empty(count, classes), Scores.empty(count, classes), np.empty(count)
+            )
+            answers = self._pass(partial(_row_results, shrinkage, classes), "Holding rows out")
+            for (trained, held_out, leverage), piece in zip(answers, self._pieces, strict=True):
+                rows.trained.record(piece.index, trained)
+                rows.held_out.record(piece.index, held_out)
+                rows.leverage[piece.index] = leverage
+            self._results[ridge] = rows
+        return self._results[ridge]
+
+    def score(self, other: Problem, ridge: float) -> Scores:
+        """How the fit does on rows that it has not seen."""
+        weights = self.system.weights(ridge)
+        scores = Scores.empty(len(other), bool(other.targets.classes))
+        for part, batch in other.data.inputs.batches("Scoring"):
+            targets = other.targets.matrix(part)
+            residuals = self.system.residuals(batch, targets, weights)
+            scores.record(part, Scores.of(targets, residuals, bool(other.targets.classes)))
+        return scores
