@@ -2,8 +2,11 @@
 
 import importlib
 from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import ModuleType
+
+on_command_line = ContextVar("on_command_line", default=False)
 
 
 class InputError(ValueError):
@@ -16,6 +19,17 @@ class Caution:
 
     code: str
     message: str
+    harmless: bool = False  # gengap has dealt with it, so it is shown as a note
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as its caller would write it: missing="drop" in Python, --missing drop in a command."""
+    if on_command_line.get():
+        flag = f"--{name.replace('_', '-')}"
+        return flag if value is None or value is True else f"{flag} {value}"
+    if value is None:
+        return f"{name}=…"
+    return f'{name}="{value}"' if isinstance(value, str) else f"{name}={value}"
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:

@@ -26,7 +26,7 @@ def files(run):
 def test_demo_opens_with_the_answer_and_writes_an_offline_page(run):
     result = run("demo", "--report", "demo.html")
     page = Path("demo.html").read_text()
-    assert result.exit_code == 0 and result.stdout.startswith("The generalization gap is")
+    assert result.exit_code == 0 and result.stdout.startswith("Logistic regression has an accuracy of")
     assert page.count("<svg") == page.count("How to read it") >= 2
     assert "<script" not in page and not re.search(r'(src|href)="(?!#|data:)', page)
 

@@ -14,8 +14,8 @@ from gengap.errors import Caution, InputError
 from gengap.geometry.distances import nearest
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import check_budget
-from gengap.learners.base import Settings
-from gengap.learners.ridge import RidgeFit, RidgeLearner
+from gengap.learners.base import Fit, Settings
+from gengap.learners.ridge import RidgeLearner
 from gengap.notes import Topic
 from gengap.results import Result
 
@@ -164,9 +164,7 @@ def _is_quick(rows: Intake, test_rows: int) -> bool:
     return (len(data) + test_rows) ** 2 * (width + 50) / 2 <= QUICK_MULTIPLICATIONS
 
 
-def certify_alongside(
-    rows: Intake, fit: RidgeFit, wanted: bool | None
-) -> tuple[Certificate | None, str | None]:
+def certify_alongside(rows: Intake, fit: Fit, wanted: bool | None) -> tuple[Certificate | None, str | None]:
     """The certificate that joins an analysis, or why there is none. With `wanted` None, only if quick."""
     test = rows.test
     if wanted is False:
@@ -175,11 +173,18 @@ def certify_alongside(
         if wanted:
             raise InputError("Bounds are about test rows: give --test.")
         return None, "They need a test set: give --test."
+    layer = fit.layer()
+    if layer is None and rows.head is None:
+        reason = f"Bounds are for a network or a ridge layer, not for {fit.learner.name}."
+        if wanted:
+            raise InputError(reason)
+        return None, reason
     if wanted is None and not _is_quick(rows, len(test)):
         return None, "They would be slow here: ask for them with --bounds, or run gengap certify."
     if rows.model and rows.head:
         seconds = 2.0 if wanted else 0.5
         subject = whole_model(rows.model, rows.head, rows.train, test.data, test, seconds, fit.settings.seed)
     else:
-        subject = last_layer(fit.layer(), rows.train, test.data, test, "features" if rows.model else "inputs")
+        assert layer is not None
+        subject = last_layer(layer, rows.train, test.data, test, "features" if rows.model else "inputs")
     return _certificate(subject, rows, Premises(fit.settings.level)), None

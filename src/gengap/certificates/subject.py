@@ -15,7 +15,7 @@ from gengap.data.spool import Spool
 from gengap.errors import InputError
 from gengap.intake.outputs import Head, OutputKind
 from gengap.intake.problem import Problem
-from gengap.learners.ridge import LinearLayer
+from gengap.learners.base import LinearLayer
 from gengap.models.extraction import Extractor
 from gengap.networks.builder import Value
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gengap.cli import analyze, certify, compare, construct, demo, embed, forecast, reproduce, sweep
-from gengap.errors import InputError
+from gengap.errors import InputError, on_command_line
 from gengap.version import __version__
 
 
@@ -19,6 +19,7 @@ class Commands(click.Group):
     """Ends every foreseeable failure with one line and no traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        token = on_command_line.set(True)
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -35,6 +36,8 @@ class Commands(click.Group):
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again on exit
             ctx.exit(141)
+        finally:
+            on_command_line.reset(token)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -17,10 +17,16 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
 @click.command("analyze")
 @click.argument("train")
 @options.labels
+@options.learner
+@options.scoring
 @options.model
 @options.test
 @click.option(
-    "--ridge", default="auto", metavar="NUMBER", callback=_ridge, help="scikit-learn's alpha. Default: auto."
+    "--ridge",
+    default="auto",
+    metavar="NUMBER",
+    callback=_ridge,
+    help="scikit-learn's alpha, or 1/C. Default: auto.",
 )
 @options.backtest
 @click.option(
@@ -29,7 +35,7 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
     help="Add the bounds of certify. Default: with a test set, if quick.",
 )
 @options.fitting
-@options.workers
+@options.refitting
 @options.output
 @options.running
 @options.reading
@@ -46,7 +52,7 @@ def command(
 
     TRAIN is a table (CSV, Parquet, JSON Lines, .xlsx), arrays (.npz, .npy, .safetensors, .pt, IDX),
     a folder or pattern of such files, or with --model a folder of images.
-    Without --test, the test error is exact leave-one-out.
+    Without --test, training rows are held out in turn.
     """
     sources = options.paired(train, labels), options.paired(test, test_labels)
     deliver(lambda: gengap.analyze(*sources, **rest), as_json, report)

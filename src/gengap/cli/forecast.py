@@ -10,6 +10,8 @@ from gengap.cli.output import deliver
 @click.command("forecast")
 @click.argument("pilot")
 @options.labels
+@options.learner
+@options.scoring
 @options.model
 @click.option(
     "--sizes",
@@ -18,13 +20,15 @@ from gengap.cli.output import deliver
     callback=options.whole_numbers,
     help="Default: 2, 4, 8 and 16 times the pilot.",
 )
+@click.option("--target-score", type=float, help="Say how many labels reach this value of the metric.")
 @click.option("--target-error", type=float, help="Say how many labels reach this squared error.")
 @click.option("--target-accuracy", type=float, help="Say how many labels reach this accuracy, such as 0.85.")
 @click.option(
-    "--unlabelled", metavar="FILE", help="More inputs without labels, from which the spectrum is read."
+    "--unlabelled", metavar="FILE", help="More inputs without labels, from which ridge reads the spectrum."
 )
 @options.backtest
 @options.fitting
+@options.refitting
 @options.output
 @options.running
 @options.reading

@@ -47,6 +47,12 @@ def _fraction(text: str) -> float:
         raise click.BadParameter("give a number, such as 0.5 or 1/255.") from None
 
 
+def _or_fallback(_context: click.Context, _parameter: click.Parameter, value: str | None) -> Any:
+    from gengap.learners.choice import FALLBACK
+
+    return FALLBACK if value is None else value
+
+
 labels = click.option("--labels", metavar="FILE", help="The labels, if they are in a file of their own.")
 test = combine(
     click.option("--test", metavar="TEST", help="Held-out data."),
@@ -76,7 +82,9 @@ reading = combine(
     ),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Column to leave out. May be repeated."),
     click.option(
-        "--missing", type=click.Choice(["refuse", "drop", "mean"]), default="refuse", help="Default: refuse."
+        "--missing",
+        type=click.Choice(["refuse", "drop", "mean"]),
+        help="Default: ridge and logistic refuse missing values, and other learners get them.",
     ),
     click.option("--delimiter", metavar="CHARACTER", help="Default: detected."),
     click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark. Default: detected."),
@@ -110,6 +118,27 @@ running = combine(
 workers = combine(
     click.option("--workers", type=int, help="Processes on this machine to spread the work over."),
     click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to use instead."),
+)
+LEARNER_HELP = "ridge, logistic, boosting, or FILE.py:OBJECT for a scikit-learn estimator or Pipeline."
+learner = click.option(
+    "--learner", metavar="LEARNER", callback=_or_fallback, help=f"{LEARNER_HELP} Default: ridge."
+)
+scoring = combine(
+    click.option(
+        "--metric",
+        metavar="NAME",
+        help="accuracy, error_rate, balanced_accuracy, f1, roc_auc, average_precision, log_loss, "
+        "squared_error, absolute_error or r2. Default: accuracy for classes, squared_error for numbers.",
+    ),
+    click.option(
+        "--positive", metavar="CLASS", help="The class that f1, roc_auc and average_precision are about."
+    ),
+)
+refitting = combine(
+    click.option(
+        "--time-budget", type=float, metavar="SECONDS", help="For the refits. Default: make them all."
+    ),
+    workers,
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 output = combine(

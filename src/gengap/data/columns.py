@@ -14,6 +14,7 @@ from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError
 
 Kind = Literal["number", "truth", "date", "vector", "text"]
+MOSTLY = 0.8  # of a column's cells: if so many are numbers or dates, the rest are mistakes
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,25 @@ class ColumnReader:
                 f"{self._at(name)} holds {column.kind} values, but {kind} values in the training set."
             )
         return column
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether a column of text is meant as numbers."""
+        sample = self._sample(self._bare(name))
+        return self._share(sample, "number") >= MOSTLY
+
+    def _bare(self, name: str) -> pa.Array:
+        array = cells.normalized(self.table.columns[name])
+        return cells.without_unit(cells.blank(array, cells.MISSING_NUMBER, fold=True))
+
+    @staticmethod
+    def _sample(array: pa.Array) -> pa.Array:
+        present = array.drop_null()
+        return present.take(np.linspace(0, len(present) - 1, min(len(present), 200)).astype(int))
+
+    def _share(self, sample: pa.Array, kind: Kind) -> float:
+        """Of the cells that can be read as this kind."""
+        readings = self._readings(sample, kind).values()
+        return max(float(np.mean(~np.isnan(values))) for values in readings) if len(sample) else 1
 
     def _at(self, name: str, row: int | None = None) -> str:
         return f"{self.table.name}, column {name!r}" + ("" if row is None else f", data row {row + 1}")
@@ -127,18 +147,15 @@ class ColumnReader:
                 return Column("number", cells.to_floats(array))  # the usual case, at full speed
             except pa.ArrowInvalid:
                 pass
-        array = cells.without_unit(cells.blank(cells.normalized(array), cells.MISSING_NUMBER, fold=True))
-        sample = array.drop_null()
-        sample = sample.take(np.linspace(0, len(sample) - 1, min(len(sample), 200)).astype(int))
+        array = self._bare(name)
+        sample = self._sample(array)
         bracketed = pc.match_substring_regex(
             sample, r"(?s)^\[[-+.\deE\s,]{1,40}(\]$|\.\.\.|[\s,][-+.\d].*\]$)"
         )
         if kind == "vector" or (kind is None and pc.all(bracketed).as_py()):
             return self._text_vectors(name, array)
         for candidate in (kind, "truth", "number") if kind else ("number", "truth", "date"):
-            readings = self._readings(sample, candidate).values()
-            share = max(np.mean(~np.isnan(values)) for values in readings) if len(sample) else 1
-            if share >= (1 if candidate == "truth" else 0.8):
+            if self._share(sample, candidate) >= (1 if candidate == "truth" else MOSTLY):
                 return self._settle(name, array, candidate, strict=candidate != "truth" or bool(kind))
         return self._settle(name, array, kind, strict=True) if kind else self._text(name)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.rows import Rows, SelectedRows
+from gengap.data.rows import Rows
 from gengap.errors import InputError
 
 
@@ -23,6 +23,7 @@ class Dataset:
     origin: Array | None = None  # each row's place in the source, if rows were left out
     outputs: Rows | None = None  # a model's own outputs, where `inputs` are its features
     raw: Rows | None = None  # what that model was given
+    categorical: tuple[bool, ...] | None = None  # which features are the codes of categories
 
     def __post_init__(self) -> None:
         if not self.inputs.shape or not len(self.inputs) or not self.inputs.width:
@@ -50,10 +51,10 @@ class Dataset:
         """The rows at the increasing indices `kept`."""
         return replace(
             self,
-            inputs=SelectedRows(self.inputs, kept),
+            inputs=self.inputs.select(kept),
             labels=None if self.labels is None else self.labels[kept],
             groups=None if self.groups is None else self.groups[kept],
-            outputs=self.outputs and SelectedRows(self.outputs, kept),
-            raw=self.raw and SelectedRows(self.raw, kept),
+            outputs=self.outputs and self.outputs.select(kept),
+            raw=self.raw and self.raw.select(kept),
             origin=self.source_rows(np.asarray(kept)),
         )

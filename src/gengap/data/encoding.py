@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gengap import limits
 from gengap.arrays import Array
-from gengap.data.cells import category
+from gengap.data.categories import MOST_CODES, Categories
 from gengap.data.columns import Column, ColumnReader, Kind
 from gengap.data.dataset import Dataset
+from gengap.data.frames import Framer
 from gengap.data.options import ReadOptions, as_list
-from gengap.data.raw import ObjectRows, Wanted
+from gengap.data.raw import Form, ObjectRows, Wanted
 from gengap.data.roles import LABEL_WORDS, match_name, words
 from gengap.data.rows import ArrayRows, Rows
 from gengap.data.tables import TEXT, Table
@@ -23,6 +25,7 @@ from gengap.notes import Notes
 _INDEX = re.compile(
     r"(?i)unnamed: 0(\.\d)?|__index_level_\d+__|index|idx|id|uuid|row ?_?(names?|id|number)|#"
 )
+_CODINGS = {"truth": "Coded as 0 and 1", "date": "Coded as years since 2000"}
 
 
 def find_column(wanted: str | int, table: Table) -> str:
@@ -48,12 +51,22 @@ def _is_identifier(name: str, column: Column, first: bool) -> bool:
     return bool(_INDEX.fullmatch(name) or named or counts_rows)
 
 
+def _names_rows(name: str, reader: ColumnReader) -> bool:
+    """Whether a column is an index or an identifier. Free text is neither."""
+    table = reader.table
+    array = table.columns[name]
+    if pa.types.is_integer(array.type) or (array.type == TEXT and reader.is_numeric(name)):
+        return _is_identifier(name, reader.read(name), name == next(iter(table.columns)))
+    named = "id" in words(name) and array.type == TEXT and 2 * len(array.unique()) >= len(array)
+    return bool(_INDEX.fullmatch(name) or named)
+
+
 def _raw_columns(
     table: Table, options: ReadOptions, wanted: Wanted, taken: set[str | None], notes: Notes
 ) -> list[str]:
     """The columns that go to the model as they are: those it was fitted on, or one of texts."""
     if text := options.get("text"):
-        if wanted.takes is None:
+        if wanted.takes is None and wanted.form is not Form.GIVEN:
             raise InputError(
                 "--text needs a model, such as --model hf:sentence-transformers/all-MiniLM-L6-v2."
             )
@@ -86,22 +99,28 @@ class TableEncoder:
         ignored = {find_column(name, table) for name in as_list(options.get("ignore"))} | {self.groups}
         self.targets = [find_column(name, table) for name in as_list(options.get("target"))]
         self.raw = _raw_columns(table, options, wanted, {*ignored, *self.targets}, notes)
-        self.is_frame = bool(wanted.columns)
+        self.form = wanted.form
+        self.is_frame = bool(wanted.takes and wanted.columns)
         names = [name for name in table.columns if name not in ignored and name not in self.raw]
         if not needs_target and self.raw and not self.targets:
             self.targets = [name for name in names if name.lower() in LABEL_WORDS][:1]
         if needs_target and not self.targets and names:
-            usual = [name for name in names if name.lower() in LABEL_WORDS]
+            spare = [name for name in names if name not in (wanted.columns or ())] or names
+            usual = [name for name in spare if name.lower() in LABEL_WORDS]
             if len(usual) > 1:
                 raise InputError(f"{table.name} has the columns {listing(usual)}. Choose one with --target.")
-            self.targets = usual or names[-1:]
+            self.targets = usual or spare[-1:]
             notes.add(f"No target was named, so column {self.targets[0]!r} is the target.")
         self.parsed = {name: self._read_target(reader, name) for name in self.targets}
         self.features: dict[str, Kind] = {}
-        self.categories: dict[str, list[str]] = {}
+        self.categories: dict[str, Categories] = {}
+        self.framer: Framer | None = None
         self.parsed |= {name: reader.read(name, None if self.is_frame else "text") for name in self.raw}
-        if not self.raw:
-            self._learn_features(reader, [name for name in names if name not in self.targets])
+        names = [name for name in names if name not in self.targets]
+        if not self.raw and self.form is Form.GIVEN:
+            self.framer = Framer(reader, self._kept_columns(reader, names, wanted.columns))
+        elif not self.raw:
+            self._learn_features(reader, names)
         self.conventions = reader.conventions
         if self.conventions.get("decimal") == ",":
             notes.add("Numbers are read with a decimal comma.")
@@ -111,34 +130,55 @@ class TableEncoder:
         column = reader.read(name)
         return reader.read(name, "text") if column.kind == "truth" else column
 
+    def _kept_columns(
+        self, reader: ColumnReader, names: list[str], fitted_on: Sequence[str] | None
+    ) -> list[str]:
+        """For the user's own estimator. Only a file's index and identifiers are left out."""
+        table = self.training
+        if fitted_on:
+            kept = [match_name(str(name), names, table.name) for name in fitted_on]
+            how = "Left out, since the model was fitted without them"
+        elif table.frame is None:
+            kept = [name for name in names if not _names_rows(name, reader)]
+            how = "Left out as an index or an identifier"
+        else:
+            kept, how = names, ""
+        if left_out := [name for name in names if name not in kept]:
+            self.notes.add(f"{how}: {listing(left_out)}.")
+        if not kept:
+            raise InputError(f"{table.name} has no columns that can serve as features.")
+        return kept
+
+    def _learn_column(self, reader: ColumnReader, name: str) -> list[str]:
+        """What was done with it, in the words of a note."""
+        marked = self.form is Form.CODES and name in self.training.categorical
+        column = reader.read(name, "text" if marked else None)
+        if (column.values == "").all() if column.kind == "text" else np.isnan(column.values).all():
+            return ["Left out as empty"]
+        if _is_identifier(name, column, name == next(iter(self.training.columns))):
+            return ["Left out as an index, an identifier or free text"]
+        self.parsed[name] = column
+        self.features[name] = column.kind
+        if column.kind != "text":
+            return [_CODINGS[column.kind]] if column.kind in _CODINGS else []
+        self.categories[name] = found = Categories(column.values)
+        done = ["One-hot coded" if self.form is Form.NUMBERS else "Taken as categories"]
+        if found.merged:
+            done.append("Spellings that differ only in case or form are merged")
+        if self.form is Form.CODES and len(found) > MOST_CODES:
+            done.append(f"All but the {MOST_CODES - 1} commonest categories are merged")
+        return done
+
     def _learn_features(self, reader: ColumnReader, names: list[str]) -> None:
         described: dict[str, list[str]] = {}
         for name in names:
-            column = reader.read(name)
-            if (column.values == "").all() if column.kind == "text" else np.isnan(column.values).all():
-                described.setdefault("Left out as empty", []).append(name)
-            elif _is_identifier(name, column, name == next(iter(self.training.columns))):
-                described.setdefault("Left out as an index, an identifier or free text", []).append(name)
-            else:
-                self.parsed[name], self.features[name] = column, column.kind
-                how = {
-                    "text": "One-hot coded",
-                    "truth": "Coded as 0 and 1",
-                    "date": "Coded as years since 2000",
-                }
-                described.setdefault(how.get(column.kind, ""), []).append(name)
-                if column.kind == "text":
-                    spellings = set(column.values) - {""}
-                    self.categories[name] = sorted(set(map(category, spellings)))
-                    if len(self.categories[name]) < len(spellings):
-                        described.setdefault(
-                            "Spellings that differ only in case or form are merged", []
-                        ).append(name)
-        self.notes.add(*(f"{how}: {listing(found)}." for how, found in described.items() if how))
+            for how in self._learn_column(reader, name):
+                described.setdefault(how, []).append(name)
+        self.notes.add(*(f"{how}: {listing(found)}." for how, found in described.items()))
         if not self.features:
             left_out = f" It has only {listing(names)}: identifiers, free text or empty." if names else ""
             raise InputError(f"{self.training.name} has no columns that can serve as features.{left_out}")
-        if self.categories:
+        if self.categories and self.form is Form.NUMBERS:
             largest = max(self.categories, key=lambda name: len(self.categories[name]))
             count = sum(map(len, self.categories.values()))
             remedy = f"Leave out {largest!r} with --ignore, or merge its rare categories."
@@ -147,17 +187,16 @@ class TableEncoder:
                 8.0 * count * len(self.training), f"the one-hot columns of {self.training.name}"
             )
 
-    def _one_hot(self, name: str, values: Array, where: str) -> Array:
-        categories = {text: code for code, text in enumerate(self.categories[name])}
-        known = {text: categories.get(category(text), -1) for text in set(values)}
-        codes = np.fromiter(map(known.__getitem__, values), np.int64)
-        block = (codes[:, None] == np.arange(len(categories))).astype(np.float64)
-        block[values == ""] = np.nan
-        if unseen := sorted(set(values[codes < 0]) - {""}):
+    def _categorical(self, name: str, values: Array, where: str) -> Array:
+        categories = self.categories[name]
+        places = categories.places(values)
+        if unseen := sorted(set(values[places < 0]) - {""}):
             self.notes.add(
                 f"{where}, column {name!r}: {listing(unseen, 4)} not in the training set, so coded as none."
             )
-        return block
+        return (
+            categories.codes(places) if self.form is Form.CODES else categories.one_hot(places, values == "")
+        )
 
     def encode(self, table: Table, labels: Any = None, labelled: bool = True) -> Dataset:
         """`labels` stands in for a target column."""
@@ -172,7 +211,7 @@ class TableEncoder:
 
         blocks, columns = [], []
         for name, kind in self.features.items():
-            values = self._one_hot(name, read(name), table.name) if kind == "text" else read(name)
+            values = self._categorical(name, read(name), table.name) if kind == "text" else read(name)
             blocks.append(values.reshape(len(values), -1))
             columns += [name] * blocks[-1].shape[1]
         if labels is None and labelled and self.targets:
@@ -180,10 +219,15 @@ class TableEncoder:
         grouped = self.groups and (table is self.training or self.groups in table.columns)
         groups = reader.read(str(self.groups), "text").values if grouped else None
         target = ", ".join(self.targets) or None
-        inputs: Rows = (
-            ArrayRows(np.hstack(blocks)) if blocks else self._as_given([read(name) for name in self.raw])
-        )
-        return Dataset(table.name, inputs, labels, groups, target, tuple(columns))
+        inputs: Rows
+        if self.framer:
+            inputs = self.framer.rows(reader)
+        elif blocks:
+            inputs = ArrayRows(np.hstack(blocks))
+        else:
+            inputs = self._as_given([read(name) for name in self.raw])
+        coded = tuple(name in self.categories for name in columns) if self.form is Form.CODES else None
+        return Dataset(table.name, inputs, labels, groups, target, tuple(columns), categorical=coded)
 
     def _as_given(self, columns: Sequence[Array]) -> ObjectRows:
         if not self.is_frame:

@@ -6,9 +6,10 @@ import numpy as np
 
 from gengap.arrays import Array, all_finite
 from gengap.data.dataset import Dataset
-from gengap.data.raw import ObjectRows, is_raw
-from gengap.data.rows import MappedRows
-from gengap.errors import InputError
+from gengap.data.given import GivenRows
+from gengap.data.raw import Form, ObjectRows, is_raw
+from gengap.data.rows import MappedRows, Rows
+from gengap.errors import InputError, option
 from gengap.notes import Notes
 
 LARGEST = 1e100  # squares of squares of larger values overflow
@@ -30,8 +31,13 @@ def _scan_objects(values: Array) -> tuple[Array, int, str]:
 class MissingValues:
     """Applies one policy to a training set and then to others, with the training set's means."""
 
-    def __init__(self, policy: str, notes: Notes):
-        self.policy, self.notes = policy, notes
+    def __init__(self, policy: str | None, form: Form, notes: Notes):
+        # Without a policy, a learner that can take missing values gets them. Category codes have no mean.
+        self.keeps = (policy is None and form is not Form.NUMBERS) or (
+            policy == "mean" and form is Form.CODES
+        )
+        self.policy = "drop" if self.keeps else policy or "refuse"
+        self.notes = notes
         self.training: Dataset | None = None
 
     def _means(self) -> Array:
@@ -42,20 +48,27 @@ class MissingValues:
             total, count = total + np.where(seen, batch, 0).sum(0), count + seen.sum(0)
         return total / np.maximum(count, 1)
 
+    def _filled(self, inputs: Rows) -> Rows:
+        assert self.training is not None
+        if isinstance(inputs, GivenRows) and isinstance(self.training.inputs, GivenRows):
+            return inputs.filled(self.training.inputs)
+        means = self._means()
+        return MappedRows(inputs, lambda x: np.where(np.isfinite(x), x, means))
+
     def apply(self, data: Dataset) -> Dataset:
         self.training = self.training or data
-        incomplete, count, place = self._scan(data)
+        incomplete, count, place = (np.zeros(len(data), bool), 0, "") if self.keeps else self._scan(data)
         unlabelled = _absent(data.labels, len(data)) | _absent(data.groups, len(data))
         if self.policy == "refuse" and (count or unlabelled.any()):
             place = place or f"the label or group of data row {unlabelled.argmax() + 1}"
             raise InputError(
                 f"{data.name} has {count + unlabelled.sum():,} missing, NaN or infinite value(s), the first "
-                f"in {place}. Mend them, or give --missing drop or --missing mean."
+                f"in {place}. Mend them, or give {option('missing', 'drop')} or {option('missing', 'mean')}. "
+                f"Boosting takes them as they are: {option('learner', 'boosting')}."
             )
         fillable = self.policy == "mean" and not isinstance(data.inputs, ObjectRows)
         if count and fillable:
-            means = self._means()
-            data = replace(data, inputs=MappedRows(data.inputs, lambda x: np.where(np.isfinite(x), x, means)))
+            data = replace(data, inputs=self._filled(data.inputs))
             self.notes.add(f"{data.name}: {count:,} missing value(s) take the training set's mean.")
         dropped = unlabelled if fillable else unlabelled | incomplete
         if dropped.all():
@@ -73,6 +86,13 @@ class MissingValues:
         incomplete, count, place = np.zeros(len(data), bool), 0, ""
         if isinstance(data.inputs, ObjectRows):
             return _scan_objects(data.inputs.values)
+        if isinstance(data.inputs, GivenRows):
+            absent = data.inputs.absent()
+            return (
+                absent > 0,
+                int(absent.sum()),
+                f"data row {(absent > 0).argmax() + 1}" if absent.any() else "",
+            )
         names = np.array(data.columns or ())
         # A one-hot or vector column is several features, but one cell.
         starts = (

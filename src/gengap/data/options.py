@@ -14,7 +14,7 @@ class ReadOptions(TypedDict, total=False):
     features: str | None  # the key of the inputs in an archive of arrays
     groups: Any  # a column name, an array key, or one label a row
     ignore: str | Sequence[str] | None  # columns to leave out
-    missing: Literal["refuse", "drop", "mean"]
+    missing: Literal["refuse", "drop", "mean"] | None
     delimiter: str | None
     decimal: Literal[".", ","] | None
     encoding: str | None

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,12 +29,21 @@ class ObjectRows(Rows):
         return self.values[index]
 
 
+class Form(Enum):
+    """How a learner takes its inputs."""
+
+    NUMBERS = auto()  # finite numbers, with categories one-hot
+    CODES = auto()  # numbers, with a code for each category and NaN where a value is missing
+    GIVEN = auto()  # as they came
+
+
 @dataclass(frozen=True)
 class Wanted:
     """The form in which inputs are needed."""
 
     takes: Takes | None = None  # what the model takes, if there is one
     columns: Sequence[str] | None = None  # the named columns that a model of frames was fitted on
+    form: Form = Form.NUMBERS  # where there is no model
 
 
 @dataclass(frozen=True)

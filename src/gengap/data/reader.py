@@ -6,11 +6,12 @@ from typing import Any
 from gengap import limits
 from gengap.data.dataset import Dataset
 from gengap.data.encoding import TableEncoder
+from gengap.data.given import GivenRows
 from gengap.data.labels import read_labels
 from gengap.data.loaders import Loader
 from gengap.data.missing import MissingValues
 from gengap.data.options import ReadOptions, check_options
-from gengap.data.raw import ObjectRows, Wanted
+from gengap.data.raw import Form, ObjectRows, Wanted
 from gengap.data.sources import Source, open_source
 from gengap.data.spool import Spool
 from gengap.data.tables import Table
@@ -32,26 +33,30 @@ class Reader:
         self.options = options
         self.wanted = wanted or Wanted()
         self.notes = Notes()
-        self._missing = MissingValues(options.get("missing") or "refuse", self.notes)
+        self._missing = MissingValues(options.get("missing"), self.wanted.form, self.notes)
         self._encoder: TableEncoder | None = None
         self._first: Dataset | None = None
         self._bundled_test: Source | None = None
 
     def open_training(self, value: Any, labelled: bool) -> Source:
         name = "The training set" if labelled else "The input"
-        return open_source(value, name, self.options, labelled, self.notes)
+        return open_source(value, name, self.options, labelled, self.notes, self.wanted.form)
 
     def open_test(self, value: Any) -> Source | None:
         """The given test set, or the one that came with the training set."""
         if value is not None:
-            source = open_source(value, "The test set", {**self.options, "groups": None}, True, self.notes)
+            source = self._open_further(value, "The test set", labelled=True)
             return source.test or source
         if self._bundled_test is not None:
             self.notes.add(f"The test set is {self._bundled_test.name}.")
         return self._bundled_test
 
     def open_unlabelled(self, value: Any) -> Source:
-        return open_source(value, "The unlabelled set", {**self.options, "groups": None}, False, self.notes)
+        return self._open_further(value, "The unlabelled set", labelled=False)
+
+    def _open_further(self, value: Any, name: str, labelled: bool) -> Source:
+        options: ReadOptions = {**self.options, "groups": None}
+        return open_source(value, name, options, labelled, self.notes, self.wanted.form)
 
     def training(self, value: Any, labelled: bool = True) -> Dataset:
         """Unless `labelled`, labels are kept if they are there, but not looked for."""
@@ -70,7 +75,7 @@ class Reader:
             data = replace(data, groups=read_labels(groups, {}, self.notes))
         if data.groups is not None and data.groups.ndim != 1:
             raise InputError(f"groups must have one value a row, but has shape {data.groups.shape}.")
-        if labelled and self.wanted.takes is None:  # before the first pass over what may be a huge file
+        if labelled and self.wanted == Wanted():  # before the first pass over what may be a huge file
             limits.check_fit(len(data), data.inputs.width)
         self._first = self._finish(data)
         return self._first
@@ -110,7 +115,9 @@ class Reader:
 
     def _finish(self, data: Dataset) -> Dataset:
         if self.wanted.takes is None and isinstance(data.inputs, ObjectRows):
-            raise _needs_model(data.name)
+            if self.wanted.form is not Form.GIVEN:
+                raise _needs_model(data.name)
+            data = replace(data, inputs=GivenRows(data.inputs.values))
         return self._missing.apply(data)
 
 

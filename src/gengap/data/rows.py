@@ -48,6 +48,19 @@ class Rows(ABC):
             samples = self.read(index[order])[np.argsort(order)]
         return np.ascontiguousarray(samples, dtype=np.float64).reshape(count, self.width)
 
+    def take(self, index: Array) -> Any:
+        """Samples as a learner gets them."""
+        return self.matrix(index)
+
+    def select(self, kept: Array) -> "Rows":
+        """The rows at the increasing indices `kept`."""
+        return SelectedRows(self, kept)
+
+    def records(self) -> Iterator[Any]:
+        """A buffer for each row, the same for equal rows."""
+        for _, batch in self.batches("Looking for duplicates"):
+            yield from batch + 0.0  # adding zero turns −0.0 into 0.0
+
     def batches(self, description: str) -> Iterator[tuple[slice, Array]]:
         for part in track(spans(len(self), self.batch_rows), description):
             yield part, self.matrix(part)

@@ -11,10 +11,11 @@ import numpy as np
 
 from gengap.arrays import Array, as_array, as_numbers
 from gengap.data import files, roles, tables
+from gengap.data.given import as_given
 from gengap.data.labels import concatenate_labels, read_labels, tidy_labels, whole_labels
 from gengap.data.loaders import Loader, gives_samples
 from gengap.data.options import ReadOptions, as_list
-from gengap.data.raw import ObjectRows, as_raw, find_images, subfolders
+from gengap.data.raw import Form, ObjectRows, as_raw, find_images, subfolders
 from gengap.data.rows import ArrayRows, JoinedRows, MappedRows, Rows
 from gengap.data.table_files import READERS
 from gengap.data.tables import Table
@@ -37,13 +38,18 @@ class Source:
     outputs: Rows | None = None  # a model's own, where `inputs` are its features
 
 
-def open_source(value: Any, name: str, options: ReadOptions, labelled: bool, notes: Notes) -> Source:
+def open_source(
+    value: Any, name: str, options: ReadOptions, labelled: bool, notes: Notes, form: Form = Form.NUMBERS
+) -> Source:
     """`labelled` says whether the source must bring labels of its own."""
     if isinstance(value, Source):
         return value
     pair = isinstance(value, tuple | list) and len(value) == 2
     if pair and (isinstance(value, tuple) or (labelled and not isinstance(value[1], tuple))):
-        source = open_source(value[0], name, options, False, notes)
+        given = as_given(value[0]) if form is Form.GIVEN and not tables.is_frame(value[0]) else None
+        source = (
+            open_source(value[0], name, options, False, notes, form) if given is None else Source(name, given)
+        )
         return replace(source, labels=read_labels(value[1], options, notes), test=None)
     if files.is_path(value):
         return _open_path(value, options, labelled, notes)
@@ -52,7 +58,7 @@ def open_source(value: Any, name: str, options: ReadOptions, labelled: bool, not
     if gives_samples(value) and not hasattr(value, "__array__"):
         return Source(name, Loader(value, name))
     if tables.is_frame(value):
-        return Source(name, tables.from_frame(value, name))
+        return Source(name, tables.from_frame(value, name, whole=form is not Form.NUMBERS))
     if isinstance(value, Mapping):
         arrays = {str(key): ArrayRows(as_array(item, str(key))) for key, item in value.items()}
         return _from_arrays(arrays, name, options, labelled)

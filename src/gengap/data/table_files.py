@@ -41,7 +41,8 @@ def read_json(path: Path, options: ReadOptions) -> Table:
                 records.append(_flatten(record))
         names = list(dict.fromkeys(key for record in records for key in record))
         limits.check_bytes(8.0 * len(names) * len(records), f"{path} as a table")
-        return tidy(str(path), names, [as_column([record.get(name) for record in records]) for name in names])
+        arrays = [as_column([record.get(name) for record in records]) for name in names]
+        return tidy(str(path), names, arrays)
 
 
 def _sheet_column(cells: list[Any]) -> pa.Array:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
@@ -23,21 +23,34 @@ class Table:
     columns: dict[str, pa.Array]
     notes: list[str] = field(default_factory=list)
     doubtful_points: bool = False  # whether the point in a cell such as 1.234 may mark thousands
+    typed: bool = False  # whether its source has types, so that text is meant as text
+    categorical: frozenset[str] = frozenset()  # the columns that its source marks as categories
+    frame: Any = None  # the user's own data frame, with the same rows and columns
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
 
+def _plain(array: pa.Array) -> pa.Array:
+    """In one piece, with categories spelt out and text trimmed."""
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+    if pa.types.is_string(array.type) or array.type in (TEXT, pa.string_view(), pa.null()):
+        return pc.utf8_trim(array.cast(TEXT), " \0\t\r\n\u00a0\u200b\ufeff")
+    return array
+
+
+def _check_distinct(labels: Sequence[str], name: str) -> None:
+    if repeated := [label for label, count in Counter(labels).items() if count > 1]:
+        raise InputError(f"{name} has more than one column named {listing(repeated)}. Rename or remove them.")
+
+
 def tidy(name: str, names: Sequence[str] | None, arrays: Sequence[pa.Array]) -> Table:
     """Trim text; drop empty rows, empty unnamed columns and a closing row of totals."""
-    arrays = [array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array for array in arrays]
-    arrays = [array.dictionary_decode() if pa.types.is_dictionary(array.type) else array for array in arrays]
     labels = [label.strip() for label in names] if names else [None] * len(arrays)
     columns: list[tuple[str, pa.Array]] = []
     used, notes = None, []
-    for label, array in zip(labels, arrays, strict=True):
-        if pa.types.is_string(array.type) or array.type in (TEXT, pa.string_view(), pa.null()):
-            array = pc.utf8_trim(array.cast(TEXT), " \0\t\r\n\u00a0\u200b\ufeff")
+    for label, array in zip(labels, map(_plain, arrays), strict=True):
         filled = pc.not_equal(array, "").fill_null(False) if array.type == TEXT else array.is_valid()
         if label or pc.any(filled).as_py():
             columns.append((f"column {len(columns) + 1}" if label is None else label, array))
@@ -45,8 +58,7 @@ def tidy(name: str, names: Sequence[str] | None, arrays: Sequence[pa.Array]) -> 
     if used is None or not pc.any(used).as_py():
         raise InputError(f"{name} has no rows of data.")
     columns = [(label or f"Unnamed: {place}", array) for place, (label, array) in enumerate(columns)]
-    if repeated := [label for label, count in Counter(label for label, _ in columns).items() if count > 1]:
-        raise InputError(f"{name} has more than one column named {listing(repeated)}. Rename or remove them.")
+    _check_distinct([label for label, _ in columns], name)
     table = {label: array if pc.all(used).as_py() else array.filter(used) for label, array in columns}
     first = next(iter(table.values()))
     closing = first[-1].as_py() if first.type == TEXT else None
@@ -72,16 +84,29 @@ def is_frame(value: object) -> bool:
     return hasattr(value, "columns") and not isinstance(value, Table)
 
 
-def from_frame(frame: Any, name: str) -> Table:
-    """A pandas, Polars or Arrow table."""
+def _columns_of(frame: Any, name: str) -> tuple[list[str], list[pa.Array]]:
     if hasattr(frame, "iloc"):
         arrays = [as_column(frame.iloc[:, place]) for place in range(frame.shape[1])]
-        return tidy(name, [str(label) for label in frame.columns], arrays)
+        return [str(label) for label in frame.columns], arrays
     try:
         table = pa.table(frame).flatten()
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"Cannot read {name} as a table: {first_line(error)}.") from error
-    return tidy(name, table.column_names, table.columns)
+    return table.column_names, table.columns
+
+
+def from_frame(frame: Any, name: str, whole: bool = False) -> Table:
+    """A pandas, Polars or Arrow table. With `whole`, every row stays, and the table keeps the frame."""
+    names, arrays = _columns_of(frame, name)
+    marked = zip(names, arrays, strict=True)
+    categorical = frozenset(label.strip() for label, array in marked if pa.types.is_dictionary(array.type))
+    if whole and names and len(arrays[0]):
+        names = [label.strip() for label in names]
+        _check_distinct(names, name)
+        table = Table(name, dict(zip(names, map(_plain, arrays), strict=True)), frame=frame)
+    else:
+        table = tidy(name, names, arrays)
+    return replace(table, typed=True, categorical=categorical)
 
 
 def join(tables: Sequence[Table], name: str) -> Table:
@@ -97,4 +122,4 @@ def join(tables: Sequence[Table], name: str) -> Table:
         with reading(f"column {label!r} of {name}", pa.ArrowException):
             same = len({part.type for part in parts}) == 1
             columns[label] = pa.concat_arrays(parts if same else [part.cast(TEXT) for part in parts])
-    return Table(name, columns, first.notes, first.doubtful_points)
+    return replace(first, name=name, columns=columns)

@@ -1,7 +1,7 @@
 """Labels as the targets of a squared loss: numbers as they are, classes one-hot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -20,6 +20,7 @@ class Targets:
 
     values: Array
     classes: tuple[str, ...] | None = None
+    labels: Array | None = None  # each class as the user wrote it
 
     @property
     def outputs(self) -> int:
@@ -40,7 +41,7 @@ class Targets:
         return (self.values[index][:, None] == np.arange(self.outputs)).astype(np.float64)
 
     def select(self, index: Array | slice) -> "Targets":
-        return Targets(self.values[index], self.classes)
+        return replace(self, values=self.values[index])
 
 
 def is_one_hot(labels: Array) -> bool:
@@ -82,4 +83,6 @@ def encode_targets(label_sets: Sequence[Array], task: Task) -> list[Targets]:
     )
     classes = tuple(map(class_name, names.tolist()))
     parts = np.split(codes, np.cumsum([len(labels) for labels in label_sets])[:-1])
-    return [Targets(part, classes) for part in parts]
+    whole = names.dtype.kind == "f" and (names == names.round()).all() and np.abs(names).max() < 2**53
+    labels = names.astype(np.int64) if whole else names
+    return [Targets(part, classes, labels) for part in parts]

@@ -6,7 +6,10 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.errors import InputError
+from gengap.forecasting.curves import curve_of, in_scores
 from gengap.learners.base import Fit
+from gengap.notes import Notes
+from gengap.theory.metrics import ERROR
 
 FEWEST_PILOT_ROWS = 10
 
@@ -20,10 +23,15 @@ class Backtest:
     high: Array
     measured: Array  # by refitting on that many rows
     covered: Array
+    score: Array  # the same five, in the metric
+    score_low: Array
+    score_high: Array
+    measured_score: Array
+    score_covered: Array
 
 
 def run_backtest(fit: Fit) -> Backtest:
-    known = fit.checkpoint(np.random.default_rng(fit.settings.seed))
+    known = fit.checkpoint()
     pilot = known.pilot
     if len(pilot) < FEWEST_PILOT_ROWS or pilot.units < 2:
         raise InputError(
@@ -31,8 +39,20 @@ def run_backtest(fit: Fit) -> Backtest:
             f"rows in 2 groups, but {pilot.data.name} has {len(fit.problem):,} distinct rows in all. Leave "
             "out --backtest."
         )
-    settings = replace(fit.settings, pool=None, unlabelled=None)
-    errors, _ = fit.learner.fit(pilot, settings).curves()
-    band = errors.band(known.sizes)
-    covered = (band.low <= known.errors) & (known.errors <= band.high)
-    return Backtest(len(pilot), known.sizes, *band, known.errors, covered)
+    metric = fit.settings.metric
+    small = fit.learner.fit(pilot, replace(fit.settings, unlabelled=None, notes=Notes()))
+    sizes = np.array([round(point.size) for point in known.errors])
+    errors = np.array([point.test for point in known.errors])
+    scores = metric.score(np.array([point.test for point in known.scores]))
+    error_band = curve_of(small, ERROR).band(sizes)
+    score_band = in_scores(curve_of(small, metric).band(sizes), metric)
+    return Backtest(
+        len(pilot),
+        sizes,
+        *error_band,
+        errors,
+        error_band.covers(errors),
+        *score_band,
+        scores,
+        score_band.covers(scores),
+    )

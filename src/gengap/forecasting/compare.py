@@ -1,47 +1,47 @@
-"""Which of several feature sets will be best at a future budget?"""
+"""Which of several learners or feature sets will be best at a future budget?"""
 
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Unpack
 
 import numpy as np
 
-from gengap.arrays import Array
 from gengap.data.targets import Task
-from gengap.errors import Caution, InputError
+from gengap.errors import Caution
+from gengap.forecasting.curves import curve_of
+from gengap.forecasting.entrants import entrants, gather
 from gengap.forecasting.forecast import Forecast, forecast_from, pilot_cautions
-from gengap.intake import Options, Request, take_in
-from gengap.intake.arguments import as_row_counts
-from gengap.intake.problem import Problem
+from gengap.forecasting.pairing import log_ratio_reach
+from gengap.intake import Options, Request
+from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
-from gengap.learners.ridge import RidgeLearner
 from gengap.progress import track
 from gengap.results import Result
-from gengap.theory.curves import first_crossing
-from gengap.theory.intervals import standard_error
-from gengap.theory.outlook import LEVEL_INFLATION
+from gengap.runner.clock import Clock
+from gengap.runner.pool import optional_pool
+from gengap.theory.curves import Curve, first_crossing
 
 DEFAULT_FACTOR = 16
-SHAPE_CORRELATION = 0.5  # between the errors of two forecasts for the same labels
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A feature set, against the best one at the budget."""
+    """A learner on a feature set, against the best one at the budget."""
 
     name: str
     forecast: Forecast  # at the budget
-    excess: float  # its test error over the best one's, less 1
+    excess: float  # its loss over the best one's, less 1. The loss is the metric, or 1 less it if that rises
     excess_low: float
     excess_high: float
+    behind: float  # by how much its score is worse, in the metric's units
+    behind_low: float
+    behind_high: float
     clearly_worse: bool
 
 
 @dataclass(frozen=True)
 class Crossing:
-    """Up to `size` rows, `before` has the lower error; from there on, `after`."""
+    """Up to `size` rows, `before` is the better; from there on, `after`."""
 
     size: int
     before: str
@@ -55,7 +55,9 @@ class Comparison(Result):
     rows: int
     budget: int
     level: float
+    metric: str
     best: str
+    too_close: bool  # whether some other candidate may be as good
     ranking: tuple[Candidate, ...]
     crossings: tuple[Crossing, ...]
     warnings: tuple[Caution, ...]
@@ -66,121 +68,115 @@ def compare(
     candidates: Any,
     y: Any = None,
     *,
+    learners: Any = None,
+    learner: Any = None,
     model: Any = None,
+    metric: str | None = None,
+    positive: Any = None,
     budget: int | None = None,
     task: Task = "auto",
     level: float = 0.9,
     standardize: bool = False,
     seed: int = 0,
+    time_budget: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
-    """Rank feature sets of the same labelled rows by their forecast test error.
+    """Rank learners, feature sets or both by their forecast score, on the same labelled rows.
 
     Args:
-        candidates: {name: X}, or a list of paths. All hold the same rows in the same order.
+        candidates: {name: X}, or a list of paths, all with the same rows in the same order; or one
+            data set, if there are several `learners` or models.
         y: the labels, unless each candidate brings them.
-        model: {name: model} or a list of models, to compare on one data set given as `candidates`;
+        learners: {name: learner} or a list of learners. Each is tried on each feature set.
+        learner: one learner, for every feature set. By default ridge.
+        model: {name: model} or a list of models, whose features of one data set are the feature sets;
             or one model, for every candidate.
+        metric: as in `forecast`; but ridge layers alone are ranked by squared error unless it is given.
         budget: the total number of labelled rows. By default 16 times the pilot's.
-        task, level, standardize, seed, options: as in `forecast`.
+        positive, task, level, standardize, seed, time_budget, workers, scheduler, options: as in `forecast`.
+
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(200, noise=0.1, factor=0.5, random_state=0)
+    >>> result = compare(X, y, learners={"linear": "logistic", "trees": "boosting"}, budget=2000)
+    >>> result.best, result.too_close
+    ('trees', False)
     """
     settings = Settings(level, seed)
+    check_optional_budget(time_budget)
     sizes = None if budget is None else as_row_counts([budget])
-    notes: list[str] = []
-    cautions: list[Caution] = []
-    problems = {}
-    for name, (source, each) in _entries(candidates, model).items():
-        train = source if y is None else (source, y)
-        taken = take_in(Request(train=train, model=each, task=task, standardize=standardize, options=options))
-        problems[name] = taken.train
-        cautions += [*taken.cautions, *taken.seen_rows()]
-        notes += taken.notes.texts()
-    aligned = track(_aligned(problems).items(), "Fitting")
-    fits: dict[str, Fit] = {name: RidgeLearner().fit(problem, settings) for name, problem in aligned}
-    rows = len(next(iter(fits.values())).problem)
-    sizes = np.array([DEFAULT_FACTOR * rows]) if sizes is None else sizes
-    forecasts = {name: forecast_from(fit, sizes, backtest=False) for name, fit in fits.items()}
-    for name, fit in fits.items():
-        found = [*forecasts[name].warnings, *pilot_cautions(fit)]
-        cautions += [Caution(caution.code, f"{name}: {caution.message}") for caution in found]
-    order = sorted(forecasts, key=lambda name: forecasts[name].test_error[0])
-    ranking = tuple(_against_best(name, order[0], fits, forecasts) for name in order)
-    unique = tuple(dict.fromkeys(cautions)), tuple(dict.fromkeys(notes))
-    return Comparison(rows, int(sizes[0]), level, order[0], ranking, _crossings(fits), *unique)
-
-
-def _entries(candidates: Any, model: Any) -> dict[str, tuple[Any, Any]]:
-    """The data and the model of each feature set."""
-    if not isinstance(model, Mapping | list | tuple):
-        return {name: (source, model) for name, source in _named(candidates).items()}
-    return {name: (candidates, each) for name, each in _named(model).items()}
-
-
-def _named(candidates: Any) -> Mapping[str, Any]:
-    if isinstance(candidates, list | tuple):
-        names = [
-            str(c) if isinstance(c, str | os.PathLike) else f"set {i + 1}" for i, c in enumerate(candidates)
-        ]
-        candidates = dict(zip(names, candidates, strict=True))
-    if not isinstance(candidates, Mapping) or len(candidates) < 2:
-        raise InputError("A comparison needs at least two different feature sets.")
-    return {str(name): source for name, source in candidates.items()}
-
-
-def _aligned(problems: dict[str, Problem]) -> dict[str, Problem]:
-    """The same distinct rows and groups of every set, so that their errors can be paired."""
-    (first_name, first), *_ = problems.items()
-    for name, problem in problems.items():
-        if not np.array_equal(problem.targets.values, first.targets.values) or not np.array_equal(
-            problem.data.source_rows(np.arange(len(problem))), first.data.source_rows(np.arange(len(first)))
-        ):
-            raise InputError(
-                f"{name} ({len(problem):,} rows) and {first_name} ({len(first):,} rows) do not have the same "
-                "labels in the same order. Compare features of the same rows."
-            )
-    finest = max(problems.values(), key=lambda problem: len(problem.distinct()))
-    return {
-        name: replace(p, copies=finest.copies, groups=finest.groups).distinct()
-        for name, p in problems.items()
-    }
-
-
-def _relative_losses(fit: Fit) -> Array:
-    losses = fit.held_out.losses
-    return losses / losses.mean() if losses.any() else losses
-
-
-def _against_best(name: str, best: str, fits: dict[str, Fit], forecasts: dict[str, Forecast]) -> Candidate:
-    mine, theirs = forecasts[name], forecasts[best]
-    if name == best:
-        return Candidate(name, mine, 0.0, 0.0, 0.0, False)
-    # Rows that are hard for one set are hard for the other, so most of the pilot's noise cancels.
-    paired = standard_error(
-        _relative_losses(fits[name]) - _relative_losses(fits[best]), fits[name].problem.clusters
+    field = entrants(candidates, y, learners, learner, model, options)
+    request = Request(
+        train=None, task=task, metric=metric, positive=positive, standardize=standardize, options={}
     )
-    curve, _ = fits[name].curves()
-    other, _ = fits[best].curves()
-    a = curve.change(mine.sizes)
-    b = other.change(mine.sizes)
-    apart = a.expected**2 + b.expected**2 - 2 * SHAPE_CORRELATION * a.expected * b.expected
-    variance = (LEVEL_INFLATION * paired) ** 2 + a.share_in_doubt**2 * apart + a.spread**2 + b.spread**2
-    reach = curve.quantile * np.sqrt(variance)
-    ratio = (mine.test_error[0] + 1e-300) / (theirs.test_error[0] + 1e-300)
-    low, high = ratio * np.exp([-reach[0], reach[0]]) - 1
-    return Candidate(name, mine, float(ratio - 1), float(low), float(high), bool(low > 0))
+    with optional_pool(workers, scheduler) as pool:
+        rows = gather(field, request, options)
+        settings = replace(settings, metric=rows.metric, pool=pool, notes=rows.notes)
+        count = len(next(iter(rows.problems.values())))
+        sizes = np.array([DEFAULT_FACTOR * count]) if sizes is None else sizes
+        clock = Clock(time_budget)
+        fits = {}
+        forecasts = {}
+        cautions = list(rows.cautions)
+        for place, (name, one) in enumerate(track(field.items(), "Fitting")):
+            own = replace(settings, clock=clock.share(1 / (len(field) - place)))
+            fits[name] = fit = one.learner.fit(rows.problems[name], own)
+            forecasts[name] = result = forecast_from(fit, sizes, one.model.name if one.model else None)
+            found = [*result.warnings, *pilot_cautions(fit)]
+            cautions += [replace(caution, message=f"{name}: {caution.message}") for caution in found]
+    curves = {name: curve_of(fit, rows.metric) for name, fit in fits.items()}
+    ranking = _ranking(fits, curves, forecasts)
+    return Comparison(
+        rows=count,
+        budget=int(sizes[0]),
+        level=level,
+        metric=rows.metric.name,
+        best=ranking[0].name,
+        too_close=not all(one.clearly_worse for one in ranking[1:]),
+        ranking=ranking,
+        crossings=_crossings(curves),
+        warnings=tuple(dict.fromkeys(cautions)),
+        notes=rows.notes.texts(),
+    )
 
 
-def _crossings(fits: dict[str, Fit]) -> tuple[Crossing, ...]:
+def _ranking(
+    fits: dict[str, Fit], curves: dict[str, Curve], forecasts: dict[str, Forecast]
+) -> tuple[Candidate, ...]:
+    losses = {name: curve.band(forecasts[name].sizes).estimate.item() for name, curve in curves.items()}
+    best, *others = sorted(losses, key=losses.__getitem__)
+    ranking = [Candidate(best, forecasts[best], 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False)]
+    for name in others:
+        reach = log_ratio_reach((fits[name], fits[best]), (curves[name], curves[best]), forecasts[name].sizes)
+        ratio = (losses[name] + 1e-300) / (losses[best] + 1e-300)
+        step = float(np.exp(reach / 2))  # each of the two losses takes half of the doubt
+        ranking.append(
+            Candidate(
+                name=name,
+                forecast=forecasts[name],
+                excess=ratio - 1,
+                excess_low=ratio / step**2 - 1,
+                excess_high=ratio * step**2 - 1,
+                behind=losses[name] - losses[best],
+                behind_low=losses[name] / step - losses[best] * step,
+                behind_high=losses[name] * step - losses[best] / step,
+                clearly_worse=ratio > step**2,
+            )
+        )
+    return tuple(ranking)
+
+
+def _crossings(curves: dict[str, Curve]) -> tuple[Crossing, ...]:
     """Where each pair first changes places, from an eighth of the pilot up."""
-    errors = {name: fit.curves()[0] for name, fit in fits.items()}
-    first = next(iter(errors.values()))
+    first = next(iter(curves.values()))
     sizes = first.sweep()[:-1]
     sizes = sizes[sizes >= first.rows / 8]
-    curves = {name: curve.band(sizes).estimate for name, curve in errors.items()}
+    losses = {name: curve.band(sizes).estimate for name, curve in curves.items()}
     found = []
-    for pair in combinations(curves, 2):
-        before, after = sorted(pair, key=lambda name: curves[name][0])
-        lead = curves[after] - curves[before]
-        if lead[0] > 0 and (lead < -1e-3 * curves[before]).any():
+    for pair in combinations(losses, 2):
+        before, after = sorted(pair, key=lambda name: losses[name][0])
+        lead = losses[after] - losses[before]
+        if lead[0] > 0 and (lead < -1e-3 * losses[before]).any():
             found.append(Crossing(int(first_crossing(sizes, lead)), before, after))
     return tuple(sorted(found, key=lambda crossing: crossing.size))

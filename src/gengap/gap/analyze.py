@@ -1,6 +1,5 @@
 """How large is the gap, how does it fall with data, and does the theory describe it?"""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -13,14 +12,16 @@ from gengap.forecasting.forecast import DEFAULT_FACTORS, Forecast, forecast_from
 from gengap.gap.assessment import Assessment
 from gengap.gap.split import Split
 from gengap.intake import Intake, Options, Request, take_in
-from gengap.intake.arguments import as_ridge
+from gengap.intake.arguments import as_ridge, check_optional_budget
 from gengap.learners.accounts import LearningCurve, Spectrum, Theory
 from gengap.learners.base import Settings
+from gengap.learners.choice import choose
 from gengap.learners.measured import Measured
-from gengap.learners.ridge import RidgeLearner
+from gengap.learners.rivals import better_learner
 from gengap.notes import Topic
 from gengap.results import Result
-from gengap.runner.pool import Pool
+from gengap.runner.clock import Clock
+from gengap.runner.pool import optional_pool
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Analysis(Result):
 
     data: str
     model: str | None
+    learner: str
     target: str | None
     task: str
     classes: tuple[str, ...] | None
@@ -36,13 +38,13 @@ class Analysis(Result):
     features: int
     outputs: int
     level: float
-    ridge: float  # scikit-learn's `alpha`
-    ridge_method: str  # "given", "leave-one-out" or "leave-group-out"
+    ridge: float | None  # scikit-learn's `alpha`, or for a logistic layer 1/C
+    ridge_method: str | None  # "given", or how it was chosen
     measured: Measured
     network: Split | None  # with a model and a test set
-    theory: Theory
+    theory: Theory | None
     curve: LearningCurve
-    spectrum: Spectrum
+    spectrum: Spectrum | None
     forecast: Forecast
     certificate: Certificate | None
     no_certificate: str | None  # why there is none
@@ -55,6 +57,9 @@ def analyze(
     test: Any = None,
     model: Any = None,
     *,
+    learner: Any = None,
+    metric: str | None = None,
+    positive: Any = None,
     task: Task = "auto",
     ridge: float | str = "auto",
     standardize: bool = False,
@@ -62,24 +67,31 @@ def analyze(
     bounds: bool | None = None,
     level: float = 0.9,
     seed: int = 0,
+    time_budget: float | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     **options: Unpack[Options],
 ) -> Analysis:
-    """Fit a ridge last layer exactly, measure its generalization gap, and set it against the theory.
+    """Train a learner, measure its generalization gap, and set that against the theory where there is one.
 
     Args:
         train: (X, y), a path, a data frame, or a loader of (X, y) batches.
-        test: the same, held out. Without it, the test error is exact leave-one-out.
-        model: a network whose last layer's inputs are the features (docs/models.md).
+        test: the same, held out. Without it, training rows are held out in turn.
+        model: a network whose last layer's inputs are the features (docs/models.md); or a fitted
+            scikit-learn estimator, which is measured as it is, and whose clone is the learner.
+        learner: "ridge" (the default), "logistic", "boosting", or a scikit-learn estimator or Pipeline,
+            which is cloned (docs/learners.md).
+        metric: such as "roc_auc". By default accuracy for classes, and squared error for numbers.
+        positive: the class that f1, roc_auc and average_precision are about.
         task: "regression", "classification" (one-hot targets), or "auto".
-        ridge: λ, which is scikit-learn's `alpha`; or "auto" for the least leave-one-out error.
+        ridge: λ, which is scikit-learn's `alpha` or 1/C; or "auto" for the least held-out loss.
         standardize: scale each feature to unit variance first.
         backtest: check the forecast, by making it from an eighth of the rows.
         bounds: whether to add the bounds of `certify`. By default, if there is a test set and they are quick.
         level: the coverage of every interval.
         seed: for the random subsets of the learning curve.
-        workers: spread the passes over the rows across this many local processes.
+        time_budget: seconds for the refits. By default all of them are made.
+        workers: spread the refits, or ridge's passes over the rows, across this many local processes.
         scheduler: or across the workers of the Dask scheduler at this address.
         options: how to read the data, such as `target`, `groups` and `missing` (docs/inputs.md).
 
@@ -89,21 +101,29 @@ def analyze(
     (2890, 3005)
     """
     settings = Settings(level, seed)
-    learner = RidgeLearner(as_ridge(ridge))
+    check_optional_budget(time_budget)
+    penalty = as_ridge(ridge)
+    chosen, backbone = choose(learner, model, options)
+    chosen = chosen if penalty is None else chosen.with_ridge(penalty)
     request = Request(
         train=train,
         test=test,
-        model=model,
+        model=backbone,
         task=task,
+        metric=metric,
+        positive=positive,
+        demands=chosen.demands,
         standardize=standardize,
         reads_test=True,
         keeps_inputs=bool(bounds),
         options=options,
     )
-    with nullcontext() if workers is None and scheduler is None else Pool(workers, scheduler) as pool:
+    with optional_pool(workers, scheduler) as pool:
         rows = take_in(request)
-        found = Assessment(rows, learner, replace(settings, pool=pool))
-        return _analysis(rows, found, backtest, bounds)
+        settings = replace(
+            settings, metric=rows.metric, pool=pool, clock=Clock(time_budget), notes=rows.notes
+        )
+        return _analysis(rows, Assessment(rows, chosen, settings), backtest, bounds)
 
 
 def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | None) -> Analysis:
@@ -111,15 +131,26 @@ def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | No
     problem = rows.train
     distinct = fit.distinct()  # curves and the theory are about independent rows
     overfit = bool(found.network and found.network.feature_overfit)
-    pilot = found.unseen if overfit and found.unseen else distinct
-    if overfit:
+    pilot = distinct
+    if overfit and rows.test is not None:
+        pilot = fit.learner.fit(
+            rows.test.distinct(), replace(fit.settings, clock=fit.settings.clock.share(0.5))
+        )
         text = "The forecast is made from the test rows, for a new last layer on these frozen features."
         rows.notes.add(text, topic=Topic.LEARNER)
-    ahead = forecast_from(pilot, len(distinct.problem) * np.array(DEFAULT_FACTORS), backtest)
+    if fit.learner.fitted and rows.test is None:
+        text = "The training figures are the fitted model's own, and the held-out ones are its clones'."
+        rows.notes.add(text, topic=Topic.LEARNER)
+    backbone = rows.model.adapter.name if rows.model else None
+    sizes = len(distinct.problem) * np.array(DEFAULT_FACTORS)
+    ahead = forecast_from(pilot, sizes, backbone, backtest, with_points=not overfit)
+    curve = distinct.learning_curve()
+    rivals = [] if rows.head else better_learner(distinct)
     certificate, no_certificate = certify_alongside(rows, fit, bounds)
     return Analysis(
         data=problem.data.name,
-        model=rows.model.adapter.name if rows.model else None,
+        model=fit.learner.name if fit.learner.fitted else backbone,
+        learner=fit.learner.name,
         target=problem.data.target,
         task=problem.task,
         classes=problem.targets.classes,
@@ -132,11 +163,11 @@ def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | No
         measured=found.measured,
         network=found.network,
         theory=distinct.explain(found.measured, overfit),
-        curve=distinct.learning_curve(),
+        curve=curve,
         spectrum=distinct.spectrum(),
         forecast=ahead,
         certificate=certificate,
         no_certificate=no_certificate,
-        warnings=(*found.cautions, *ahead.warnings),
+        warnings=(*found.cautions, *ahead.warnings, *rivals),
         notes=rows.notes.texts(),
     )

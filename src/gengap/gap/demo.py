@@ -2,11 +2,16 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from gengap.gap.analyze import Analysis, analyze
 
 
 def demo() -> Analysis:
+    """Odd against even, since ten classes of so few rows are separable, and then the theory does not apply."""
     from sklearn.datasets import load_digits
 
-    result = analyze(load_digits(return_X_y=True), task="classification", backtest=True)
-    return replace(result, data="scikit-learn's handwritten digits")
+    pixels, digits = load_digits(return_X_y=True)
+    parity = np.where(digits % 2, "odd", "even")
+    result = analyze((pixels, parity), learner="logistic", backtest=True)
+    return replace(result, data="scikit-learn's handwritten digits, odd or even")

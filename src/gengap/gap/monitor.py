@@ -50,7 +50,7 @@ class Monitor:
     def __call__(self, model: Any) -> dict[str, float]:
         learner = RidgeLearner(as_ridge(self._ridge))
         rows = take_in(replace(self._request, model=model, options=self._options))
-        found = Assessment(rows, learner, Settings())
+        found = Assessment(rows, learner, Settings(metric=rows.metric))
         split = found.network
         if split is None:
             raise InputError("A monitor needs a model, and a test set of at least 4 distinct rows.")

@@ -1,27 +1,21 @@
 """A trained network's gap: how much is the last layer's, and how much the features'?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gengap.arrays import Array, squared_norms
+from gengap.arrays import squared_norms
 from gengap.errors import Caution
 from gengap.intake.outputs import Head
 from gengap.intake.problem import Problem
-from gengap.learners.measured import Measured, measure
-from gengap.learners.ridge import RidgeFit
-from gengap.theory.intervals import Interval, difference_interval, mean_interval
+from gengap.learners.base import Fit
+from gengap.learners.measured import CrossEntropy, Measured, measure
+from gengap.learners.ridge import RidgeFit, RidgeLearner
+from gengap.theory.intervals import Interval, difference_interval
+from gengap.theory.scores import Scores
 
 STRICT_LEVEL = 0.999  # a frozen backbone should almost never get the warning
 MATERIAL = 0.05  # of the test error
-
-
-@dataclass(frozen=True)
-class CrossEntropy:
-    train: float
-    test: float
-    gap: float
-    gap_interval: Interval
 
 
 @dataclass(frozen=True)
@@ -40,6 +34,7 @@ class Split:
     """The refitted gap is `last_layer_gap`, an estimate from held-out features, plus `feature_gap`."""
 
     own: OwnHead | None  # None for a backbone whose head is for another task
+    refitted: Measured  # the ridge layer
     refitted_gap: float
     last_layer_gap: float
     last_layer_gap_interval: Interval
@@ -47,17 +42,9 @@ class Split:
     feature_gap_interval: Interval
     feature_overfit: bool
     relative_gap: float  # the refitted gap over T, the target's variance
+    target_variance: float
     bound: float  # 2N/P
     verdict: str  # on Eq. 11: "holds", "exceeded" or "undecided"
-
-
-def _cross_entropy(before: Array, after: Array, train: Problem, test: Problem, level: float) -> CrossEntropy:
-    trained = float(before.mean())
-    tested = float(after.mean())
-    around_trained = mean_interval(before, level, train.clusters)
-    around_tested = mean_interval(after, level, test.clusters)
-    around_gap = difference_interval(tested, around_tested, trained, around_trained)
-    return CrossEntropy(trained, tested, tested - trained, around_gap)
 
 
 def _distance(head: Head, fit: RidgeFit) -> float:
@@ -73,26 +60,25 @@ def _distance(head: Head, fit: RidgeFit) -> float:
     return float(np.sqrt(apart / len(train) / (train.targets.variance or 1)))
 
 
+def _measure(fit: Fit, trained: Scores, tested: Scores, level: float) -> Measured:
+    return measure(trained, tested, fit.settings.metric, fit.problem.targets.classes, level)
+
+
 def _own_head(head: Head, fit: RidgeFit, test: Problem) -> OwnHead:
-    train = fit.problem
-    level = fit.settings.level
-    trained, before = head.score(train)
-    tested, after = head.score(test)
-    entropy = None
-    if before is not None and after is not None:
-        entropy = _cross_entropy(before, after, train, test, level)
+    need = fit.settings.metric.need
+    measured = _measure(fit, head.score(fit.problem, need), head.score(test, need), fit.settings.level)
     return OwnHead(
         outputs=head.kind.value,
-        measured=measure(trained, tested, level, train.clusters, test.clusters),
-        cross_entropy=entropy,
-        excess_train_error=float(trained.losses.mean() - fit.trained.losses.mean()),
+        measured=measured,
+        cross_entropy=measured.cross_entropy if head.kind.probabilistic else None,
+        excess_train_error=measured.train_error - float(fit.trained.losses.mean()),
         distance=_distance(head, fit),
     )
 
 
-def _training_rows_are_easier(fit: RidgeFit, test: Problem) -> bool:
+def _training_rows_are_easier(fit: RidgeFit, tested: Scores) -> bool:
     """Left out of the last layer, a training row is as hard as a test row, unless the features saw it."""
-    strict = measure(fit.held_out, fit.score(test), STRICT_LEVEL, fit.problem.clusters, test.clusters)
+    strict = _measure(fit, fit.held_out, tested, STRICT_LEVEL)
     return strict.gap_interval.low > 0 and strict.gap > MATERIAL * strict.test_error
 
 
@@ -102,21 +88,28 @@ def _verdict(gap: Interval, bound: float) -> str:
     return "holds" if gap.high <= bound else "undecided"
 
 
-def diagnose(fit: RidgeFit, test: Problem, unseen: RidgeFit, head: Head | None, measured: Measured) -> Split:
-    """`unseen` is a fit of the distinct rows of `test`, whose features were not fitted to them."""
+def diagnose(chosen: Fit, test: Problem, head: Head | None) -> Split:
+    """The split is the mean-field theory's, so it is of a ridge layer, whatever learner was `chosen`."""
+    settings = chosen.settings
+    fit = chosen if isinstance(chosen, RidgeFit) else RidgeLearner().fit(chosen.problem, settings)
+    tested = fit.score(test)
+    measured = _measure(fit, fit.trained, tested, settings.level)
+    unseen = RidgeLearner().fit(test.distinct(), replace(settings, pool=None))  # no feature saw these rows
     rows = len(fit.problem.distinct())
     variance = fit.problem.targets.variance
     share, around = unseen.expected_gap(rows, fit.ridge * rows / len(fit.problem))
     bound = 2 * fit.width / rows
     return Split(
         own=_own_head(head, fit, test) if head else None,
+        refitted=measured,
         refitted_gap=measured.gap,
         last_layer_gap=share,
         last_layer_gap_interval=around,
         feature_gap=measured.gap - share,
         feature_gap_interval=difference_interval(measured.gap, measured.gap_interval, share, around),
-        feature_overfit=_training_rows_are_easier(fit, test),
+        feature_overfit=_training_rows_are_easier(fit, tested),
         relative_gap=measured.gap / variance if variance else 0.0,
+        target_variance=variance,
         bound=bound,
         verdict=_verdict(measured.gap_interval, bound * variance),
     )

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 from gengap.data.dataset import Dataset
 from gengap.errors import Caution
+from gengap.intake import checks
 from gengap.intake.loading import FeatureLoader
+from gengap.intake.metric import choose_metric, find_metric
 from gengap.intake.outputs import Head, find_head
 from gengap.intake.problem import Problem, prepare
 from gengap.intake.request import Options, Request
 from gengap.intake.task import choose_task
 from gengap.models.extraction import Extractor
 from gengap.notes import Notes
+from gengap.theory.metrics import Metric
 
 __all__ = ["Intake", "Options", "Request", "take_in"]
 
@@ -24,6 +27,7 @@ class Intake:
     unlabelled: Dataset | None
     model: Extractor | None
     head: Head | None  # how to read the model's own outputs, if they predict this target
+    metric: Metric
     cautions: tuple[Caution, ...]
     notes: Notes
 
@@ -41,6 +45,8 @@ class Intake:
 
 def take_in(request: Request) -> Intake:
     """Read the rows, run the model, settle the task, and find what must be held out together."""
+    if request.metric is not None:
+        find_metric(request.metric)  # before the long work
     loader = FeatureLoader(request)
     notes = loader.notes
     training = loader.training()
@@ -51,4 +57,6 @@ def take_in(request: Request) -> Intake:
     if request.holds_out:
         train.check_can_hold_out()
     head = None if loader.model is None else find_head(train, loader.model.adapter, request, notes)
-    return Intake(train, test, unlabelled, loader.model, head, cautions, loader.all_notes())
+    metric = choose_metric(request.metric, request.positive, train.targets, notes)
+    cautions += tuple(checks.of_balance(train.targets, metric))
+    return Intake(train, test, unlabelled, loader.model, head, metric, cautions, loader.all_notes())

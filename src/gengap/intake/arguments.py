@@ -24,6 +24,11 @@ def check_budget(seconds: float) -> None:
         raise InputError(f"time_budget must be a number of seconds, at least 0, not {seconds!r}.")
 
 
+def check_optional_budget(seconds: float | None) -> None:
+    if seconds is not None:
+        check_budget(seconds)
+
+
 def as_ridges(ridge: Any, word: str) -> Array | None:
     """Non-negative ridges, or None for the `word` that asks gengap to choose."""
     if isinstance(ridge, str) and ridge == word:

@@ -9,10 +9,13 @@ from gengap.arrays import Array
 from gengap.data.cells import category
 from gengap.data.dataset import Dataset
 from gengap.data.targets import Targets
-from gengap.errors import Caution, listing
+from gengap.errors import Caution, listing, option
+from gengap.theory.metrics import Family, Metric
+from gengap.theory.scores import Scores
 
 FEW_UNITS = 50
 RARE_CLASS_ROWS = 5
+MAJORITY = 0.8  # a class with this share of the rows makes accuracy misleading
 
 
 def of_copies(copies: Array | None) -> Iterator[Caution]:
@@ -22,6 +25,7 @@ def of_copies(copies: Array | None) -> Iterator[Caution]:
             "duplicates",
             f"{len(copies) - distinct:,} of {len(copies):,} rows are copies of other rows. Copies are held "
             f"out together, and curves and forecasts count the {distinct:,} distinct rows.",
+            harmless=True,
         )
 
 
@@ -86,10 +90,28 @@ def of_targets(targets: Targets, units: int, from_folders: bool) -> Iterator[Cau
         )
 
 
-def of_losses(losses: Array, data: Dataset, variance: float) -> Iterator[Caution]:
+def of_balance(targets: Targets, metric: Metric) -> Iterator[Caution]:
+    if not targets.classes:
+        return
+    shares = np.bincount(targets.values) / len(targets.values)
+    if not MAJORITY <= shares.max() < 1:
+        return
+    fact = f"Always answering {targets.classes[shares.argmax()]!r} is right on {shares.max():.1%} of the rows"
+    if metric.family is Family.RATE:
+        advice = f"Use {option('metric', 'roc_auc')}, or balanced_accuracy, f1 or average_precision."
+    else:
+        rest = len(targets.values) - round(shares.max() * len(targets.values))
+        advice = f"The {metric.title} rests mostly on the other {rest:,} rows."
+    yield Caution("imbalanced", f"{fact}, so accuracy says little. {advice}")
+
+
+def of_losses(scores: Scores, data: Dataset, variance: float) -> Iterator[Caution]:
     """With Gaussian residuals it takes 12% of the rows to carry half of the error."""
+    losses = scores.losses
     rows = len(losses)
     total = losses.sum()
+    if scores.labels is not None and losses.max() <= 2 + 1e-6:  # no more than any mistake can cost
+        return
     if total <= 1e-14 * variance * rows or not total:
         return
     order = np.argsort(-losses)
@@ -97,7 +119,8 @@ def of_losses(losses: Array, data: Dataset, variance: float) -> Iterator[Caution
     few = int(np.searchsorted(shares, 0.5)) + 1
     if few <= 0.02 * rows or shares[0] > max(0.1, 25 / rows):
         few = few if few <= 0.02 * rows else 1
-        worst = ", ".join(str(row) for row in data.source_rows(order[: min(few, 8)]))
+        places = order[: min(few, 8)] if scores.rows is None else scores.rows[order[: min(few, 8)]]
+        worst = ", ".join(map(str, data.source_rows(places)))
         yield Caution(
             "heavy-tails",
             f"{few:,} of {rows:,} rows carry {shares[few - 1]:.0%} of the error (the worst, counting from 0: "

@@ -20,14 +20,10 @@ class Fingerprints:
 
 
 def fingerprints(inputs: Rows, targets: Targets) -> Fingerprints:
-    alone = np.empty(len(inputs), np.uint64)
-    together = np.empty(len(inputs), np.uint64)
     digest = xxhash.xxh3_64_intdigest
-    for part, batch in inputs.batches("Looking for duplicates"):
-        hashes = [digest(row) for row in batch + 0.0]  # adding zero turns −0.0 into 0.0
-        labels = np.ascontiguousarray(targets.values[part].reshape(len(batch), -1) + 0.0)
-        alone[part] = hashes
-        together[part] = [digest(row, seed) for row, seed in zip(labels, hashes, strict=True)]
+    alone = np.fromiter(map(digest, inputs.records()), np.uint64, len(inputs))
+    labels = np.ascontiguousarray(targets.values.reshape(len(inputs), -1) + 0.0)
+    together = np.fromiter(map(digest, labels, map(int, alone)), np.uint64, len(inputs))
     return Fingerprints(alone, together)
 
 

@@ -6,9 +6,10 @@ from gengap.arrays import spans
 from gengap.data.dataset import Dataset
 from gengap.data.features_file import Checkpoints
 from gengap.data.loaders import Loader
-from gengap.data.raw import Wanted
+from gengap.data.raw import Form, Wanted
 from gengap.data.reader import Reader, check_width
 from gengap.data.sources import Source
+from gengap.errors import option
 from gengap.intake.request import Request
 from gengap.intake.scaling import Scaling
 from gengap.models.extraction import Extractor
@@ -23,7 +24,7 @@ class FeatureLoader:
         options = request.options
         self.request = request
         self.model: Extractor | None = None
-        wanted = Wanted()
+        wanted = Wanted(columns=request.demands.columns, form=request.demands.form)
         if request.model is not None:
             adapter = open_model(request.model, options, options.get("trust", False))
             self.model = Extractor(adapter, options, checkpoints)
@@ -40,8 +41,13 @@ class FeatureLoader:
         source = self._reader.open_training(self.request.train, labelled)
         data = self._reader.training(self._streamed(source), labelled)
         self._first = self._features(data, source)
-        if self.request.standardize:
+        demands = self.request.demands
+        if self.request.standardize and (self.model or demands.form is Form.NUMBERS):
             self._scaling = Scaling.of(self._first.inputs)
+        elif self.request.standardize:
+            self.notes.add(
+                f"{option('standardize', True)} is not applied: {demands.name} gets the columns as they are."
+            )
         return self._scaled(self._first)
 
     def test(self) -> Dataset | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -15,7 +15,7 @@ from gengap.intake.problem import Problem
 from gengap.intake.request import Request
 from gengap.models.base import Adapter
 from gengap.notes import Notes, Topic
-from gengap.theory.scores import Scores
+from gengap.theory.scores import Need, Prediction, Scores
 
 CHOICES = ("auto", "logits", "probabilities", "scores")
 SAMPLE_ROWS = 2000
@@ -60,20 +60,24 @@ class Head:
             return special.log_softmax(_two_logits(outputs), axis=1)
         return np.log(self.predict(outputs).clip(1e-38))
 
-    def score(self, problem: Problem) -> tuple[Scores, Array | None]:
-        """Each row's squared error and hit, and its cross-entropy if the outputs are probabilistic."""
+    def _prediction(self, outputs: Array) -> Prediction:
+        values = self.predict(outputs)
+        if self.columns is None:
+            return Prediction(values)
+        order = np.r_[self.columns, np.setdiff1d(np.arange(values.shape[1]), self.columns)]
+        labels = np.argsort(order)[values.argmax(1)] if len(order) == values.shape[1] else None
+        logs = self._log_probabilities(outputs)[:, order] if self.kind.probabilistic else None
+        # Probabilities round to 1 long before their logs do, which would tie the surest rows.
+        return Prediction(values[:, order], labels, logs, logs)
+
+    def score(self, problem: Problem, need: Need = Need.NOTHING) -> Scores:
         outputs = problem.data.outputs
         assert outputs is not None
-        classes = self.columns is not None
-        scores = Scores.empty(len(problem), classes)
-        entropy = np.empty(len(problem)) if self.kind.probabilistic else None
-        for part in spans(len(problem), outputs.batch_rows):
-            raw = outputs.matrix(part)
-            targets = self.targets(problem.targets, part, outputs.width)
-            scores.record(part, Scores.of(targets, targets - self.predict(raw), classes))
-            if entropy is not None:
-                entropy[part] = -self._log_probabilities(raw)[targets > 0]
-        return scores, entropy
+        parts = [
+            Scores.of(self._prediction(outputs.matrix(part)), problem.targets.values[part], need)
+            for part in spans(len(problem), outputs.batch_rows)
+        ]
+        return replace(Scores.join(parts), clusters=problem.clusters)
 
 
 def _two_logits(outputs: Array) -> Array:
@@ -113,7 +117,7 @@ def _by_values(outputs: Array, in_class: Array) -> OutputKind:
 
 
 def _softmax_fails(problem: Problem, columns: Array) -> bool:
-    scores, _ = Head(OutputKind.LOGITS, columns).score(problem)
+    scores = Head(OutputKind.LOGITS, columns).score(problem)
     return bool(scores.losses.mean() > UNEXPLAINED * problem.targets.matrix().var(0).sum())
 
 

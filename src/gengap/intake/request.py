@@ -1,9 +1,11 @@
 """What the user passed, and what the question at hand needs of it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 from gengap.data.options import ReadOptions, check_options
+from gengap.data.raw import Form
 from gengap.data.targets import Task
 from gengap.errors import InputError, listing
 from gengap.models.base import ModelOptions
@@ -11,6 +13,16 @@ from gengap.models.base import ModelOptions
 
 class Options(ReadOptions, ModelOptions, total=False):
     """How to read the data, and how to run the model."""
+
+
+@dataclass(frozen=True)
+class Demands:
+    """What a learner needs of its rows."""
+
+    name: str = "the learner"
+    form: Form = Form.NUMBERS
+    task: Task = "auto"  # the only one that it can learn, if it cannot learn both
+    columns: Sequence[str] | None = None  # the named columns that it was fitted on
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +33,9 @@ class Request:
     unlabelled: Any = None
     model: Any = None
     task: Task = "auto"
+    metric: str | None = None
+    positive: Any = None
+    demands: Demands = field(default_factory=Demands)
     standardize: bool = False
     reads_test: bool = False  # whether a test set is of use, also one that came with the training set
     holds_out: bool = True  # whether some training rows will be held out

@@ -5,7 +5,8 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
 from gengap.data.targets import Task, is_one_hot
-from gengap.errors import InputError
+from gengap.errors import InputError, option
+from gengap.intake.metric import find_metric
 from gengap.intake.request import Request
 from gengap.models.extraction import Extractor
 from gengap.notes import Notes
@@ -16,17 +17,49 @@ FEW_CLASSES = 20  # up to this many whole numbers are classes, however they are 
 def choose_task(request: Request, data: Dataset, model: Extractor | None, notes: Notes) -> Task:
     if request.task not in ("auto", "regression", "classification"):
         raise InputError(f"task must be 'auto', 'regression' or 'classification', not {request.task!r}.")
-    if request.task != "auto":
-        return request.task
     labels = data.labels
     assert labels is not None
+    demands = request.demands
+    task = request.task if request.task != "auto" else _guess(request, labels, data, model, notes)
+    if demands.task not in ("auto", task):
+        found = "numbers" if task == "regression" else "classes"
+        raise InputError(
+            f"{demands.name} is for {demands.task}, but the target is taken as {found}. Check "
+            f"{option('target')}, give {option('task', demands.task)}, or choose another learner."
+        )
+    return task
+
+
+def _guess(request: Request, labels: Array, data: Dataset, model: Extractor | None, notes: Notes) -> Task:
+    expected = _expected(request)
+    if expected == "regression" and labels.dtype != object:
+        return expected
     if labels.ndim > 1:
         return "classification" if is_one_hot(labels) else "regression"
+    if expected == "classification" and _could_be_classes(labels):
+        return expected
     if request.certifies and model and (task := _by_outputs(labels, data, model)):
         return task
     if request.memorises and labels.dtype.kind in "iu" and len(np.unique(labels)) <= FEW_CLASSES:
         return "classification"
     return _by_labels(labels, notes)
+
+
+def _expected(request: Request) -> Task:
+    """What the learner or the metric is for."""
+    if request.demands.task != "auto" or request.metric is None:
+        return request.demands.task
+    metric = find_metric(request.metric)
+    if metric.for_classes and metric.for_numbers:
+        return "auto"
+    return "classification" if metric.for_classes else "regression"
+
+
+def _could_be_classes(labels: Array) -> bool:
+    if labels.dtype.kind in "Ob":
+        return True
+    whole = (labels == np.round(labels)).all()
+    return bool(whole and len(np.unique(labels)) <= max(len(labels) / 2, 2))
 
 
 def _by_outputs(labels: Array, data: Dataset, model: Extractor) -> Task | None:
@@ -48,8 +81,8 @@ def _by_labels(labels: Array, notes: Notes) -> Task:
     other = "regression" if classes else "classification"
     count = len(np.unique(labels))
     notes.add(
-        f"The target has {count:,} distinct whole numbers, so this is {chosen}; --task {other} overrides "
-        "that."
+        f"The target has {count:,} distinct whole numbers, so this is {chosen}; "
+        f"{option('task', other)} overrides that."
     )
     return chosen
 

@@ -1,10 +1,12 @@
 """What a learner can tell about its gap: its curve, the theory's estimates, and the spectrum."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.learners.points import Point
 from gengap.theory.intervals import Interval
 
 ROWS_PER_FEATURE = 10  # N ≪ P: Eq. 10 is then within 6% of the full expression
@@ -19,6 +21,7 @@ class GapEstimate:
     assumes: str
     assumptions_met: bool
     agrees: bool | None  # within 10% of the measured interval; for Eq. 11, not below it
+    unmet: tuple[str, ...] = ()  # those of its assumptions that do not look met
     kind: str = "estimate"
 
 
@@ -26,14 +29,16 @@ class GapEstimate:
 class Theory:
     """Sample-corrected quantities of the mean-field theory."""
 
+    loss: str  # whose gap it is: "squared_error", or "log_loss" for a logistic layer
+    measured_gap: float  # in that loss
     rows: int  # P: distinct training rows
     width: int  # N: independent features, plus 1 for the intercept
-    effective_dimension: float  # d₁ at the ridge used
+    effective_dimension: float | None  # d₁ at the ridge used
     many_rows: bool  # whether N ≪ P
     residual: float | None  # ε_R, Eq. 9
     target_variance: float  # T of the centred targets, which Eq. 11 uses here
     target_power: float  # the paper's T = E|y|²
-    leverage_ratio: float
+    leverage_ratio: float | None
     mean_field: GapEstimate  # Eq. 7 at the ridge used
     leverage_corrected: GapEstimate  # that, times `leverage_ratio`
     asymptotic_gap: GapEstimate  # Eq. 10
@@ -51,14 +56,19 @@ class Spectrum:
 
 @dataclass(frozen=True)
 class MeasuredCurve:
-    """Means over random subsets, scored on the other rows. The last point holds rows out one at a time."""
+    """Means over random subsets, scored on the other rows. The last point holds out every row."""
 
     sizes: Array
-    ridge: Array
+    ridge: Array | None
     train_error: Array
     test_error: Array
     low: Array
     high: Array
+
+    @classmethod
+    def of(cls, points: Sequence[Point], ridges: Array | None) -> "MeasuredCurve":
+        sizes, train, test, low, high = np.array(points).T
+        return cls(np.maximum(sizes.round(), 2).astype(int), ridges, train, test, low, high)
 
 
 @dataclass(frozen=True)
@@ -74,17 +84,18 @@ class TheoryCurve:
 @dataclass(frozen=True)
 class LearningCurve:
     measured: MeasuredCurve
-    theory: TheoryCurve
-    agrees: bool  # whether the theory is within 10% of every measured interval
+    theory: TheoryCurve | None
+    agrees: bool | None  # whether the theory is within 10% of every measured interval
 
 
 def judge(
-    value: float | None, assumes: str, met: bool, gap: Interval, scale: float, ceiling: bool = False
+    value: float | None, conditions: Mapping[str, bool], gap: Interval, scale: float, ceiling: bool = False
 ) -> GapEstimate:
-    """Set an estimate, or a `ceiling`, against the measured gap. `scale` is the test error, for rounding."""
+    """Set an estimate, or a `ceiling`, against the measured gap. `scale` is the test loss, for rounding."""
+    assumes = ", ".join(conditions)
+    unmet = tuple(condition for condition, holds in conditions.items() if not holds)
     if value is None or not np.isfinite(value):
-        return GapEstimate(None, assumes, met, None)
-    if ceiling:
-        return GapEstimate(value, assumes, met, bool(value >= gap.low))
+        return GapEstimate(None, assumes, not unmet, None, unmet)
     margin = TOLERANCE * value + 1e-12 * scale
-    return GapEstimate(value, assumes, met, bool(gap.low - margin <= value <= gap.high + margin))
+    agrees = value >= gap.low if ceiling else gap.low - margin <= value <= gap.high + margin
+    return GapEstimate(value, assumes, not unmet, bool(agrees), unmet)

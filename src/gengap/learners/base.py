@@ -2,19 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, field
+from typing import Self
 
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
-from gengap.errors import Caution
+from gengap.errors import Caution, InputError, option
 from gengap.intake.arguments import check_level, check_seed
 from gengap.intake.problem import Problem
-from gengap.learners.accounts import LearningCurve, Spectrum, Theory
+from gengap.intake.request import Demands
+from gengap.learners.accounts import LearningCurve, MeasuredCurve, Spectrum, Theory
 from gengap.learners.measured import Measured
+from gengap.learners.points import Point
+from gengap.notes import Notes
+from gengap.runner.clock import Clock
 from gengap.runner.pool import Pool
 from gengap.theory.curves import Curve
+from gengap.theory.metrics import ERROR, Metric
 from gengap.theory.scores import Scores
 
 
@@ -22,8 +26,11 @@ from gengap.theory.scores import Scores
 class Settings:
     level: float = 0.9
     seed: int = 0
+    metric: Metric = ERROR  # besides the squared error and, for classes, accuracy
     pool: Pool | None = None
+    clock: Clock = field(default_factory=Clock)
     unlabelled: Dataset | None = None
+    notes: Notes = field(default_factory=Notes)
 
     def __post_init__(self) -> None:
         check_level(self.level)
@@ -32,11 +39,21 @@ class Settings:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A part of a problem's rows, and the errors that were measured with more of them."""
+    """An eighth of a problem's rows, and what was measured with more of them."""
 
     pilot: Problem
-    sizes: Array
-    errors: Array
+    errors: list[Point]
+    scores: list[Point]  # the same, in the chosen metric
+
+
+@dataclass(frozen=True)
+class LinearLayer:
+    centre: Array  # (N,)
+    weights: Array  # (N, Q)
+    offset: Array  # (Q,)
+
+    def __call__(self, x: Array) -> Array:
+        return (x - self.centre) @ self.weights + self.offset
 
 
 class Fit(ABC):
@@ -45,9 +62,13 @@ class Fit(ABC):
     learner: "Learner"
     problem: Problem
     settings: Settings
-    rotation: str  # how its own rows are held out
-    ridge: float
-    ridge_method: str
+    ridge: float | None = None  # the penalty, if it has one
+    ridge_method: str | None = None
+
+    @property
+    @abstractmethod
+    def rotation(self) -> str:
+        """How its own rows are held out."""
 
     @property
     @abstractmethod
@@ -57,7 +78,7 @@ class Fit(ABC):
     @property
     @abstractmethod
     def held_out(self) -> Scores:
-        """On the same rows, each by a fit that did not see it."""
+        """On the same rows, or as many as time allowed, each by a fit that did not see it."""
 
     @abstractmethod
     def score(self, other: Problem) -> Scores:
@@ -68,36 +89,63 @@ class Fit(ABC):
         """The same, on one row of each set of copies."""
 
     @abstractmethod
-    def retuned(self) -> "Fit":
-        """The same, with any penalty chosen afresh, which is what a forecast is about."""
+    def points(self, metric: Metric) -> list[Point]:
+        """The measured learning curve, up to the fits of `held_out`."""
 
     @abstractmethod
-    def learning_curve(self) -> LearningCurve:
-        """Up to the rows at hand."""
-
-    @abstractmethod
-    def curves(self) -> tuple[Curve, Curve | None]:
-        """The squared error at any size, and for classes the error rate."""
-
-    @abstractmethod
-    def checkpoint(self, rng: np.random.Generator) -> Checkpoint:
+    def checkpoint(self) -> Checkpoint:
         """What a backtest needs."""
 
-    @abstractmethod
+    @property
+    def cut_short(self) -> bool:
+        """Whether time ran out before any fit to nearly all the rows could be held out."""
+        return False
+
+    def last_point(self, metric: Metric) -> Point:
+        return self.points(metric)[-1]
+
+    def retuned(self) -> "Fit":
+        """The fit that a forecast is about."""
+        return self
+
+    def own_curve(self, metric: Metric) -> Curve | None:
+        """The loss at any size, where a theory of this learner gives it."""
+        return None
+
+    def learning_curve(self) -> LearningCurve:
+        return LearningCurve(MeasuredCurve.of(self.points(ERROR), None), None, None)
+
     def cautions(self) -> Iterator[Caution]:
-        """About the features, as this learner sees them."""
+        """About the features as this learner sees them."""
+        return iter(())
 
-    @abstractmethod
-    def explain(self, measured: Measured, fitted_features: bool) -> Theory:
+    def explain(self, measured: Measured, fitted_features: bool) -> Theory | None:
         """The theory's gaps, set against the measured one."""
+        return None
 
-    @abstractmethod
-    def spectrum(self) -> Spectrum:
-        """Of the features."""
+    def spectrum(self) -> Spectrum | None:
+        return None
+
+    def layer(self) -> LinearLayer | None:
+        """The fit, where it is an affine function, which can be certified."""
+        return None
 
 
 class Learner(ABC):
     """A way to train."""
+
+    name: str  # as results give it
+    title: str  # within a sentence
+    ranks_by: Metric | None = None  # in a comparison that names no metric, if not the usual one
+    is_fallback = False  # whether it stands in for a choice that the user has not made
+    fitted = False  # whether it came as a trained model, which stands for its fit to all the rows
+
+    @property
+    def demands(self) -> Demands:
+        return Demands(self.name)
+
+    def with_ridge(self, ridge: float) -> Self:
+        raise InputError(f"{option('ridge')} is the penalty of ridge and logistic, and {self.name} has none.")
 
     @abstractmethod
     def fit(self, problem: Problem, settings: Settings) -> Fit: ...

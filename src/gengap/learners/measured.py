@@ -1,17 +1,27 @@
-"""Errors and their gap, measured on rows."""
+"""Errors, scores and their gaps, measured on rows."""
 
 from dataclasses import dataclass
 
 from gengap.arrays import Array
+from gengap.learners.points import defined_terms
 from gengap.theory.intervals import Interval, difference_interval, mean_interval, rate_interval
+from gengap.theory.metrics import ACCURACY, Metric
 from gengap.theory.scores import Scores
 
 
 @dataclass(frozen=True)
-class Measured:
-    """Mean squared errors, summed over outputs. Accuracies are None for regression."""
+class CrossEntropy:
+    train: float
+    test: float
+    gap: float
+    gap_interval: Interval
 
-    method: str  # "test set", "leave-one-out" or "leave-group-out"
+
+@dataclass(frozen=True)
+class Measured:
+    """Errors are mean squared errors, summed over outputs. Accuracies are None for regression."""
+
+    method: str  # "test set", or how training rows were held out
     test_rows: int
     train_error: float
     train_error_interval: Interval
@@ -23,44 +33,89 @@ class Measured:
     train_accuracy_interval: Interval | None
     accuracy: float | None
     accuracy_interval: Interval | None
+    baseline_accuracy: float | None  # of always answering the commonest class
+    cross_entropy: CrossEntropy | None  # where there are probabilities
+    metric: str
+    positive: str | None  # the class that the metric is about
+    train_score: float
+    train_score_interval: Interval
+    test_score: float
+    test_score_interval: Interval
+    baseline_score: float  # of the best constant predictor for the test rows
+    score_gap: float  # how much better the training rows score
+    score_gap_interval: Interval  # for this very fit, whose training score is known exactly
 
 
-def _accuracy(scores: Scores, level: float, clusters: Array | None) -> tuple[float | None, Interval | None]:
-    if scores.correct is None:
+def _accuracy(scores: Scores, level: float) -> tuple[float | None, Interval | None]:
+    correct = scores.correct
+    if correct is None:
         return None, None
-    return float(scores.correct.mean()), rate_interval(scores.correct, level, clusters)
+    return float(correct.mean()), rate_interval(correct, level, scores.clusters)
+
+
+def _gap_interval(
+    before: Array, after: Array, train: Scores, test: Scores, level: float, paired: bool
+) -> Interval:
+    if paired:
+        return mean_interval(after - before, level, train.clusters)
+    around_before = mean_interval(before, level, train.clusters)
+    around_after = mean_interval(after, level, test.clusters)
+    return difference_interval(float(after.mean()), around_after, float(before.mean()), around_before)
+
+
+def _cross_entropy(train: Scores, test: Scores, level: float, paired: bool) -> CrossEntropy | None:
+    if train.entropy is None or test.entropy is None:
+        return None
+    trained = float(train.entropy.mean())
+    tested = float(test.entropy.mean())
+    around = _gap_interval(train.entropy, test.entropy, train, test, level, paired)
+    return CrossEntropy(trained, tested, tested - trained, around)
+
+
+def positive_name(metric: Metric, classes: tuple[str, ...] | None) -> str | None:
+    return None if classes is None or metric.positive is None else classes[metric.positive]
 
 
 def measure(
     train: Scores,
     test: Scores,
+    metric: Metric,
+    classes: tuple[str, ...] | None,
     level: float,
-    train_clusters: Array | None,
-    test_clusters: Array | None,
     rotation: str | None = None,
 ) -> Measured:
-    """With a `rotation`, both scores are of the same rows, and the gap is paired."""
+    """With a `rotation`, the test scores are of training rows that were held out."""
+    paired = rotation is not None and len(test) == len(train)
     trained = float(train.losses.mean())
     tested = float(test.losses.mean())
-    around_trained = mean_interval(train.losses, level, train_clusters)
-    around_tested = mean_interval(test.losses, level, test_clusters)
-    if rotation is None:
-        around_gap = difference_interval(tested, around_tested, trained, around_trained)
-    else:
-        around_gap = mean_interval(test.losses - train.losses, level, train_clusters)
-    train_accuracy, around_train_accuracy = _accuracy(train, level, train_clusters)
-    accuracy, around_accuracy = _accuracy(test, level, test_clusters)
+    train_accuracy, around_train_accuracy = _accuracy(train, level)
+    accuracy, around_accuracy = _accuracy(test, level)
+    train_loss = metric.mean(defined_terms(metric, train))
+    test_loss = metric.mean(defined_terms(metric, test))
+    around_train = metric.interval(train, level)
+    around_test = metric.interval(test, level)
     return Measured(
         method=rotation or "test set",
-        test_rows=len(test.losses),
+        test_rows=len(test),
         train_error=trained,
-        train_error_interval=around_trained,
+        train_error_interval=mean_interval(train.losses, level, train.clusters),
         test_error=tested,
-        test_error_interval=around_tested,
+        test_error_interval=mean_interval(test.losses, level, test.clusters),
         gap=tested - trained,
-        gap_interval=around_gap,
+        gap_interval=_gap_interval(train.losses, test.losses, train, test, level, paired),
         train_accuracy=train_accuracy,
         train_accuracy_interval=around_train_accuracy,
         accuracy=accuracy,
         accuracy_interval=around_accuracy,
+        baseline_accuracy=1 - ACCURACY.baseline(test.truth) if classes else None,
+        cross_entropy=_cross_entropy(train, test, level, paired),
+        metric=metric.name,
+        positive=positive_name(metric, classes),
+        train_score=metric.score(train_loss),
+        train_score_interval=Interval(*metric.scores(around_train.low, around_train.high)),
+        test_score=metric.score(test_loss),
+        test_score_interval=Interval(*metric.scores(around_test.low, around_test.high)),
+        baseline_score=metric.score(metric.baseline(test.truth)),
+        score_gap=test_loss - train_loss,
+        score_gap_interval=Interval(around_test.low - train_loss, around_test.high - train_loss),
     )

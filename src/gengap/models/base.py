@@ -53,6 +53,7 @@ class Adapter(ABC):
     batch_size = 64
     takes_objects = False  # whether images reach it undecoded
     source = b""  # the code that built it
+    estimator: Any = None  # a fitted estimator with no last layer, whose clone can be a learner
 
     def __init__(self, name: str, layer: str | None):
         self.name, self.layer = name, layer

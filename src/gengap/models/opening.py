@@ -1,6 +1,5 @@
 """From what the user called a model to its adapter."""
 
-import importlib.util
 import os
 import re
 import sys
@@ -9,18 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from gengap.data import files, tensors
-from gengap.errors import InputError, first_line, listing, require
+from gengap.errors import InputError, require
 from gengap.models.base import Adapter, ModelOptions
 from gengap.models.function import FunctionModel
 from gengap.models.own import Network, OwnModel
+from gengap.models.scripts import Script
 from gengap.networks.dense import DenseNetwork
 
 FORMS = "timm:NAME, hf:NAME, FILE.onnx, or FILE.py:FUNCTION with --weights"
 
 
 def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
-    if isinstance(model, str) and (found := re.fullmatch(r"(.+\.py):(\w+)", model)):
-        return _from_code(Path(found[1]), found[2], options, trust)
+    if isinstance(model, Adapter):
+        return model
+    if script := Script.named(model):
+        return _from_code(script, options, trust)
     if options.get("weights") is not None:
         raise InputError(
             "--weights goes with --model FILE.py:FUNCTION, which builds the model to load them into."
@@ -56,15 +58,15 @@ def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> A
 
         return TorchModel(model, name, layer, options.get("device"), owned)
     if (library := sys.modules.get("sklearn.base")) and isinstance(model, library.BaseEstimator):
-        from gengap.models.scikit import ScikitModel
+        from gengap.models.scikit import open_estimator
 
-        return ScikitModel(getattr(model, "best_estimator_", model), layer)
+        return open_estimator(model, layer)
     if callable(model) and not isinstance(model, type):
         return FunctionModel(model, getattr(model, "__name__", name), layer)
     if isinstance(model, Mapping):
         raise InputError(f"{name} holds weights, but no model. Give --model FILE.py:FUNCTION and --weights.")
     raise InputError(
-        f"{name} is not a model. Pass a PyTorch module, a scikit-learn MLP, a function, or {FORMS}."
+        f"{name} is not a model. Pass a PyTorch module, a fitted estimator, a function, or {FORMS}."
     )
 
 
@@ -94,33 +96,15 @@ def _from_file(path: Path, options: ModelOptions, trust: bool) -> Adapter:
     return _from_object(tensors.load_pickle(path, trust), str(path), options, owned=True)
 
 
-def _from_code(path: Path, function: str, options: ModelOptions, trust: bool) -> Adapter:
-    with files.reading(path):
-        source = path.read_bytes()
-    spec = importlib.util.spec_from_file_location("gengap_user_model", path)
-    assert spec is not None
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    sys.path.insert(0, folder := str(path.resolve().parent))
-    try:
-        exec(compile(source, path, "exec"), vars(module))  # not the loader, whose cache can be stale
-        if function not in vars(module):
-            defined = [
-                name for name, value in vars(module).items() if getattr(value, "__module__", "") == spec.name
-            ]
-            raise InputError(f"{path} has no function {function!r}. It defines {listing(defined) or 'none'}.")
-        model = vars(module)[function]()
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:  # the user's own code
-        raise InputError(
-            f"{path}:{function} failed with {type(error).__name__}: {first_line(error)}."
-        ) from error
-    finally:
-        sys.path.remove(folder)
+def _from_code(script: Script, options: ModelOptions, trust: bool) -> Adapter:
+    model, _ = script.load()
+    if not hasattr(model, "predict"):
+        with script.running():
+            model = model()
     if (weights := options.get("weights")) is not None:
         _load_weights(model, Path(weights), trust)
-    adapter = _from_object(model, f"{path}:{function}", options, owned=True)
-    adapter.source = source
+    adapter = _from_object(model, str(script), options, owned=True)
+    adapter.source = script.source()
     return adapter
 
 

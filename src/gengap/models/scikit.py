@@ -1,4 +1,4 @@
-"""scikit-learn's multi-layer perceptrons, alone or at the end of a Pipeline."""
+"""Fitted scikit-learn estimators. Only a multi-layer perceptron has a last layer and features."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -35,16 +35,49 @@ def _flatten(model: Any, name: str = "") -> list[tuple[str, Any]]:
     return [step for inner, part in model.steps for step in _flatten(part, inner)]
 
 
+def last_step(estimator: Any) -> Any:
+    steps = _flatten(estimator)
+    return steps[-1][1] if steps else estimator
+
+
+def open_estimator(model: Any, layer: str | None) -> Adapter:
+    best = getattr(model, "best_estimator_", model)
+    if isinstance(last_step(best), MLPClassifier | MLPRegressor):
+        return ScikitModel(best, layer)
+    return OpaqueModel(model)
+
+
+class OpaqueModel(Adapter):
+    """It predicts, and that is all."""
+
+    def __init__(self, model: Any):
+        super().__init__(type(last_step(model)).__name__, None)
+        if not hasattr(model, "predict"):
+            raise self._no_layer()
+        self.estimator = model
+
+    def _no_layer(self) -> InputError:
+        return InputError(
+            f"{self.name} has no last layer to take features from or to certify. Use an MLPClassifier or "
+            "MLPRegressor. analyze, forecast and compare take any estimator that predicts."
+        )
+
+    def identity(self) -> None:
+        return None
+
+    def run(self, batch: Array) -> Pass:
+        raise self._no_layer()
+
+    def trace(self, shape: Shape) -> Traced:
+        raise self._no_layer()
+
+
 class ScikitModel(Adapter):
     batch_size = 4096
 
     def __init__(self, model: Any, layer: str | None):
         *self.steps, (_, self.network) = _flatten(model)
         super().__init__(type(self.network).__name__, layer)
-        if not isinstance(self.network, MLPClassifier | MLPRegressor):
-            raise InputError(
-                f"{self.name} has no last layer to analyse. Use an MLPClassifier or MLPRegressor."
-            )
         if not hasattr(self.network, "coefs_"):
             raise InputError(f"This {self.name} is not fitted. Call its fit method first.")
         self.model = model

@@ -50,7 +50,8 @@ def fragment(result: object) -> str:
 def main_figure(result: object) -> "Figure":
     from gengap.report import figures
 
-    charts = [section.chart for section in describe(result).sections if section.chart]
+    document = describe(result)
+    charts = list(filter(None, [document.chart, *(section.chart for section in document.sections)]))
     if not charts:
         raise InputError("This result has nothing to plot.")
     return figures.figure(charts[0])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gengap.gap.analyze import Analysis
+from gengap.learners.accounts import Spectrum, Theory, TheoryCurve
 from gengap.report.axes import (
     BLUE,
     GREEN,
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def learning_curve(result: Analysis) -> Chart:
-    measured, theory, facts = result.curve.measured, result.curve.theory, result.theory
+def learning_curve(result: Analysis, theory: TheoryCurve, facts: Theory) -> Chart:
+    measured = result.curve.measured
 
     def errors(axes: "Axes") -> None:
         error_bars(
@@ -86,14 +87,13 @@ def learning_curve(result: Analysis) -> Chart:
     )
 
 
-def spectrum(result: Analysis) -> Chart:
-    modes = result.spectrum
+def spectrum(modes: Spectrum, ridge: float) -> Chart:
+    """`ridge` is λ over the rows."""
     order = np.arange(1, len(modes.eigenvalues) + 1)
     marker = "o" if len(order) < 40 else ""
 
     def eigenvalues(axes: "Axes") -> None:
         axes.plot(order, modes.eigenvalues, color=BLUE, marker=marker)
-        ridge = result.ridge / result.rows
         if modes.eigenvalues[-1] / 100 < ridge:
             axes.axhline(ridge, linestyle="--", color=GREY, label="Ridge / rows")
             axes.legend()

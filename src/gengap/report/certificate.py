@@ -189,4 +189,4 @@ def describe_construction(result: Construction) -> Document:
         f"Built by {how} of Chen et al. from {result.data}, and saved to {result.path}. For its test error, "
         "run gengap certify."
     )
-    return Document("Zero-loss network", [answer], about, [], notes=result.notes)
+    return Document("Zero-loss network", [answer], about, [], choices=result.notes)

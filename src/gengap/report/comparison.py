@@ -8,70 +8,85 @@ import numpy as np
 from gengap.forecasting.compare import Comparison
 from gengap.report.axes import GREY, PALETTE, literal, rows_axis
 from gengap.report.document import Chart, Document, Grid, Section
-from gengap.report.wording import number, percent, span
+from gengap.report.scores import Scale, capital, subject
+from gengap.report.wording import joined
+from gengap.theory.curves import LARGEST_SIZE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def describe(result: Comparison) -> Document:
+def _answer(result: Comparison, scale: Scale) -> list[str]:
     best, *others = result.ranking
-    close = [other.name for other in others if not other.clearly_worse]
-    verdict = (
-        f"This pilot cannot separate it from {', '.join(close)}."
-        if close
-        else "It is clearly ahead of the rest."
-    )
-    answer = (
-        f"With {result.budget:,} labelled rows, {best.name} should be best, with a squared error of about "
-        f"{number(best.forecast.test_error[0])}. {verdict}"
-    )
-    header = [
-        "Features",
-        "Error now",
-        f"At {result.budget:,}",
-        f"Above the best ({result.level:.0%} interval)",
+    ahead = best.forecast
+    around = scale.span(ahead.score_low[0], ahead.score_high[0])
+    reach = f"{scale.named(ahead.score[0])} ({result.level:.0%} interval {around})"
+    budget = f"With {result.budget:,} labelled rows"
+    baseline = f"against {scale(ahead.baseline_score)} for the best constant answer"
+    rival = min(others, key=lambda one: one.excess_low)
+    lead = scale.gap(rival.behind, rival.behind_low, rival.behind_high)
+    if result.too_close:
+        close = joined([best.name, *(one.name for one in others if not one.clearly_worse)])
+        return [
+            f"{budget}, it is too close to call between {close}.",
+            f"The likeliest to be best is {best.name}, with {reach}, {baseline}.",
+            f"Its lead over {rival.name} is {lead}, so it may be no lead at all.",
+        ]
+    return [
+        f"{budget}, {best.name} should be best, with {reach}, {baseline}.",
+        f"It is clearly ahead of the rest: its lead over {rival.name} is {lead}.",
     ]
+
+
+def describe(result: Comparison) -> Document:
+    best = result.ranking[0]
+    scale = Scale.of(result.metric, best.forecast.positive)
     rows = []
     for one in result.ranking:
-        excess = (
-            "" if one is best else f"{percent(one.excess)} ({span(one.excess_low, one.excess_high, percent)})"
-        )
-        accuracy = [] if one.forecast.accuracy is None else [percent(one.forecast.accuracy[0])]
-        rows.append(
-            [
-                one.name,
-                number(one.forecast.pilot_error),
-                number(one.forecast.test_error[0]),
-                excess,
-                *accuracy,
-            ]
-        )
-    text = [f"{c.after} overtakes {c.before} at about {c.size:,} rows." for c in result.crossings] or [
-        "No curves cross."
+        ahead = one.forecast
+        at_budget = scale.with_span(ahead.score[0], ahead.score_low[0], ahead.score_high[0])
+        behind = "" if one is best else scale.gap(one.behind, one.behind_low, one.behind_high)
+        rows.append([one.name, scale(ahead.pilot_score), at_budget, behind])
+    table = Grid(
+        ["", f"{capital(scale.metric.title)} now", f"At {result.budget:,} rows", "Behind the best"], rows
+    )
+    text = [f"Intervals are {result.level:.0%}. {scale.constant(best.forecast.baseline_score)}"]
+    text += [
+        f"By the estimates, {c.after} overtakes {c.before} at about {c.size:,} rows."
+        for c in result.crossings
     ]
-    table = Grid(header if best.forecast.accuracy is None else [*header, "Accuracy"], rows)
-    about = f"{len(rows)} feature sets for the same {result.rows:,} labelled rows."
-    section = Section("Ranking", "estimated", text, table, chart=_chart(result))
-    return Document("Feature sets compared", [answer], about, [section], result.warnings, result.notes)
+    learners = {one.name: subject(one.forecast.learner, one.forecast.model) for one in result.ranking}
+    if len(set(learners.values())) == 1:
+        who = f"Each is {learners[best.name]}."
+    else:
+        who = "; ".join(f"{name} is {learner}" for name, learner in learners.items()) + "."
+    about = f"{len(rows)} candidates on the same {result.rows:,} labelled rows. {who}"
+    sections = [Section("Ranking", "estimated", text, table)]
+    answer = _answer(result, scale)
+    return Document(
+        "Candidates compared", answer, about, sections, result.warnings, result.notes, _chart(result, scale)
+    )
 
 
-def _chart(result: Comparison) -> Chart:
+def _chart(result: Comparison, scale: Scale) -> Chart:
+    least = max(min(result.rows / 4, result.budget), 2)
+    sizes = np.geomspace(least, min(2 * max(result.budget, result.rows), LARGEST_SIZE), 100).round()
+
     def panel(axes: "Axes") -> None:
-        least = max(min(result.rows / 4, result.budget), 2)
-        sizes = np.geomspace(least, min(2 * max(result.budget, result.rows), 1e15), 100).round()
         for one, colour in zip(result.ranking, cycle(PALETTE)):
             line = one.forecast.at(sizes)
-            axes.fill_between(sizes, line.low, line.high, color=colour, alpha=0.12, linewidth=0)
-            axes.plot(sizes, line.test_error, color=colour, label=" " + literal(one.name[-40:]))
-            axes.plot(result.rows, one.forecast.pilot_error, "o", color=colour)
+            band = scale.factor * line.score_low, scale.factor * line.score_high
+            axes.fill_between(sizes, *band, color=colour, alpha=0.12, linewidth=0)
+            axes.plot(sizes, scale.factor * line.score, color=colour, label=" " + literal(one.name[-40:]))
+            axes.plot(line.measured.sizes[-1], scale.factor * line.pilot_score, "o", color=colour)
         axes.axvline(result.budget, color=GREY, linestyle=":", label=" Budget")
-        axes.set_ylabel("Test error")
+        axes.set_ylabel(scale.label)
         rows_axis(axes, "Labelled rows")
         axes.legend()
 
     return Chart(
         [panel],
-        "Dots are measured and lines are forecast; the lowest line at the budget wins. Bands may overlap "
-        "even when the ranking is clear, because much of their width is noise that all the sets share.",
+        f"Dots are measured and lines are forecast; the {'highest' if scale.metric.rises else 'lowest'} line "
+        "at the budget is the best. Bands may overlap even when the ranking is clear, because much of their "
+        "width is noise that all the candidates share.",
     )

@@ -23,6 +23,7 @@ class Chart:
     panels: Sequence[Callable[["Axes"], None]]
     reading: str
     columns: int | None = None
+    wide: bool = False  # whether it needs room for a legend beside it
 
 
 @dataclass(frozen=True)
@@ -44,5 +45,14 @@ class Document:
     answer: Sequence[str]
     about: str
     sections: Sequence[Section]
-    warnings: Sequence[Caution] = ()
-    notes: Sequence[str] = ()
+    cautions: Sequence[Caution] = ()
+    choices: Sequence[str] = ()  # that were made for the user
+    chart: Chart | None = None  # the one that shows the answer
+
+    @property
+    def warnings(self) -> list[Caution]:
+        return [caution for caution in self.cautions if not caution.harmless]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.choices, *(caution.message for caution in self.cautions if caution.harmless)]

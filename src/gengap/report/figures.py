@@ -35,10 +35,9 @@ STYLE: Any = {
 def figure(chart: Chart) -> Figure:
     columns = chart.columns or len(chart.panels)
     rows = max(-(-len(chart.panels) // columns), 1)
+    width = (6.4, 8.4, 10.2, 12)[min(columns + chart.wide, 4) - 1]
     with mpl.rc_context(STYLE):
-        drawn = Figure(
-            figsize=((6.4, 8.4, 10.2, 12)[min(columns, 4) - 1], 2.8 * rows + 0.6), layout="constrained"
-        )
+        drawn = Figure(figsize=(width, 2.8 * rows + 0.6), layout="constrained")
         for place, panel in enumerate(chart.panels, 1):
             panel(drawn.add_subplot(rows, columns, place))
     return drawn

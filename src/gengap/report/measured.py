@@ -1,40 +1,45 @@
-"""Measured errors in a sentence and a table."""
+"""What was measured, in sentences and tables."""
 
 from gengap.learners.measured import Measured
 from gengap.report.document import Grid
-from gengap.report.wording import interval, number, percent
+from gengap.report.scores import Scale, capital
+from gengap.report.wording import interval, number
 
 
-def gap_sentence(subject: str, measured: Measured, level: float) -> str:
-    sentence = (
-        f"{subject} is {number(measured.gap)} ({level:.0%} interval {interval(measured.gap_interval)}): "
-        f"squared error is {number(measured.train_error)} on training rows and {number(measured.test_error)} "
-        "on unseen rows."
-    )
-    if measured.accuracy is None:
-        return sentence
-    return f"{sentence} Accuracy is {percent(measured.train_accuracy)} and {percent(measured.accuracy)}."
-
-
-def measured_table(measured: Measured, level: float) -> Grid:
-    rows = [
-        ["Train error", number(measured.train_error, 4), interval(measured.train_error_interval)],
-        [
-            f"Test error ({measured.method})",
-            number(measured.test_error, 4),
-            interval(measured.test_error_interval),
-        ],
-        ["Gap", number(measured.gap, 4), interval(measured.gap_interval)],
+def sentences(who: str, measured: Measured, level: float) -> list[str]:
+    scale = Scale.of(measured.metric, measured.positive)
+    around = measured.test_score_interval
+    return [
+        scale.quality(who, measured.test_score, around, measured.baseline_score, level),
+        scale.overfitting(measured.train_score, measured.test_score, around),
     ]
-    if measured.accuracy is not None:
-        rows.append(
-            [
-                "Train accuracy",
-                percent(measured.train_accuracy),
-                interval(measured.train_accuracy_interval, percent),
-            ]
-        )
-        rows.append(
-            ["Test accuracy", percent(measured.accuracy), interval(measured.accuracy_interval, percent)]
-        )
-    return Grid(["", "Value", f"{level:.0%} interval"], rows)
+
+
+def score_table(measured: Measured, level: float) -> Grid:
+    scale = Scale.of(measured.metric, measured.positive)
+    gap_name = "Gap, in points" if scale.metric.percent else "Gap"
+    rows = [
+        ["Training rows", scale(measured.train_score), ""],
+        [
+            f"Unseen rows ({measured.method})",
+            scale(measured.test_score),
+            interval(measured.test_score_interval, scale),
+        ],
+        [
+            gap_name,
+            scale.difference(measured.score_gap),
+            interval(measured.score_gap_interval, scale.difference),
+        ],
+        ["Best constant answer", scale(measured.baseline_score), ""],
+    ]
+    return Grid(["", capital(scale.title), f"{level:.0%} interval"], rows)
+
+
+def losses_table(measured: Measured, level: float) -> Grid:
+    """The losses that the theory is about."""
+    errors = measured.train_error, measured.test_error, measured.gap
+    rows = [["Squared error", *(number(value, 4) for value in errors), interval(measured.gap_interval)]]
+    if entropy := measured.cross_entropy:
+        values = entropy.train, entropy.test, entropy.gap
+        rows.append(["Log loss", *(number(value, 4) for value in values), interval(entropy.gap_interval)])
+    return Grid(["", "Train", "Unseen", "Gap", f"{level:.0%} interval of the average gap"], rows)

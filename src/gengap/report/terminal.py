@@ -1,6 +1,7 @@
 """A document in the terminal. Users' names stay text: nothing here is parsed as markup."""
 
 import io
+import textwrap
 
 from rich import box
 from rich.console import Console
@@ -10,33 +11,50 @@ from rich.text import Text
 from gengap.report.document import Document, Grid
 from gengap.report.wording import printable
 
+UNLIMITED = 100_000
+
 
 def _text(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def _table(table: Grid) -> RichTable:
+def _print_table(table: Grid, console: Console) -> None:
+    """Cells wrap only on a terminal, and only between words. Failing that, lines run on."""
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
     for heading in table.header:
-        drawn.add_column(_text(heading), overflow="fold")
+        drawn.add_column(_text(heading))
     for row in table.rows:
         drawn.add_row(*map(_text, row))
-    return drawn
+    needs = console.measure(drawn, options=console.options.update_width(UNLIMITED))
+    widest_word = max(
+        len(word) for row in (table.header, *table.rows) for word in " ".join([*row, "."]).split()
+    )
+    wraps_well = (widest_word + 3) * len(table.header) <= console.width
+    if not (console.is_terminal and wraps_well):
+        drawn.width = needs.maximum
+    console.print(drawn, crop=False)
+
+
+def _print_paragraph(text: str, console: Console, style: str = "") -> None:
+    for line in textwrap.wrap(printable(text), console.width, break_long_words=False, break_on_hyphens=False):
+        console.print(Text(line, style), soft_wrap=True)
 
 
 def print_summary(document: Document, console: Console) -> None:
     for sentence in document.answer:
-        console.print(_text(sentence, "bold"))
+        _print_paragraph(sentence, console, "bold")
     console.print()
-    console.print(_text(document.about, "dim"))
+    _print_paragraph(document.about, console, "dim")
     for section in document.sections:
         if not section.page_only:
             console.print()
-            console.print(_text(section.title, "bold cyan") + _text(f" ({section.kind})", "not bold"))
+            console.print(
+                _text(section.title, "bold cyan") + _text(f" ({section.kind})", "not bold"), soft_wrap=True
+            )
             if section.table:
-                console.print(_table(section.table))
+                _print_table(section.table, console)
             for paragraph in section.text:
-                console.print(_text(paragraph))
+                _print_paragraph(paragraph, console)
 
 
 def print_cautions(document: Document, console: Console) -> None:

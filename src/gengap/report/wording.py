@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from gengap.theory.intervals import Interval
 
@@ -19,6 +19,15 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def percent(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.1%}"
+
+
+def rounded(count: float) -> str:
+    """A number of rows, to two digits."""
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def joined(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def span(low: float, high: float, form: Callable[[float], str] = number) -> str:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self, TypeVar
 
 from gengap.errors import InputError
@@ -96,3 +97,8 @@ class Pool:
             while due in early:
                 yield early.pop(due)
                 due += 1
+
+
+def optional_pool(workers: int | None, scheduler: str | None) -> AbstractContextManager[Pool | None]:
+    """None, so that work is done in this process, unless one of the two is given."""
+    return nullcontext() if workers is None and scheduler is None else Pool(workers, scheduler)

@@ -18,13 +18,15 @@ class Band(NamedTuple):
     low: Array
     high: Array
 
+    def covers(self, values: Array) -> Array:
+        return (self.low <= values) & (values <= self.high)
+
 
 class Change(NamedTuple):
-    """From the measured loss to that at each size, in logs."""
+    """Standard deviations of the log change from the measured loss to that at each size."""
 
-    expected: Array
-    share_in_doubt: float  # its standard deviation, as a share of it
-    spread: Array  # a further standard deviation
+    shared: Array  # the part that other curves for the same labels may have in common
+    own: Array
 
 
 class Curve(ABC):

@@ -15,9 +15,6 @@ class Interval:
     low: float
     high: float
 
-    def scaled(self, factor: float) -> "Interval":
-        return Interval(self.low * factor, self.high * factor)
-
 
 def influence(values: Array, clusters: Array | None) -> Array:
     """Each independent unit's contribution to the error of the mean: rows, or clusters of rows."""
@@ -56,13 +53,35 @@ def difference_interval(
     return Interval(float(first - second - below), float(first - second + above))
 
 
-def rate_interval(successes: Array, level: float, clusters: Array | None = None) -> Interval:
-    """Wilson's interval; clusters shrink the row count to what they are worth."""
-    rate, count = float(successes.mean()), float(len(successes))
-    if clusters is not None:
-        error = standard_error(successes.astype(float), clusters)
-        count = min(count, rate * (1 - rate) / error**2) if error > 0 else len(np.unique(clusters))
+def wilson(rate: float, count: float, level: float) -> Interval:
     z2 = special.ndtri((1 + level) / 2) ** 2
     centre = (rate * count + z2 / 2) / (count + z2)
     half = np.sqrt(z2 * (count * rate * (1 - rate) + z2 / 4)) / (count + z2)
     return Interval(min(max(float(centre - half), 0.0), rate), max(min(float(centre + half), 1.0), rate))
+
+
+def rate_interval(successes: Array, level: float, clusters: Array | None = None) -> Interval:
+    """Wilson's interval; clusters shrink the row count to what they are worth."""
+    rate = float(successes.mean())
+    count = float(len(successes))
+    if clusters is not None:
+        error = standard_error(successes.astype(float), clusters)
+        count = min(count, rate * (1 - rate) / error**2) if error > 0 else len(np.unique(clusters))
+    return wilson(rate, count, level)
+
+
+def share_interval(terms: Array, level: float, clusters: Array | None, witnesses: float) -> Interval:
+    """For a mean between 0 and 1: Wilson's, at the number of rows that its standard error is worth.
+
+    A rare class may not yet have shown its hard rows, or its easy ones, and the standard error cannot
+    know. So each end also allows for one of the `witnesses` having come out the other way.
+    """
+    share = float(np.clip(terms.mean(), 0, 1))
+    error = standard_error(terms, clusters)
+    around = Interval(share, share)
+    if error > 1e-12 and 0 < share < 1:
+        around = wilson(share, share * (1 - share) / error**2, level)
+    step = special.ndtri((1 + level) / 2) / (witnesses + 2)
+    low = share - np.hypot(share - around.low, step * share)
+    high = share + np.hypot(around.high - share, step * (1 - share))
+    return Interval(max(float(low), 0.0), min(float(high), 1.0))

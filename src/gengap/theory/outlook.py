@@ -51,7 +51,7 @@ class Outlook(Curve):
 
     def change(self, sizes: Array) -> Change:
         change, spread = self.steps(sizes)
-        return Change(change, SHAPE_ERROR * self.dependence, spread.mean(0))
+        return Change(SHAPE_ERROR * self.dependence * np.abs(change), spread.mean(0))
 
     def band(self, sizes: Array) -> Band:
         change, spread = self.steps(sizes)
@@ -110,7 +110,7 @@ class RateOutlook(Curve):
     def change(self, sizes: Array) -> Change:
         change, spread = self.errors.steps(sizes)
         share = RATE_SHAPE_ERROR * self.errors.dependence
-        return Change(RATE_EXPONENT * change, share, RATE_EXPONENT * spread.mean(0))
+        return Change(RATE_EXPONENT * share * np.abs(change), RATE_EXPONENT * spread.mean(0))
 
     def band(self, sizes: Array) -> Band:
         change, spread = self.errors.steps(sizes)

@@ -1,57 +1,63 @@
 """A least-squares linear layer: held out exactly, and described by the mean-field theory."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from gengap.arrays import Array
 from gengap.errors import Caution
 from gengap.intake.problem import Problem
 from gengap.learners.accounts import LearningCurve, Spectrum, Theory
-from gengap.learners.base import Checkpoint, Fit, Learner, Settings
+from gengap.learners.base import Checkpoint, Fit, Learner, LinearLayer, Settings
 from gengap.learners.measured import Measured
+from gengap.learners.points import Point
 from gengap.learners.ridge import checks, explanation, pilot, subsets
 from gengap.learners.ridge.solver import Solver
+from gengap.notes import Topic
 from gengap.theory.curves import Curve
-from gengap.theory.intervals import Interval, rate_interval
+from gengap.theory.intervals import Interval
+from gengap.theory.metrics import SQUARED_ERROR, Family, Metric
 from gengap.theory.outlook import Outlook, RateOutlook
-from gengap.theory.scores import Scores
+from gengap.theory.scores import LEAST_SCORE, Need, Scores
 
 SHARE_ERROR = 0.25  # how far off the theory's gap may be on real features
 
 
 @dataclass(frozen=True)
-class LinearLayer:
-    centre: Array  # (N,)
-    weights: Array  # (N, Q)
-    offset: Array  # (Q,)
-
-    def __call__(self, x: Array) -> Array:
-        return (x - self.centre) @ self.weights + self.offset
-
-
-@dataclass(frozen=True)
 class RidgeLearner(Learner):
     ridge: float | None = None  # None for the least held-out error
+    is_fallback: bool = False
+    name = "ridge"
+    title = "ridge regression"
+    ranks_by = SQUARED_ERROR  # which it minimises, and which its theory forecasts
+
+    def with_ridge(self, ridge: float) -> Self:
+        return replace(self, ridge=ridge)
 
     def fit(self, problem: Problem, settings: Settings) -> "RidgeFit":
-        return RidgeFit(self, problem, settings, self.ridge)
+        if settings.metric.need is Need.PROBABILITIES:
+            how = f"its scores are held between {LEAST_SCORE} and 1, and scaled to sum to 1"
+            settings.notes.add(f"Ridge gives no probabilities, so {how}.", topic=Topic.LEARNER)
+        return RidgeFit(self, Solver(problem, settings.pool, settings.metric.need), settings, self.ridge)
 
 
 class RidgeFit(Fit):
     learner: RidgeLearner
+    ridge: float
 
-    def __init__(self, learner: RidgeLearner, problem: Problem, settings: Settings, ridge: float | None):
+    def __init__(self, learner: RidgeLearner, solver: Solver, settings: Settings, ridge: float | None):
         self.learner = learner
-        self.problem = problem
+        self.problem = solver.problem
         self.settings = settings
-        self._solver = Solver(problem, settings.pool)
-        self.rotation = "leave-one-out" if problem.clusters is None else "leave-group-out"
-        self.ridge = self._solver.best_ridge if ridge is None else ridge
+        self._solver = solver
+        self.ridge = solver.best_ridge if ridge is None else ridge
         self.ridge_method = self.rotation if learner.ridge is None else "given"
+
+    @property
+    def rotation(self) -> str:
+        return "leave-one-out" if self.problem.clusters is None else "leave-group-out"
 
     @property
     def trained(self) -> Scores:
@@ -68,35 +74,45 @@ class RidgeFit(Fit):
         """With m copies of each row, a ridge weighs 1/m as much."""
         if self.problem.copies is None:
             return self
-        problem = self.problem.distinct()
-        ridge = self.ridge * (len(problem) / len(self.problem))
-        return RidgeFit(self.learner, problem, self.settings, ridge)
+        solver = Solver(self.problem.distinct(), self.settings.pool, self._solver.need)
+        ridge = self.ridge * (len(solver.problem) / len(self.problem))
+        return RidgeFit(self.learner, solver, self.settings, ridge)
+
+    def retuned(self) -> "RidgeFit":
+        """At the best ridge, as the theory's curve is."""
+        if self.ridge == self._solver.best_ridge:
+            return self
+        return RidgeFit(replace(self.learner, ridge=None), self._solver, self.settings, None)
+
+    @cached_property
+    def _refitted(self) -> subsets.RefittedCurve:
+        fixed = None if self.learner.ridge is None else self.ridge
+        return subsets.RefittedCurve(self._solver, fixed, self.settings)
+
+    def points(self, metric: Metric) -> list[Point]:
+        return self._refitted.points(metric)
+
+    def last_point(self, metric: Metric) -> Point:
+        return subsets.whole_point(metric, self._solver.at(self.ridge), self.settings.level)
 
     def learning_curve(self) -> LearningCurve:
-        fixed = None if self.learner.ridge is None else self.ridge
-        return subsets.learning_curve(self._solver, fixed, self.settings.level, self.settings.seed)
+        return self._refitted.with_theory()
 
     @cached_property
     def _outlook(self) -> Outlook:
         return pilot.outlook(self._solver, self.settings)
 
-    def curves(self) -> tuple[Curve, Curve | None]:
-        correct = self._solver.best.held_out.correct
-        if correct is None:
-            return self._outlook, None
-        around = rate_interval(~correct, self.settings.level, self.problem.clusters)
-        return self._outlook, RateOutlook(self._outlook, 1 - float(correct.mean()), around)
+    def own_curve(self, metric: Metric) -> Curve | None:
+        held = self._solver.best.held_out
+        if metric.family is Family.SQUARES:
+            return pilot.repinned(self._outlook, self._solver, metric.terms(held))
+        if metric.family is Family.RATE:
+            rate = metric.mean(metric.terms(held))
+            return RateOutlook(self._outlook, rate, metric.interval(held, self.settings.level))
+        return None
 
-    def retuned(self) -> "RidgeFit":
-        if self.ridge == self._solver.best_ridge:
-            return self
-        other = copy(self)
-        other.learner = replace(self.learner, ridge=None)
-        other.ridge = self._solver.best_ridge
-        return other
-
-    def checkpoint(self, rng: np.random.Generator) -> Checkpoint:
-        return subsets.checkpoint(self._solver, rng, self.settings.level)
+    def checkpoint(self) -> Checkpoint:
+        return subsets.checkpoint(self._solver, self.settings)
 
     def cautions(self) -> Iterator[Caution]:
         return checks.of_features(self._solver.system, self.problem.data.inputs.width, self.ridge)

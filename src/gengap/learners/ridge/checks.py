@@ -13,7 +13,9 @@ def _redundant(system: RidgeSystem, features: int) -> Iterator[Caution]:
     parts = [f"{count:,} {'is' if count == 1 else 'are'} {what}" for what, count in counts.items() if count]
     if parts:
         found = " and ".join(parts)
-        yield Caution("redundant-features", f"Of {features:,} features, {found}. N counts only the rest.")
+        yield Caution(
+            "redundant-features", f"Of {features:,} features, {found}. That does no harm.", harmless=True
+        )
 
 
 def of_features(system: RidgeSystem, features: int, ridge: float) -> Iterator[Caution]:

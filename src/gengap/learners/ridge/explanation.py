@@ -34,12 +34,15 @@ def explain(solver: Solver, ridge: float, measured: Measured, fitted_features: b
     eq10 = None if residual is None else float(asymptotic_gap(residual, width, system.rows))
     eq11 = float(asymptotic_gap(system.target_variance, width, system.rows))
 
-    independent = solver.problem.groups is None and not fitted_features
     many_rows = system.rows >= ROWS_PER_FEATURE * width
-    even = abs(ratio - 1) <= TOLERANCE
-    small_ridge = dimension >= (1 - TOLERANCE) * width
+    independent = {"independent rows": solver.problem.groups is None and not fitted_features}
+    even = {"errors unrelated to leverage": abs(ratio - 1) <= TOLERANCE}
+    limit = {"N ≪ P": many_rows, "a negligible ridge": dimension >= (1 - TOLERANCE) * width}
+    fresh = {"N ≪ P": many_rows, "features not fitted to these rows": not fitted_features}
     against = partial(judge, gap=measured.gap_interval, scale=measured.test_error)
     return Theory(
+        loss="squared_error",
+        measured_gap=measured.gap,
         rows=system.rows,
         width=width,
         effective_dimension=dimension,
@@ -48,16 +51,10 @@ def explain(solver: Solver, ridge: float, measured: Measured, fitted_features: b
         target_variance=system.target_variance,
         target_power=system.target_variance + float(system.target_mean @ system.target_mean),
         leverage_ratio=ratio,
-        mean_field=against(eq7, "independent rows, errors unrelated to leverage", independent and even),
-        leverage_corrected=against(eq7 * ratio, "independent rows", independent),
-        asymptotic_gap=against(
-            eq10,
-            "N ≪ P, a negligible ridge, errors unrelated to leverage",
-            independent and even and many_rows and small_ridge,
-        ),
-        asymptotic_bound=against(
-            eq11, "N ≪ P, features not fitted to these rows", independent and many_rows, ceiling=True
-        ),
+        mean_field=against(eq7, independent | even),
+        leverage_corrected=against(eq7 * ratio, independent),
+        asymptotic_gap=against(eq10, independent | limit | even),
+        asymptotic_bound=against(eq11, independent | fresh, ceiling=True),
     )
 
 

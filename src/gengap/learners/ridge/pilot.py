@@ -1,7 +1,11 @@
 """What a fitted pilot says about other sizes."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
+from gengap.arrays import Array
 from gengap.data.dataset import Dataset
 from gengap.data.rows import JoinedRows, MappedRows
 from gengap.data.targets import Targets
@@ -64,23 +68,38 @@ def _shape(solver: Solver, unlabelled: Dataset | None) -> Shape:
     return extrapolate(solver.path, solver.system.rows, _relative_error(solver), spectrum)
 
 
+def _level(solver: Solver, terms: Array) -> dict[str, Any]:
+    """The fields of an outlook that pin it to the held-out rows."""
+    clusters = solver.problem.clusters
+    path = solver.path
+    rows = len(solver.problem)
+    parts = influence(terms, clusters)
+    size = np.linalg.norm(parts)
+    error = float(terms.mean())
+    # A fit that uses up d₂ of its rows leaves only the rest to average over.
+    free = 1 - np.interp(solver.best_ridge, path.k * (rows - path.d1), path.d2) / rows
+    relative = standard_error(terms, clusters) / error if error else 0.0
+    return {
+        "error": error,
+        "relative_error": float(relative / np.sqrt(max(free, 0.1))),
+        "skewness": float(((parts / size) ** 3).sum()) if size else 0.0,
+    }
+
+
 def outlook(solver: Solver, settings: Settings) -> Outlook:
     """`solver` must be of distinct rows."""
     best = solver.best
-    path = solver.path
-    rows = len(solver.problem)
-    terms = influence(best.held_out.losses, solver.problem.clusters)
-    size = np.linalg.norm(terms)
-    # A fit that uses up d₂ of its rows leaves only the rest to average over.
-    free = 1 - np.interp(solver.best_ridge, path.k * (rows - path.d1), path.d2) / rows
     independent = _thinned(solver, np.random.default_rng(settings.seed))
     return Outlook(
         shape=_shape(independent, settings.unlabelled),
-        rows=rows,
-        error=float(best.held_out.losses.mean()),
-        relative_error=float(_relative_error(solver) / np.sqrt(max(free, 0.1))),
-        skewness=float(((terms / size) ** 3).sum()) if size else 0.0,
-        units=len(terms),
+        rows=len(solver.problem),
+        units=solver.problem.units,
         leverage_ratio=leverage_ratio(best.trained.losses, best.leverage),
         level=settings.level,
+        **_level(solver, best.held_out.losses),
     )
+
+
+def repinned(errors: Outlook, solver: Solver, terms: Array) -> Outlook:
+    """For a loss that is a multiple of the squared error, such as 1 − R²."""
+    return replace(errors, **_level(solver, terms))

@@ -1,7 +1,7 @@
 """Fitting the last layer to a problem, in a few streaming passes over its rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import chain
 
@@ -17,7 +17,7 @@ from gengap.theory.holdout import RowBlock, least_error_ridge
 from gengap.theory.moments import SecondMoments, batch_moments
 from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import Path, sample_path
-from gengap.theory.scores import Scores
+from gengap.theory.scores import Need, Scores
 
 CACHED_CELLS = 2**25  # scores are kept between passes up to this many
 
@@ -51,9 +51,12 @@ def _total_losses(shrinkage: Array, block: RowBlock) -> Array:
     return block.held_out_losses(shrinkage).sum(0)
 
 
-def _row_results(shrinkage: Array, classes: bool, block: RowBlock) -> tuple[Scores, Scores, Array]:
-    residuals = block.trained(shrinkage), block.held_out(shrinkage)
-    trained, held_out = (Scores.of(block.targets, values[:, 0], classes) for values in residuals)
+def _row_results(
+    shrinkage: Array, classes: bool, need: Need, block: RowBlock
+) -> tuple[Scores, Scores, Array]:
+    truth = block.targets.argmax(1) if classes else block.targets
+    trained = Scores.of_residuals(block.trained(shrinkage)[:, 0], truth, need)
+    held_out = Scores.of_residuals(block.held_out(shrinkage)[:, 0], truth, need)
     return trained, held_out, block.leverage(shrinkage)[:, 0]
 
 
@@ -66,8 +69,9 @@ def _on_blocks(
 class Solver:
     """Ridge regression on a problem, with exact held-out errors. Each pass is made when first needed."""
 
-    def __init__(self, problem: Problem, pool: Pool | None = None):
+    def __init__(self, problem: Problem, pool: Pool | None = None, need: Need = Need.NOTHING):
         self.problem = problem
+        self.need = need
         self.system = decompose(problem, pool)
         self.ridges = self.system.ridge_grid()
         self._pool = pool if self.system.centred_rows is None else None  # wide data is in memory already
@@ -106,26 +110,39 @@ class Solver:
 
     def at(self, ridge: float) -> RowResults:
         if ridge not in self._results:
-            shrinkage = self.system.shrinkage(np.array([ridge]))
-            count = len(self.problem)
-            classes = bool(self.problem.targets.classes)
-            rows = RowResults(
-                ridge, Scores.empty(count, classes), Scores.empty(count, classes), np.empty(count)
-            )
-            answers = self._pass(partial(_row_results, shrinkage, classes), "Holding rows out")
-            for (trained, held_out, leverage), piece in zip(answers, self._pieces, strict=True):
-                rows.trained.record(piece.index, trained)
-                rows.held_out.record(piece.index, held_out)
-                rows.leverage[piece.index] = leverage
-            self._results[ridge] = rows
+            self._results[ridge] = self._hold_out(ridge)
         return self._results[ridge]
+
+    def _hold_out(self, ridge: float) -> RowResults:
+        problem = self.problem
+        job = partial(
+            _row_results, self.system.shrinkage(np.array([ridge])), bool(problem.targets.classes), self.need
+        )
+        trained, held_out, leverage = zip(*self._pass(job, "Holding rows out"), strict=True)
+        places = np.arange(len(problem))
+        order = np.argsort(np.concatenate([places[piece.index] for piece in self._pieces]))
+
+        def in_order(parts: Sequence[Scores]) -> Scores:
+            return replace(Scores.join(parts).select(order), clusters=problem.clusters)
+
+        held = self._with_common_mean(in_order(held_out))
+        return RowResults(ridge, in_order(trained), held, np.concatenate(leverage)[order])
+
+    def _with_common_mean(self, held: Scores) -> Scores:
+        """Leaving a row out moves the mean away from its class, which would rank a useless fit backwards."""
+        if held.ranks is None:
+            return held
+        units = np.arange(len(held)) if held.clusters is None else held.clusters
+        sums = np.zeros((self.problem.units, held.ranks.shape[1]))
+        np.add.at(sums, units, self.problem.targets.matrix() - self.system.target_mean)
+        others = len(held) - np.bincount(units)
+        return replace(held, ranks=(held.ranks + (sums / others[:, None])[units]).round(12))
 
     def score(self, other: Problem, ridge: float) -> Scores:
         """How the fit does on rows that it has not seen."""
         weights = self.system.weights(ridge)
-        scores = Scores.empty(len(other), bool(other.targets.classes))
+        parts = []
         for part, batch in other.data.inputs.batches("Scoring"):
-            targets = other.targets.matrix(part)
-            residuals = self.system.residuals(batch, targets, weights)
-            scores.record(part, Scores.of(targets, residuals, bool(other.targets.classes)))
-        return scores
+            residuals = self.system.residuals(batch, other.targets.matrix(part), weights)
+            parts.append(Scores.of_residuals(residuals, other.targets.values[part], self.need))
+        return replace(Scores.join(parts), clusters=other.clusters)

@@ -1,0 +1,102 @@
+"""Inputs that go to the user's own estimator as they came: a frame, a sparse matrix, an array or a list."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from gengap.arrays import Array, as_array
+from gengap.data.rows import ArrayRows, Rows
+
+
+class GivenRows(Rows):
+    def __init__(self, values: Any):
+        if sparse.issparse(values) and values.format not in ("csr", "csc"):
+            values = values.tocsr()  # no other format can be cut into rows
+        self.values = values
+        self.shape = tuple(values.shape) if hasattr(values, "shape") else (len(values),)
+
+    def take(self, index: Array) -> Any:
+        from sklearn.utils import _safe_indexing
+
+        return _safe_indexing(self.values, index)
+
+    def select(self, kept: Array) -> "GivenRows":
+        return GivenRows(self.take(kept))
+
+    def read(self, index: slice | Array) -> Array:
+        return as_array(self.take(np.arange(len(self))[index]), "X")
+
+    @property
+    def _is_numeric(self) -> bool:
+        return isinstance(self.values, np.ndarray) and self.values.dtype.kind in "biuf"
+
+    def _frame(self) -> Any:
+        """The cells as a pandas frame, for looking at. It is never passed on."""
+        import pandas as pd
+
+        values = self.values
+        if isinstance(values, pd.DataFrame | pd.Series):
+            return pd.DataFrame(values)
+        if hasattr(values, "columns"):
+            return pa.table(values).to_pandas()
+        if isinstance(values, np.ndarray):
+            return pd.DataFrame(values.reshape(len(self), -1))
+        return pd.DataFrame({"item": list(values)})
+
+    def records(self) -> Iterator[Any]:
+        if self._is_numeric:
+            yield from ArrayRows(self.values).records()
+        elif sparse.issparse(self.values):
+            matrix = sparse.csr_array(self.values, dtype=np.float64, copy=True)
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
+            for start, end in zip(matrix.indptr, matrix.indptr[1:], strict=False):
+                yield matrix.indices[start:end].astype(np.int64).tobytes() + matrix.data[start:end].tobytes()
+        else:
+            import pandas as pd
+
+            frame = self._frame()
+            columns = [
+                cells.astype(float) if cells.dtype.kind in "biuf" else cells.map(_spelt)
+                for _, cells in frame.items()
+            ]
+            yield from (
+                pd.util.hash_pandas_object(pd.concat(columns, axis=1), index=False).to_numpy().reshape(-1, 1)
+            )
+
+    def absent(self) -> Array:
+        """How many cells of each row are missing."""
+        if sparse.issparse(self.values):
+            cells = self.values.tocoo()
+            return np.bincount(cells.row[~np.isfinite(cells.data)], minlength=len(self))
+        frame = self._frame()
+        return (frame.isna() | frame.isin([np.inf, -np.inf])).sum(axis=1).to_numpy()
+
+    def filled(self, training: "GivenRows") -> "GivenRows":
+        """With the means of `training` in place of missing numbers, in a pandas frame or an array."""
+        means = training._frame().replace([np.inf, -np.inf], np.nan).mean(numeric_only=True)
+        if self._is_numeric:
+            return GivenRows(
+                np.where(np.isfinite(self.values), self.values, means.to_numpy().reshape(self.shape[1:]))
+            )
+        if not hasattr(self.values, "iloc") or self.values.ndim != 2:
+            return self
+        numbers = self.values.astype(dict.fromkeys(means.index[self.values[means.index].isna().any()], float))
+        return GivenRows(numbers.replace([np.inf, -np.inf], np.nan).fillna(means))
+
+
+def _spelt(cell: Any) -> str:
+    """NumPy would cut a long vector short."""
+    return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+
+
+def as_given(value: Any) -> GivenRows | None:
+    """Rows that are in memory and have no named columns; None for anything else."""
+    if sparse.issparse(value) or isinstance(value, list) or hasattr(value, "iloc"):
+        return GivenRows(value)
+    if hasattr(value, "shape") and hasattr(value, "__array__"):
+        return GivenRows(as_array(value, "X"))
+    return None

@@ -1,0 +1,92 @@
+"""A fit's learning curve in any metric: by its own theory, or from its refits and the curve model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.learners.base import Fit
+from gengap.learners.points import Point
+from gengap.theory.curve_model import MANY_RUNS, ModelledCurve, Observed
+from gengap.theory.curves import Band, Curve
+from gengap.theory.metrics import ACCURACY, ERROR, Metric
+
+
+@dataclass(frozen=True)
+class ScoreCurve:
+    """Measured scores, as means over the refits of each size."""
+
+    sizes: Array
+    train_score: Array
+    score: Array
+    score_low: Array
+    score_high: Array
+
+    @classmethod
+    def of(cls, points: list[Point], metric: Metric) -> "ScoreCurve":
+        sizes, train, test, low, high = np.array(points).T
+        return cls(
+            sizes.round().astype(int), metric.score(train), metric.score(test), *metric.scores(low, high)
+        )
+
+
+def observed(points: list[Point], metric: Metric, baseline: float, level: float) -> Observed:
+    sizes, train, test, _, high = np.array(points).T
+    known = np.isfinite(train).all()
+    return Observed(
+        sizes, test, train if known else None, high[-1], level, metric.family, baseline, MANY_RUNS
+    )
+
+
+def curve_of(fit: Fit, metric: Metric) -> Curve:
+    """`fit` must be of distinct rows."""
+    if own := fit.own_curve(metric):
+        return own
+    problem = fit.problem
+    seen = observed(fit.points(metric), metric, metric.baseline(problem.targets.values), fit.settings.level)
+    return ModelledCurve(seen, len(problem), problem.units)
+
+
+def in_scores(band: Band, metric: Metric) -> Band:
+    return Band(metric.score(band.estimate), *metric.scores(band.low, band.high))
+
+
+@dataclass(frozen=True)
+class Curves:
+    """The losses that a forecast gives."""
+
+    metric: Metric
+    chosen: Curve
+    errors: Curve
+    rates: Curve | None
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Curves":
+        metric = fit.settings.metric
+        rates = curve_of(fit, ACCURACY) if fit.problem.targets.classes else None
+        return cls(metric, curve_of(fit, metric), curve_of(fit, ERROR), rates)
+
+    def at(self, sizes: Array) -> dict[str, Array | None]:
+        """The fields of a forecast that have one value a size."""
+        score = in_scores(self.chosen.band(sizes), self.metric)
+        test = self.errors.band(sizes)
+        train = self.errors.train(sizes)
+        ridges = self.errors.ridges(sizes)
+        accuracy = in_scores(self.rates.band(sizes), ACCURACY) if self.rates else None
+        return {
+            "sizes": sizes,
+            "score": score.estimate,
+            "score_low": score.low,
+            "score_high": score.high,
+            "test_error": test.estimate,
+            "low": test.low,
+            "high": test.high,
+            "train_error": train,
+            "gap": None if train is None else test.estimate - train,
+            "ridge": ridges and ridges.estimate,
+            "ridge_low": ridges and ridges.low,
+            "ridge_high": ridges and ridges.high,
+            "accuracy": accuracy and accuracy.estimate,
+            "accuracy_low": accuracy and accuracy.low,
+            "accuracy_high": accuracy and accuracy.high,
+        }

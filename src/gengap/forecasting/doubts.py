@@ -1,0 +1,62 @@
+"""When a pilot cannot tell what more labels would buy."""
+
+from collections.abc import Iterator
+
+from gengap.arrays import Array
+from gengap.errors import Caution, option
+from gengap.forecasting.curves import Curves
+from gengap.learners.base import Fit
+from gengap.theory.metrics import ERROR
+
+FEWEST_UNITS = 20
+WIDEST_FACTOR = 3  # between the ends of an interval of squared errors that still tells something
+WIDEST_SHARE = 0.75  # of the constant predictor's loss, likewise for any metric
+
+
+def _by_theory(fit: Fit, curves: Curves, sizes: Array) -> str | None:
+    variance = fit.problem.targets.variance
+    error = fit.held_out.losses.mean()
+    rows = len(fit.problem)
+    if error > 0.99 * variance * (rows / (rows - 1)) ** 2:
+        return "the features do no better than the target's mean so far"
+    band = curves.errors.band(sizes)
+    vague = sizes[band.high > WIDEST_FACTOR * band.low]
+    if len(vague) and error > 1e-12 * variance:
+        return f"at {vague.min():,} rows the interval spans more than a factor of {WIDEST_FACTOR}"
+    return None
+
+
+def _by_refits(fit: Fit, curves: Curves, sizes: Array) -> str | None:
+    metric = curves.metric
+    baseline = metric.baseline(fit.held_out.truth)
+    band = curves.chosen.band(sizes)
+    if fit.last_point(metric).test >= baseline:
+        return f"the {metric.title} is no better than a constant answer's so far"
+    vague = sizes[band.high - band.low > WIDEST_SHARE * baseline]
+    if len(vague):
+        return f"at {vague.min():,} rows the interval spans most of what the {metric.title} can be"
+    return None
+
+
+def _reason(fit: Fit, curves: Curves, sizes: Array) -> str | None:
+    if not fit.problem.targets.variance:
+        return "its target never changes"
+    if fit.problem.units < FEWEST_UNITS:
+        return f"it has only {fit.problem.units} independent rows or groups"
+    judge = _by_theory if fit.own_curve(curves.metric) else _by_refits
+    return judge(fit, curves, sizes)
+
+
+def doubts(fit: Fit, curves: Curves, sizes: Array) -> Iterator[Caution]:
+    if reason := _reason(fit, curves, sizes):
+        yield Caution(
+            "cannot-tell",
+            f"This pilot cannot tell what more labels would buy: {reason}. Label more rows first.",
+        )
+    if fit.cut_short:
+        yield Caution(
+            "time-budget",
+            f"In the time given, {fit.learner.name} was refitted on at most "
+            f"{fit.last_point(ERROR).size:,.0f} of the {len(fit.problem):,} rows, so its held-out figures "
+            f"are for that size. Raise {option('time_budget')}.",
+        )

@@ -1,0 +1,46 @@
+"""How sure the ratio of two forecasts is, when both come from the same labelled rows.
+
+The constants were calibrated with benchmarks/compare_accuracy.py.
+"""
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.learners.base import Fit
+from gengap.theory.curves import Curve
+from gengap.theory.intervals import standard_error
+
+LEVEL_INFLATION = 1.15
+SHAPE_CORRELATION = 0.5  # between the errors of two forecasts for the same labels
+
+
+def _relative_terms(fit: Fit) -> Array:
+    """Each row's share in the held-out loss; NaN for a row that time did not allow to be held out."""
+    held = fit.held_out
+    terms = fit.settings.metric.terms(held)
+    relative = np.full(len(fit.problem), np.nan)
+    relative[slice(None) if held.rows is None else held.rows] = terms / (terms.mean() or 1)
+    return relative
+
+
+def _level_error(first: Fit, second: Fit) -> float:
+    """Rows that are hard for one are hard for the other, so most of the pilot's noise cancels."""
+    clusters = first.problem.clusters
+
+    def error(values: Array) -> float:
+        known = ~np.isnan(values)
+        return standard_error(values[known], None if clusters is None else clusters[known])
+
+    one = _relative_terms(first)
+    other = _relative_terms(second)
+    if (np.isnan(one) == np.isnan(other)).all():
+        return error(one - other)
+    return float(np.hypot(error(one), error(other)))
+
+
+def log_ratio_reach(fits: tuple[Fit, Fit], curves: tuple[Curve, Curve], size: Array) -> float:
+    """Half the width of the interval for the log of one loss over the other, at one size."""
+    a, b = (curve.change(size) for curve in curves)
+    shared = a.shared**2 + b.shared**2 - 2 * SHAPE_CORRELATION * a.shared * b.shared
+    variance = (LEVEL_INFLATION * _level_error(*fits)) ** 2 + shared + a.own**2 + b.own**2
+    return curves[0].quantile * float(np.sqrt(variance).item())

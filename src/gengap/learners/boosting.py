@@ -1,0 +1,57 @@
+"""scikit-learn's histogram boosting at its defaults, with categories and missing values as they are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.data.raw import Form
+from gengap.data.targets import Targets
+from gengap.intake.problem import Problem
+from gengap.intake.request import Demands
+from gengap.learners.base import Learner, Settings
+from gengap.learners.refitted import RefittedFit
+from gengap.learners.training import Predictor, Trainer
+from gengap.theory.scores import Need
+
+EARLY_STOPPING_ROWS = 2  # in every class, or scikit-learn cannot set rows aside for it
+
+
+@dataclass(frozen=True)
+class BoostingTrainer(Trainer):
+    categorical: tuple[bool, ...] | None
+    seed: int
+
+    def train(self, x: Array, targets: Targets) -> Predictor:
+        from sklearn import ensemble, multioutput
+
+        from gengap.learners.estimator import EstimatorTrainer
+
+        used = np.isfinite(x).any(0)  # a column with no value at all cannot be binned
+        marks = None if self.categorical is None else np.array(self.categorical)[used]
+        shared = {"categorical_features": marks, "random_state": self.seed % 2**31}
+        if targets.classes:
+            counts = np.bincount(targets.values)
+            stopping = "auto" if counts[counts > 0].min() >= EARLY_STOPPING_ROWS else False
+            estimator = ensemble.HistGradientBoostingClassifier(early_stopping=stopping, **shared)
+        else:
+            estimator = ensemble.HistGradientBoostingRegressor(**shared)
+            estimator = estimator if targets.outputs == 1 else multioutput.MultiOutputRegressor(estimator)
+
+        def inputs(rows: Array) -> Array:
+            return np.where(np.isfinite(rows), rows, np.nan)[:, used]
+
+        predict = EstimatorTrainer(estimator, Need.NOTHING).train(inputs(x), targets)
+        return lambda rows: predict(inputs(rows))
+
+
+class BoostingLearner(Learner):
+    name = "boosting"
+    title = "gradient boosting"
+
+    @property
+    def demands(self) -> Demands:
+        return Demands(self.name, Form.CODES)
+
+    def fit(self, problem: Problem, settings: Settings) -> RefittedFit:
+        return RefittedFit(self, BoostingTrainer(problem.data.categorical, settings.seed), problem, settings)

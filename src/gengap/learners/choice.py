@@ -1,0 +1,92 @@
+"""From what the user called a learner, and a model, to the ones that are used."""
+
+from dataclasses import replace
+from typing import Any
+
+import cloudpickle
+
+from gengap.errors import InputError, listing, option
+from gengap.intake.request import Options
+from gengap.learners.base import Learner
+from gengap.learners.boosting import BoostingLearner
+from gengap.learners.logistic import LogisticLearner
+from gengap.learners.ridge import RidgeLearner
+from gengap.models.base import Adapter
+from gengap.models.opening import open_model
+from gengap.models.scripts import Script
+
+BUILT_IN: dict[str, Learner] = {
+    one.name: one for one in (RidgeLearner(), LogisticLearner(), BoostingLearner())
+}
+FALLBACK = replace(RidgeLearner(), is_fallback=True)  # what a command uses if it is given no --learner
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def _from_script(script: Script) -> Any:
+    """An estimator, or a class or function that makes one."""
+    value, module = script.load()
+    cloudpickle.register_pickle_by_value(module)  # a worker cannot import it
+    if callable(value) and not _is_estimator(value):
+        with script.running():
+            return value()
+    return value
+
+
+def open_learner(learner: Any) -> Learner:
+    if isinstance(learner, Learner):
+        return learner
+    if isinstance(learner, str) and learner in BUILT_IN:
+        return BUILT_IN[learner]
+    script = Script.named(learner)
+    value = learner if script is None else _from_script(script)
+    if _is_estimator(value):
+        from gengap.learners.estimator import EstimatorLearner
+
+        return EstimatorLearner(value)
+    if isinstance(value, type):
+        raise InputError(f"The learner is the class {value.__name__}. Pass an instance: {value.__name__}().")
+    raise InputError(
+        f"{str(learner)[:80]!r} is not a learner. Give one of {listing(BUILT_IN)}, a scikit-learn estimator "
+        "or Pipeline, or FILE.py:OBJECT that names one."
+    )
+
+
+def _own_learner(model: Adapter) -> Learner:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    from gengap.learners.estimator import EstimatorLearner
+
+    try:
+        check_is_fitted(model.estimator)
+    except NotFittedError as error:
+        raise InputError(
+            f"This {model.name} is not fitted. Call its fit method first, or give it as {option('learner')}."
+        ) from error
+    return EstimatorLearner(model.estimator, fitted=True)
+
+
+def pair_up(learner: Learner | None, model: Adapter | None) -> tuple[Learner, Adapter | None]:
+    """The learner, and the model whose features it gets. A fitted estimator has none, and is the learner."""
+    if model is None or model.estimator is None:
+        return learner or BUILT_IN[RidgeLearner.name], model
+    if learner is not None and not learner.is_fallback:
+        raise InputError(
+            f"{model.name} has no features for another learner to use, and is its own learner. Leave out "
+            f"{option('learner')} or the model."
+        )
+    return _own_learner(model), None
+
+
+def choose(learner: Any, model: Any, options: Options) -> tuple[Learner, Adapter | None]:
+    opened = None if learner is None else open_learner(learner)
+    adapter = None if model is None else open_model(model, options, options.get("trust", False))
+    return pair_up(opened, adapter)
+
+
+def title_of(name: str) -> str:
+    """A result's learner, within a sentence."""
+    return BUILT_IN[name].title if name in BUILT_IN else name

@@ -1,0 +1,198 @@
+"""Any scikit-learn estimator or Pipeline as a learner. It is cloned, and never changed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn import base
+
+from gengap.arrays import Array, as_array
+from gengap.data.raw import Form
+from gengap.data.targets import Targets, Task, class_name
+from gengap.errors import InputError, first_line, listing, option
+from gengap.intake.outputs import class_columns
+from gengap.intake.problem import Problem
+from gengap.intake.request import Demands
+from gengap.learners.base import Learner, Settings
+from gengap.learners.refitted import RefittedFit
+from gengap.learners.training import Trainer
+from gengap.models.scikit import last_step
+from gengap.notes import Topic
+from gengap.theory.scores import Need, Prediction
+
+
+@dataclass(frozen=True)
+class Regressor:
+    model: Any
+    outputs: int
+
+    def __call__(self, x: Any) -> Prediction:
+        values = as_array(self.model.predict(x), "The predictions").astype(np.float64)
+        return Prediction(values.reshape(len(values), self.outputs))
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """`columns` holds the place of each of the model's `classes_` among the problem's classes."""
+
+    model: Any
+    columns: Array
+    width: int
+    need: Need
+
+    def _spread(self, values: Array, absent: float) -> Array:
+        spread = np.full((len(values), self.width), absent, values.dtype)
+        spread[:, self.columns] = values[:, : len(self.columns)]
+        return spread
+
+    def _labels(self, x: Any) -> Array:
+        """From its own `predict`, which may use a threshold that its probabilities do not show."""
+        places = dict(zip(np.asarray(self.model.classes_).tolist(), self.columns, strict=True))
+        chosen = np.asarray(self.model.predict(x)).ravel().tolist()
+        return np.fromiter(map(places.__getitem__, chosen), np.int64)
+
+    def _margins(self, x: Any) -> Array:
+        margins = np.asarray(self.model.decision_function(x), np.float64)
+        margins = np.c_[-margins, margins] if margins.ndim == 1 else margins
+        if margins.shape[1] != len(self.columns):
+            raise ValueError("its decision_function does not have one column a class")
+        return self._spread(margins, -np.inf)
+
+    def __call__(self, x: Any) -> Prediction:
+        labels = self._labels(x)
+        if hasattr(self.model, "predict_proba"):
+            chances = self._spread(np.asarray(self.model.predict_proba(x)), 0)
+            prediction = Prediction.of_probabilities(chances, labels)
+        else:
+            prediction = Prediction((labels[:, None] == np.arange(self.width)).astype(np.float64), labels)
+        # As scikit-learn's scorers do: margins for two classes, and probabilities for more.
+        by_margins = prediction.logs is None or len(self.columns) == 2
+        if self.need is Need.RANKS and by_margins and hasattr(self.model, "decision_function"):
+            return replace(prediction, ranks=self._margins(x))
+        return prediction
+
+
+@dataclass(frozen=True)
+class EstimatorTrainer(Trainer):
+    estimator: Any  # unfitted
+    need: Need
+
+    def _fitted(self, x: Any, y: Array) -> Any:
+        model = base.clone(self.estimator)
+        model.fit(x, y)
+        return model
+
+    def train(self, x: Any, targets: Targets) -> Regressor | Classifier:
+        if not targets.classes:
+            y = targets.values[:, 0] if targets.outputs == 1 else targets.values
+            return Regressor(self._fitted(x, y), targets.outputs)
+        seen, codes = np.unique(targets.values, return_inverse=True)
+        names = seen if targets.labels is None else targets.labels[seen]
+        try:
+            model = self._fitted(x, names[codes])  # its settings may name a class, as class_weight does
+        except ValueError:
+            if np.array_equal(names, np.arange(len(seen))):
+                raise
+            names = np.arange(len(seen))  # XGBoost takes no other labels
+            model = self._fitted(x, codes)
+        places = dict(zip(names.tolist(), seen, strict=True))
+        columns = np.array([places[label] for label in np.asarray(model.classes_).tolist()])
+        return Classifier(model, columns, targets.outputs, self.need)
+
+
+def _task_of(estimator: Any) -> Task:
+    if not hasattr(estimator, "__sklearn_tags__") and not hasattr(estimator, "_estimator_type"):
+        return "auto"
+    try:
+        if base.is_classifier(estimator):
+            return "classification"
+        return "regression" if base.is_regressor(estimator) else "auto"
+    except AttributeError:  # a mixin with no BaseEstimator behind it
+        return "auto"
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    """A clone in which every `random_state` that was left open is `seed`."""
+    clone = base.clone(estimator)
+    settings = clone.get_params()
+    unseeded = [
+        key for key, value in settings.items() if key.split("__")[-1] == "random_state" and value is None
+    ]
+    if unseeded:
+        clone.set_params(**dict.fromkeys(unseeded, seed % 2**31))
+    return clone
+
+
+class EstimatorLearner(Learner):
+    """With `fitted`, the estimator itself is the fit to all the rows, and its clones do the rest."""
+
+    def __init__(self, estimator: Any, fitted: bool = False):
+        self.estimator = estimator
+        self.fitted = fitted
+        last = last_step(estimator)
+        self.name = self.title = type(last).__name__
+        if not hasattr(estimator, "predict"):
+            raise InputError(f"{self.name} has no predict method, so it cannot be a learner.")
+        try:
+            frozen = last_step(base.clone(estimator)) is last
+        except Exception as error:  # the user's own constructor
+            raise InputError(f"{self.name} cannot be cloned: {first_line(error)}.") from error
+        if frozen:
+            raise InputError(f"{self.name} is frozen, so no rows can be held out of it. Pass what it wraps.")
+
+    @property
+    def demands(self) -> Demands:
+        columns = getattr(self.estimator, "feature_names_in_", None) if self.fitted else None
+        # LightGBM makes up names for an array's columns, and changes the blanks in a frame's.
+        made_up = columns is None or columns[0] == "Column_0"
+        return Demands(self.name, Form.GIVEN, _task_of(self.estimator), None if made_up else list(columns))  # type: ignore[arg-type]
+
+    def _check_need(self, settings: Settings) -> None:
+        metric = settings.metric
+        has_chances = hasattr(self.estimator, "predict_proba")
+        lacking = {
+            Need.PROBABILITIES: not has_chances,
+            Need.RANKS: not has_chances and not hasattr(self.estimator, "decision_function"),
+        }
+        if lacking.get(metric.need):
+            raise InputError(
+                f"{metric.name} needs probabilities, but {self.name} has no predict_proba. Wrap it in "
+                f"CalibratedClassifierCV, or give {option('metric', 'accuracy')}."
+            )
+
+    def _as_given(self, targets: Targets, settings: Settings) -> Regressor | Classifier:
+        if not targets.classes:
+            return Regressor(self.estimator, targets.outputs)
+        names = [class_name(label) for label in np.asarray(self.estimator.classes_).tolist()]
+        folded = [name.casefold() for name in names]
+        if any(name.casefold() in folded for name in targets.classes):
+            own = [_place(name, names) for name in targets.classes]
+        elif (in_order := class_columns(targets.classes, len(names), None, settings.notes)) is not None:
+            own = in_order.tolist()
+        else:
+            raise InputError(
+                f"{self.name} was fitted to the classes {listing(names)}, but the target has "
+                f"{listing(targets.classes)}. Check {option('target')}."
+            )
+        extra = iter(range(targets.outputs, targets.outputs + len(names)))
+        columns = np.array([own.index(place) if place in own else next(extra) for place in range(len(names))])
+        return Classifier(
+            self.estimator, columns, max(targets.outputs, columns.max() + 1), settings.metric.need
+        )
+
+    def fit(self, problem: Problem, settings: Settings) -> RefittedFit:
+        self._check_need(settings)
+        if problem.targets.classes and not hasattr(self.estimator, "predict_proba"):
+            text = f"{self.name} gives no probabilities, so its squared error is that of its chosen class."
+            settings.notes.add(text, topic=Topic.LEARNER)
+        trainer = EstimatorTrainer(_seeded(self.estimator, settings.seed), settings.metric.need)
+        given = self._as_given(problem.targets, settings) if self.fitted else None
+        return RefittedFit(self, trainer, problem, settings, given)
+
+
+def _place(name: str, names: list[str]) -> int | None:
+    """Exactly, or but for case."""
+    folded = [other.casefold() for other in names]
+    if name in names:
+        return names.index(name)
+    return folded.index(name.casefold()) if name.casefold() in folded else None

@@ -1,0 +1,77 @@
+"""One size on a measured learning curve."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from gengap.arrays import Array
+from gengap.errors import InputError
+from gengap.theory.intervals import standard_error
+from gengap.theory.metrics import Metric
+from gengap.theory.scores import Scores
+
+
+class Point(NamedTuple):
+    """Losses, as means over the fits of one size."""
+
+    size: float
+    train: float
+    test: float
+    low: float
+    high: float
+
+
+def defined_terms(metric: Metric, scores: Scores) -> Array:
+    terms = metric.terms(scores)
+    if np.isnan(terms).any():
+        raise InputError(
+            f"{metric.name} needs rows both in and out of a class, but the {len(scores):,} rows to be scored "
+            "have only one of the two. Use more rows, or another metric."
+        )
+    return terms
+
+
+def _training_loss(metric: Metric, trained: Sequence[Scores]) -> float:
+    terms = np.concatenate([metric.terms(scores) for scores in trained])
+    known = terms[~np.isnan(terms)]
+    return metric.mean(known) if len(known) else np.nan
+
+
+def rotation_point(
+    metric: Metric, size: float, trained: Sequence[Scores], held: Scores, level: float
+) -> Point:
+    """From fits that between them held out each row once."""
+    test = metric.mean(defined_terms(metric, held))
+    around = metric.interval(held, level)
+    return Point(size, _training_loss(metric, trained), test, around.low, around.high)
+
+
+def subsets_point(
+    metric: Metric, size: float, trained: Sequence[Scores], held: Sequence[Scores], level: float
+) -> Point | None:
+    """From fits that were each scored on many other rows. None if the metric is undefined on all of them."""
+    scored = [(scores, metric.terms(scores)) for scores in held]
+    scored = [(scores, terms) for scores, terms in scored if not np.isnan(terms).any()]
+    if not scored:
+        return None
+    by_draw = np.array([metric.mean(terms) for _, terms in scored])
+    places = [scores.rows for scores, _ in scored if scores.rows is not None]
+    count = max(rows.max() for rows in places) + 1
+    totals = np.zeros(count)
+    times = np.zeros(count)
+    clusters = np.zeros(count, int)
+    for rows, (scores, terms) in zip(places, scored, strict=True):
+        totals[rows] += terms
+        times[rows] += 1
+        if scores.clusters is not None:
+            clusters[rows] = scores.clusters
+    seen = times > 0
+    grouped = held[0].clusters is not None
+    from_rows = standard_error(totals[seen] / times[seen], clusters[seen] if grouped else None)
+    from_draws = standard_error(by_draw) * special.stdtrit(max(len(by_draw) - 1, 1), (1 + level) / 2)
+    half = float(np.hypot(from_rows * special.ndtri((1 + level) / 2), from_draws))
+    test = float(by_draw.mean())
+    high = min(test + half, 1) if metric.bounded else test + half
+    return Point(size, _training_loss(metric, trained), test, max(test - half, 0), high)

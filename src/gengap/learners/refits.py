@@ -1,0 +1,120 @@
+"""Carrying out a plan of refits, within a time budget and whatever some of them do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import cloudpickle
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.errors import InputError, first_line, option
+from gengap.intake.problem import Problem
+from gengap.learners.base import Settings
+from gengap.learners.folds import Refit
+from gengap.learners.training import Outcome, Sample, Trainer, refit, refit_packed
+from gengap.progress import track
+from gengap.runner.pool import WorkerLost
+from gengap.theory.scores import Scores
+
+TRAINING_ROWS_SCORED = 5000
+FOLDS_SCORED_IN_TRAINING = 3  # they share most of their rows, so more would add nothing
+
+
+@dataclass
+class Round:
+    """The finished refits of one size."""
+
+    divisor: int
+    sizes: list[int] = field(default_factory=list)
+    trained: list[Scores] = field(default_factory=list)
+    held: list[Scores] = field(default_factory=list)
+
+    @property
+    def size(self) -> float:
+        return float(np.mean(self.sizes))
+
+
+def sample_of(problem: Problem, rows: Array) -> Sample:
+    return problem.data.inputs.take(rows), problem.targets.select(rows)
+
+
+class Refits:
+    """Making one does the work. `rounds` are in order of size, and none is empty."""
+
+    def __init__(self, trainer: Trainer, problem: Problem, plan: list[Refit], settings: Settings):
+        self._trainer = trainer
+        self._problem = problem
+        self._settings = settings
+        self._plan = plan
+        self._started: list[Refit] = []
+        self._finished: list[tuple[Refit, Outcome]] = []
+        for place, outcome in track(self._outcomes(), "Refitting", len(plan)):
+            self._finished.append((self._started[place], outcome))
+        self._finished.sort(key=lambda pair: (-pair[0].divisor, pair[0].number))
+        self.planned = len(plan)
+        self.skipped = len(plan) - len(self._finished)
+        self.failures = [(one, outcome.failure) for one, outcome in self._finished if outcome.failure]
+        self.warnings = [text for _, outcome in self._finished for text in outcome.warnings]
+        self.rounds = self._rounds()
+
+    def _has_result(self) -> bool:
+        return any(not outcome.failure for _, outcome in self._finished)
+
+    def _expected_seconds(self, wanted: Refit) -> float:
+        """From the last refit of the nearest size, as if time grew with the rows."""
+        done = [pair for pair in reversed(self._finished) if not pair[1].failure]
+        nearest, outcome = min(done, key=lambda pair: abs(len(pair[0].train) - len(wanted.train)))
+        return outcome.seconds * len(wanted.train) / len(nearest.train)
+
+    def _tasks(self) -> Iterator[list[Sample]]:
+        """Drawn one at a time, so that each is started only if it should end in time."""
+        for one in self._plan:
+            if self._has_result() and self._expected_seconds(one) > self._settings.clock.left:
+                continue
+            self._started.append(one)
+            samples = [sample_of(self._problem, one.train), sample_of(self._problem, one.test)]
+            if one.divisor > 1 or one.number < FOLDS_SCORED_IN_TRAINING:
+                samples.append(self._some_training_rows(one, samples[0]))
+            yield samples
+
+    def _some_training_rows(self, one: Refit, whole: Sample) -> Sample:
+        if len(one.train) <= TRAINING_ROWS_SCORED:
+            return whole
+        rng = np.random.default_rng([self._settings.seed, one.divisor, one.number])
+        return sample_of(self._problem, np.sort(rng.choice(one.train, TRAINING_ROWS_SCORED, replace=False)))
+
+    def _outcomes(self) -> Iterator[tuple[int, Outcome]]:
+        pool = self._settings.pool
+        need = self._settings.metric.need
+        if pool is None:
+            yield from enumerate(map(partial(refit, self._trainer, need), self._tasks()))
+            return
+        for place, outcome in pool.completed(partial(refit_packed, self._packed(), need), self._tasks()):
+            yield place, Outcome(failure=outcome.message[:-1]) if isinstance(outcome, WorkerLost) else outcome
+            if self._has_result() and not self._settings.clock.left:
+                return
+
+    def _packed(self) -> bytes:
+        try:
+            return cloudpickle.dumps(self._trainer)
+        except Exception as error:  # the user's own objects
+            raise InputError(
+                f"The learner cannot be sent to a worker: {first_line(error)}. Leave out {option('workers')} "
+                f"and {option('scheduler')}."
+            ) from error
+
+    def _rounds(self) -> list[Round]:
+        rounds: dict[int, Round] = {}
+        clusters = self._problem.clusters
+        for one, outcome in self._finished:
+            if outcome.failure:
+                continue
+            held, *trained = outcome.scores
+            own_clusters = None if clusters is None else clusters[one.test]
+            held = replace(held, rows=one.test, folds=np.full(len(held), one.number), clusters=own_clusters)
+            found = rounds.setdefault(one.divisor, Round(one.divisor))
+            found.sizes.append(len(one.train))
+            found.held.append(held)
+            found.trained += trained
+        return list(rounds.values())

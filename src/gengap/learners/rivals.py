@@ -1,0 +1,91 @@
+"""A few seconds' look at whether another learner would do clearly better than the one that nobody chose."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from gengap.errors import Caution, InputError, option
+from gengap.intake.problem import Problem, draw_rows
+from gengap.learners import folds
+from gengap.learners.base import Fit, Learner, Settings
+from gengap.learners.boosting import BoostingLearner
+from gengap.learners.logistic import LogisticLearner
+from gengap.learners.points import defined_terms
+from gengap.notes import Notes
+from gengap.runner.clock import Clock
+from gengap.theory.intervals import standard_error
+from gengap.theory.scores import Scores
+
+SECONDS = 3  # no further fold is started after them
+FOLDS = 3
+MOST_ROWS = 3000
+FEWEST_ROWS = 60
+MOST_CELLS = 500_000
+MOST_BOOSTED = 300  # features times trees a round; with more, one fit alone would take many seconds
+CLEARLY = 2.5  # standard errors
+MATERIALLY = 0.1  # of the loss
+
+
+def _rivals(problem: Problem) -> Iterator[Learner]:
+    targets = problem.targets
+    trees = 1 if targets.classes and targets.outputs == 2 else targets.outputs
+    if targets.classes and targets.outputs * problem.data.inputs.width <= 30_000:
+        yield LogisticLearner()
+    if problem.data.inputs.width * trees <= MOST_BOOSTED:
+        yield BoostingLearner()
+
+
+def _held_out(learners: list[Learner], problem: Problem, settings: Settings) -> list[Scores]:
+    """Each learner on the same folds."""
+    found: list[list[Scores]] = [[] for _ in learners]
+    clock = Clock(min(SECONDS, settings.clock.left))
+    for refit in folds.folds(problem, FOLDS, np.random.default_rng(settings.seed)):
+        train = problem.select(refit.train)
+        test = problem.select(refit.test)
+        clusters = None if problem.clusters is None else problem.clusters[refit.test]
+        for learner, scores in zip(learners, found, strict=True):
+            scored = learner.fit(train, replace(settings, clock=clock)).score(test)
+            scores.append(replace(scored, clusters=clusters, folds=np.full(len(test), refit.number)))
+        if not clock.left:
+            break
+    return [Scores.join(scores) for scores in found]
+
+
+def _compare(learner: Learner, problem: Problem, settings: Settings) -> Iterator[Caution]:
+    metric = settings.metric
+    rivals = list(_rivals(problem))
+    if not rivals:
+        return
+    own, *others = _held_out([learner, *rivals], problem, settings)
+    own_terms = defined_terms(metric, own)
+    terms = [defined_terms(metric, scores) for scores in others]
+    best = int(np.argmin([values.mean() for values in terms]))
+    gains = own_terms - terms[best]
+    if gains.mean() > max(CLEARLY * standard_error(gains, own.clusters), MATERIALLY * own_terms.mean()):
+        form = ".1%" if metric.percent else ".3g"
+        theirs = metric.score(terms[best].mean())
+        ours = metric.score(own_terms.mean())
+        yield Caution(
+            "better-learner",
+            f"In a quick trial on {len(problem):,} rows, {rivals[best].title} had a held-out {metric.title} "
+            f"of {theirs:{form}}, and {learner.title} {ours:{form}}. This answer is about {learner.title}: "
+            f"give {option('learner', rivals[best].name)} for the better one.",
+        )
+
+
+def better_learner(fit: Fit) -> list[Caution]:
+    problem = fit.problem
+    if not fit.learner.is_fallback or not fit.settings.clock.left:
+        return []
+    rows = min(MOST_ROWS, max(MOST_CELLS // problem.data.inputs.width, 300))
+    if len(problem) > rows:
+        rng = np.random.default_rng(fit.settings.seed)
+        problem = problem.select(draw_rows(len(problem), problem.clusters, rows, rng))
+    if not FEWEST_ROWS <= len(problem) <= 2 * rows or problem.units < 2 * FOLDS:
+        return []
+    settings = replace(fit.settings, pool=None, unlabelled=None, notes=Notes())
+    with suppress(InputError):  # a trial that cannot be made is no reason to withhold the answer
+        return list(_compare(fit.learner, problem, settings))
+    return []

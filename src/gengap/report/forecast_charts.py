@@ -1,0 +1,120 @@
+"""The charts of a forecast."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.forecasting.backtest import Backtest
+from gengap.forecasting.forecast import Forecast
+from gengap.report.axes import BLUE, GREY, ORANGE, RED, error_bars, rows_axis
+from gengap.report.document import Chart
+from gengap.report.scores import Scale
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BASELINE_WITHIN = 1.5  # chart heights; a constant answer that is farther off would flatten the curve
+
+
+def _sizes(result: Forecast, least: float) -> Array:
+    most = max(result.sizes.max(), 2 * result.rows)
+    return np.geomspace(max(min(least, result.sizes.min()), 2), most, 100).round()
+
+
+def _baseline(axes: "Axes", value: float, text: str) -> None:
+    low, high = axes.get_ylim()
+    label = f"Best constant answer, {text}"
+    if max(low - value, value - high) <= BASELINE_WITHIN * (high - low):
+        axes.axhline(value, color=GREY, linestyle=":", label=label)
+    else:
+        axes.plot([], [], " ", label=f"{label} (off the chart)")
+
+
+def outlook(result: Forecast, rows_label: str, test_score: float | None = None) -> Chart:
+    """The chart of the first screen."""
+    scale = Scale.of(result.metric)
+    seen = result.measured
+    line = result.at(_sizes(result, seen.sizes[-1]))
+    shown = seen.sizes >= result.rows / 40
+    sizes = seen.sizes[shown]
+    factor = scale.factor
+
+    def panel(axes: "Axes") -> None:
+        axes.plot(
+            sizes, factor * seen.train_score[shown], "s--", color=BLUE, linewidth=1, label="Training rows"
+        )
+        measured = (factor * values[shown] for values in (seen.score, seen.score_low, seen.score_high))
+        error_bars(axes, sizes, *measured, color="black", zorder=4, label="Unseen rows, measured")
+        if test_score is not None:
+            axes.plot(
+                result.rows,
+                factor * test_score,
+                "*",
+                color=ORANGE,
+                markersize=11,
+                zorder=5,
+                label="Your test set",
+            )
+        axes.plot(line.sizes, factor * line.score, color=RED, label="Unseen rows, forecast")
+        band = factor * line.score_low, factor * line.score_high
+        axes.fill_between(
+            line.sizes, *band, color=RED, alpha=0.15, linewidth=0, label=f"{result.level:.0%} interval"
+        )
+        for need in result.needed:
+            if need.metric == result.metric:
+                axes.axhline(factor * need.target, color=ORANGE, linestyle="--", label="Target")
+        _baseline(axes, factor * result.baseline_score, scale(result.baseline_score))
+        axes.set_ylabel(scale.label)
+        rows_axis(axes, rows_label)
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+    better = "Higher" if scale.metric.rises else "Lower"
+    return Chart(
+        [panel],
+        f"{better} is better. The distance between the squares and the dots is the overfitting. The band is "
+        "where the result should lie with more labels; where it flattens, better features or another learner "
+        "will do more than labels.",
+        wide=True,
+    )
+
+
+def errors(result: Forecast) -> Chart:
+    line = result.at(_sizes(result, result.rows / 2))
+
+    def panel(axes: "Axes") -> None:
+        assert line.train_error is not None
+        axes.fill_between(line.sizes, line.low, line.high, color=RED, alpha=0.15, linewidth=0)
+        axes.plot(line.sizes, line.test_error, color=RED, label="Test error")
+        axes.plot(line.sizes, line.train_error, color=BLUE, label="Train error")
+        axes.plot(result.rows, result.pilot_error, "o", color="black", label="Measured now")
+        if result.tail_from < line.sizes[-1]:
+            axes.axvline(result.tail_from, color=GREY, linestyle=":", label="Assumed tail begins")
+        axes.set(ylabel="Mean squared error", ylim=(0, None))
+        rows_axis(axes, "Labelled rows")
+        axes.legend()
+
+    return Chart(
+        [panel], "The two errors close in on the least that any linear layer on these features can have."
+    )
+
+
+def backtest(test: Backtest, scale: Scale) -> Chart:
+    def panel(axes: "Axes") -> None:
+        band = (scale.factor * values for values in (test.score, test.score_low, test.score_high))
+        error_bars(
+            axes, test.sizes, *band, color=RED, fmt="o-", label=f"Forecast from {test.pilot_rows:,} rows"
+        )
+        measured = scale.factor * test.measured_score
+        axes.plot(test.sizes, measured, "D", color="black", zorder=5, label="Measured by refitting")
+        axes.set(
+            ylabel=scale.label, xlim=(test.pilot_rows * 0.9, max(test.sizes, default=test.pilot_rows) * 1.3)
+        )
+        rows_axis(axes)
+        axes.legend()
+
+    return Chart(
+        [panel],
+        "The bars were forecast from a small part of your rows, and the diamonds measured on more of them. "
+        "Diamonds inside the bars suggest that the forecast suits your data.",
+    )

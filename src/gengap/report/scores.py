@@ -1,0 +1,97 @@
+"""Scores in the plain sentences that open a report."""
+
+from dataclasses import dataclass
+
+from gengap.learners.choice import title_of
+from gengap.report.wording import number, percent, span
+from gengap.theory.intervals import Interval
+from gengap.theory.metrics import METRICS, Metric
+
+SLIGHT = 0.2  # a gap under this share of the loss on unseen rows is little overfitting
+
+
+def capital(text: str) -> str:
+    """Only a description changes: a class's name is kept as it is spelt."""
+    return text[:1].upper() + text[1:]
+
+
+def subject(learner: str, backbone: str | None) -> str:
+    title = title_of(learner)
+    return title if backbone is None else f"{title} on the frozen features of {backbone}"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one metric is named and written."""
+
+    metric: Metric
+    positive: str | None = None
+
+    @classmethod
+    def of(cls, name: str, positive: str | None = None) -> "Scale":
+        return cls(METRICS[name], positive)
+
+    @property
+    def title(self) -> str:
+        about = "" if self.positive is None else f" for class {self.positive!r}"
+        return self.metric.title + about
+
+    @property
+    def factor(self) -> int:
+        """For a chart's axis."""
+        return 100 if self.metric.percent else 1
+
+    @property
+    def label(self) -> str:
+        return capital(self.metric.title) + (", %" if self.metric.percent else "")
+
+    def __call__(self, score: float) -> str:
+        if self.metric.percent:
+            return percent(score)
+        return f"{score:.3f}" if self.metric.rises and abs(score) < 100 else number(score)
+
+    def span(self, low: float, high: float) -> str:
+        return span(low, high, self)
+
+    def with_span(self, score: float, low: float, high: float) -> str:
+        return f"{self(score)} ({self.span(low, high)})"
+
+    def difference(self, value: float) -> str:
+        return f"{100 * value:.1f}" if self.metric.percent else self(value)
+
+    def gap(self, value: float, low: float, high: float) -> str:
+        unit = " points" if self.metric.percent else ""
+        return f"{self.difference(value)}{unit} ({span(low, high, self.difference)})"
+
+    def named(self, score: float) -> str:
+        """As in "an accuracy of 90.0%"."""
+        vowel = self.metric.title.startswith(("a", "e", "F1", "R²"))
+        about = "" if self.positive is None else f" for class {self.positive!r}"
+        return f"{'an' if vowel else 'a'} {self.metric.title} of {self(score)}{about}"
+
+    def quality(self, who: str, score: float, around: Interval, baseline: float, level: float) -> str:
+        loss = self.metric.score
+        relation = "against" if loss(score) < loss(baseline) else "which is no better than"
+        return (
+            f"{capital(who)} has {self.named(score)} on unseen rows ({level:.0%} interval "
+            f"{self.span(around.low, around.high)}), {relation} {self(baseline)} for the best constant "
+            "answer."
+        )
+
+    def overfitting(self, train: float, test: float, around: Interval) -> str:
+        """`around` is the interval of the test score."""
+        loss = self.metric.score
+        low, high = (end - loss(train) for end in self.metric.scores(around.low, around.high))
+        gap = loss(test) - loss(train)
+        if low > 0:
+            verdict = "It overfits" if gap > SLIGHT * loss(test) else "It overfits a little"
+        elif high <= 2 * SLIGHT * loss(test) or not loss(test):
+            verdict = "It overfits little, if at all"
+        else:
+            verdict = "It is not clear whether it overfits"
+        return (
+            f"{verdict}: on its own training rows it has {self(train)}, a gap of {self.gap(gap, low, high)}."
+        )
+
+    def constant(self, baseline: float) -> str:
+        return f"The best constant answer has {self.named(baseline)}."

@@ -1,0 +1,58 @@
+"""L-BFGS for a smooth convex function.
+
+SciPy's runs on a BLAS of its own, whose threads spin against NumPy's between the steps. On two cores
+that made a softmax fit ten times as slow.
+"""
+
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from gengap.arrays import Array
+
+MEMORY = 12
+HALVINGS = 30
+
+
+def _direction(gradient: Array, history: deque[tuple[Array, Array, float]]) -> Array:
+    """Nocedal's two loops over the past steps, their changes of gradient, and the products of the two."""
+    direction = -gradient
+    shares = []
+    for step, change, curvature in reversed(history):
+        shares.append(step @ direction / curvature)
+        direction -= shares[-1] * change
+    if history:
+        _, change, curvature = history[-1]
+        direction *= curvature / (change @ change)
+    for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
+        direction += (share - change @ direction / curvature) * step
+    return direction
+
+
+def minimise(
+    objective: Callable[[Array], tuple[float, Array]], start: Array, tolerance: float, steps: int
+) -> Array:
+    """Ends when a step promises less than `tolerance` of the value, which must be positive."""
+    point = start
+    value, gradient = objective(point)
+    history: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
+    for _ in range(steps):
+        step = _direction(gradient, history)
+        if -(step @ gradient) <= tolerance * value:
+            break
+        for _ in range(HALVINGS):
+            new_value, new_gradient = objective(point + step)
+            # By convexity a step that still slopes down has gained, even if rounding hides it.
+            if new_value <= value + 1e-4 * (step @ gradient) or step @ new_gradient < 0:
+                break
+            step /= 2
+        else:
+            break
+        change = new_gradient - gradient
+        if (curvature := float(step @ change)) > np.finfo(float).tiny:
+            history.append((step, change, curvature))
+        point = point + step
+        value = new_value
+        gradient = new_gradient
+    return point

@@ -1,0 +1,127 @@
+"""A logistic or softmax layer, as scikit-learn defines it, and Eq. 10 for its cross-entropy.
+
+The objective is Σ −log p(yᵢ|xᵢ) + λ|W|²/2, with unpenalised intercepts; scikit-learn's C is 1/λ. Two
+classes share one column of weights.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, special
+
+from gengap.arrays import Array, spans
+from gengap.theory.descent import minimise
+from gengap.theory.eigen import eigen_gram, eigen_rows
+from gengap.theory.moments import centred
+
+CURVATURE = 0.02  # a typical p(1 − p) near the optimum. It sets the speed, never the answer
+MOST_STEPS = 3000
+LEAST_LOSS = 1e-4  # added to the objective, so that separated classes with no penalty come to an end
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The features' principal directions. The penalty is the same in them, and L-BFGS is far quicker."""
+
+    centre: Array  # (N,)
+    vectors: Array  # (N, r)
+    variances: Array  # (r,), descending
+
+    @classmethod
+    def of(cls, x: Array) -> "Basis":
+        x, centre = centred(x)
+        if len(x) > x.shape[1]:
+            values, vectors = eigen_gram(x.T @ x)
+        else:
+            values, duals = eigen_rows(x)
+            vectors = x.T @ (duals / np.sqrt(values))
+        return cls(centre, vectors, values / len(x))
+
+    def design(self, x: Array) -> Array:
+        """(rows, r + 1): each mode at unit variance, and a column of ones."""
+        modes = (x - self.centre) @ (self.vectors / np.sqrt(self.variances))
+        return np.c_[modes, np.ones(len(x))]
+
+    def penalties(self, ridge: float) -> Array:
+        """λ for each column of a design."""
+        return np.r_[ridge / self.variances, 0]
+
+    def logits(self, x: Array, weights: Array) -> Array:
+        """The same as `design(x) @ weights`, with no rotation of the rows."""
+        direct = self.vectors @ (weights[:-1] / np.sqrt(self.variances)[:, None])
+        return (x - self.centre) @ direct + weights[-1]
+
+
+def log_probabilities(logits: Array) -> Array:
+    """(rows, classes), from one logit a class or one for the second of two."""
+    if logits.shape[1] == 1:
+        return -np.logaddexp(0, np.c_[logits, -logits])
+    return special.log_softmax(logits, axis=1)
+
+
+def _loss_and_misses(logits: Array, labels: Array) -> tuple[float, Array]:
+    """The summed cross-entropy, and its gradient in the logits. Both have one row a class."""
+    if len(logits) == 1:
+        loss = np.logaddexp(0, np.where(labels, -logits, logits)).sum(dtype=np.float64)
+        return float(loss), special.expit(logits) - labels.astype(logits.dtype)
+    hot = labels, np.arange(len(labels))
+    shifted = np.maximum(logits - logits.max(0), -60)  # smaller numbers would be denormal, which is slow
+    own = logits[hot] - logits.max(0)
+    misses = np.exp(shifted)
+    totals = misses.sum(0)
+    misses /= totals
+    misses[hot] -= 1
+    return float((np.log(totals) - own).sum(dtype=np.float64)), misses
+
+
+def fit_weights(
+    design: Array, labels: Array, penalties: Array, tolerance: float, start: Array | None = None
+) -> Array:
+    """Weights (r + 1, logits) for labels 0, 1, …, which must all occur.
+
+    The design may be float32, for a `tolerance` of 1e-7 or more of the objective.
+    """
+    rows = len(design)
+    classes = int(labels.max()) + 1
+    outputs = 1 if classes == 2 else classes
+    scale = 1 / np.sqrt(CURVATURE + penalties / rows)
+
+    def objective(flat: Array) -> tuple[float, Array]:
+        weights = flat.reshape(outputs, -1) * scale
+        loss, misses = _loss_and_misses(weights.astype(design.dtype) @ design.T, labels)
+        pull = weights * penalties
+        gradient = (misses @ design + pull) * scale
+        return (loss + (pull * weights).sum() / 2) / rows + LEAST_LOSS, gradient.ravel() / rows
+
+    first = np.zeros((outputs, len(scale))) if start is None else start.T / scale
+    found = minimise(objective, first.ravel(), tolerance, MOST_STEPS)
+    return (found.reshape(outputs, -1) * scale).T
+
+
+def takeuchi_gap(
+    design: Array, labels: Array, weights: Array, penalties: Array, rows: int
+) -> tuple[float, float]:
+    """Eq. 10 for cross-entropy, tr((H + λI/P)⁺G)/P; and tr((H + λI/P)⁺H), the parameters in use.
+
+    H is the Hessian of the mean loss and G the covariance of the rows' gradients. `design` may be a
+    sample of the P `rows`. For a true model with no penalty G = H, and the gap is the parameters over P.
+    """
+    width, outputs = weights.shape
+    chances = np.exp(log_probabilities(design @ weights))[:, -outputs:]
+    hot = np.eye(max(outputs, 2))[labels][:, -outputs:]
+    size = width * outputs
+    hessian = np.zeros((size, size))
+    spread = np.zeros((size, size))
+    for part in spans(len(design), 2**22 // size):
+        expected = (chances[part, :, None] * design[part, None, :]).reshape(-1, size)
+        gradients = expected - (hot[part, :, None] * design[part, None, :]).reshape(-1, size)
+        diagonal = (design[part].T @ expected).reshape(width, outputs, width).swapaxes(0, 1)
+        hessian += linalg.block_diag(*diagonal) - expected.T @ expected
+        spread += gradients.T @ gradients
+    hessian /= len(design)
+    mean = ((chances - hot).T @ design).ravel() / len(design)
+    spread = spread / len(design) - np.outer(mean, mean)
+    # Adding one number to every intercept changes nothing. No gradient points that way, so any floor will do.
+    floor = np.tile(np.maximum(penalties / rows, 1e-10), outputs)
+    solved = np.linalg.inv(hessian + np.diag(floor))
+    return float((solved * spread).sum() / rows), float((solved * hessian).sum())
