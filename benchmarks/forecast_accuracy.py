@@ -114,24 +114,6 @@ def score_task(path, x, y, pilots):
     return figures
 
 
-def score_pairs(paths, pilots, budget=4000):
-    """How often `compare` covers the true ratio, for tasks that share their labels."""
-    for pair in combinations(paths, 2):
-        if np.array_equal(*(np.load(path)["y"] for path in pair)):
-            sets = {path.stem: load(path) for path in pair}
-            errors = {path.stem: float(truth(path, *sets[path.stem], budget)[1].min()) for path in pair}
-            y, covered, right = sets[pair[0].stem][1], [], []
-            for seed in range(pilots):
-                rows = np.random.default_rng(seed).choice(len(y), PILOTS[0], replace=False)
-                best, other = gengap.compare(
-                    {n: x[rows] for n, (x, _) in sets.items()}, y[rows], budget=budget
-                ).ranking
-                excess = errors[other.name] / errors[best.name] - 1
-                covered.append(other.excess_low <= excess <= other.excess_high)
-                right.append(excess > 0)
-            print(f"compare {errors}: right {np.mean(right):.0%}, covered {np.mean(covered):.0%}")
-
-
 def load(path):
     with np.load(path) as arrays:
         return arrays["X"].astype(float), arrays["y"]
@@ -158,7 +140,6 @@ def main():
                 overall[name] += values
         show(folder.name, overall)
         print(f"ratio to the power law: {np.mean(overall['gengap']) / np.mean(overall['power law']):.2f}")
-    score_pairs(sorted(path for folder in args.folders for path in folder.glob("*.npz")), args.pilots)
 
 
 if __name__ == "__main__":

@@ -60,6 +60,12 @@ def test_the_certificate_example(run):
     assert [name for name, bound in bounds.items() if bound.vacuous is False] == ["pointwise", "drift"]
 
 
+def test_the_estimator_example(run):
+    (code,) = (code for language, code in blocks(page("docs/learners.md")) if language == "python")
+    names = follow(f"```python\n{code}```", run)
+    assert names["now"].learner == "RandomForestClassifier" and names["ahead"].score_low[0] > 0.7
+
+
 def test_the_api_page(run):
     assert follow(page("docs/api.md"), run)["curve"].gap.shape == (2,)
     assert [name for name in gengap.__all__ if not re.search(rf"`{name}\b", page("docs/api.md"))] == []

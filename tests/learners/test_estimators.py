@@ -170,7 +170,7 @@ def test_classes_come_from_predict_and_ranks_from_margins():
 def test_boosting_equals_scikit_learns_on_categories_and_missing_values(tmp_path):
     frame = messy(800)
     frame[:400].to_csv(tmp_path / "train.csv", index=False)
-    x, late = frame.drop(columns="outcome").astype({"town": "category"}), frame.outcome == "late"
+    x, late = frame.drop(columns="outcome").astype({"town": "category"}), frame.outcome
     fit = HistGradientBoostingClassifier(categorical_features="from_dtype").fit(x[:400], late[:400])
     result = analyze(tmp_path / "train.csv", frame[400:], learner="boosting", metric="log_loss")
     assert result.measured.test_score == pytest.approx(
@@ -197,7 +197,7 @@ def test_boosting_takes_many_categories_marked_numbers_and_several_outputs(rng):
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
 def test_other_libraries_wrappers_and_their_chatter(library, run):
     module = pytest.importorskip(library)
-    call = "LGBMClassifier(n_estimators=9)" if library == "lightgbm" else "XGBClassifier(n_estimators=9)"
+    call = "LGBMClassifier(n_estimators=9, n_jobs=1)" if library == "lightgbm" else "XGBClassifier(n_estimators=9, n_jobs=1)"
     Path("own.py").write_text(f"import {library}\nlearner = {library}.{call}")
     frame = messy().drop(columns="town").rename(columns={"size": "floor area"})
     frame.to_csv("rows.csv", index=False)
@@ -211,9 +211,9 @@ def test_other_libraries_wrappers_and_their_chatter(library, run):
 
 def test_missing_values_follow_the_option():
     frame = messy().drop(columns="town")
-    with pytest.raises(InputError, match="LogisticRegression failed.*contains NaN"):
+    with pytest.raises(InputError, match=r"LogisticRegression failed.*contains NaN"):
         forecast(frame, learner=LogisticRegression())
-    with pytest.raises(InputError, match='missing="drop".*learner="boosting"'):
+    with pytest.raises(InputError, match=r'missing="drop".*learner="boosting"'):
         forecast(frame, learner="logistic")
     assert forecast(frame, learner=LogisticRegression(), missing="drop").rows == len(frame.dropna())
     filled = frame.fillna({"size": frame["size"].mean()})
@@ -227,7 +227,7 @@ def test_refits_that_fail_on_small_subsets_are_left_out():
     result = forecast(X[:160], Y[:160], learner=KNeighborsClassifier(30))
     (note,) = (note for note in result.notes if note.startswith("Left out 8 of 32 refits"))
     assert "n_neighbors" in note and result.measured.sizes.tolist() == [40, 80, 144]
-    with pytest.raises(InputError, match="Spy failed .* RuntimeError: I need 999 rows"):
+    with pytest.raises(InputError, match=r"Spy failed .* RuntimeError: I need 999 rows"):
         forecast(X, Y, learner=Spy(999))
 
 

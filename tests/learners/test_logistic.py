@@ -100,5 +100,5 @@ def test_it_takes_a_models_features():
 
 
 def test_numbers_are_refused():
-    with pytest.raises(InputError, match='logistic is for classification.*task="classification"'):
+    with pytest.raises(InputError, match=r'logistic is for classification.*task="classification"'):
         analyze(linear(), learner="logistic")

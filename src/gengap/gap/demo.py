@@ -8,7 +8,7 @@ from gengap.gap.analyze import Analysis, analyze
 
 
 def demo() -> Analysis:
-    """Odd against even, since ten classes of so few rows are separable, and then the theory does not apply."""
+    """Odd against even, since so few rows of ten classes are separable, where the theory does not apply."""
     from sklearn.datasets import load_digits
 
     pixels, digits = load_digits(return_X_y=True)

@@ -164,12 +164,13 @@ class EstimatorLearner(Learner):
         if not targets.classes:
             return Regressor(self.estimator, targets.outputs)
         names = [class_name(label) for label in np.asarray(self.estimator.classes_).tolist()]
-        folded = [name.casefold() for name in names]
-        if any(name.casefold() in folded for name in targets.classes):
-            own = [_place(name, names) for name in targets.classes]
-        elif (in_order := class_columns(targets.classes, len(names), None, settings.notes)) is not None:
-            own = in_order.tolist()
-        else:
+        own = [_place(name, names) for name in targets.classes]
+        unmatched = own.count(None) == len(own)
+        if unmatched and names == [str(code) for code in range(targets.outputs)]:
+            own = list(range(targets.outputs))
+            order = f"The model's classes 0, 1, … are taken to be, in order: {listing(targets.classes)}."
+            settings.notes.add(order, topic=Topic.MODEL)
+        elif unmatched:
             raise InputError(
                 f"{self.name} was fitted to the classes {listing(names)}, but the target has "
                 f"{listing(targets.classes)}. Check {option('target')}."

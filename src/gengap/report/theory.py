@@ -52,7 +52,8 @@ def _gaps(result: Analysis, theory: Theory) -> Section:
     details = [
         "None of these is a guarantee: they are averages over training sets, from Ariosto et al. (2022). "
         "Eq. 10 is the gap for many rows: 2ε_R·N/P for squared error, and Takeuchi's tr(H⁻¹G)/P for log "
-        "loss. An estimate agrees if it is within 10% of the measured interval; a ceiling, if it is not below it.",
+        "loss. An estimate agrees if it is within 10% of the measured interval; a ceiling, if it is not "
+        "below it.",
         " ".join(f"{name} assumes: {estimate.assumes}." for name, estimate in estimates.items()),
         f"The penalty leaves {number(theory.effective_dimension)} parameters in use. The residual ε_R, the "
         f"{loss} left with unlimited rows, is {number(theory.residual)}. T is the target's variance, "
