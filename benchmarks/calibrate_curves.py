@@ -23,7 +23,9 @@ from gengap.theory import curve_model as model
 from gengap.theory.intervals import wilson
 from gengap.theory.metrics import METRICS, Family
 
-HIDDEN, STEPS, DECAY, FOLDS = 12, 2500, 2e-5, 4
+HIDDEN, STEPS, BATCH, DECAY, FOLDS = 12, 3000, 512, 6e-5, 4
+PILOTS_SHARE = 1 / 3  # of the weight; LCDB has the rest
+WIDENING = 1.1  # intervals that fit the data sets seen are too narrow for others
 SAME_SOURCE = {
     **dict.fromkeys(["numerals", "look_alikes"], "letters"),
     **dict.fromkeys(["nouns", "parts_of_speech"], "verbs"),
@@ -131,7 +133,11 @@ class Design:
             count = len(case.sizes)
             factors[row, :count] = np.maximum(case.sizes / case.seen.sizes[-1], 1)
             changes[row, :count] = np.log(np.maximum(case.truth, 1e-4)) - case.seen.logs[-1]
-            weights[row] = case.weight / count * (np.arange(7) < count)
+            weights[row] = (np.arange(7) < count) / count
+        own = tensor([not case.source.startswith("lcdb") for case in cases]).bool()
+        self.chances = tensor([case.weight for case in cases])
+        self.chances[own] *= PILOTS_SHARE / self.chances[own].sum()
+        self.chances[~own] *= (1 - PILOTS_SHARE) / self.chances[~own].sum()
         self.factors, self.changes, self.weights = map(tensor, (factors, changes, weights))
 
     def loss(self, first, second, rows):
@@ -145,16 +151,16 @@ class Design:
         for share, guess in [(0.5, centre), (0.05, centre - reach * below), (0.95, centre + reach * above)]:
             miss = self.changes[rows] - guess
             total = total + torch.maximum(share * miss, (share - 1) * miss)
-        return (total * self.weights[rows]).sum() / self.weights[rows].sum()
+        return (total * self.weights[rows]).sum(1).mean()
 
     def calibrate(self, rows):
         generator = torch.Generator().manual_seed(0)
         first = (0.1 * torch.randn(len(self.names), HIDDEN, generator=generator)).requires_grad_()
         second = (0.1 * torch.randn(HIDDEN + 1, len(model.OUTPUTS), generator=generator)).requires_grad_()
-        optimiser = torch.optim.Adam([first, second], 0.02)
+        optimiser = torch.optim.Adam([first, second], 0.03)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-        for _ in range(STEPS):
-            batch = rows[torch.randint(len(rows), (2048,), generator=generator)]
+        drawn = torch.multinomial(self.chances[rows], STEPS * BATCH, True, generator=generator)
+        for batch in rows[drawn].view(STEPS, BATCH):
             optimiser.zero_grad()
             (self.loss(first, second, batch) + DECAY * ((first**2).sum() + (second**2).sum())).backward()
             optimiser.step()
@@ -167,9 +173,6 @@ class Design:
                 zip(model.OUTPUTS, second.detach().double().numpy().T.round(3).tolist(), strict=True)
             ),
         }
-
-
-WIDENING = 1.05
 
 
 def tensor(values):
@@ -211,11 +214,11 @@ def report(cells):
             kinds["All pilots"].append(summary)
             kinds[f"Pilots of {cell[-1]}"].append(summary)
             tasks[cell[:3]].append(summary[2])
-    print(f"{'':26}{'Miss':>8}{'Power law':>11}{'Ratio':>7}{'Coverage':>10}{'Half-width':>12}")
+    print("Mean and median miss, each beside the power law's; coverage; median half-width")
     for kind, rows in sorted(kinds.items()):
-        ours, theirs, covered, _ = np.mean(rows, axis=0)
-        half = np.median(rows, axis=0)[3]
-        print(f"{kind:26}{ours:8.2%}{theirs:11.2%}{ours / theirs:7.2f}{covered:10.1%}{half:12.1%}")
+        means, medians = np.mean(rows, axis=0), np.median(rows, axis=0)
+        misses = "".join(f"{ours:9.2%}{law:8.2%} ({ours / law:.2f})" for ours, law, *_ in (means, medians))
+        print(f"{kind:26}{misses}{means[2]:8.1%}{medians[3]:8.1%}")
     under = np.mean([np.mean(covered) < 0.7 for covered in tasks.values()])
     print(
         f"{under:.0%} of {len(tasks)} tasks (data set, learner and metric) are covered under 70% of the time."

@@ -51,7 +51,9 @@ def score_sets(sets, y, folder, stem, pilots, records):
 def score_learners(folder, name, pilots, records):
     x, y = load(folder, name)
     names = TASKS[name][1].split()
-    truths = {one: json.loads((folder / f"{name}.{one}.truth.json").read_text())[str(BUDGET)] for one in names}
+    truths = {
+        one: json.loads((folder / f"{name}.{one}.truth.json").read_text())[str(BUDGET)] for one in names
+    }
     metrics = [metric for metric in METRICS if all(metric in known for known in truths.values())]
     learners = {one: one if one == "logistic" else estimator(one, y) for one in names}
     for number in range(pilots):
@@ -80,7 +82,10 @@ def main():
         for title, kept in [("close", apart < CLOSE), ("others", apart >= CLOSE)]:
             if kept.any():
                 shares = [values[kept].mean() for values in (right, covered, 1 - clear, clear * (1 - right))]
-                print(f"{f'{kind}, {title}':28}{kept.sum():6}" + "{:7.0%}{:9.0%}{:11.0%}{:17.1%}".format(*shares))
+                print(
+                    f"{f'{kind}, {title}':28}{kept.sum():6}"
+                    + "{:7.0%}{:9.0%}{:11.0%}{:17.1%}".format(*shares)
+                )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ The folder comes from forecast_tasks.py. Refitted errors are kept beside each ta
 import argparse
 import json
 from collections import defaultdict
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np

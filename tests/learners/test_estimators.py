@@ -197,7 +197,11 @@ def test_boosting_takes_many_categories_marked_numbers_and_several_outputs(rng):
 @pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
 def test_other_libraries_wrappers_and_their_chatter(library, run):
     module = pytest.importorskip(library)
-    call = "LGBMClassifier(n_estimators=9, n_jobs=1)" if library == "lightgbm" else "XGBClassifier(n_estimators=9, n_jobs=1)"
+    call = (
+        "LGBMClassifier(n_estimators=9, n_jobs=1)"
+        if library == "lightgbm"
+        else "XGBClassifier(n_estimators=9, n_jobs=1)"
+    )
     Path("own.py").write_text(f"import {library}\nlearner = {library}.{call}")
     frame = messy().drop(columns="town").rename(columns={"size": "floor area"})
     frame.to_csv("rows.csv", index=False)

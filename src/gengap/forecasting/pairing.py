@@ -10,8 +10,9 @@ from gengap.learners.base import Fit
 from gengap.theory.curves import Curve
 from gengap.theory.intervals import standard_error
 
-LEVEL_INFLATION = 1.15
-SHAPE_CORRELATION = 0.5  # between the errors of two forecasts for the same labels
+LEVEL_INFLATION = 1.5  # which rows a fit was trained on also moves it, and that is not shared
+OWN_INFLATION = 1.2
+PARTING_ERROR = 0.4  # of the amount by which the two curves are forecast to close in or to part
 
 
 def _relative_terms(fit: Fit) -> Array:
@@ -40,7 +41,11 @@ def _level_error(first: Fit, second: Fit) -> float:
 
 def log_ratio_reach(fits: tuple[Fit, Fit], curves: tuple[Curve, Curve], size: Array) -> float:
     """Half the width of the interval for the log of one loss over the other, at one size."""
-    a, b = (curve.change(size) for curve in curves)
-    shared = a.shared**2 + b.shared**2 - 2 * SHAPE_CORRELATION * a.shared * b.shared
-    variance = (LEVEL_INFLATION * _level_error(*fits)) ** 2 + shared + a.own**2 + b.own**2
-    return curves[0].quantile * float(np.sqrt(variance).item())
+    first, second = curves
+    ends = np.r_[first.rows, size]
+    ratios = np.log((first.band(ends).estimate + 1e-300) / (second.band(ends).estimate + 1e-300))
+    doubts = [LEVEL_INFLATION * _level_error(*fits), PARTING_ERROR * (ratios[1] - ratios[0])]
+    for curve in curves:
+        change = curve.change(size)
+        doubts += [change.shared.item(), OWN_INFLATION * change.own.item()]
+    return first.quantile * float(np.linalg.norm(doubts))

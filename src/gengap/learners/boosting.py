@@ -1,8 +1,11 @@
 """scikit-learn's histogram boosting at its defaults, with categories and missing values as they are."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from gengap.arrays import Array
 from gengap.data.raw import Form
@@ -12,9 +15,19 @@ from gengap.intake.request import Demands
 from gengap.learners.base import Learner, Settings
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer
-from gengap.theory.scores import Need
+from gengap.theory.scores import Need, Prediction
 
 EARLY_STOPPING_ROWS = 2  # in every class, or scikit-learn cannot set rows aside for it
+THREADED_CELLS = 300_000  # with fewer, threads wait for each other longer than they work
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _threads_for(x: Array) -> AbstractContextManager[object]:
+    return nullcontext() if x.size >= THREADED_CELLS else _thread_pools().limit(limits=1, user_api="openmp")
 
 
 @dataclass(frozen=True)
@@ -41,8 +54,14 @@ class BoostingTrainer(Trainer):
         def inputs(rows: Array) -> Array:
             return np.where(np.isfinite(rows), rows, np.nan)[:, used]
 
-        predict = EstimatorTrainer(estimator, Need.NOTHING).train(inputs(x), targets)
-        return lambda rows: predict(inputs(rows))
+        with _threads_for(x):
+            predict = EstimatorTrainer(estimator, Need.NOTHING).train(inputs(x), targets)
+
+        def predict_rows(rows: Array) -> Prediction:
+            with _threads_for(rows):
+                return predict(inputs(rows))
+
+        return predict_rows
 
 
 class BoostingLearner(Learner):

@@ -10,7 +10,6 @@ from gengap.arrays import Array, as_array
 from gengap.data.raw import Form
 from gengap.data.targets import Targets, Task, class_name
 from gengap.errors import InputError, first_line, listing, option
-from gengap.intake.outputs import class_columns
 from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners.base import Learner, Settings

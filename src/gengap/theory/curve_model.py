@@ -29,6 +29,7 @@ DOUBT_DECAYS = (
     0.2,
     0.45,
 )  # how the doubt levels off, below and above: a loss can fall further than it can rise
+OWN_NOISE = 0.4  # of the level's noise: what the choice of folds adds, which no other learner shares
 BACKWARD_DOUBT = 0.08  # in logs, for each factor of e below the last size
 
 
@@ -74,8 +75,11 @@ def _line(x: Array, y: Array) -> tuple[float, float]:
     """The value at x = 0 and the slope, with more weight on larger sizes."""
     if len(x) < 2:
         return float(y[-1]), 0.0
-    slope, at_zero = np.polyfit(x, y, 1, w=np.exp(x / 4))
-    return float(at_zero), float(slope)
+    weights = np.exp(x / 2)
+    weights /= weights.sum()
+    offsets = x - weights @ x
+    slope = (weights * offsets) @ y / (weights @ offsets**2)
+    return float(weights @ y - slope * (weights @ x)), float(slope)
 
 
 def _window(seen: Observed) -> tuple[Array, slice]:
@@ -146,6 +150,12 @@ class Constants(NamedTuple):
     level_doubts: tuple[Any, Any]
     slope_doubts: tuple[Any, Any]
 
+    def widened(self, level: float, slope: float) -> "Constants":
+        return self._replace(
+            level_doubts=(level * self.level_doubts[0], level * self.level_doubts[1]),
+            slope_doubts=(slope * self.slope_doubts[0], slope * self.slope_doubts[1]),
+        )
+
 
 OUTPUTS = (
     "line's weight",
@@ -199,11 +209,7 @@ def respond(seen: Observed, weights: dict[str, Any]) -> Constants:
     hidden = np.tanh(sum(value * np.array(weights["hidden"][name]) for name, value in values.items()))
     outputs = [np.dot(weights["outputs"][name], np.r_[hidden, 1]) for name in OUTPUTS]
     given = constants(outputs, seen.noise, line_offset(seen))
-    widening = weights["widening"]
-    return given._replace(
-        level_doubts=(widening * given.level_doubts[0], widening * given.level_doubts[1]),
-        slope_doubts=(widening * given.slope_doubts[0], widening * given.slope_doubts[1]),
-    )
+    return given.widened(weights["widening"], weights["widening"])
 
 
 class ModelledCurve(Curve):
@@ -215,7 +221,7 @@ class ModelledCurve(Curve):
         self.constants = respond(seen, weights or shipped_weights())
 
     def _behind(self, sizes: Array) -> Array:
-        """The rise in log loss toward smaller sizes: through the points, made to fall, and on at their slope."""
+        """The rise in log loss toward smaller sizes: through the points, made monotone, and on beyond."""
         seen = self.seen
         places = np.log(seen.sizes)
         rises = np.r_[seen.logs[:-1] - seen.logs[-1] - self.constants.shift, 0]
@@ -239,6 +245,3 @@ class ModelledCurve(Curve):
         sides = zip(self.constants.slope_doubts, DOUBT_DECAYS, strict=True)
         shared = np.mean([slope * stretch(factors, decay) for slope, decay in sides], axis=0)
         return Change(shared, np.full(len(sizes), OWN_NOISE * self.seen.noise))
-
-
-OWN_NOISE = 0.4
