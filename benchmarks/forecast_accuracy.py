@@ -28,7 +28,7 @@ def refit(x, y, size):
     """Held-out squared error and accuracy at each of some ridges, averaged over training sets."""
     rng, targets, scores = np.random.default_rng(size), one_hot(y), []
     ridges = x.var(0).sum() * np.logspace(-4, 2.5, 20)
-    for _ in range(int(np.clip(48_000 // size, 8, 48))):
+    for _ in range(int(np.clip(16_000 // size, 2, 12) if x.shape[1] < 2000 else 2)):
         train, test = np.split(rng.permutation(len(x))[: size + TEST_ROWS], [size])
         system = RidgeSystem.from_rows(x[train], targets[train])
         weights = np.hstack([system.weights(ridge) for ridge in ridges])

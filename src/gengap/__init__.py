@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from gengap.certificates.lipschitz import Lipschitz, lipschitz
     from gengap.errors import InputError
     from gengap.forecasting.compare import Comparison, compare
+    from gengap.forecasting.extrapolate import Extrapolation, extrapolate
     from gengap.forecasting.forecast import Forecast, forecast
     from gengap.gap.analyze import Analysis, analyze
     from gengap.gap.mean_field import MeanField, mean_field
@@ -27,6 +28,7 @@ __all__ = [
     "Analysis",
     "Certificate",
     "Comparison",
+    "Extrapolation",
     "Forecast",
     "InputError",
     "Lipschitz",
@@ -40,6 +42,7 @@ __all__ = [
     "compare",
     "diameter",
     "embed",
+    "extrapolate",
     "forecast",
     "lipschitz",
     "mean_field",
@@ -50,6 +53,7 @@ __all__ = [
 _HOMES = {
     "gap.analyze": ("Analysis", "analyze"),
     "forecasting.compare": ("Comparison", "compare"),
+    "forecasting.extrapolate": ("Extrapolation", "extrapolate"),
     "forecasting.forecast": ("Forecast", "forecast"),
     "intake.embed": ("embed",),
     "gap.monitor": ("Monitor",),

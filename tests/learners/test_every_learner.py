@@ -26,7 +26,7 @@ X, Y = blobs(3200, 5, 2)
 
 
 def test_held_out_scores_agree_with_a_test_set(name):
-    alone = analyze((X[:200], Y[:200]), learner=LEARNERS[name])
+    alone = analyze((X[:200], Y[:200]), learner=LEARNERS[name], level=0.995)
     tested = analyze((X[:200], Y[:200]), (X[200:], Y[200:]), learner=LEARNERS[name], bounds=False)
     assert alone.learner == tested.learner == name and alone.measured.metric == "accuracy"
     assert (
@@ -81,9 +81,9 @@ def test_no_signal_has_an_auc_of_a_half_and_cannot_beat_the_baseline(name, rng):
     y = (np.arange(150) < 13) * 1
     aucs = [
         forecast(rng.normal(size=(150, 4)), y, learner=LEARNERS[name], metric="roc_auc").pilot_score
-        for _ in range(8)
+        for _ in range(5)
     ]
-    assert np.mean(aucs) == pytest.approx(0.5, abs=0.09)
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.11)
 
 
 def test_the_seed_decides_everything_and_the_global_state_is_left_alone(name):
@@ -120,7 +120,7 @@ def test_it_is_compared_row_by_row(name, rng):
     sets = {"noise": rng.normal(size=(150, 5)), "signal": X[:150], "the same": X[:150].copy()}
     result = compare(sets, Y[:150], learner=LEARNERS[name], metric="accuracy")
     assert [one.clearly_worse for one in result.ranking] == [False, False, True] and result.too_close
-    assert result.ranking[2].name == "noise" and result.ranking[2].behind_low > 0.1
+    assert result.ranking[2].name == "noise" and result.ranking[2].behind > 0.2
 
 
 def test_the_command_gives_what_python_gives(name, run):

@@ -6,7 +6,18 @@ from typing import Any
 
 import click
 
-from gengap.cli import analyze, certify, compare, construct, demo, embed, forecast, reproduce, sweep
+from gengap.cli import (
+    analyze,
+    certify,
+    compare,
+    construct,
+    demo,
+    embed,
+    extrapolate,
+    forecast,
+    reproduce,
+    sweep,
+)
 from gengap.errors import InputError, on_command_line
 from gengap.version import __version__
 
@@ -46,5 +57,5 @@ def main() -> None:
     """Measure, explain, forecast and bound the generalization gap. Start with: gengap demo"""
 
 
-for module in (analyze, certify, compare, construct, demo, embed, forecast, reproduce, sweep):
+for module in (analyze, certify, compare, construct, demo, embed, extrapolate, forecast, reproduce, sweep):
     main.add_command(module.command)

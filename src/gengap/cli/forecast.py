@@ -20,7 +20,7 @@ from gengap.cli.output import deliver
     callback=options.whole_numbers,
     help="Default: 2, 4, 8 and 16 times the pilot.",
 )
-@click.option("--target-score", type=float, help="Say how many labels reach this value of the metric.")
+@options.target_score
 @click.option("--target-error", type=float, help="Say how many labels reach this squared error.")
 @click.option("--target-accuracy", type=float, help="Say how many labels reach this accuracy, such as 0.85.")
 @click.option(

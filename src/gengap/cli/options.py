@@ -71,6 +71,20 @@ level = click.option("--level", type=float, default=0.9, show_default=True, help
 seed = click.option("--seed", type=int, default=0, show_default=True, help="Seed of the random draws.")
 fitting = combine(task, standardize, level, seed)
 backtest = click.option("--backtest", is_flag=True, help="Check the forecast from an eighth of the rows.")
+target_score = click.option(
+    "--target-score", type=float, help="Say how many labels reach this value of the metric."
+)
+dialect = combine(
+    click.option("--delimiter", metavar="CHARACTER", help="Default: detected."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark. Default: detected."),
+    click.option("--encoding", metavar="NAME", help="Text encoding. Default: detected."),
+    click.option("--header/--no-header", default=None, help="Whether columns are named. Default: detected."),
+    click.option(
+        "--dates", type=click.Choice(["dmy", "mdy"]), help="The order in 01/02/2024. Default: detected."
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--trust", is_flag=True, help="Allow unpickling, which can run any code."),
+)
 reading = combine(
     click.option(
         "--target", multiple=True, metavar="COLUMN", help="Column or array to predict. May be repeated."
@@ -86,15 +100,12 @@ reading = combine(
         type=click.Choice(["refuse", "drop", "mean"]),
         help="Default: ridge and logistic refuse missing values, and other learners get them.",
     ),
-    click.option("--delimiter", metavar="CHARACTER", help="Default: detected."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="Decimal mark. Default: detected."),
-    click.option("--encoding", metavar="NAME", help="Text encoding. Default: detected."),
-    click.option("--header/--no-header", default=None, help="Whether columns are named. Default: detected."),
     click.option(
-        "--dates", type=click.Choice(["dmy", "mdy"]), help="The order in 01/02/2024. Default: detected."
+        "--copies",
+        type=click.Choice(["auto", "together", "separate"]),
+        help="Whether equal rows are copies, held out together, or separate samples. Default: auto.",
     ),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    click.option("--trust", is_flag=True, help="Allow unpickling, which can run any code."),
+    dialect,
 )
 MODEL_HELP = "timm:NAME, hf:NAME, FILE.onnx, or FILE.py:FUNCTION."
 model = click.option("--model", metavar="MODEL", help=MODEL_HELP)
@@ -119,7 +130,9 @@ workers = combine(
     click.option("--workers", type=int, help="Processes on this machine to spread the work over."),
     click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to use instead."),
 )
-LEARNER_HELP = "ridge, logistic, boosting, or FILE.py:OBJECT for a scikit-learn estimator or Pipeline."
+LEARNER_HELP = (
+    "ridge, logistic, boosting, or FILE.py:OBJECT for an estimator, a Pipeline or a function train(X, y)."
+)
 learner = click.option(
     "--learner", metavar="LEARNER", callback=_or_fallback, help=f"{LEARNER_HELP} Default: ridge."
 )
@@ -137,6 +150,9 @@ scoring = combine(
 refitting = combine(
     click.option(
         "--time-budget", type=float, metavar="SECONDS", help="For the refits. Default: make them all."
+    ),
+    click.option(
+        "--out", metavar="FOLDER", help="Keep each finished refit there, so that a killed run resumes."
     ),
     workers,
 )

@@ -14,6 +14,8 @@ from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError
 
 Kind = Literal["number", "truth", "date", "vector", "text"]
+MOST_GRADES = 20
+COMMON_GRADE = 0.02  # of the cells; rarer text among numbers is more likely a slip
 MOSTLY = 0.8  # of a column's cells: if so many are numbers or dates, the rest are mistakes
 
 
@@ -61,8 +63,16 @@ class ColumnReader:
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column of text is meant as numbers."""
-        sample = self._sample(self._bare(name))
-        return self._share(sample, "number") >= MOSTLY
+        array = self._bare(name)
+        return self._share(self._sample(array), "number") >= MOSTLY and not self._is_graded(array)
+
+    def _is_graded(self, array: pa.Array) -> bool:
+        """Whether these are a few grades, of which some that are common, such as U or 6+, are no numbers."""
+        present = array.drop_null()
+        if len(present.unique()) > MOST_GRADES:
+            return False
+        strays = min(int(np.isnan(values).sum()) for values in self._readings(present, "number").values())
+        return strays >= max(COMMON_GRADE * len(present), 3)
 
     def _bare(self, name: str) -> pa.Array:
         array = cells.normalized(self.table.columns[name])
@@ -155,6 +165,8 @@ class ColumnReader:
         if kind == "vector" or (kind is None and pc.all(bracketed).as_py()):
             return self._text_vectors(name, array)
         for candidate in (kind, "truth", "number") if kind else ("number", "truth", "date"):
+            if kind is None and candidate == "number" and self._is_graded(array):
+                continue
             if self._share(sample, candidate) >= (1 if candidate == "truth" else MOSTLY):
                 return self._settle(name, array, candidate, strict=candidate != "truth" or bool(kind))
         return self._settle(name, array, kind, strict=True) if kind else self._text(name)

@@ -24,6 +24,7 @@ class Dataset:
     outputs: Rows | None = None  # a model's own outputs, where `inputs` are its features
     raw: Rows | None = None  # what that model was given
     categorical: tuple[bool, ...] | None = None  # which features are the codes of categories
+    identifiers: tuple[str, ...] = ()  # columns that seem to name something that has several rows
 
     def __post_init__(self) -> None:
         if not self.inputs.shape or not len(self.inputs) or not self.inputs.width:
@@ -44,7 +45,9 @@ class Dataset:
 
     def file_of(self, row: int) -> str | None:
         """The image file that a row came from."""
-        item = self.raw.read(slice(row, row + 1))[0] if self.raw else None
+        if self.raw is None:
+            return next(map(str, self.inputs.select(np.array([row])).files()), None)
+        item = self.raw.read(slice(row, row + 1))[0]
         return str(item) if isinstance(item, os.PathLike) else None
 
     def select(self, kept: Array) -> "Dataset":

@@ -25,6 +25,8 @@ from gengap.notes import Notes
 _INDEX = re.compile(
     r"(?i)unnamed: 0(\.\d)?|__index_level_\d+__|index|idx|id|uuid|row ?_?(names?|id|number)|#"
 )
+_OWNERS = ("patient", "subject", "participant", "user", "customer", "speaker", "session", "document")
+FEWEST_OWNERS = 10  # fewer are more likely to be categories
 _CODINGS = {"truth": "Coded as 0 and 1", "date": "Coded as years since 2000"}
 
 
@@ -59,6 +61,15 @@ def _names_rows(name: str, reader: ColumnReader) -> bool:
         return _is_identifier(name, reader.read(name), name == next(iter(table.columns)))
     named = "id" in words(name) and array.type == TEXT and 2 * len(array.unique()) >= len(array)
     return bool(_INDEX.fullmatch(name) or named)
+
+
+def _names_groups(name: str, table: Table) -> bool:
+    """Whether a column is an identifier with repeats, such as a patient's."""
+    array = table.columns[name]
+    named = "id" in words(name) or name.casefold() in _OWNERS
+    if not named or not (array.type == TEXT or pa.types.is_integer(array.type)):
+        return False
+    return FEWEST_OWNERS <= len(array.unique()) <= 0.9 * len(array)
 
 
 def _raw_columns(
@@ -121,6 +132,7 @@ class TableEncoder:
             self.framer = Framer(reader, self._kept_columns(reader, names, wanted.columns))
         elif not self.raw:
             self._learn_features(reader, names)
+        self.identifiers = tuple(name for name in names if _names_groups(name, table))
         self.conventions = reader.conventions
         if self.conventions.get("decimal") == ",":
             notes.add("Numbers are read with a decimal comma.")
@@ -227,7 +239,16 @@ class TableEncoder:
         else:
             inputs = self._as_given([read(name) for name in self.raw])
         coded = tuple(name in self.categories for name in columns) if self.form is Form.CODES else None
-        return Dataset(table.name, inputs, labels, groups, target, tuple(columns), categorical=coded)
+        return Dataset(
+            table.name,
+            inputs,
+            labels,
+            groups,
+            target,
+            tuple(columns),
+            categorical=coded,
+            identifiers=self.identifiers,
+        )
 
     def _as_given(self, columns: Sequence[Array]) -> ObjectRows:
         if not self.is_frame:

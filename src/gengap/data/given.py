@@ -1,14 +1,19 @@
 """Inputs that go to the user's own estimator as they came: a frame, a sparse matrix, an array or a list."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 from scipy import sparse
 
 from gengap.arrays import Array, as_array
 from gengap.data.rows import ArrayRows, Rows
+
+SKETCHED_COLUMNS = 2000  # the commonest of a sparse matrix
 
 
 class GivenRows(Rows):
@@ -67,6 +72,21 @@ class GivenRows(Rows):
                 pd.util.hash_pandas_object(pd.concat(columns, axis=1), index=False).to_numpy().reshape(-1, 1)
             )
 
+    def sketch(self, index: Array) -> Array:
+        part = self.select(index)
+        if self._is_numeric:
+            return ArrayRows(part.values).matrix()
+        if sparse.issparse(part.values):
+            matrix = sparse.csr_array(part.values)
+            used, counts = np.unique(matrix.indices, return_counts=True)
+            return matrix[:, used[np.argsort(-counts)[:SKETCHED_COLUMNS]]].toarray().astype(np.float64)
+        return np.column_stack([_as_numbers(cells) for _, cells in part._frame().items()])
+
+    def files(self) -> list[Path]:
+        if len(self.shape) > 1 or self._is_numeric:
+            return []
+        return [Path(item) for item in self.values if isinstance(item, os.PathLike)]
+
     def absent(self) -> Array:
         """How many cells of each row are missing."""
         if sparse.issparse(self.values):
@@ -86,6 +106,13 @@ class GivenRows(Rows):
             return self
         numbers = self.values.astype(dict.fromkeys(means.index[self.values[means.index].isna().any()], float))
         return GivenRows(numbers.replace([np.inf, -np.inf], np.nan).fillna(means))
+
+
+def _as_numbers(cells: Any) -> Array:
+    """Anything but a number stands as its hash, between 0 and 1."""
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(np.float64, na_value=np.nan)
+    return np.array([xxhash.xxh32_intdigest(_spelt(cell).encode(errors="replace")) for cell in cells]) / 2**32
 
 
 def _spelt(cell: Any) -> str:

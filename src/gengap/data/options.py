@@ -15,6 +15,7 @@ class ReadOptions(TypedDict, total=False):
     groups: Any  # a column name, an array key, or one label a row
     ignore: str | Sequence[str] | None  # columns to leave out
     missing: Literal["refuse", "drop", "mean"] | None
+    copies: Literal["auto", "together", "separate"] | None  # what equal rows are
     delimiter: str | None
     decimal: Literal[".", ","] | None
     encoding: str | None
@@ -24,7 +25,12 @@ class ReadOptions(TypedDict, total=False):
     trust: bool  # allow unpickling, which can run any code
 
 
-_CHOICES = {"missing": ("refuse", "drop", "mean"), "decimal": (".", ","), "dates": ("dmy", "mdy")}
+_CHOICES = {
+    "missing": ("refuse", "drop", "mean"),
+    "copies": ("auto", "together", "separate"),
+    "decimal": (".", ","),
+    "dates": ("dmy", "mdy"),
+}
 
 
 def check_options(options: Mapping[str, Any]) -> None:

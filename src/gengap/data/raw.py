@@ -44,6 +44,7 @@ class Wanted:
     takes: Takes | None = None  # what the model takes, if there is one
     columns: Sequence[str] | None = None  # the named columns that a model of frames was fitted on
     form: Form = Form.NUMBERS  # where there is no model
+    keeps_shape: bool = False  # whether the samples of a file are given as they are, too
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,9 @@ class Reader:
             if self.wanted.form is not Form.GIVEN:
                 raise _needs_model(data.name)
             data = replace(data, inputs=GivenRows(data.inputs.values))
+        elif self.wanted.keeps_shape and not isinstance(data.inputs, GivenRows):
+            limits.check_bytes(len(data) * data.inputs.read(slice(0, 1)).nbytes, f"the rows of {data.name}")
+            data = replace(data, inputs=GivenRows(data.inputs.read(slice(0, len(data)))))
         return self._missing.apply(data)
 
 

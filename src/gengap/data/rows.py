@@ -56,6 +56,14 @@ class Rows(ABC):
         """The rows at the increasing indices `kept`."""
         return SelectedRows(self, kept)
 
+    def sketch(self, index: Array) -> Array:
+        """Samples as numbers, for telling how alike they are."""
+        return self.matrix(index)
+
+    def files(self) -> list[Path]:
+        """Those that the samples are the paths of."""
+        return []
+
     def records(self) -> Iterator[Any]:
         """A buffer for each row, the same for equal rows."""
         for _, batch in self.batches("Looking for duplicates"):

@@ -9,7 +9,8 @@ import numpy as np
 
 from gengap import limits
 from gengap.arrays import Array
-from gengap.errors import InputError
+from gengap.data.cells import category
+from gengap.errors import InputError, listing
 
 Task = Literal["auto", "regression", "classification"]
 
@@ -21,6 +22,7 @@ class Targets:
     values: Array
     classes: tuple[str, ...] | None = None
     labels: Array | None = None  # each class as the user wrote it
+    groups: Array | None = None  # of each row of a training run, for a learner that splits them further
 
     @property
     def outputs(self) -> int:
@@ -52,6 +54,23 @@ def class_name(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
+def _spelt_alike(labels: Array, training: Array) -> Array:
+    """Test labels in the training set's spelling, where they differ only in case or form."""
+    known = set(training.tolist())
+    if labels.dtype == object:
+        spellings = {category(name): name for name in sorted(known)}
+        merged = {
+            name: name if name in known else spellings.get(category(name), name) for name in set(labels)
+        }
+        labels = np.array([merged[name] for name in labels], object)
+    if not known & set(labels.tolist()):
+        raise InputError(
+            f"The test labels, {listing(map(class_name, np.unique(labels).tolist()), 5)}, share no class "
+            f"with the training labels, {listing(map(class_name, sorted(known)), 5)}. Write them alike."
+        )
+    return labels
+
+
 def encode_targets(label_sets: Sequence[Array], task: Task) -> list[Targets]:
     """Encode the training labels, which come first, and any others alike."""
     first = label_sets[0]
@@ -77,6 +96,7 @@ def encode_targets(label_sets: Sequence[Array], task: Task) -> list[Targets]:
                 f"Classes need one label a row, or one-hot rows, but the labels have shape {first.shape}."
             )
         return [Targets(labels.argmax(1), tuple(map(str, range(first.shape[1])))) for labels in label_sets]
+    label_sets = [first, *(_spelt_alike(labels, first) for labels in label_sets[1:])]
     names, codes = np.unique(np.concatenate(label_sets), return_inverse=True)
     limits.check(
         len(names), limits.CLASSES, "The number of classes", "Check --target, or give --task regression."

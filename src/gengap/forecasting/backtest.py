@@ -7,11 +7,14 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.errors import InputError
 from gengap.forecasting.curves import curve_of, in_scores
+from gengap.intake.problem import Problem
 from gengap.learners.base import Fit
 from gengap.notes import Notes
 from gengap.theory.metrics import ERROR
 
 FEWEST_PILOT_ROWS = 10
+TELLING_ROWS = 100
+TELLING_ROWS_A_CLASS = 5
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class Backtest:
     score_high: Array
     measured_score: Array
     score_covered: Array
+    missed: bool  # whether any measured score lies outside its interval
+    too_few_rows: bool  # whether the small pilot, or the measurements, are too rough for a miss to tell
+    verdict: str
 
 
 def run_backtest(fit: Fit) -> Backtest:
@@ -46,6 +52,10 @@ def run_backtest(fit: Fit) -> Backtest:
     scores = metric.score(np.array([point.test for point in known.scores]))
     error_band = curve_of(small, ERROR).band(sizes)
     score_band = in_scores(curve_of(small, metric).band(sizes), metric)
+    covered = score_band.covers(scores)
+    low, high = metric.scores(*np.array([(point.low, point.high) for point in known.scores]).reshape(-1, 2).T)
+    apart = (high < score_band.low) | (low > score_band.high)
+    rough = _too_small(pilot) or not apart.any()
     return Backtest(
         len(pilot),
         sizes,
@@ -54,5 +64,37 @@ def run_backtest(fit: Fit) -> Backtest:
         error_band.covers(errors),
         *score_band,
         scores,
-        score_band.covers(scores),
+        covered,
+        missed=not covered.all(),
+        too_few_rows=_too_small(pilot) if covered.all() else rough,
+        verdict=_verdict(covered, _too_small(pilot), rough),
+    )
+
+
+def _too_small(pilot: Problem) -> bool:
+    targets = pilot.targets
+    rare = (
+        targets.classes
+        and np.bincount(targets.values, minlength=targets.outputs).min() < TELLING_ROWS_A_CLASS
+    )
+    return bool(pilot.units < TELLING_ROWS or rare)
+
+
+def _verdict(covered: Array, small: bool, rough: bool) -> str:
+    if not len(covered):
+        return "The backtest has no refit that is large enough to check."
+    if covered.all():
+        return "The backtest covers every size" + (
+            ", though its rows are too few to tell much." if small else "."
+        )
+    missed = f"The backtest missed at {(~covered).sum()} of {len(covered)} sizes"
+    if small:
+        return (
+            f"{missed}, but its rows were too few to tell whether the forecast from all of them is at fault."
+        )
+    if rough:
+        return f"{missed}, but narrowly: the rows are too few to tell that from noise in the measurements."
+    return (
+        f"{missed}, and it had rows enough to tell. The forecast may not suit this data, so allow a wider "
+        "range."
     )

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from gengap.data.atomic import PathLike
 from gengap.data.targets import Task
 from gengap.errors import Caution
 from gengap.forecasting.curves import curve_of
@@ -15,6 +16,7 @@ from gengap.forecasting.pairing import log_ratio_reach
 from gengap.intake import Options, Request
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
+from gengap.learners.kept import prepare_folder
 from gengap.progress import track
 from gengap.results import Result
 from gengap.runner.clock import Clock
@@ -79,6 +81,7 @@ def compare(
     standardize: bool = False,
     seed: int = 0,
     time_budget: float | None = None,
+    out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     **options: Unpack[Options],
@@ -95,7 +98,8 @@ def compare(
             or one model, for every candidate.
         metric: as in `forecast`; but ridge layers alone are ranked by squared error unless it is given.
         budget: the total number of labelled rows. By default 16 times the pilot's.
-        positive, task, level, standardize, seed, time_budget, workers, scheduler, options: as in `forecast`.
+        positive, task, level, standardize, seed, time_budget, out, workers, scheduler,
+            options: as in `forecast`.
 
     >>> from sklearn.datasets import make_circles
     >>> X, y = make_circles(200, noise=0.1, factor=0.5, random_state=0)
@@ -103,7 +107,7 @@ def compare(
     >>> result.best, result.too_close
     ('trees', False)
     """
-    settings = Settings(level, seed)
+    settings = Settings(level, seed, out=prepare_folder(out))
     check_optional_budget(time_budget)
     sizes = None if budget is None else as_row_counts([budget])
     field = entrants(candidates, y, learners, learner, model, options)
@@ -168,7 +172,7 @@ def _ranking(
 
 
 def _crossings(curves: dict[str, Curve]) -> tuple[Crossing, ...]:
-    """Where each pair first changes places, from an eighth of the pilot up."""
+    """Where each pair changes places, from an eighth of the pilot up."""
     first = next(iter(curves.values()))
     sizes = first.sweep()[:-1]
     sizes = sizes[sizes >= first.rows / 8]
@@ -177,6 +181,9 @@ def _crossings(curves: dict[str, Curve]) -> tuple[Crossing, ...]:
     for pair in combinations(losses, 2):
         before, after = sorted(pair, key=lambda name: losses[name][0])
         lead = losses[after] - losses[before]
-        if lead[0] > 0 and (lead < -1e-3 * losses[before]).any():
-            found.append(Crossing(int(first_crossing(sizes, lead)), before, after))
+        start = 0
+        while lead[start] > 0 and (clear := lead[start:] < -1e-3 * losses[before][start:]).any():
+            found.append(Crossing(int(first_crossing(sizes[start:], lead[start:])), before, after))
+            start += int(clear.argmax())
+            before, after, lead = after, before, -lead
     return tuple(sorted(found, key=lambda crossing: crossing.size))

@@ -6,8 +6,8 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.learners.base import Fit
-from gengap.learners.points import Point
-from gengap.theory.curve_model import MANY_RUNS, ModelledCurve, Observed
+from gengap.learners.points import Point, observed
+from gengap.theory.curve_model import ModelledCurve
 from gengap.theory.curves import Band, Curve
 from gengap.theory.metrics import ACCURACY, ERROR, Metric
 
@@ -17,7 +17,7 @@ class ScoreCurve:
     """Measured scores, as means over the refits of each size."""
 
     sizes: Array
-    train_score: Array
+    train_score: Array | None
     score: Array
     score_low: Array
     score_high: Array
@@ -30,20 +30,14 @@ class ScoreCurve:
         )
 
 
-def observed(points: list[Point], metric: Metric, baseline: float, level: float) -> Observed:
-    sizes, train, test, _, high = np.array(points).T
-    known = np.isfinite(train).all()
-    return Observed(
-        sizes, test, train if known else None, high[-1], level, metric.family, baseline, MANY_RUNS
-    )
-
-
 def curve_of(fit: Fit, metric: Metric) -> Curve:
     """`fit` must be of distinct rows."""
     if own := fit.own_curve(metric):
         return own
     problem = fit.problem
-    seen = observed(fit.points(metric), metric, metric.baseline(problem.targets.values), fit.settings.level)
+    seen = observed(
+        fit.points(metric), metric, metric.baseline(problem.targets.values), fit.settings.level, fit.runs
+    )
     return ModelledCurve(seen, len(problem), problem.units)
 
 

@@ -133,7 +133,7 @@ def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gat
     problems = {}
     for name, one in field.items():
         demands = replace(one.learner.demands, task=task)
-        key = one.features, None if one.model else demands.form
+        key = one.features, None if one.model else (demands.form, demands.keeps_shape)
         if key not in taken:
             taken[key] = take_in(
                 replace(request, train=one.source, model=one.model, demands=demands, options=options)

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.data.atomic import PathLike
 from gengap.data.targets import Task
 from gengap.errors import Caution, InputError
 from gengap.forecasting.backtest import Backtest, run_backtest
@@ -16,6 +17,7 @@ from gengap.intake import Options, Request, checks, take_in
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
 from gengap.learners.choice import choose
+from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import positive_name
 from gengap.learners.rivals import better_learner
 from gengap.results import Result
@@ -111,6 +113,7 @@ def forecast(
     standardize: bool = False,
     seed: int = 0,
     time_budget: float | None = None,
+    out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     **options: Unpack[Options],
@@ -124,7 +127,7 @@ def forecast(
         unlabelled: more inputs without labels, from which ridge reads the spectrum.
         target_score, target_error, target_accuracy: put the answers of `labels_needed` in the result.
         backtest: also forecast from an eighth of the rows, and check that against the rest.
-        learner, model, metric, positive, task, standardize, seed, time_budget, workers, scheduler,
+        learner, model, metric, positive, task, standardize, seed, time_budget, out, workers, scheduler,
             options: as in `analyze`.
 
     >>> from sklearn.datasets import load_digits
@@ -133,7 +136,7 @@ def forecast(
     >>> bool(result.low[0] < 0.33 < result.high[0])  # what all 1,797 rows really give
     True
     """
-    settings = Settings(level, seed)
+    settings = Settings(level, seed, out=prepare_folder(out))
     check_optional_budget(time_budget)
     wanted = None if sizes is None else as_row_counts(sizes)
     chosen, backbone = choose(learner, model, options)
@@ -146,6 +149,7 @@ def forecast(
         positive=positive,
         demands=chosen.demands,
         standardize=standardize,
+        may_be_runs=task == "auto" and backbone is None and (learner is None or chosen.is_fallback),
         options=options,
     )
     with optional_pool(workers, scheduler) as pool:
@@ -191,6 +195,8 @@ def forecast_from(
     curves = Curves.of(fit)
     sizes = len(problem) * np.array(DEFAULT_FACTORS) if sizes is None else sizes
     values: dict[str, Any] = curves.at(sizes)
+    tested = run_backtest(fit) if backtest else None
+    missed = [Caution("backtest-missed", tested.verdict)] if tested and tested.missed else []
     return Forecast(
         data=problem.data.name,
         model=model,
@@ -209,12 +215,12 @@ def forecast_from(
         baseline_score=metric.score(metric.baseline(held.truth)),
         baseline_error=ERROR.baseline(held.truth),
         baseline_accuracy=None if held.correct is None else 1 - ACCURACY.baseline(held.truth),
-        measured=ScoreCurve.of(fit.points(metric) if with_points else [last], metric),
+        measured=ScoreCurve.of([*fit.points(metric)[:-1], last] if with_points else [last], metric),
         **values,
         tail_from=curves.errors.tail_from(),
         needed=(),
-        backtest=run_backtest(fit) if backtest else None,
-        warnings=tuple(doubts(fit, curves, sizes)),
+        backtest=tested,
+        warnings=(*doubts(fit, curves, sizes), *missed),
         notes=(),
         _curves=curves,
     )

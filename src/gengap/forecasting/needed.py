@@ -23,6 +23,7 @@ class LabelsNeeded:
     floor: float  # the metric with unlimited labels
     floor_low: float
     floor_high: float
+    already_met: bool  # by the central estimate for the rows at hand
     baseline_meets: bool  # whether a constant answer reaches the target, with no learning at all
 
 
@@ -66,5 +67,6 @@ def labels_needed(curve: Curve, metric: Metric, target: float, baseline: float |
         floor=floor.estimate.item(),
         floor_low=floor.low.item(),
         floor_high=floor.high.item(),
+        already_met=estimate <= curve.rows,
         baseline_meets=baseline is not None and bool(metric.score(baseline) <= loss),
     )

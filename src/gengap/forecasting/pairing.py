@@ -11,7 +11,8 @@ from gengap.theory.curves import Curve
 from gengap.theory.intervals import standard_error
 
 LEVEL_INFLATION = 1.5  # which rows a fit was trained on also moves it, and that is not shared
-OWN_INFLATION = 1.2
+OWN_INFLATION = 1.3
+SHAPE_CORRELATION = 0.5  # between the errors of two forecasts for the same labels
 PARTING_ERROR = 0.4  # of the amount by which the two curves are forecast to close in or to part
 
 
@@ -45,7 +46,7 @@ def log_ratio_reach(fits: tuple[Fit, Fit], curves: tuple[Curve, Curve], size: Ar
     ends = np.r_[first.rows, size]
     ratios = np.log((first.band(ends).estimate + 1e-300) / (second.band(ends).estimate + 1e-300))
     doubts = [LEVEL_INFLATION * _level_error(*fits), PARTING_ERROR * (ratios[1] - ratios[0])]
-    for curve in curves:
-        change = curve.change(size)
-        doubts += [change.shared.item(), OWN_INFLATION * change.own.item()]
-    return first.quantile * float(np.linalg.norm(doubts))
+    a, b = (curve.change(size) for curve in curves)
+    doubts += [OWN_INFLATION * a.own.item(), OWN_INFLATION * b.own.item()]
+    shared = a.shared**2 + b.shared**2 - 2 * SHAPE_CORRELATION * a.shared * b.shared
+    return first.quantile * float(np.sqrt(np.dot(doubts, doubts) + shared.item()))

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from gengap.certificates.certify import Certificate, certify_alongside
+from gengap.data.atomic import PathLike
 from gengap.data.targets import Task
 from gengap.errors import Caution
 from gengap.forecasting.forecast import DEFAULT_FACTORS, Forecast, forecast_from
@@ -16,12 +17,15 @@ from gengap.intake.arguments import as_ridge, check_optional_budget
 from gengap.learners.accounts import LearningCurve, Spectrum, Theory
 from gengap.learners.base import Settings
 from gengap.learners.choice import choose
+from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import Measured
 from gengap.learners.rivals import better_learner
 from gengap.notes import Topic
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
+
+SHIFT_MARGIN = 0.25  # of the two intervals' widths, between them: some 3.5 standard errors in all
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ def analyze(
     level: float = 0.9,
     seed: int = 0,
     time_budget: float | None = None,
+    out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     **options: Unpack[Options],
@@ -80,7 +85,7 @@ def analyze(
         model: a network whose last layer's inputs are the features (docs/models.md); or a fitted
             scikit-learn estimator, which is measured as it is, and whose clone is the learner.
         learner: "ridge" (the default), "logistic", "boosting", or a scikit-learn estimator or Pipeline,
-            which is cloned (docs/learners.md).
+            which is cloned; or a function train(X, y) that returns a model (docs/learners.md).
         metric: such as "roc_auc". By default accuracy for classes, and squared error for numbers.
         positive: the class that f1, roc_auc and average_precision are about.
         task: "regression", "classification" (one-hot targets), or "auto".
@@ -91,6 +96,7 @@ def analyze(
         level: the coverage of every interval.
         seed: for the random subsets of the learning curve.
         time_budget: seconds for the refits. By default all of them are made.
+        out: a folder in which each finished refit is kept, so that a killed run resumes.
         workers: spread the refits, or ridge's passes over the rows, across this many local processes.
         scheduler: or across the workers of the Dask scheduler at this address.
         options: how to read the data, such as `target`, `groups` and `missing` (docs/inputs.md).
@@ -100,7 +106,7 @@ def analyze(
     >>> round(result.measured.train_error), round(result.measured.test_error)
     (2890, 3005)
     """
-    settings = Settings(level, seed)
+    settings = Settings(level, seed, out=prepare_folder(out))
     check_optional_budget(time_budget)
     penalty = as_ridge(ridge)
     chosen, backbone = choose(learner, model, options)
@@ -124,6 +130,22 @@ def analyze(
             settings, metric=rows.metric, pool=pool, clock=Clock(time_budget), notes=rows.notes
         )
         return _analysis(rows, Assessment(rows, chosen, settings), backtest, bounds)
+
+
+def _shift(rows: Intake, found: Assessment, ahead: Forecast) -> list[Caution]:
+    """A network's features explain such a difference in a warning of their own."""
+    if rows.test is None or found.network is not None or found.fit.cut_short:
+        return []
+    tested = found.measured.test_score_interval
+    held = ahead.pilot_score_interval
+    apart = max(held.low - tested.high, tested.low - held.high)
+    if apart <= SHIFT_MARGIN * (tested.high - tested.low + held.high - held.low):
+        return []
+    message = (
+        f"The test set's {rows.metric.title} is far from that of held-out training rows, so the two sets are "
+        "drawn differently. The forecast is for rows like the training rows, and more of those may not help."
+    )
+    return [Caution("shifted-test-set", message)]
 
 
 def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | None) -> Analysis:
@@ -168,6 +190,6 @@ def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | No
         forecast=ahead,
         certificate=certificate,
         no_certificate=no_certificate,
-        warnings=(*found.cautions, *ahead.warnings, *rivals),
+        warnings=(*found.cautions, *ahead.warnings, *rivals, *_shift(rows, found, ahead)),
         notes=rows.notes.texts(),
     )

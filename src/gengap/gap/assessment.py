@@ -14,8 +14,12 @@ class Assessment:
         trained = self.fit.trained  # first, so that a time budget counts it
         scored = rows.train if test is None else test
         scores = self.fit.held_out if test is None else self.fit.score(test)
+        trained = self.fit.trained_alike if test is None else trained
         rotation = self.fit.rotation if test is None else None
-        self.measured = measure(trained, scores, settings.metric, targets.classes, settings.level, rotation)
+        inflation = self.fit.inflation if test is None else 1.0
+        self.measured = measure(
+            trained, scores, settings.metric, targets.classes, settings.level, rotation, inflation
+        )
         self.cautions = [
             *rows.cautions,
             *self.fit.cautions(),

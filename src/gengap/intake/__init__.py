@@ -53,7 +53,7 @@ def take_in(request: Request) -> Intake:
     testing = loader.test() if request.reads_test else None
     unlabelled = loader.unlabelled()
     task = choose_task(request, training, loader.model, notes)
-    train, test, cautions = prepare(training, testing, task)
+    train, test, cautions = prepare(training, testing, task, request.options.get("copies"), notes)
     if request.holds_out:
         train.check_can_hold_out()
     head = None if loader.model is None else find_head(train, loader.model.adapter, request, notes)

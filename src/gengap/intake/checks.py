@@ -24,7 +24,9 @@ def of_copies(copies: Array | None) -> Iterator[Caution]:
         yield Caution(
             "duplicates",
             f"{len(copies) - distinct:,} of {len(copies):,} rows are copies of other rows. Copies are held "
-            f"out together, and curves and forecasts count the {distinct:,} distinct rows.",
+            f"out together, and curves and forecasts count the {distinct:,} distinct rows. If they are "
+            "separate samples that coincide, held-out figures are too poor: give "
+            f"{option('copies', 'separate')}.",
             harmless=True,
         )
 
@@ -63,7 +65,7 @@ def _of_classes(values: Array, classes: tuple[str, ...]) -> Iterator[Caution]:
         )
 
 
-def _is_sorted(targets: Targets) -> bool:
+def is_sorted(targets: Targets) -> bool:
     if len(targets.values) < max(20, 3 * targets.outputs):
         return False
     if targets.classes:
@@ -82,7 +84,7 @@ def of_targets(targets: Targets, units: int, from_folders: bool) -> Iterator[Cau
         return
     if targets.classes:
         yield from _of_classes(values, targets.classes)
-    if not from_folders and _is_sorted(targets):
+    if not from_folders and is_sorted(targets):
         yield Caution(
             "sorted-rows",
             "The rows are sorted by their target. Order changes no result, but if these are the first rows "

@@ -7,8 +7,15 @@ import xxhash
 from scipy import sparse
 
 from gengap.arrays import Array
+from gengap.data.dataset import Dataset
 from gengap.data.rows import Rows
 from gengap.data.targets import Targets
+from gengap.errors import option
+from gengap.notes import Notes
+
+PROBES = 100  # the most repeated rows
+REFERENCE_CELLS = 1_000_000
+CROWDED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,24 +34,57 @@ def fingerprints(inputs: Rows, targets: Targets) -> Fingerprints:
     return Fingerprints(alone, together)
 
 
-def find_copies(prints: Fingerprints) -> Array | None:
-    """For each row, a number that it shares with its copies; None if repeats are absent or natural.
+def _crowded(inputs: Rows, first: Array, counts: Array) -> bool:
+    """Whether the repeated rows lie where others differ from them in only a cell or two.
 
-    Where inputs are discrete, separate samples coincide, and future rows will too: holding
-    those out together would overstate the error. Repeats count as copies when sampling could
-    not have made them, or when equal inputs always bring equal targets and new inputs are common.
+    There, separate samples will often be equal. A copy of a rich row has no such near misses.
     """
-    _, first, ids, counts = np.unique(prints.rows, return_index=True, return_inverse=True, return_counts=True)
-    if counts.max() == 1:
-        return None
+    repeated = np.argsort(-counts, kind="stable")[: min(PROBES, int((counts > 1).sum()))]
+    count = min(len(first), max(REFERENCE_CELLS // min(inputs.width, 2000), PROBES))
+    chosen = np.union1d(np.linspace(0, len(first) - 1, count).astype(int), repeated)
+    rows = np.sort(first[chosen])
+    values = np.nan_to_num(inputs.sketch(rows))
+    reach = 1 if values.shape[1] < 6 else 2  # one category is two one-hot cells
+    crowded = []
+    for probe in np.searchsorted(rows, first[repeated]):
+        same = np.delete(values == values[probe], probe, axis=0)
+        discrete = same.any(0).all()
+        crowded.append(discrete and (values.shape[1] - same.sum(1) <= reach).any())
+    return bool(np.average(crowded, weights=counts[repeated] - 1) >= CROWDED_SHARE)
+
+
+def _are_copies(prints: Fingerprints, inputs: Rows, first: Array, counts: Array) -> bool:
+    """Where inputs are discrete, separate samples coincide, and future rows will too.
+
+    Holding those out together would overstate the error. Repeats count as copies when sampling could
+    not have made them; or when equal inputs always bring equal targets, new inputs are common, and
+    near misses are not.
+    """
     once, twice, thrice = (float((counts == times).sum()) for times in (1, 2, 3))
     multiplied = len(counts) >= 5 and np.gcd.reduce(counts) > 1
     # Independent draws from any distribution have 2·twice² ≤ 3·once·thrice on average (Cauchy–Schwarz).
     too_many_pairs = twice >= 20 and twice**2 > 3 * (once + 5) * (thrice + 5)
-    targets_of_input = np.unique(prints.inputs[first], return_counts=True)[1]
+    if multiplied or too_many_pairs:
+        return True
+    _, targets_of_input = np.unique(prints.inputs[first], return_counts=True)
     consistent = (targets_of_input > 1).sum() <= 0.05 * (counts > 1).sum()
-    varied = once >= 0.05 * len(ids)
-    return ids if multiplied or too_many_pairs or (consistent and varied) else None
+    varied = once >= 0.05 * counts.sum()
+    return bool(consistent and varied and not _crowded(inputs, first, counts))
+
+
+def find_copies(prints: Fingerprints, data: Dataset, choice: str | None, notes: Notes) -> Array | None:
+    """For each row, a number that it shares with its copies; None if repeats are absent or natural."""
+    _, first, ids, counts = np.unique(prints.rows, return_index=True, return_inverse=True, return_counts=True)
+    if counts.max() == 1 or choice == "separate":
+        return None
+    if choice == "together" or _are_copies(prints, data.inputs, first, counts):
+        return ids
+    notes.add(
+        f"{data.name}: {len(ids) - len(counts):,} rows equal earlier ones, and are taken as separate "
+        "samples that coincide. If they are copies, held-out figures are too good: give "
+        f"{option('copies', 'together')}."
+    )
+    return None
 
 
 def merge_clusters(first: Array, second: Array) -> Array:

@@ -9,8 +9,10 @@ from gengap.data.loaders import Loader
 from gengap.data.raw import Form, Wanted
 from gengap.data.reader import Reader, check_width
 from gengap.data.sources import Source
+from gengap.data.tables import Table
 from gengap.errors import option
 from gengap.intake.request import Request
+from gengap.intake.runs import check_not_runs
 from gengap.intake.scaling import Scaling
 from gengap.models.extraction import Extractor
 from gengap.models.opening import open_model
@@ -24,7 +26,11 @@ class FeatureLoader:
         options = request.options
         self.request = request
         self.model: Extractor | None = None
-        wanted = Wanted(columns=request.demands.columns, form=request.demands.form)
+        wanted = Wanted(
+            columns=request.demands.columns,
+            form=request.demands.form,
+            keeps_shape=request.demands.keeps_shape,
+        )
         if request.model is not None:
             adapter = open_model(request.model, options, options.get("trust", False))
             self.model = Extractor(adapter, options, checkpoints)
@@ -39,6 +45,8 @@ class FeatureLoader:
 
     def training(self, labelled: bool = True) -> Dataset:
         source = self._reader.open_training(self.request.train, labelled)
+        if self.request.may_be_runs and isinstance(source.inputs, Table):
+            check_not_runs(source.inputs)
         data = self._reader.training(self._streamed(source), labelled)
         self._first = self._features(data, source)
         demands = self.request.demands

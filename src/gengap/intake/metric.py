@@ -19,9 +19,13 @@ def find_metric(name: str) -> Metric:
     return METRICS[name]
 
 
+def _folded(name: str) -> str:
+    return {"true": "1", "false": "0"}.get(name.casefold(), name.casefold())
+
+
 def _named_class(positive: Any, classes: tuple[str, ...]) -> int:
     wanted = class_name(positive)
-    alike = [place for place, name in enumerate(classes) if name.casefold() == wanted.casefold()]
+    alike = [place for place, name in enumerate(classes) if _folded(name) == _folded(wanted)]
     if wanted in classes:
         return classes.index(wanted)
     if len(alike) != 1:

@@ -60,7 +60,7 @@ class Head:
             return special.log_softmax(_two_logits(outputs), axis=1)
         return np.log(self.predict(outputs).clip(1e-38))
 
-    def _prediction(self, outputs: Array) -> Prediction:
+    def prediction(self, outputs: Array) -> Prediction:
         values = self.predict(outputs)
         if self.columns is None:
             return Prediction(values)
@@ -74,7 +74,7 @@ class Head:
         outputs = problem.data.outputs
         assert outputs is not None
         parts = [
-            Scores.of(self._prediction(outputs.matrix(part)), problem.targets.values[part], need)
+            Scores.of(self.prediction(outputs.matrix(part)), problem.targets.values[part], need)
             for part in spans(len(problem), outputs.batch_rows)
         ]
         return replace(Scores.join(parts), clusters=problem.clusters)
@@ -103,7 +103,7 @@ def class_columns(
     return np.arange(count)
 
 
-def _by_values(outputs: Array, in_class: Array) -> OutputKind:
+def kind_by_values(outputs: Array, in_class: Array) -> OutputKind:
     """Squared loss on one-hot targets gives scores that sum to about 1; cross-entropy has no reason to."""
     single = outputs.shape[1] == 1
     in_unit_range = outputs.min() >= 0 and outputs.max() <= 1
@@ -126,7 +126,7 @@ def _guess(problem: Problem, columns: Array, certifies: bool, notes: Notes) -> O
     outputs = problem.data.outputs
     assert outputs is not None
     sample = np.arange(0, len(outputs), max(len(outputs) // SAMPLE_ROWS, 1))
-    kind = _by_values(outputs.matrix(sample), columns[problem.targets.values[sample]])
+    kind = kind_by_values(outputs.matrix(sample), columns[problem.targets.values[sample]])
     if certifies and kind is OutputKind.LOGITS and outputs.width > 1 and _softmax_fails(problem, columns):
         text = "The outputs are certified as they are; --outputs logits puts a softmax after them."
         notes.add(text, topic=Topic.MODEL)

@@ -8,7 +8,8 @@ from gengap.arrays import Array
 from gengap.data.dataset import Dataset
 from gengap.data.targets import Targets, Task, encode_targets
 from gengap.errors import Caution, InputError
-from gengap.intake import checks, copies
+from gengap.intake import checks, copies, order
+from gengap.notes import Notes
 
 FEWEST_ROWS = 4
 
@@ -77,8 +78,7 @@ def draw_rows(rows: int, clusters: Array | None, size: int, rng: np.random.Gener
     return np.flatnonzero(ranks <= candidates[np.abs(totals[candidates] - size).argmin()])
 
 
-def _problem(data: Dataset, targets: Targets, prints: copies.Fingerprints) -> Problem:
-    same = copies.find_copies(prints)
+def _problem(data: Dataset, targets: Targets, same: Array | None) -> Problem:
     groups = None if data.groups is None else _numbered(data.groups)
     if same is not None and groups is not None:
         groups = _numbered(copies.merge_clusters(groups, same))
@@ -86,18 +86,21 @@ def _problem(data: Dataset, targets: Targets, prints: copies.Fingerprints) -> Pr
 
 
 def prepare(
-    train: Dataset, test: Dataset | None, task: Task
+    train: Dataset, test: Dataset | None, task: Task, equal_rows: str | None, notes: Notes
 ) -> tuple[Problem, Problem | None, tuple[Caution, ...]]:
     """Encode the targets, find what must be held out together, and check the rows."""
     labels = [data.labels for data in (train, test) if data is not None and data.labels is not None]
     targets = encode_targets(labels, task)
     train_prints = copies.fingerprints(train.inputs, targets[0])
-    first = _problem(train, targets[0], train_prints)
+    first = _problem(train, targets[0], copies.find_copies(train_prints, train, equal_rows, notes))
     from_folders = train.file_of(0) is not None
     cautions = (*checks.of_copies(first.copies), *checks.of_targets(first.targets, first.units, from_folders))
+    if first.groups is None and not from_folders and not checks.is_sorted(first.targets):
+        distinct = first.distinct()
+        cautions += tuple(order.cautions(distinct.data, distinct.targets))
     if test is None:
         return first, None, cautions
     test_prints = copies.fingerprints(test.inputs, targets[1])
     leaked = copies.leaked_rows(train_prints, test_prints, first.copies is not None)
-    second = _problem(test, targets[1], test_prints)
+    second = _problem(test, targets[1], copies.find_copies(test_prints, test, equal_rows, notes))
     return first, second, (*cautions, *checks.of_leakage(leaked, train, test))

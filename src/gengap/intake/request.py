@@ -23,6 +23,7 @@ class Demands:
     form: Form = Form.NUMBERS
     task: Task = "auto"  # the only one that it can learn, if it cannot learn both
     columns: Sequence[str] | None = None  # the named columns that it was fitted on
+    keeps_shape: bool = False  # whether the samples of a file stay as they are, rather than flat float64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,7 @@ class Request:
     holds_out: bool = True  # whether some training rows will be held out
     keeps_inputs: bool = False  # whether a loader's own batches are needed after the model has run
     certifies: bool = False  # whether the question is about the model's own outputs
+    may_be_runs: bool = False  # whether a table of training runs would be a mistake for `extrapolate`
     memorises: bool = False  # whether the rows may be too few for a class to repeat
 
     def __post_init__(self) -> None:

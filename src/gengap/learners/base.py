@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 from gengap.arrays import Array
@@ -17,9 +18,12 @@ from gengap.learners.points import Point
 from gengap.notes import Notes
 from gengap.runner.clock import Clock
 from gengap.runner.pool import Pool
+from gengap.theory.curve_model import MANY_RUNS
 from gengap.theory.curves import Curve
 from gengap.theory.metrics import ERROR, Metric
 from gengap.theory.scores import Scores
+
+FOLD_INFLATION = 1.15  # from simulation, with benchmarks/interval_coverage.py
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Settings:
     metric: Metric = ERROR  # besides the squared error and, for classes, accuracy
     pool: Pool | None = None
     clock: Clock = field(default_factory=Clock)
+    out: Path | None = None  # where finished refits are kept
     unlabelled: Dataset | None = None
     notes: Notes = field(default_factory=Notes)
 
@@ -64,6 +69,7 @@ class Fit(ABC):
     settings: Settings
     ridge: float | None = None  # the penalty, if it has one
     ridge_method: str | None = None
+    runs: int = MANY_RUNS  # behind each of its `points`
 
     @property
     @abstractmethod
@@ -97,12 +103,23 @@ class Fit(ABC):
         """What a backtest needs."""
 
     @property
+    def inflation(self) -> float:
+        """By how much `held_out` is noisier than as many test rows, since its fits share their training rows."""
+        return FOLD_INFLATION
+
+    @property
+    def trained_alike(self) -> Scores:
+        """The training scores to set against `held_out`."""
+        return self.trained
+
+    @property
     def cut_short(self) -> bool:
         """Whether time ran out before any fit to nearly all the rows could be held out."""
         return False
 
+    @abstractmethod
     def last_point(self, metric: Metric) -> Point:
-        return self.points(metric)[-1]
+        """The last of `points`, with an interval for the fit to all the rows."""
 
     def retuned(self) -> "Fit":
         """The fit that a forecast is about."""

@@ -1,5 +1,7 @@
 """From what the user called a learner, and a model, to the ones that are used."""
 
+import inspect
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -25,11 +27,24 @@ def _is_estimator(value: Any) -> bool:
     return hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
 
 
+def _is_training(value: Any) -> bool:
+    """Whether it can be called as train(X, y), and not with nothing."""
+    if not callable(value) or isinstance(value, type):
+        return False
+    try:
+        signature = inspect.signature(value)
+        signature.bind("X", "y")
+    except (TypeError, ValueError):
+        return False
+    return any(one.default is one.empty for one in signature.parameters.values())
+
+
 def _from_script(script: Script) -> Any:
-    """An estimator, or a class or function that makes one."""
+    """An estimator or a training function; or a class or a function of nothing that makes one."""
     value, module = script.load()
     cloudpickle.register_pickle_by_value(module)  # a worker cannot import it
-    if callable(value) and not _is_estimator(value):
+    sys.path.append(str(script.path.resolve().parent))  # it may import its neighbours while it trains
+    if callable(value) and not _is_estimator(value) and not _is_training(value):
         with script.running():
             return value()
     return value
@@ -46,11 +61,15 @@ def open_learner(learner: Any) -> Learner:
         from gengap.learners.estimator import EstimatorLearner
 
         return EstimatorLearner(value)
+    if _is_training(value):
+        from gengap.learners.function import FunctionLearner
+
+        return FunctionLearner(value)
     if isinstance(value, type):
         raise InputError(f"The learner is the class {value.__name__}. Pass an instance: {value.__name__}().")
     raise InputError(
         f"{str(learner)[:80]!r} is not a learner. Give one of {listing(BUILT_IN)}, a scikit-learn estimator "
-        "or Pipeline, or FILE.py:OBJECT that names one."
+        "or Pipeline, a function train(X, y), or FILE.py:OBJECT that names one."
     )
 
 

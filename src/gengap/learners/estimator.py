@@ -76,24 +76,27 @@ class EstimatorTrainer(Trainer):
     estimator: Any  # unfitted
     need: Need
 
-    def _fitted(self, x: Any, y: Array) -> Any:
+    def _fitted(self, x: Any, y: Array, groups: Array | None) -> Any:
         model = base.clone(self.estimator)
-        model.fit(x, y)
+        extra = {"groups": groups} if groups is not None and _splits_by_group(model) else {}
+        model.fit(x, y, **extra)
         return model
 
     def train(self, x: Any, targets: Targets) -> Regressor | Classifier:
         if not targets.classes:
             y = targets.values[:, 0] if targets.outputs == 1 else targets.values
-            return Regressor(self._fitted(x, y), targets.outputs)
+            return Regressor(self._fitted(x, y, targets.groups), targets.outputs)
         seen, codes = np.unique(targets.values, return_inverse=True)
         names = seen if targets.labels is None else targets.labels[seen]
         try:
-            model = self._fitted(x, names[codes])  # its settings may name a class, as class_weight does
+            model = self._fitted(
+                x, names[codes], targets.groups
+            )  # its settings may name a class, as class_weight does
         except ValueError:
             if np.array_equal(names, np.arange(len(seen))):
                 raise
             names = np.arange(len(seen))  # XGBoost takes no other labels
-            model = self._fitted(x, codes)
+            model = self._fitted(x, codes, targets.groups)
         places = dict(zip(names.tolist(), seen, strict=True))
         columns = np.array([places[label] for label in np.asarray(model.classes_).tolist()])
         return Classifier(model, columns, targets.outputs, self.need)
@@ -108,6 +111,19 @@ def _task_of(estimator: Any) -> Task:
         return "regression" if base.is_regressor(estimator) else "auto"
     except AttributeError:  # a mixin with no BaseEstimator behind it
         return "auto"
+
+
+def _parts(estimator: Any) -> list[Any]:
+    """It, and every estimator inside it."""
+    inner = [value for value in estimator.get_params().values() if hasattr(value, "get_params")]
+    return [estimator, *(value for value in inner if not isinstance(value, type))]
+
+
+def _splits_by_group(estimator: Any) -> bool:
+    """Whether it is a search whose own folds need the groups."""
+    splitter = getattr(estimator, "cv", None)
+    routing = splitter.get_metadata_routing() if hasattr(splitter, "get_metadata_routing") else None  # type: ignore[union-attr]
+    return bool(routing and routing.consumes("split", ["groups"]))
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
@@ -133,11 +149,15 @@ class EstimatorLearner(Learner):
         if not hasattr(estimator, "predict"):
             raise InputError(f"{self.name} has no predict method, so it cannot be a learner.")
         try:
-            frozen = last_step(base.clone(estimator)) is last
+            copied = _parts(base.clone(estimator))
         except Exception as error:  # the user's own constructor
             raise InputError(f"{self.name} cannot be cloned: {first_line(error)}.") from error
-        if frozen:
-            raise InputError(f"{self.name} is frozen, so no rows can be held out of it. Pass what it wraps.")
+        self._frozen = [part for part in _parts(estimator) if any(part is other for other in copied)]
+        if any(hasattr(part, "predict") for part in self._frozen):
+            raise InputError(
+                f"{self.name} holds a frozen model, which is never retrained, so no rows can be held out of "
+                "it. Pass the estimator that is frozen, or one with nothing frozen inside."
+            )
 
     @property
     def demands(self) -> Demands:
@@ -184,6 +204,12 @@ class EstimatorLearner(Learner):
         self._check_need(settings)
         if problem.targets.classes and not hasattr(self.estimator, "predict_proba"):
             text = f"{self.name} gives no probabilities, so its squared error is that of its chosen class."
+            settings.notes.add(text, topic=Topic.LEARNER)
+        if self._frozen:
+            text = (
+                f"{self.name} has a frozen step. If that was fitted to these rows, held-out figures are too "
+                "good."
+            )
             settings.notes.add(text, topic=Topic.LEARNER)
         trainer = EstimatorTrainer(_seeded(self.estimator, settings.seed), settings.metric.need)
         given = self._as_given(problem.targets, settings) if self.fitted else None

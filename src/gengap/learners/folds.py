@@ -12,6 +12,7 @@ from gengap.intake.problem import Problem
 SMALL = 2000  # rows; up to here, which rows a fit gets matters enough to need many fits
 FOLDS = (10, 5)  # for a small problem, and a large one
 DRAWS = {8: (8, 4), 4: (8, 4), 2: (6, 2)}  # of an eighth, a quarter and a half of the rows, likewise
+HELD_OUT_PARTS = 4  # a dear learner is scored on one of so many
 FEWEST_ROWS = 6
 SCORED_ROWS = 10_000  # by one refit of a subset
 ENOUGH_ROWS = 50_000  # once the folds have held out this many, more would hardly narrow an interval
@@ -86,3 +87,14 @@ def plan(problem: Problem, seed: int, with_subsets: bool) -> list[Refit]:
     ]
     sizes.append(list(folds(problem, fold_count(problem), np.random.default_rng([seed, 1]))))
     return [refit for refit in chain.from_iterable(zip_longest(*sizes)) if refit]
+
+
+def nested(problem: Problem, seed: int, with_subsets: bool) -> list[Refit]:
+    """For a learner whose runs are dear: one held-out part, and each subset of the rest inside the next."""
+    rng = np.random.default_rng([seed, 1])
+    parts = min(max(HELD_OUT_PARTS, len(problem) // SCORED_ROWS), problem.units)
+    (top,) = islice(folds(problem, parts, rng), 1)
+    rest = problem.select(top.train)
+    part = deal(rest, max(DRAWS), rng)
+    smaller = [divisor for divisor in DRAWS if with_subsets and _can_divide(rest, divisor)]
+    return [*(Refit(divisor, 0, top.train[part % divisor == 0], top.test) for divisor in smaller), top]

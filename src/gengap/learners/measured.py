@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gengap.arrays import Array
 from gengap.learners.points import defined_terms
-from gengap.theory.intervals import Interval, difference_interval, mean_interval, rate_interval
+from gengap.theory.intervals import Interval, difference_interval, mean_interval, rate_interval, wider
 from gengap.theory.metrics import ACCURACY, Metric
 from gengap.theory.scores import Scores
 
@@ -28,7 +28,8 @@ class Measured:
     test_error: float
     test_error_interval: Interval
     gap: float
-    gap_interval: Interval
+    gap_interval: Interval  # for the average over training sets of this size
+    fit_gap_interval: Interval  # for this very fit, whose training error is known exactly
     train_accuracy: float | None
     train_accuracy_interval: Interval | None
     accuracy: float | None
@@ -43,7 +44,7 @@ class Measured:
     test_score_interval: Interval
     baseline_score: float  # of the best constant predictor for the test rows
     score_gap: float  # how much better the training rows score
-    score_gap_interval: Interval  # for this very fit, whose training score is known exactly
+    score_gap_interval: Interval  # for this very fit
 
 
 def _accuracy(scores: Scores, level: float) -> tuple[float | None, Interval | None]:
@@ -83,26 +84,33 @@ def measure(
     classes: tuple[str, ...] | None,
     level: float,
     rotation: str | None = None,
+    inflation: float = 1.0,
 ) -> Measured:
-    """With a `rotation`, the test scores are of training rows that were held out."""
+    """With a `rotation`, the test scores are of training rows that were held out.
+
+    Their intervals are then wider by `inflation`.
+    """
+    test_level = wider(level, inflation)
     paired = rotation is not None and len(test) == len(train)
     trained = float(train.losses.mean())
     tested = float(test.losses.mean())
     train_accuracy, around_train_accuracy = _accuracy(train, level)
-    accuracy, around_accuracy = _accuracy(test, level)
+    accuracy, around_accuracy = _accuracy(test, test_level)
     train_loss = metric.mean(defined_terms(metric, train))
     test_loss = metric.mean(defined_terms(metric, test))
     around_train = metric.interval(train, level)
-    around_test = metric.interval(test, level)
+    around_test = metric.interval(test, test_level)
+    around_error = mean_interval(test.losses, test_level, test.clusters)
     return Measured(
         method=rotation or "test set",
         test_rows=len(test),
         train_error=trained,
         train_error_interval=mean_interval(train.losses, level, train.clusters),
         test_error=tested,
-        test_error_interval=mean_interval(test.losses, level, test.clusters),
+        test_error_interval=around_error,
         gap=tested - trained,
         gap_interval=_gap_interval(train.losses, test.losses, train, test, level, paired),
+        fit_gap_interval=Interval(around_error.low - trained, around_error.high - trained),
         train_accuracy=train_accuracy,
         train_accuracy_interval=around_train_accuracy,
         accuracy=accuracy,

@@ -8,6 +8,7 @@ from scipy import special
 
 from gengap.arrays import Array
 from gengap.errors import InputError
+from gengap.theory.curve_model import MANY_RUNS, Observed
 from gengap.theory.intervals import standard_error
 from gengap.theory.metrics import Metric
 from gengap.theory.scores import Scores
@@ -75,3 +76,12 @@ def subsets_point(
     test = float(by_draw.mean())
     high = min(test + half, 1) if metric.bounded else test + half
     return Point(size, _training_loss(metric, trained), test, max(test - half, 0), high)
+
+
+def observed(
+    points: list[Point], metric: Metric, baseline: float, level: float, runs: float = MANY_RUNS
+) -> Observed:
+    """What the curve model reads."""
+    sizes, train, test, _, high = np.array(points).T
+    known = np.isfinite(train).all()
+    return Observed(sizes, test, train if known else None, high[-1], level, metric.family, baseline, runs)

@@ -12,6 +12,7 @@ from gengap.errors import InputError, first_line, option
 from gengap.intake.problem import Problem
 from gengap.learners.base import Settings
 from gengap.learners.folds import Refit
+from gengap.learners.kept import Kept
 from gengap.learners.training import Outcome, Sample, Trainer, refit, refit_packed
 from gengap.progress import track
 from gengap.runner.pool import WorkerLost
@@ -36,7 +37,8 @@ class Round:
 
 
 def sample_of(problem: Problem, rows: Array) -> Sample:
-    return problem.data.inputs.take(rows), problem.targets.select(rows)
+    groups = None if problem.groups is None else problem.groups[rows]
+    return problem.data.inputs.take(rows), replace(problem.targets.select(rows), groups=groups)
 
 
 class Refits:
@@ -46,11 +48,20 @@ class Refits:
         self._trainer = trainer
         self._problem = problem
         self._settings = settings
-        self._plan = plan
+        self._waiting: list[Refit] = []
         self._started: list[Refit] = []
         self._finished: list[tuple[Refit, Outcome]] = []
-        for place, outcome in track(self._outcomes(), "Refitting", len(plan)):
+        kept = None if settings.out is None else Kept(settings.out, trainer, problem, settings.metric.need)
+        for one in plan:
+            if outcome := kept.get(one) if kept else None:
+                self._finished.append((one, outcome))
+            else:
+                self._waiting.append(one)
+        self.resumed = len(self._finished)
+        for place, outcome in track(self._outcomes(), "Refitting", len(self._waiting)):
             self._finished.append((self._started[place], outcome))
+            if kept:
+                kept.put(self._started[place], outcome)
         self._finished.sort(key=lambda pair: (-pair[0].divisor, pair[0].number))
         self.planned = len(plan)
         self.skipped = len(plan) - len(self._finished)
@@ -69,7 +80,7 @@ class Refits:
 
     def _tasks(self) -> Iterator[list[Sample]]:
         """Drawn one at a time, so that each is started only if it should end in time."""
-        for one in self._plan:
+        for one in self._waiting:
             if self._has_result() and self._expected_seconds(one) > self._settings.clock.left:
                 continue
             self._started.append(one)

@@ -15,6 +15,7 @@ from gengap.learners.points import Point, rotation_point, subsets_point
 from gengap.learners.refits import Refits, Round, sample_of
 from gengap.learners.training import Outcome, Predictor, Trainer, contained, score_with
 from gengap.notes import Topic
+from gengap.theory.intervals import wider
 from gengap.theory.metrics import ERROR, Metric
 from gengap.theory.scores import Scores
 
@@ -63,7 +64,7 @@ class RefittedFit(Fit):
     def predictor(self) -> Predictor:
         if self._given:
             return self._given
-        with contained() as outcome:
+        with contained(self.trainer.talks) as outcome:
             predict = self.trainer.train(*sample_of(self.problem, np.arange(len(self.problem))))
         self._check(outcome)
         return predict
@@ -71,7 +72,7 @@ class RefittedFit(Fit):
     def score(self, other: Problem) -> Scores:
         predict = self.predictor
         batches = [np.arange(part.start, part.stop) for part in spans(len(other), BATCH_ROWS)]
-        with contained() as outcome:
+        with contained(self.trainer.talks) as outcome:
             parts = [
                 score_with(predict, sample_of(other, rows), self.settings.metric.need) for rows in batches
             ]
@@ -82,13 +83,15 @@ class RefittedFit(Fit):
     def trained(self) -> Scores:
         return self.score(self.problem)
 
+    def plan(self, with_subsets: bool) -> list[folds.Refit]:
+        return folds.plan(self.problem, self.settings.seed, with_subsets)
+
     @cached_property
     def _refits(self) -> Refits:
         """Curves are about distinct rows, so a problem with copies needs only its folds, in half the time."""
         has_copies = self.problem.copies is not None
         settings = replace(self.settings, clock=self.settings.clock.share(0.5 if has_copies else 1))
-        plan = folds.plan(self.problem, settings.seed, with_subsets=not has_copies)
-        done = Refits(self.trainer, self.problem, plan, settings)
+        done = Refits(self.trainer, self.problem, self.plan(with_subsets=not has_copies), settings)
         largest_failures = [failure for one, failure in done.failures if one.divisor == 1]
         if not done.rounds or (largest_failures and done.rounds[-1].divisor > 1):
             raise self._failed(done.failures[-1][1])
@@ -97,6 +100,11 @@ class RefittedFit(Fit):
             self._note(
                 f"Left out {len(sizes)} of {done.planned} refits of {self.learner.name}, on at most "
                 f"{sizes[-1]:,} rows, which failed with {done.failures[-1][1]}."
+            )
+        if done.resumed:
+            self._note(
+                f"{done.resumed} of {done.planned} refits of {self.learner.name} were kept from an earlier "
+                "run."
             )
         if done.skipped:
             made = done.planned - done.skipped
@@ -111,6 +119,10 @@ class RefittedFit(Fit):
     @property
     def cut_short(self) -> bool:
         return self._top.divisor > 1
+
+    @property
+    def trained_alike(self) -> Scores:
+        return self._top.trained[0] if self.cut_short else self.trained
 
     @property
     def rotation(self) -> str:
@@ -138,6 +150,10 @@ class RefittedFit(Fit):
             last = rotation_point(metric, self._top.size, trained, self.held_out, level)
             self._points[metric] = [*filter(None, points), last]
         return self._points[metric]
+
+    def last_point(self, metric: Metric) -> Point:
+        around = metric.interval(self.held_out, wider(self.settings.level, self.inflation))
+        return self.points(metric)[-1]._replace(low=around.low, high=around.high)
 
     def checkpoint(self) -> Checkpoint:
         part = folds.deal(self.problem, 8, np.random.default_rng(self.settings.seed))

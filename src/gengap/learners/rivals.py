@@ -85,7 +85,7 @@ def better_learner(fit: Fit) -> list[Caution]:
         problem = problem.select(draw_rows(len(problem), problem.clusters, rows, rng))
     if not FEWEST_ROWS <= len(problem) <= 2 * rows or problem.units < 2 * FOLDS:
         return []
-    settings = replace(fit.settings, pool=None, unlabelled=None, notes=Notes())
+    settings = replace(fit.settings, pool=None, out=None, unlabelled=None, notes=Notes())
     with suppress(InputError):  # a trial that cannot be made is no reason to withhold the answer
         return list(_compare(fit.learner, problem, settings))
     return []

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import sys
 import time
 import warnings
 from abc import ABC, abstractmethod
@@ -24,8 +25,16 @@ Sample = tuple[Any, Targets]
 class Trainer(ABC):
     """All that a worker needs of a learner."""
 
+    talks = False  # whether what it prints is meant for the user
+
     @abstractmethod
     def train(self, x: Any, targets: Targets) -> Predictor: ...
+
+    def identity(self) -> bytes:
+        """Whatever decides its result, besides the rows."""
+        import joblib
+
+        return joblib.hash(self).encode()
 
 
 @dataclass
@@ -37,11 +46,14 @@ class Outcome:
 
 
 @contextmanager
-def contained() -> Iterator[Outcome]:
+def contained(talks: bool = False) -> Iterator[Outcome]:
     """Some libraries print a line for every tree, which would bury the answer and break the JSON."""
     outcome = Outcome()
     start = time.monotonic()
-    with warnings.catch_warnings(record=True) as caught, redirect_stdout(io.StringIO()):
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        redirect_stdout(sys.stderr if talks else io.StringIO()),
+    ):
         warnings.simplefilter("always")
         try:
             yield outcome
@@ -72,7 +84,7 @@ def score_with(predict: Predictor, sample: Sample, need: Need) -> Scores:
 
 def refit(trainer: Trainer, need: Need, samples: Sequence[Sample]) -> Outcome:
     """Train on the first sample, and score the others."""
-    with contained() as outcome:
+    with contained(trainer.talks) as outcome:
         predict = trainer.train(*samples[0])
         outcome.scores = [score_with(predict, sample, need) for sample in samples[1:]]
     return outcome

@@ -8,9 +8,10 @@ from gengap.certificates.construct import Construction
 from gengap.errors import InputError
 from gengap.experiments.study import DryRun, Study
 from gengap.forecasting.compare import Comparison
+from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.forecast import Forecast
 from gengap.gap.analyze import Analysis
-from gengap.report import analysis, certificate, comparison, forecast, study, terminal
+from gengap.report import analysis, certificate, comparison, extrapolation, forecast, study, terminal
 from gengap.report.document import Document
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ _DESCRIBERS: dict[type, Callable[[Any], Document]] = {
     Certificate: certificate.describe,
     Construction: certificate.describe_construction,
     Comparison: comparison.describe,
+    Extrapolation: extrapolation.describe,
     Forecast: forecast.describe,
     Study: study.describe,
     DryRun: study.describe_dry_run,

@@ -25,8 +25,11 @@ def describe(result: Analysis) -> Document:
         )
         first = [network.own_section(result, own), scores, *ahead]
     else:
-        answer = [*measured.sentences(who, result.measured, result.level), forecast.headline(result.forecast)]
-        test_score = result.measured.test_score if result.measured.method == "test set" else None
+        tested = result.measured.method == "test set"
+        scored = who if tested else forecast.held_out_subject(result.forecast)
+        answer = measured.sentences(scored, result.measured, result.level)
+        answer.append(forecast.headline(result.forecast, beside_test_set=tested))
+        test_score = result.measured.test_score if tested else None
         chart = forecast_charts.outlook(result.forecast, "Training rows", test_score)
         first = [scores, *forecast.sections(result.forecast)]
     later = [

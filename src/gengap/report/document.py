@@ -55,4 +55,4 @@ class Document:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.choices, *(caution.message for caution in self.cautions if caution.harmless)]
+        return [*self.choices, *(f"{one.message} ({one.code})" for one in self.cautions if one.harmless)]

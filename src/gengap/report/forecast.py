@@ -13,7 +13,7 @@ from gengap.report.wording import number, rounded, span, yes_no
 
 def describe(result: Forecast) -> Document:
     scale = Scale.of(result.metric, result.positive)
-    who = subject(result.learner, result.model)
+    who = held_out_subject(result)
     about = (
         f"{result.data}: a pilot of {result.rows:,} rows and {result.features:,} features ({result.task})."
     )
@@ -33,7 +33,15 @@ def _doubt(result: Forecast) -> str | None:
     return next((caution.message for caution in result.warnings if caution.code == "cannot-tell"), None)
 
 
-def headline(result: Forecast) -> str:
+def held_out_subject(result: Forecast) -> str:
+    """Whose the pilot's held-out figures are."""
+    who = subject(result.learner, result.model)
+    if any(caution.code == "time-budget" for caution in result.warnings):
+        return f"{who}, trained on only {result.measured.sizes[-1]:,} rows in the time given,"
+    return who
+
+
+def headline(result: Forecast, beside_test_set: bool = False) -> str:
     if doubt := _doubt(result):
         return doubt.partition(". ")[0] + "."
     scale = Scale.of(result.metric)
@@ -41,21 +49,30 @@ def headline(result: Forecast) -> str:
     reach = scale.with_span(result.score[at], result.score_low[at], result.score_high[at])
     frozen = "" if result.model is None else ", and the features still frozen,"
     budget = f"With {result.sizes[at]:,} labelled rows in place of {result.rows:,}{frozen or ','}"
-    return f"{budget} it should reach about {reach}."
+    start = (
+        f"go from {scale(result.pilot_score)} on held-out training rows to" if beside_test_set else "reach"
+    )
+    return f"{budget} it should {start} about {reach}."
 
 
 def _needed(result: Forecast, need: LabelsNeeded) -> str:
-    scale = Scale.of(need.metric)
-    who = subject(result.learner, result.model)
+    return needed_sentence(need, Scale.of(need.metric), subject(result.learner, result.model), result.rows)
+
+
+def needed_sentence(need: LabelsNeeded, scale: Scale, who: str, rows: int) -> str:
     target = capital(scale.named(need.target))
     floor = f"unlimited labels give about {scale.with_span(need.floor, need.floor_low, need.floor_high)}"
     if need.baseline_meets:
         return f"{target} is no test of any learner, since a constant answer reaches it with no learning."
     if not need.reachable:
         hope = math.isfinite(need.low)
-        at_best = f", though at best {rounded(need.low)} might do" if hope else ""
+        enough = "the present rows" if need.low <= rows else rounded(need.low) if hope else ""
+        at_best = f", though at best {enough} might do" if hope else ""
         surely = "probably " if hope else ""
         return f"{target} is {surely}not reachable with these features by {who}: {floor}{at_best}."
+    if need.already_met:
+        surely = "" if need.high <= rows else "probably "
+        return f"{target} is {surely}met already: about {rounded(need.estimate)} labelled rows would do."
     needs = f"{target} needs about {rounded(need.estimate)} labelled rows in all"
     if math.isinf(need.high):
         return f"{needs}; the range starts at {rounded(need.low)}, and it may be out of reach for {who}."
@@ -65,13 +82,27 @@ def _needed(result: Forecast, need: LabelsNeeded) -> str:
 def sections(result: Forecast, title: str = "With more labels") -> list[Section]:
     scale = Scale.of(result.metric, result.positive)
     around = result.pilot_score_interval
-    rows = [[f"{result.rows:,} (now)", scale(result.pilot_score), scale.span(around.low, around.high)]]
+    rows = [
+        [
+            f"{result.measured.sizes[-1]:,} (measured)",
+            scale(result.pilot_score),
+            scale.span(around.low, around.high),
+        ]
+    ]
     for size, score, low, high in zip(
         result.sizes, result.score, result.score_low, result.score_high, strict=True
     ):
         rows.append([f"{size:,}", scale(score), scale.span(low, high)])
     table = Grid(["Rows", capital(scale.title), f"{result.level:.0%} interval"], rows)
-    text = [scale.constant(result.baseline_score), *(_needed(result, need) for need in result.needed[1:])]
+    text = [
+        f"On the training rows, the best constant answer has {scale.named(result.baseline_score)}.",
+        *(_needed(result, need) for need in result.needed[1:]),
+    ]
+    start = result.at([max(result.measured.sizes[-1], 2)]).score[0]
+    if abs(start - result.pilot_score) > (around.high - around.low) / 8:
+        text.append(
+            f"The forecast starts from {scale(start)}, which allows for the noise in the last measurement."
+        )
     if _doubt(result):
         text.append("The pilot is too weak for these figures to be planned with.")
     who = subject(result.learner, result.model)
@@ -121,4 +152,4 @@ def _backtest(result: Forecast, test: Backtest) -> Section:
     ]
     table = Grid(["Rows", f"Forecast {scale.title}", "Measured", "Inside"], rows)
     title = f"Backtest from {test.pilot_rows:,} rows"
-    return Section(title, "measured and estimated", table=table, chart=charts.backtest(test, scale))
+    return Section(title, "measured and estimated", [test.verdict], table, chart=charts.backtest(test, scale))

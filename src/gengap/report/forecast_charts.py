@@ -6,6 +6,8 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.forecasting.backtest import Backtest
+from gengap.forecasting.curves import ScoreCurve
+from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.forecast import Forecast
 from gengap.report.axes import BLUE, GREY, ORANGE, RED, error_bars, rows_axis
 from gengap.report.document import Chart
@@ -32,24 +34,37 @@ def _baseline(axes: "Axes", value: float, text: str) -> None:
 
 
 def outlook(result: Forecast, rows_label: str, test_score: float | None = None) -> Chart:
+    line = result.at(_sizes(result, result.measured.sizes[-1]))
+    tested = None if test_score is None else (result.rows, test_score)
+    return first_chart(
+        Scale.of(result.metric), result.measured, line, rows_label, result.baseline_score, tested
+    )
+
+
+def first_chart(
+    scale: Scale,
+    seen: ScoreCurve,
+    line: Forecast | Extrapolation,
+    rows_label: str,
+    baseline: float | None = None,
+    tested: tuple[int, float] | None = None,
+) -> Chart:
     """The chart of the first screen."""
-    scale = Scale.of(result.metric)
-    seen = result.measured
-    line = result.at(_sizes(result, seen.sizes[-1]))
-    shown = seen.sizes >= result.rows / 40
+    shown = seen.sizes >= seen.sizes[-1] / 40 if len(seen.sizes) > 5 else seen.sizes > 0
     sizes = seen.sizes[shown]
     factor = scale.factor
 
     def panel(axes: "Axes") -> None:
-        axes.plot(
-            sizes, factor * seen.train_score[shown], "s--", color=BLUE, linewidth=1, label="Training rows"
-        )
+        if seen.train_score is not None:
+            axes.plot(
+                sizes, factor * seen.train_score[shown], "s--", color=BLUE, linewidth=1, label="Training rows"
+            )
         measured = (factor * values[shown] for values in (seen.score, seen.score_low, seen.score_high))
         error_bars(axes, sizes, *measured, color="black", zorder=4, label="Unseen rows, measured")
-        if test_score is not None:
+        if tested:
             axes.plot(
-                result.rows,
-                factor * test_score,
+                tested[0],
+                factor * tested[1],
                 "*",
                 color=ORANGE,
                 markersize=11,
@@ -59,22 +74,27 @@ def outlook(result: Forecast, rows_label: str, test_score: float | None = None) 
         axes.plot(line.sizes, factor * line.score, color=RED, label="Unseen rows, forecast")
         band = factor * line.score_low, factor * line.score_high
         axes.fill_between(
-            line.sizes, *band, color=RED, alpha=0.15, linewidth=0, label=f"{result.level:.0%} interval"
+            line.sizes, *band, color=RED, alpha=0.15, linewidth=0, label=f"{line.level:.0%} interval"
         )
-        for need in result.needed:
-            if need.metric == result.metric:
+        for need in line.needed:
+            if need.metric == line.metric:
                 axes.axhline(factor * need.target, color=ORANGE, linestyle="--", label="Target")
-        _baseline(axes, factor * result.baseline_score, scale(result.baseline_score))
+        if baseline is not None:
+            _baseline(axes, factor * baseline, scale(baseline))
         axes.set_ylabel(scale.label)
         rows_axis(axes, rows_label)
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
+    gap = (
+        ""
+        if seen.train_score is None
+        else " The distance between the squares and the dots is the overfitting."
+    )
     better = "Higher" if scale.metric.rises else "Lower"
     return Chart(
         [panel],
-        f"{better} is better. The distance between the squares and the dots is the overfitting. The band is "
-        "where the result should lie with more labels; where it flattens, better features or another learner "
-        "will do more than labels.",
+        f"{better} is better.{gap} The band is where the result should lie with more labels; where it "
+        "flattens, better features or another learner will do more than labels.",
         wide=True,
     )
 

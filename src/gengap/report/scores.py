@@ -11,7 +11,9 @@ SLIGHT = 0.2  # a gap under this share of the loss on unseen rows is little over
 
 
 def capital(text: str) -> str:
-    """Only a description changes: a class's name is kept as it is spelt."""
+    """A function's name is kept as it is spelt."""
+    if text.partition(" ")[0].endswith("()"):
+        return text
     return text[:1].upper() + text[1:]
 
 
@@ -26,6 +28,7 @@ class Scale:
 
     metric: Metric
     positive: str | None = None
+    unit: int = 1  # 100 where the scores themselves are in per cent
 
     @classmethod
     def of(cls, name: str, positive: str | None = None) -> "Scale":
@@ -39,15 +42,15 @@ class Scale:
     @property
     def factor(self) -> int:
         """For a chart's axis."""
-        return 100 if self.metric.percent else 1
+        return 100 if self.metric.percent and self.unit == 1 else 1
 
     @property
     def label(self) -> str:
-        return capital(self.metric.title) + (", %" if self.metric.percent else "")
+        return capital(self.metric.title) + (", %" if self.metric.percent or self.unit > 1 else "")
 
     def __call__(self, score: float) -> str:
-        if self.metric.percent:
-            return percent(score)
+        if self.metric.percent or self.unit > 1:
+            return percent(score / self.unit)
         return f"{score:.3f}" if self.metric.rises and abs(score) < 100 else number(score)
 
     def span(self, low: float, high: float) -> str:
@@ -65,7 +68,7 @@ class Scale:
 
     def named(self, score: float) -> str:
         """As in "an accuracy of 90.0%"."""
-        vowel = self.metric.title.startswith(("a", "e", "F1", "R²"))
+        vowel = self.metric.title.startswith(("a", "e", "F1", "R²", "RMSE", "IoU", "NDCG", "mAP"))
         about = "" if self.positive is None else f" for class {self.positive!r}"
         return f"{'an' if vowel else 'a'} {self.metric.title} of {self(score)}{about}"
 

@@ -11,6 +11,7 @@ and the width of its interval. benchmarks/calibrate_curves.py rebuilds its weigh
 
 import json
 from dataclasses import dataclass
+from enum import Enum
 from functools import cache, cached_property
 from importlib import resources
 from typing import Any, NamedTuple
@@ -30,6 +31,9 @@ DOUBT_DECAYS = (
     0.45,
 )  # how the doubt levels off, below and above: a loss can fall further than it can rise
 OWN_NOISE = 0.4  # of the level's noise: what the choice of folds adds, which no other learner shares
+FLAT_SLOPE = 0.02  # in logs: under 1.5% for twice the rows
+ERRATIC_STEP = 0.1
+ODD_DOUBT = 0.07  # in the slope
 BACKWARD_DOUBT = 0.08  # in logs, for each factor of e below the last size
 
 
@@ -212,13 +216,54 @@ def respond(seen: Observed, weights: dict[str, Any]) -> Constants:
     return given.widened(weights["widening"], weights["widening"])
 
 
+class Oddity(Enum):
+    """A curve of which the calibration has seen few."""
+
+    FLAT = "does not improve as the rows grow"
+    RISING = "gets worse as the rows grow"
+    ERRATIC = "goes up and down as the rows grow"
+
+
+def oddity(seen: Observed) -> Oddity | None:
+    x, near = _window(seen)
+    y = seen.logs[near]
+    steps = np.diff(y)
+    _, slope = _line(x, y)
+    swing = max(ERRATIC_STEP, 2 * seen.noise)
+    if len(steps) > 1 and steps.max() > swing and steps.min() < -swing:
+        return Oddity.ERRATIC
+    if slope > FLAT_SLOPE:
+        return Oddity.RISING
+    return Oddity.FLAT if len(steps) and slope > -FLAT_SLOPE else None
+
+
+def _wary(given: Constants, seen: Observed) -> Constants:
+    """Allow for the runs' own scatter, for a rise going on, and for a fall that has not begun."""
+    x, near = _window(seen)
+    y = seen.logs[near]
+    at_last, slope = _line(x, y)
+    scatter = np.std(y - at_last - slope * x)
+    return given._replace(
+        level_doubts=(np.hypot(given.level_doubts[0], scatter), np.hypot(given.level_doubts[1], scatter)),
+        slope_doubts=(
+            np.hypot(given.slope_doubts[0], ODD_DOUBT),
+            np.hypot(given.slope_doubts[1], max(slope, 0) / 2),
+        ),
+    )
+
+
 class ModelledCurve(Curve):
-    def __init__(self, seen: Observed, rows: int, units: int, weights: dict[str, Any] | None = None):
+    def __init__(
+        self, seen: Observed, rows: int, units: int, weights: dict[str, Any] | None = None, wary: bool = False
+    ):
+        """With `wary`, an odd curve gets a wider interval."""
         self.seen = seen
         self.rows = rows
         self.units = units
         self.level = seen.level
         self.constants = respond(seen, weights or shipped_weights())
+        if wary and oddity(seen):
+            self.constants = _wary(self.constants, seen)
 
     def _behind(self, sizes: Array) -> Array:
         """The rise in log loss toward smaller sizes: through the points, made monotone, and on beyond."""
@@ -237,8 +282,14 @@ class ModelledCurve(Curve):
         centre = seen.logs[-1] + change + self._behind(sizes)
         backward = BACKWARD_DOUBT * np.log(np.minimum(factors, 1))
         low = centre - self.quantile * np.hypot(below, backward)
+        low = np.maximum(low, seen.logs[-1] + change - self.quantile * below)  # fewer rows are no better
         high = centre + self.quantile * np.hypot(above, backward)
         return Band(*np.exp(np.minimum([centre, low, high], 0 if seen.bounded else np.inf)))
+
+    def sweep(self) -> Array:
+        """Nothing is known of fewer rows than were tried."""
+        sizes = super().sweep()
+        return np.r_[round(self.seen.sizes[0]), sizes[sizes > round(self.seen.sizes[0])]]
 
     def change(self, sizes: Array) -> Change:
         factors = np.maximum(sizes / self.seen.sizes[-1], 1)

@@ -16,6 +16,15 @@ class Interval:
     high: float
 
 
+def wider(level: float, factor: float) -> float:
+    """The level at which an interval is this much wider."""
+    return (
+        float(min(2 * special.ndtr(factor * special.ndtri((1 + level) / 2)) - 1, 1 - 1e-12))
+        if factor > 1
+        else level
+    )
+
+
 def influence(values: Array, clusters: Array | None) -> Array:
     """Each independent unit's contribution to the error of the mean: rows, or clusters of rows."""
     centred = (values - values.mean()) / len(values)

@@ -10,14 +10,11 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.theory.curves import LARGEST_SIZE, Band, Change, Curve
 from gengap.theory.extrapolation import Shape
-from gengap.theory.intervals import Interval
 
 LEVEL_INFLATION = 1.15  # held-out losses share their training rows, so their plain standard error is low
 SKEW_ALLOWANCE = 2.5  # a skewed pilot has probably missed rows that are worse than any that it holds
 WIDEST_LEVEL = 10  # when one row carries all the error, its standard error means little
 SHAPE_ERROR = 0.2  # the standard deviation of the forecast log-improvement, as a share of it
-RATE_EXPONENT = 1.5  # error rates fall as this power of the squared error
-RATE_SHAPE_ERROR = 0.3
 NEAR_OPTIMAL = 1.01
 TAIL_SHARE = 1.02  # the tail matters once it lowers the forecast by this factor
 
@@ -94,31 +91,3 @@ class Outlook(Curve):
         best = self.shape.path.at_best_ridge(own)
         gap = errors.test_error - errors.train_error
         return float((gap / best.test_error).item() * self.leverage_ratio)
-
-
-class RateOutlook(Curve):
-    """Error rates, which follow the squared error."""
-
-    def __init__(self, errors: Outlook, rate: float, around: Interval):
-        self.errors = errors
-        self.rows = errors.rows
-        self.units = errors.units
-        self.level = errors.level
-        self.rate = max(rate, 0.5 / self.rows)  # no mistakes in a pilot is no promise of none
-        self.around = around
-
-    def change(self, sizes: Array) -> Change:
-        change, spread = self.errors.steps(sizes)
-        share = RATE_SHAPE_ERROR * self.errors.dependence
-        return Change(RATE_EXPONENT * share * np.abs(change), RATE_EXPONENT * spread.mean(0))
-
-    def band(self, sizes: Array) -> Band:
-        change, spread = self.errors.steps(sizes)
-        doubt = np.hypot(spread, RATE_SHAPE_ERROR * self.errors.dependence * change)
-        shape = self.quantile * RATE_EXPONENT * doubt
-        ends = np.maximum([self.around.low, self.around.high], 1e-12)
-        least, most = LEVEL_INFLATION * np.log(ends / self.rate)
-        centre = np.log(self.rate) + RATE_EXPONENT * change
-        low = centre - np.hypot(least, shape[0])
-        high = centre + np.hypot(most, shape[1])
-        return Band(*np.exp(np.minimum([centre, low, high], 0)))

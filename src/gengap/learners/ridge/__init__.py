@@ -14,12 +14,12 @@ from gengap.learners.base import Checkpoint, Fit, Learner, LinearLayer, Settings
 from gengap.learners.measured import Measured
 from gengap.learners.points import Point
 from gengap.learners.ridge import checks, explanation, pilot, subsets
+from gengap.learners.ridge.ahead import Ahead
 from gengap.learners.ridge.solver import Solver
 from gengap.notes import Topic
 from gengap.theory.curves import Curve
-from gengap.theory.intervals import Interval
-from gengap.theory.metrics import SQUARED_ERROR, Family, Metric
-from gengap.theory.outlook import Outlook, RateOutlook
+from gengap.theory.intervals import Interval, wider
+from gengap.theory.metrics import SQUARED_ERROR, Metric
 from gengap.theory.scores import LEAST_SCORE, Need, Scores
 
 SHARE_ERROR = 0.25  # how far off the theory's gap may be on real features
@@ -60,6 +60,10 @@ class RidgeFit(Fit):
         return "leave-one-out" if self.problem.clusters is None else "leave-group-out"
 
     @property
+    def inflation(self) -> float:
+        return pilot.inflation(self._solver, self.ridge)
+
+    @property
     def trained(self) -> Scores:
         return self._solver.at(self.ridge).trained
 
@@ -93,23 +97,19 @@ class RidgeFit(Fit):
         return self._refitted.points(metric)
 
     def last_point(self, metric: Metric) -> Point:
-        return subsets.whole_point(metric, self._solver.at(self.ridge), self.settings.level)
+        return subsets.whole_point(
+            metric, self._solver.at(self.ridge), wider(self.settings.level, self.inflation)
+        )
 
     def learning_curve(self) -> LearningCurve:
         return self._refitted.with_theory()
 
     @cached_property
-    def _outlook(self) -> Outlook:
-        return pilot.outlook(self._solver, self.settings)
+    def _ahead(self) -> Ahead:
+        return Ahead(self._solver, self.settings)
 
     def own_curve(self, metric: Metric) -> Curve | None:
-        held = self._solver.best.held_out
-        if metric.family is Family.SQUARES:
-            return pilot.repinned(self._outlook, self._solver, metric.terms(held))
-        if metric.family is Family.RATE:
-            rate = metric.mean(metric.terms(held))
-            return RateOutlook(self._outlook, rate, metric.interval(held, self.settings.level))
-        return None
+        return self._ahead.curve(metric)
 
     def checkpoint(self) -> Checkpoint:
         return subsets.checkpoint(self._solver, self.settings)
@@ -134,8 +134,8 @@ class RidgeFit(Fit):
 
     def expected_gap(self, rows: int, ridge: float) -> tuple[float, Interval]:
         """The theory's gap for a layer that is fitted to so many rows like these."""
-        band = self._outlook.band(np.array([float(rows)]))
-        share = self._outlook.gap_share(rows, ridge)
+        band = self._ahead.outlook.band(np.array([float(rows)]))
+        share = self._ahead.outlook.gap_share(rows, ridge)
         low = share * band.low.item() * (1 - SHARE_ERROR)
         high = share * band.high.item() * (1 + SHARE_ERROR)
         return share * band.estimate.item(), Interval(low, high)

@@ -20,6 +20,8 @@ from gengap.theory.sample import leverage_ratio
 from gengap.theory.tail import fit_spectrum
 
 FEWEST_THINNED_ROWS = 20
+SHARING = 0.9  # from simulation, with benchmarks/interval_coverage.py
+MOST_USED = 0.65
 
 
 def _relative_error(solver: Solver) -> float:
@@ -66,6 +68,12 @@ def _shape(solver: Solver, unlabelled: Dataset | None) -> Shape:
         solver.system if unlabelled is None else _with_unlabelled(solver.problem, unlabelled)
     )
     return extrapolate(solver.path, solver.system.rows, _relative_error(solver), spectrum)
+
+
+def inflation(solver: Solver, ridge: float) -> float:
+    """Held-out errors share their training rows, and the more so the more of them the fit uses up."""
+    used = (solver.system.effective_dimension(ridge) - 1) / len(solver.problem)
+    return 1 + SHARING * min(used, MOST_USED)
 
 
 def _level(solver: Solver, terms: Array) -> dict[str, Any]:

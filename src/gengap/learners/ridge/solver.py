@@ -138,6 +138,20 @@ class Solver:
         others = len(held) - np.bincount(units)
         return replace(held, ranks=(held.ranks + (sums / others[:, None])[units]).round(12))
 
+    def held_out_outputs(self, most: int) -> tuple[Array, Array]:
+        """At the best ridge, for about `most` evenly spread rows; and those rows' classes."""
+        shrinkage = self.system.shrinkage(np.array([self.best_ridge]))
+        stride = max(len(self.problem) // most, 1)
+        spacing = min(stride, max(len(self._pieces) // 16, 1))
+        blocks = self._cache[::spacing] or (piece.block(self.system) for piece in self._pieces[::spacing])
+        outputs = []
+        labels = []
+        for block in blocks:
+            kept = slice(None, None, stride // spacing)
+            outputs.append((block.targets - block.held_out(shrinkage)[:, 0])[kept])
+            labels.append(block.targets[kept].argmax(1))
+        return np.concatenate(outputs), np.concatenate(labels)
+
     def score(self, other: Problem, ridge: float) -> Scores:
         """How the fit does on rows that it has not seen."""
         weights = self.system.weights(ridge)

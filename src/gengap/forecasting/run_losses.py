@@ -1,0 +1,120 @@
+"""From the scores of runs, in whatever units and sign, to what the curve model reads."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from gengap.arrays import Array
+from gengap.errors import InputError, option
+from gengap.intake.runs import Runs
+from gengap.notes import Notes
+from gengap.theory.curve_model import Observed
+from gengap.theory.intervals import wilson
+from gengap.theory.metrics import Family, Metric
+
+ROWS_WORTH = 0.5  # of the test rows, for a score that rests on each class's own
+LOSS_VARIATION = 1.7  # a row's loss usually has about this standard deviation, over its mean
+
+
+@dataclass(frozen=True)
+class Losses:
+    """One entry a run, and what a score of 1 is in the user's units."""
+
+    sizes: Array
+    test: Array
+    train: Array | None
+    unit: int
+    test_rows: int | None
+
+
+def _checked_sizes(runs: Runs) -> None:
+    sizes = runs.sizes
+    wrong = ~((sizes >= 1) & (sizes <= 1e15) & (sizes == sizes.round()))
+    if wrong.any():
+        raise InputError(
+            f"{runs.name} has the size {sizes[wrong][0]:g} in run {wrong.argmax() + 1}. Sizes must be whole "
+            "numbers of training rows, not shares of them."
+        )
+
+
+def _unit(scores: Array, metric: Metric, percent: bool | None, notes: Notes) -> int:
+    if percent is not None:
+        return 100 if percent else 1
+    if (not metric.rises and not metric.bounded) or scores.max() <= 1:
+        return 1
+    if (metric.rises and 0 < scores.min() <= 1) or (
+        not metric.rises and scores.max() > 20 * scores.min() > 0
+    ):
+        raise InputError(
+            f"The scores run from {scores.min():g} to {scores.max():g}, so some may be fractions and some "
+            f"per cent. Make them alike, or give {option('percent', True)}."
+        )
+    notes.add("The scores are in per cent, and so are the answers.")
+    return 100
+
+
+def _as_losses(scores: Array, metric: Metric, unit: int, what: str) -> Array:
+    losses = metric.score(scores / unit)
+    wrong = (losses < 0) | (losses > (1 if metric.bounded else 1e100))
+    if wrong.any():
+        raise InputError(
+            f"A {what} is {scores[wrong][0]:g}, which no {metric.title} can be. Check the metric."
+        )
+    return losses
+
+
+def losses_of(runs: Runs, metric: Metric, percent: bool | None, notes: Notes) -> Losses:
+    finished = np.isfinite(runs.scores)
+    if not finished.all():
+        notes.add(f"Left out {(~finished).sum():,} run(s) with no finite score.")
+    runs = replace(runs, sizes=runs.sizes[finished])
+    _checked_sizes(runs)
+    if len(np.unique(runs.sizes)) < 2:
+        raise InputError(
+            f"{runs.name} has scores at {len(np.unique(runs.sizes))} size(s). A curve needs at least two."
+        )
+    rows = runs.test_rows
+    if rows is not None and not (isinstance(rows, int | float | np.number) and 2 <= rows < np.inf):
+        raise InputError(f"test_rows must be a number of rows, at least 2, not {rows!r}.")
+    scores = runs.scores[finished]
+    sign = -1 if not metric.rises and scores.max() <= 0 and scores.min() < 0 else 1
+    if sign < 0:
+        notes.add("The scores are negated losses, as scikit-learn gives them. The answers are the losses.")
+    unit = _unit(sign * scores, metric, percent, notes)
+    train = None
+    if runs.train_scores is not None:
+        trained = sign * runs.train_scores[finished]
+        if unit > 1 and metric.rises and not (trained > 1).any():
+            raise InputError("The scores are in per cent, but the training scores look like fractions.")
+        train = _as_losses(np.where(np.isfinite(trained), trained, np.nan), metric, unit, "training score")
+    test = _as_losses(sign * scores, metric, unit, "score")
+    return Losses(runs.sizes, test, train, unit, None if rows is None else int(rows))
+
+
+def interval_of(loss: float, metric: Metric, rows: int, level: float) -> tuple[float, float]:
+    """From the number of test rows alone."""
+    if metric.bounded:
+        around = wilson(loss, rows * (1 if metric.family is Family.RATE else ROWS_WORTH), level)
+        return around.low, around.high
+    reach = np.exp(special.ndtri((1 + level) / 2) * LOSS_VARIATION / np.sqrt(rows))
+    return loss / reach, loss * reach
+
+
+def _means(values: Array, places: Array) -> Array:
+    known = ~np.isnan(values)
+    counts = np.bincount(places, known)
+    return np.where(
+        counts > 0, np.bincount(places, np.where(known, values, 0)) / np.maximum(counts, 1), np.nan
+    )
+
+
+def observed_in(losses: Losses, metric: Metric, level: float, notes: Notes) -> Observed:
+    sizes, places, counts = np.unique(losses.sizes, return_inverse=True, return_counts=True)
+    test = _means(losses.test, places)
+    train = None if losses.train is None else _means(losses.train, places)
+    if train is not None and np.isnan(train).any():
+        notes.add("The training scores are not used, since some size has none.")
+        train = None
+    high = None if losses.test_rows is None else interval_of(test[-1], metric, losses.test_rows, level)[1]
+    return Observed(sizes, test, train, high, level, metric.family, None, float(counts[-3:].mean()))

@@ -1,0 +1,207 @@
+"""Measured runs of any learner, from arrays or from a table of them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gengap.arrays import Array, as_numbers
+from gengap.data import files, tables
+from gengap.data.columns import ColumnReader
+from gengap.data.options import ReadOptions
+from gengap.data.roles import match_name, words
+from gengap.data.table_files import READERS
+from gengap.data.tables import Table
+from gengap.data.tensors import read_arrays
+from gengap.errors import Caution, InputError, listing, option
+from gengap.intake import run_columns
+from gengap.notes import Notes
+
+MOST_RUNS = 500  # a longer table is taken to hold samples
+REPEATS = {"seed", "run", "fold", "split", "repeat", "rep", "trial", "replicate", "id", "index", "unnamed"}
+OUTCOMES = {"time", "seconds", "runtime", "date", "duration", "state", "std", "cost"}
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One entry a run, as the user gave it. A missing score is NaN."""
+
+    name: str
+    sizes: Array
+    scores: Array
+    train_scores: Array | None
+    test_rows: Any
+    metric: str | None
+    cautions: tuple[Caution, ...] = ()
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names that the user gave."""
+
+    size: str | None
+    score: str | None
+    train_score: str | None
+
+
+def _numbers(value: Any, name: str) -> Array:
+    return np.atleast_1d(as_numbers(value, name)).astype(np.float64)
+
+
+def _one_a_run(name: str, sizes: Any, scores: Any, train_scores: Any) -> tuple[Array, Array, Array | None]:
+    """Scores of shape (sizes, repeats), as scikit-learn's `learning_curve` gives them, are laid flat."""
+    counts = _numbers(sizes, "sizes")
+    tested = _numbers(scores, "scores")
+    trained = None if train_scores is None else _numbers(train_scores, "train_scores")
+    if counts.ndim > 1 or tested.ndim > 2 or len(tested) != len(counts):
+        raise InputError(
+            f"{name} has sizes of shape {counts.shape} and scores of shape {tested.shape}. Each size needs "
+            "one score, or one row of them."
+        )
+    if trained is not None and trained.shape != tested.shape:
+        raise InputError(
+            f"The training scores have shape {trained.shape}, but the scores have {tested.shape}."
+        )
+    repeats = tested.size // max(len(counts), 1)
+    return np.repeat(counts, repeats), tested.ravel(), None if trained is None else trained.ravel()
+
+
+def from_arrays(sizes: Any, scores: Any, train_scores: Any, test_rows: Any, metric: str | None) -> Runs:
+    name = "The runs"
+    return Runs(name, *_one_a_run(name, sizes, scores, train_scores), test_rows, metric)
+
+
+def _by_columns(table: Table) -> Table:
+    """A JSON object of whole columns arrives as one record, of lists or of fields such as n.0 and n.1."""
+    if len(table) != 1:
+        return table
+    columns: dict[str, list[Any]] = {}
+    for name, array in table.columns.items():
+        (cell,) = array.to_pylist()
+        if isinstance(cell, list):
+            columns[name] = cell
+        elif numbered := re.fullmatch(r"(.+)\.\d+", name):
+            columns.setdefault(numbered[1], []).append(cell)
+    if len({len(cells) for cells in columns.values()}) != 1:
+        return table
+    return Table(table.name, {name: tables.as_column(cells) for name, cells in columns.items()}, table.notes)
+
+
+def _table_of(source: Any, options: ReadOptions) -> Table:
+    if tables.is_frame(source):
+        return tables.from_frame(source, "The runs")
+    if isinstance(source, Mapping):
+        whole = {str(key): tables.as_column([np.asarray(value).tolist()]) for key, value in source.items()}
+        return _by_columns(Table("The runs", whole))
+    parts = []
+    for path in files.expand(source):
+        kind = files.file_kind(path)
+        if kind in files.TABLES:
+            parts.append(_by_columns(READERS[kind](path, options)))
+        else:
+            arrays = read_arrays(path, kind, options.get("trust", False))
+            whole = {
+                key: pa.array([rows.read(slice(0, len(rows))).tolist()])
+                for key, rows in arrays.items()
+                if rows.shape
+            }
+            parts.append(_by_columns(Table(str(path), whole)))
+    return parts[0] if len(parts) == 1 else tables.join(parts, str(source))
+
+
+def _only(found: list[str], table: Table, what: str, setting: str) -> str:
+    if len(found) != 1:
+        doubt = (
+            f"could be any of {listing(found)}"
+            if found
+            else f"is none of {listing(table.columns, 20)} by name"
+        )
+        raise InputError(f"In {table.name}, the column of {what} {doubt}. Name it with {option(setting)}.")
+    return found[0]
+
+
+def _score_column(table: Table, names: list[str], metric: str | None) -> str:
+    found = run_columns.unseen_columns(names)
+    if metric is not None:
+        wanted = run_columns.metric_in(metric) or metric
+        own = [
+            name for name in names if words(metric) <= words(name) and not words(name) & {"train", "training"}
+        ]
+        named = [name for name in found if run_columns.metric_in(name) == wanted] or own
+        vague = [name for name in found if run_columns.metric_in(name) in (None, "loss")]
+        found = named or vague or found
+    if not found and len(names) == 1:
+        return names[0]
+    return _only(found, table, "scores on unseen rows", "score_column")
+
+
+def _mixtures(table: Table, used: set[str | None], sizes: Array) -> Iterator[Caution]:
+    """A column that sorts the runs into several curves, such as the model's name or the epoch."""
+    for name, array in table.columns.items():
+        if (
+            name in used
+            or words(name) & (REPEATS | OUTCOMES)
+            or run_columns.is_score(name)
+            or len(array) != len(sizes)
+        ):
+            continue
+        pairs = set(zip(map(str, array.to_pylist()), sizes.tolist(), strict=True))
+        kinds = {kind for kind, _ in pairs}
+        if 1 < len(kinds) <= len(pairs) / 2 and len(pairs) > len(set(sizes)):
+            yield Caution(
+                "mixed-runs",
+                f"The runs differ in {name!r} ({listing(sorted(kinds), 4)}), and are averaged as one curve. "
+                "If those are different learners or unfinished runs, keep only one kind.",
+            )
+
+
+def from_table(
+    source: Any, given: Columns, test_rows: Any, metric: str | None, options: ReadOptions, notes: Notes
+) -> Runs:
+    table = _table_of(source, options)
+    notes.add(*table.notes)
+    names = list(table.columns)
+    reader = ColumnReader(table, options)
+
+    def named(wanted: str | None) -> str | None:
+        return None if wanted is None else match_name(wanted, names, table.name)
+
+    def read(name: str) -> Array:
+        column = reader.read(name)
+        return column.values if column.kind == "vector" else reader.read(name, "number").values
+
+    size = named(given.size) or _only(run_columns.size_columns(names), table, "training rows", "size_column")
+    others = [name for name in names if name != size]
+    score = named(given.score) or _score_column(table, others, metric)
+    train = named(given.train_score)
+    if train is None and (found := run_columns.training_columns(others, score)):
+        train = _only(found, table, "training scores", "train_column")
+    notes.add(
+        f"Sizes are in {size!r}, and scores in {score!r}"
+        + (f"; training scores in {train!r}." if train else ".")
+    )
+    counted = run_columns.test_row_columns(others)
+    if test_rows is None and len(counted) == 1 and np.nanmin(counts := read(counted[0])) >= 2:
+        test_rows = int(np.nanmedian(counts))
+        notes.add(f"The number of test rows, {test_rows:,}, is from {counted[0]!r}.")
+    spelt = run_columns.metric_in(score)
+    if metric and spelt not in (None, "loss", run_columns.metric_in(metric) or spelt) and not given.score:
+        raise InputError(
+            f"The metric is {metric}, but the only scores in {table.name} are in {score!r}. If those are "
+            f"meant, give {option('score_column', score)}."
+        )
+    sizes, scores, trained = _one_a_run(table.name, read(size), read(score), read(train) if train else None)
+    cautions = tuple(_mixtures(table, {size, score, train, *counted}, sizes))
+    return Runs(table.name, sizes, scores, trained, test_rows, metric or spelt, cautions)
+
+
+def check_not_runs(table: Table) -> None:
+    if len(table) <= MOST_RUNS and run_columns.looks_like_runs(table.columns):
+        raise InputError(
+            f"{table.name} looks like a table of training runs, with the columns "
+            f"{listing(table.columns, 6)}. To continue their curve, use gengap extrapolate. If these are "
+            f"rows to learn from, give {option('task', 'regression')} or {option('learner')}."
+        )
