@@ -1,4 +1,4 @@
-"""How often each 90% interval covers the truth, by simulation, for ridge and logistic on awkward kinds of data.
+"""How often each 90% interval covers the truth, for ridge and logistic on awkward kinds of simulated data.
 
     python benchmarks/interval_coverage.py [--draws 100] [KIND ...]
 

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from gengap.data.targets import Task
 from gengap.errors import InputError
 from gengap.gap.assessment import Assessment
+from gengap.gap.random_state import unchanged_random_state
 from gengap.gap.split import OwnHead
 from gengap.intake import Options, Request, take_in
 from gengap.intake.arguments import as_ridge
@@ -14,7 +15,9 @@ from gengap.learners.ridge import RidgeLearner
 
 
 class Monitor:
-    """Call it with the model as it trains. It leaves the model as it was.
+    """Call it with the model as it trains. It leaves the model and the random state as they were.
+
+    docs/monitor.md lists the keys of what it returns.
 
     Args:
         train, test: data in any form that `analyze` takes and that can be read again and again.
@@ -49,7 +52,9 @@ class Monitor:
 
     def __call__(self, model: Any) -> dict[str, float]:
         learner = RidgeLearner(as_ridge(self._ridge))
-        rows = take_in(replace(self._request, model=model, options=self._options))
+        request = replace(self._request, model=model, options=self._options)
+        with unchanged_random_state([request.train, request.test]):
+            rows = take_in(request)
         found = Assessment(rows, learner, Settings(metric=rows.metric))
         split = found.network
         if split is None:

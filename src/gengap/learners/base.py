@@ -104,7 +104,7 @@ class Fit(ABC):
 
     @property
     def inflation(self) -> float:
-        """By how much `held_out` is noisier than as many test rows, since its fits share their training rows."""
+        """How much noisier `held_out` is than as many test rows, since its fits share training rows."""
         return FOLD_INFLATION
 
     @property

@@ -18,9 +18,7 @@ from gengap.theory.outlook import LEVEL_INFLATION, Outlook
 JUDGED_AT = 8  # times the pilot: where the two curves are set against each other
 MOST_WEIGHT = 0.85
 DISAGREEMENT_DOUBT = 0.5  # of the amount by which the measured curve is the gloomier
-RATE_EXPONENT = (
-    1.5  # where the features explain most of the targets, error rates fall as this power of the error
-)
+RATE_EXPONENT = 1.5  # where most of the targets is explained, error rates go as this power of the error
 RESCALED_SHARE = 0.7  # of the weight that is left; the measured error rates have the rest
 RATE_SHAPE_ERROR = 0.28  # of the forecast change in log error rate
 FEW_A_CLASS = 2  # over the rows a class, it adds to that on the hopeful side
@@ -49,7 +47,7 @@ class BlendedErrors(Curve):
         self.weight = min(float(special.expit(odds)), MOST_WEIGHT)
 
     def _gloom(self, sizes: Array) -> Array:
-        """How far the measured curve lies above the theory's, in logs. Below the pilot, the theory sees all."""
+        """How far the measured curve is above the theory's, in logs. Below the pilot, the theory holds."""
         if self.measured is None:
             return np.zeros(len(sizes))
         sizes = np.r_[self.rows, np.maximum(sizes, self.rows)]

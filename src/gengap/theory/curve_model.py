@@ -26,10 +26,7 @@ from gengap.theory.metrics import Family
 WINDOW = 12  # sizes more than so many times below the last say little about what follows it
 MANY_RUNS = 6  # at one size, as a forecast makes; more count as no more
 CALIBRATED_QUANTILE = float(special.ndtri(0.95))
-DOUBT_DECAYS = (
-    0.2,
-    0.45,
-)  # how the doubt levels off, below and above: a loss can fall further than it can rise
+DOUBT_DECAYS = (0.2, 0.45)  # below and above: a loss can fall further than it can rise
 OWN_NOISE = 0.4  # of the level's noise: what the choice of folds adds, which no other learner shares
 FLAT_SLOPE = 0.02  # in logs: under 1.5% for twice the rows
 ERRATIC_STEP = 0.1
