@@ -66,6 +66,17 @@ def test_the_estimator_example(run):
     assert names["now"].learner == "RandomForestClassifier" and names["ahead"].score_low[0] > 0.7
 
 
+def test_the_monitor_recipes_and_keys(run):
+    for library in ("lightning", "transformers", "accelerate"):
+        pytest.importorskip(library)
+    names = follow(page("docs/monitor.md"), run)
+    keys = {key.removeprefix("gengap/") for key in names["figures"]}
+    first_cells = " ".join(re.findall(r"(?m)^\| (`[^|]+)\|", page("docs/monitor.md")))
+    assert keys == set(re.findall(r"`(\w+)`", first_cells))
+    assert set(names["figures"]) <= set(names["fitter"].callback_metrics)
+    assert set(names["figures"]) <= set(names["trainer"].state.log_history[0])
+
+
 def test_the_api_page(run):
     assert follow(page("docs/api.md"), run)["curve"].gap.shape == (2,)
     assert [name for name in gengap.__all__ if not re.search(rf"`{name}\b", page("docs/api.md"))] == []

@@ -196,3 +196,30 @@ def test_the_forecast_gap_allows_for_errors_that_grow_with_leverage(rng):
     x = rng.normal(size=(200_000, 1))
     y = 10 * x[:, 0] + x[:, 0] ** 3 * rng.normal(size=len(x))
     assert forecast(x, y, sizes=[400_000]).gap[0] == pytest.approx(240 / 400_000, rel=0.3)
+
+
+def test_accuracy_with_many_classes_follows_retraining(rng):
+    centres = rng.normal(size=(60, 40)) * 0.65
+
+    def draw(rows):
+        y = rng.integers(60, size=rows)
+        return centres[y] + rng.normal(size=(rows, 40)), y
+
+    truth = RidgeClassifier(100).fit(*draw(4000)).score(*draw(5000))
+    results = [forecast(*draw(500), sizes=[4000]) for _ in range(8)]
+    assert truth > 0.1 + np.mean([result.pilot_accuracy for result in results])
+    assert sum(r.accuracy_low[0] < truth < r.accuracy_high[0] for r in results) >= 6
+    assert all(result.labels_needed(accuracy=truth - 0.05).low < 4000 for result in results)
+
+
+@pytest.mark.parametrize(("rows", "too_few"), [(400, True), (4000, False)])
+def test_a_backtest_that_misses_says_so(rows, too_few):
+    """The learner only guesses until it has over a sixth of the rows, which no forecast could know."""
+
+    def train(x, y):
+        return lambda new: (new[:, 0 if len(y) > rows / 6 else 1] > 0) * 1
+
+    x = np.random.default_rng(0).normal(size=(rows, 2))
+    result = forecast(x, (x[:, 0] > 0) * 1, learner=train, backtest=True)
+    assert result.backtest.missed and result.backtest.too_few_rows == too_few
+    assert "backtest-missed" in codes(result) and ("too few" in result.backtest.verdict) == too_few

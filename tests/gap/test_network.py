@@ -74,3 +74,22 @@ def test_a_classifier_and_its_monitor(kind):
     if kind == "logits":
         assert own.cross_entropy.test == pytest.approx(loss(logits, torch.tensor(y[200:])).item(), rel=1e-5)
         assert "squared-loss head" in " ".join(str(result).split())
+
+
+def test_a_monitor_does_not_change_what_a_seed_trains():
+    x, y = blobs(120)
+    rows = torch.utils.data.TensorDataset(torch.tensor(x).float(), torch.tensor(y))
+
+    def weights(watched, generator):
+        torch.manual_seed(0)
+        loader = torch.utils.data.DataLoader(rows, 30, shuffle=True, generator=generator)
+        net = nn.Sequential(nn.Linear(8, 6), nn.ReLU(), nn.Dropout(), nn.Linear(6, 3))
+        watch = Monitor(loader, blobs(50, seed=1)) if watched else lambda net: None
+        for _ in range(2):
+            for inputs, labels in loader:
+                train(net, inputs.numpy(), labels.numpy(), nn.CrossEntropyLoss(), 1)
+            watch(net)
+        return net[0].weight
+
+    assert torch.equal(weights(True, None), weights(False, None))
+    assert torch.equal(weights(True, torch.Generator()), weights(False, torch.Generator()))

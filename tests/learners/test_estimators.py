@@ -10,13 +10,15 @@ import pytest
 from scipy import sparse
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -294,3 +296,35 @@ def test_warnings_become_one_note():
 def test_refusals(arguments, cause):
     with pytest.raises(InputError, match=cause):
         analyze((X, Y), **arguments)
+
+
+def test_a_search_gets_the_groups():
+    search = GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=GroupKFold(2))
+    assert forecast(X[:120], Y[:120], learner=search, groups=np.arange(120) // 3).pilot_score > 0.8
+
+
+def test_a_frozen_step_that_has_seen_the_rows_is_refused():
+    frozen = CalibratedClassifierCV(FrozenEstimator(KNeighborsClassifier(1).fit(X, Y)))
+    with pytest.raises(InputError, match="frozen model"):
+        forecast(X, Y, learner=frozen)
+
+
+def test_a_shifted_test_set_is_pointed_out():
+    train = X[:200], Y[:200]
+    assert "shifted-test-set" in codes(analyze(train, (X[200:, ::-1], Y[200:]), learner="logistic"))
+    assert "shifted-test-set" not in codes(analyze(train, (X[200:], Y[200:]), learner="logistic"))
+
+
+def test_test_labels_are_matched_by_spelling_or_refused():
+    train = X[:200], np.array(["no", "yes"])[Y[:200]]
+
+    def accuracy(*names):
+        return analyze(train, (X[200:], np.array(names)[Y[200:]])).measured.test_score
+
+    assert accuracy("No", "YES") == accuracy("no", "yes") > 0.85
+    with pytest.raises(InputError, match="class"):
+        accuracy("cat", "dog")
+
+
+def test_one_names_true():
+    assert forecast(X, Y > 0, metric="f1", positive=1).positive.lower() == "true"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -16,10 +17,16 @@ from gengap import analyze, compare, forecast
 from gengap.learners.choice import BUILT_IN, title_of
 from gengap.theory.metrics import METRICS
 
+
+def train(x, y):
+    return LogisticRegression().fit(x, y)
+
+
 LEARNERS = {
     **{name: name for name in BUILT_IN},
     "ExtraTreesClassifier": ExtraTreesClassifier(15),
     "KNeighborsClassifier": make_pipeline(StandardScaler(), KNeighborsClassifier(3)),
+    "train()": train,
 }
 pytestmark = pytest.mark.parametrize("name", LEARNERS)
 X, Y = blobs(3200, 5, 2)
@@ -127,7 +134,7 @@ def test_the_command_gives_what_python_gives(name, run):
     frame = pd.DataFrame(X[:90]).add_prefix("x").assign(label=np.array(["no", "yes"])[Y[:90]])
     frame.to_csv("pilot.csv", index=False)
     Path("own.py").write_text("from learners.test_every_learner import LEARNERS\nglobals().update(LEARNERS)")
-    learner = name if name in BUILT_IN else f"own.py:{name}"
+    learner = name if name in BUILT_IN else f"own.py:{name.removesuffix('()')}"
     printed = json.loads(
         run("forecast", "pilot.csv", "--learner", learner, "--metric", "f1", "--json").stdout
     )

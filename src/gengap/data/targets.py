@@ -11,6 +11,7 @@ from gengap import limits
 from gengap.arrays import Array
 from gengap.data.cells import category
 from gengap.errors import InputError, listing
+from gengap.notes import Notes
 
 Task = Literal["auto", "regression", "classification"]
 
@@ -54,24 +55,33 @@ def class_name(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _spelt_alike(labels: Array, training: Array) -> Array:
+def _spelling(name: str) -> str:
+    return category(name.strip()).casefold().rstrip(".")
+
+
+def _spelt_alike(labels: Array, training: Array, notes: Notes) -> Array:
     """Test labels in the training set's spelling, where they differ only in case or form."""
     known = set(training.tolist())
     if labels.dtype == object:
-        spellings = {category(name): name for name in sorted(known)}
+        spellings = {_spelling(name): name for name in sorted(known)}
         merged = {
-            name: name if name in known else spellings.get(category(name), name) for name in set(labels)
+            name: spellings[_spelling(name)] for name in set(labels) - known if _spelling(name) in spellings
         }
-        labels = np.array([merged[name] for name in labels], object)
-    if not known & set(labels.tolist()):
+        if merged:
+            notes.add(
+                f"The test labels {listing(sorted(merged), 5)} are read in the training set's spelling."
+            )
+        labels = np.array([merged.get(name, name) for name in labels], object)
+    unknown = [label for label in labels.tolist() if label not in known]
+    if len(unknown) > len(labels) / 2:
         raise InputError(
-            f"The test labels, {listing(map(class_name, np.unique(labels).tolist()), 5)}, share no class "
-            f"with the training labels, {listing(map(class_name, sorted(known)), 5)}. Write them alike."
+            f"Most test labels, such as {listing(map(class_name, sorted(set(unknown))), 5)}, are no class of "
+            f"the training labels, {listing(map(class_name, sorted(known)), 5)}. Write them alike."
         )
     return labels
 
 
-def encode_targets(label_sets: Sequence[Array], task: Task) -> list[Targets]:
+def encode_targets(label_sets: Sequence[Array], task: Task, notes: Notes) -> list[Targets]:
     """Encode the training labels, which come first, and any others alike."""
     first = label_sets[0]
     for labels in label_sets:
@@ -96,7 +106,7 @@ def encode_targets(label_sets: Sequence[Array], task: Task) -> list[Targets]:
                 f"Classes need one label a row, or one-hot rows, but the labels have shape {first.shape}."
             )
         return [Targets(labels.argmax(1), tuple(map(str, range(first.shape[1])))) for labels in label_sets]
-    label_sets = [first, *(_spelt_alike(labels, first) for labels in label_sets[1:])]
+    label_sets = [first, *(_spelt_alike(labels, first, notes) for labels in label_sets[1:])]
     names, codes = np.unique(np.concatenate(label_sets), return_inverse=True)
     limits.check(
         len(names), limits.CLASSES, "The number of classes", "Check --target, or give --task regression."

@@ -38,7 +38,7 @@ def curve_of(fit: Fit, metric: Metric) -> Curve:
     seen = observed(
         fit.points(metric), metric, metric.baseline(problem.targets.values), fit.settings.level, fit.runs
     )
-    return ModelledCurve(seen, len(problem), problem.units)
+    return ModelledCurve(seen, len(problem), problem.units, crowding=fit.crowding)
 
 
 def in_scores(band: Band, metric: Metric) -> Band:

@@ -16,9 +16,9 @@ class Assessment:
         scores = self.fit.held_out if test is None else self.fit.score(test)
         trained = self.fit.trained_alike if test is None else trained
         rotation = self.fit.rotation if test is None else None
-        inflation = self.fit.inflation if test is None else 1.0
+        allowances = (self.fit.inflation, self.fit.gain) if test is None else ()
         self.measured = measure(
-            trained, scores, settings.metric, targets.classes, settings.level, rotation, inflation
+            trained, scores, settings.metric, targets.classes, settings.level, rotation, *allowances
         )
         self.cautions = [
             *rows.cautions,

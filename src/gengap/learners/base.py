@@ -26,6 +26,12 @@ from gengap.theory.scores import Scores
 FOLD_INFLATION = 1.15  # from simulation, with benchmarks/interval_coverage.py
 
 
+def class_sharing(problem: Problem) -> float:
+    """Extra noise in held-out figures where classes are small: their rows are right or wrong together."""
+    classes = problem.targets.outputs if problem.targets.classes else 0
+    return min(3 * max(classes - 2, 0) / problem.units, 0.35)
+
+
 @dataclass(frozen=True)
 class Settings:
     level: float = 0.9
@@ -105,7 +111,16 @@ class Fit(ABC):
     @property
     def inflation(self) -> float:
         """How much noisier `held_out` is than as many test rows, since its fits share training rows."""
-        return FOLD_INFLATION
+        return FOLD_INFLATION + class_sharing(self.problem) + self.crowding / 2
+
+    @property
+    def crowding(self) -> float:
+        """The features' effective number over that of the rows, where it is known. It adds to every doubt."""
+        return 0.0
+
+    def gain(self, metric: Metric) -> float:
+        """The loss of the fit to all the rows may be this share of that of the smaller fits of `held_out`."""
+        return 1.0
 
     @property
     def trained_alike(self) -> Scores:

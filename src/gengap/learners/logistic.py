@@ -31,6 +31,7 @@ STEP = 10**0.5
 # rise, which a useless column in large units causes before a useful one in small units is let in.
 RISES = {True: 1.25, False: 1.02}
 SMALL_CELLS = 2e6
+MOST_CROWDING = 0.6
 THEORY_PARAMETERS = 2000  # the Hessian has this side
 THEORY_WORK = 2e10
 LOSS_PER_PARAMETER = 5  # with less summed training loss the classes are all but separated
@@ -159,6 +160,15 @@ class LogisticFit(RefittedFit):
     def predictor(self) -> Softmax:
         exact = replace(self.trainer, tolerance=FINAL_TOLERANCE)
         return exact.train(self.problem.data.inputs.matrix(), self.problem.targets)
+
+    @property
+    def crowding(self) -> float:
+        """By the spectrum's participation ratio."""
+        variances = self.trainer.basis.variances
+        if not len(variances):
+            return 0.0
+        shares = variances / variances.sum()
+        return min(1 / float(shares @ shares) / self.problem.units, MOST_CROWDING)
 
     def _takeuchi(self) -> tuple[float, float] | tuple[None, None]:
         layer = self.predictor

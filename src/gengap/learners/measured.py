@@ -1,11 +1,12 @@
 """Errors, scores and their gaps, measured on rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from gengap.arrays import Array
 from gengap.learners.points import defined_terms
 from gengap.theory.intervals import Interval, difference_interval, mean_interval, rate_interval, wider
-from gengap.theory.metrics import ACCURACY, Metric
+from gengap.theory.metrics import ACCURACY, ERROR, Metric
 from gengap.theory.scores import Scores
 
 
@@ -73,6 +74,10 @@ def _cross_entropy(train: Scores, test: Scores, level: float, paired: bool) -> C
     return CrossEntropy(trained, tested, tested - trained, around)
 
 
+def lowered(around: Interval, gain: float) -> Interval:
+    return Interval(around.low * gain, around.high)
+
+
 def positive_name(metric: Metric, classes: tuple[str, ...] | None) -> str | None:
     return None if classes is None or metric.positive is None else classes[metric.positive]
 
@@ -85,10 +90,11 @@ def measure(
     level: float,
     rotation: str | None = None,
     inflation: float = 1.0,
+    gain: Callable[[Metric], float] = lambda _: 1.0,
 ) -> Measured:
     """With a `rotation`, the test scores are of training rows that were held out.
 
-    Their intervals are then wider by `inflation`.
+    Their intervals are then wider by `inflation`, and their least loss is multiplied by its `gain`.
     """
     test_level = wider(level, inflation)
     paired = rotation is not None and len(test) == len(train)
@@ -99,8 +105,10 @@ def measure(
     train_loss = metric.mean(defined_terms(metric, train))
     test_loss = metric.mean(defined_terms(metric, test))
     around_train = metric.interval(train, level)
-    around_test = metric.interval(test, test_level)
-    around_error = mean_interval(test.losses, test_level, test.clusters)
+    around_test = lowered(metric.interval(test, test_level), gain(metric))
+    around_error = lowered(mean_interval(test.losses, test_level, test.clusters), gain(ERROR))
+    if around_accuracy is not None:
+        around_accuracy = Interval(around_accuracy.low, 1 - (1 - around_accuracy.high) * gain(ACCURACY))
     return Measured(
         method=rotation or "test set",
         test_rows=len(test),

@@ -11,6 +11,7 @@ from gengap.errors import InputError
 from gengap.intake.problem import Problem
 from gengap.learners import folds
 from gengap.learners.base import Checkpoint, Fit, Learner, Settings
+from gengap.learners.measured import lowered
 from gengap.learners.points import Point, rotation_point, subsets_point
 from gengap.learners.refits import Refits, Round, sample_of
 from gengap.learners.training import Outcome, Predictor, Trainer, contained, score_with
@@ -151,8 +152,18 @@ class RefittedFit(Fit):
             self._points[metric] = [*filter(None, points), last]
         return self._points[metric]
 
+    def gain(self, metric: Metric) -> float:
+        """At the slope between the last two points."""
+        points = self.points(metric)[-2:]
+        if self.cut_short or len(points) < 2 or not all(point.test > 0 for point in points):
+            return 1.0
+        before, last = points
+        slope = np.log(before.test / last.test) / np.log(max(last.size / before.size, 1.1))
+        return float((last.size / len(self.problem)) ** np.clip(slope, 0, 1))
+
     def last_point(self, metric: Metric) -> Point:
         around = metric.interval(self.held_out, wider(self.settings.level, self.inflation))
+        around = lowered(around, self.gain(metric))
         return self.points(metric)[-1]._replace(low=around.low, high=around.high)
 
     def checkpoint(self) -> Checkpoint:

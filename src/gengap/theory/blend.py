@@ -13,7 +13,7 @@ from scipy import special
 from gengap.arrays import Array
 from gengap.theory.curves import LARGEST_SIZE, Band, Change, Curve
 from gengap.theory.intervals import Interval
-from gengap.theory.outlook import LEVEL_INFLATION, Outlook
+from gengap.theory.outlook import Outlook, hopeful_reach
 
 JUDGED_AT = 8  # times the pilot: where the two curves are set against each other
 MOST_WEIGHT = 0.85
@@ -163,8 +163,10 @@ class BlendedRates(Curve):
         share = RATE_SHAPE_ERROR * self.errors.theory.dependence
         sparse = np.where(change < 0, min(FEW_A_CLASS * len(self.held.shares) / self.rows, 0.5), 0)
         ends = np.maximum([self.around.low, self.around.high], 1e-12)
-        least, most = LEVEL_INFLATION * np.log(ends / self.rate)
+        least, most = np.log(ends / self.rate)
         centre = np.log(self.rate) + change
-        low = centre - np.hypot(least, self.quantile * np.hypot(spread, (share + sparse) * change))
-        high = centre + np.hypot(most, self.quantile * np.hypot(spread, share * change))
+        _, by_ridge = self.errors.theory.steps(sizes)
+        below, above = np.hypot(spread, RATE_EXPONENT * by_ridge)
+        low = centre - hopeful_reach(least, self.quantile * np.hypot(below, (share + sparse) * change))
+        high = centre + np.hypot(most, self.quantile * np.hypot(above, share * change))
         return Band(*np.exp(np.minimum([centre, low, high], 0)))

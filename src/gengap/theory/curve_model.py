@@ -251,14 +251,25 @@ def _wary(given: Constants, seen: Observed) -> Constants:
 
 class ModelledCurve(Curve):
     def __init__(
-        self, seen: Observed, rows: int, units: int, weights: dict[str, Any] | None = None, wary: bool = False
+        self,
+        seen: Observed,
+        rows: int,
+        units: int,
+        weights: dict[str, Any] | None = None,
+        wary: bool = False,
+        crowding: float = 0.0,
     ):
-        """With `wary`, an odd curve gets a wider interval."""
+        """With `wary`, an odd curve gets a wider interval.
+
+        `crowding` is the features' effective number a row. Near 1, a steep fall may be yet to come.
+        """
         self.seen = seen
         self.rows = rows
         self.units = units
         self.level = seen.level
         self.constants = respond(seen, weights or shipped_weights())
+        below, above = self.constants.slope_doubts
+        self.constants = self.constants._replace(slope_doubts=(np.hypot(below, crowding / 2), above))
         if wary and oddity(seen):
             self.constants = _wary(self.constants, seen)
 

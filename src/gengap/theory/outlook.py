@@ -17,11 +17,17 @@ WIDEST_LEVEL = 10  # when one row carries all the error, its standard error mean
 SHAPE_ERROR = 0.2  # the standard deviation of the forecast log-improvement, as a share of it
 NEAR_OPTIMAL = 1.01
 TAIL_SHARE = 1.02  # the tail matters once it lowers the forecast by this factor
+UNLUCKY = 0.6  # the correlation of the two doubts in `hopeful_reach`
+
+
+def hopeful_reach(level: Array, change: Array) -> Array:
+    """A pilot whose loss is high by chance also sees too little signal, and so too little to gain."""
+    return np.sqrt(level**2 + change**2 + 2 * UNLUCKY * np.abs(level * change))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outlook(Curve):
-    """Squared errors at any size. Noise is combined in logs, where its sources are independent."""
+    """Squared errors at any size. Noise is combined in logs."""
 
     shape: Shape
     rows: int  # of the pilot; more than the shape's if that was read from thinned groups
@@ -57,7 +63,8 @@ class Outlook(Curve):
         centre = self.error * np.exp(change + self.relative_error * skew / 6)  # a skewed mean's median is low
         noise = LEVEL_INFLATION * self.relative_error * np.array([[1], [1 + SKEW_ALLOWANCE * skew]])
         level = np.minimum(self.quantile * noise, np.log(WIDEST_LEVEL))
-        below, above = np.hypot(level, self.quantile * shape)
+        below = hopeful_reach(level[0], self.quantile * shape[0])
+        above = np.hypot(level[1], self.quantile * shape[1])
         above = np.where(change < 0, np.minimum(above, level[1] - change), above)  # more rows never hurt
         return Band(centre, centre * np.exp(-below), centre * np.exp(above))
 

@@ -12,8 +12,9 @@ from gengap.learners.ridge.solver import Solver
 from gengap.theory.blend import BlendedErrors, BlendedRates, HeldOutScores
 from gengap.theory.curve_model import ModelledCurve
 from gengap.theory.curves import Curve
+from gengap.theory.intervals import wider
 from gengap.theory.metrics import ACCURACY, ERROR, Family, Metric
-from gengap.theory.outlook import Outlook
+from gengap.theory.outlook import LEVEL_INFLATION, Outlook
 
 SEES_ALL = 20  # rows a feature; with more, the theory needs no tail, and refits add nothing to it
 FEWEST_ROWS = 48
@@ -70,7 +71,8 @@ class Ahead:
         values, labels = self.solver.held_out_outputs(SCORED_CELLS // targets.outputs)
         scores = HeldOutScores(values, labels, self.solver.system.target_mean)
         rate = ACCURACY.mean(ACCURACY.terms(held))
-        around = ACCURACY.interval(held, self.settings.level)
+        inflation = max(pilot.inflation(self.solver, self.solver.best_ridge), LEVEL_INFLATION)
+        around = ACCURACY.interval(held, wider(self.settings.level, inflation))
         return BlendedRates(
             self._errors(ERROR), targets.variance, scores, self._measured(ACCURACY), rate, around
         )

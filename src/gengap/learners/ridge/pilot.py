@@ -10,7 +10,7 @@ from gengap.data.dataset import Dataset
 from gengap.data.rows import JoinedRows, MappedRows
 from gengap.data.targets import Targets
 from gengap.intake.problem import Problem
-from gengap.learners.base import Settings
+from gengap.learners.base import Settings, class_sharing
 from gengap.learners.ridge.solver import Solver, decompose
 from gengap.theory.extrapolation import Shape, extrapolate, flat_shape
 from gengap.theory.intervals import influence, standard_error
@@ -20,8 +20,11 @@ from gengap.theory.sample import leverage_ratio
 from gengap.theory.tail import fit_spectrum
 
 FEWEST_THINNED_ROWS = 20
-SHARING = 0.9  # from simulation, with benchmarks/interval_coverage.py
-MOST_USED = 0.65
+# From simulation, with benchmarks/interval_coverage.py.
+LEAST_INFLATION = 1.05
+MOST_INFLATION = 1.7
+BY_USED = 0.9  # times the share of the rows that the fit uses up
+BY_WIDTH = 0.12  # times the share that it could, since the choice of ridge is noisy too
 
 
 def _relative_error(solver: Solver) -> float:
@@ -72,8 +75,12 @@ def _shape(solver: Solver, unlabelled: Dataset | None) -> Shape:
 
 def inflation(solver: Solver, ridge: float) -> float:
     """Held-out errors share their training rows, and the more so the more of them the fit uses up."""
-    used = (solver.system.effective_dimension(ridge) - 1) / len(solver.problem)
-    return 1 + SHARING * min(used, MOST_USED)
+    units = solver.problem.units
+    used = (solver.system.effective_dimension(ridge) - 1) / units
+    width = min(solver.system.rank / units, 1)
+    return min(
+        LEAST_INFLATION + BY_USED * used + BY_WIDTH * width + class_sharing(solver.problem), MOST_INFLATION
+    )
 
 
 def _level(solver: Solver, terms: Array) -> dict[str, Any]:
