@@ -77,6 +77,21 @@ def test_the_monitor_recipes_and_keys(run):
     assert set(names["figures"]) <= set(names["trainer"].state.log_history[0])
 
 
+def first_example(name):
+    """The first block of Python, with the output that follows it."""
+    return re.search(r"(?s)```python\n.*?```\n(\n```text.*?```)?", page(name))[0]
+
+
+def test_the_extrapolation_example(run):
+    assert 0.1 < follow(first_example("docs/extrapolate.md"), run)["result"].score[0] < 0.19
+
+
+def test_the_audit_example(run):
+    example = first_example("docs/audit.md")
+    shown = blocks(example)[1][1].split()
+    assert str(follow(example, run)["result"]).split()[: len(shown)] == shown
+
+
 def test_the_api_page(run):
     assert follow(page("docs/api.md"), run)["curve"].gap.shape == (2,)
     assert [name for name in gengap.__all__ if not re.search(rf"`{name}\b", page("docs/api.md"))] == []

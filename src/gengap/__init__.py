@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from gengap.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from gengap.certificates.certify import Certificate, certify
+    from gengap.certificates.audit import Audit, audit
+    from gengap.certificates.certificate import Certificate
+    from gengap.certificates.certify import certify
     from gengap.certificates.construct import zero_loss_network
     from gengap.certificates.lipschitz import Lipschitz, lipschitz
     from gengap.errors import InputError
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Analysis",
+    "Audit",
     "Certificate",
     "Comparison",
     "Extrapolation",
@@ -37,6 +40,7 @@ __all__ = [
     "Monitor",
     "Network",
     "analyze",
+    "audit",
     "certify",
     "chamfer",
     "compare",
@@ -59,7 +63,9 @@ _HOMES = {
     "gap.monitor": ("Monitor",),
     "gap.mean_field": ("MeanField", "mean_field"),
     "gap.moments": ("Moments",),
-    "certificates.certify": ("Certificate", "certify"),
+    "certificates.audit": ("Audit", "audit"),
+    "certificates.certificate": ("Certificate",),
+    "certificates.certify": ("certify",),
     "certificates.construct": ("zero_loss_network",),
     "certificates.lipschitz": ("Lipschitz", "lipschitz"),
     "geometry.distances": ("chamfer", "diameter", "nearest"),

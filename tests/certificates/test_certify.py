@@ -1,3 +1,4 @@
+import hashlib
 import json
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.neural_network import MLPClassifier
 from support import blobs, codes, linear
 
+import gengap
 from gengap import InputError, Network, analyze, certify, zero_loss_network
 from gengap.theory.concentration import clopper_pearson, empirical_bernstein
 
@@ -77,7 +79,8 @@ def test_chamfer_is_test_given_train():
     result = certify(zero_loss_network(x[:10], y[:10]), (x[:10], y[:10]), (x, y), time_budget=0)
     assert result.bounds["chamfer"].value > result.test_error > 0.01
     assert "leakage" in codes(result) and result.neighbours.duplicates.tolist() == [[i, i] for i in range(10)]
-    assert "also in the training set" in result.bounds["held_out_error_rate"].reason
+    again = certify(None, (x, y), (x[:20], y[:20]))
+    assert "also in the training set" in again.bounds["held_out_error_rate"].reason
 
 
 def test_failed_premises_are_not_applicable():
@@ -131,7 +134,7 @@ def test_bounds_join_the_analysis_when_quick(monkeypatch):
     result = analyze(*data)
     assert result.certificate.test_error == pytest.approx(result.measured.test_error)
     assert "--test" in analyze(data[0]).no_certificate
-    monkeypatch.setattr("gengap.certificates.certify.QUICK_MULTIPLICATIONS", 1)
+    monkeypatch.setattr("gengap.certificates.alongside.QUICK_MULTIPLICATIONS", 1)
     assert "--bounds" in str(analyze(*data)) and analyze(*data, bounds=True).certificate
 
 
@@ -143,7 +146,16 @@ def test_the_command(run):
     words = "certify train.npz --test test.npz --model n.safetensors --time-budget 0 --report c.html"
     printed = json.loads(run(*words.split(), "--json").stdout)
     assert printed["train_error"] < 1e-20 and printed["bounds"]["drift"]["value"] is None
-    assert "Every bound from geometry is vacuous" in Path("c.html").read_text()
+    page = Path("c.html").read_text(encoding="utf-8")
+    claim, _, rest = page.partition("<h2>")
+    assert "With 95% confidence" in claim and "Clopper" in claim and "independent draws" in claim
+    assert "chamfer " in rest.split("<h2>Bounds that say nothing here")[1]
+    for name in ("train.npz", "test.npz", "n.safetensors"):
+        assert hashlib.sha256(Path(name).read_bytes()).hexdigest() in page
+    assert printed["record"]["date"] in page and printed["record"]["version"] == gengap.__version__
+    alone = json.loads(run("certify", *words.split()[2:], "--json").stdout)
+    assert alone["bounds"]["held_out_error_rate"] == printed["bounds"]["held_out_error_rate"]
+    assert alone["train_error"] is None and "training rows" in alone["bounds"]["chamfer"]["reason"]
 
 
 def test_refusals():

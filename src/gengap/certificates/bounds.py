@@ -2,35 +2,18 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 from gengap.certificates import geometric, held_out
-from gengap.certificates.evidence import ROUNDED_UP, Evidence, Found, NotApplicable
+from gengap.certificates.claims import INDEPENDENT, ROUNDED_UP, Bound, Found, Kind, NotApplicable
+from gengap.certificates.evidence import Evidence
 
-Kind = Literal["deterministic", "probabilistic", "heuristic"]
 Comparands = tuple[float | None, float]  # a quantity on these rows, and for the best constant predictor
 
 
-@dataclass(frozen=True)
-class Bound:
-    """`value` is None, with a `reason`, where the bound does not apply."""
-
-    value: float | None
-    kind: Kind
-    quantity: str  # what it bounds
-    assumes: str
-    level: float | None = None  # of a probabilistic bound
-    constants: dict[str, float] = field(default_factory=dict)
-    measured: float | None = None  # the quantity, on these rows
-    ratio: float | None = None  # value over measured
-    vacuous: bool | None = None  # above what the best constant predictor gets
-    reason: str | None = None
-
-
 def _error(known: Evidence) -> Comparands:
-    return known.test_error, known.constant_error
+    return known.test.error, known.constant_error
 
 
 def _gap(known: Evidence) -> Comparands:
@@ -38,63 +21,84 @@ def _gap(known: Evidence) -> Comparands:
 
 
 def _rate(known: Evidence) -> Comparands:
-    return None if known.mistakes is None else known.mistakes / len(known.test.x), known.constant_rate
+    labelled = known.subject.classes and known.test.y is not None
+    return float(known.mistakes.mean()) if labelled else None, known.constant_rate
 
 
 @dataclass(frozen=True)
 class Recipe:
     compute: Callable[[Evidence], Found]
+    method: str
     kind: Kind = "deterministic"
     quantity: str = "test error"
     comparands: Callable[[Evidence], Comparands] = _error
     assumes: str = "Nothing: it is about these rows only."
+    premise: str = ""  # besides what the rows' own bound assumes
 
     def bound(self, known: Evidence) -> Bound:
         measured, trivial = self.comparands(known)
         level = known.premises.level if self.kind == "probabilistic" else None
-        bound = Bound(None, self.kind, self.quantity, self.assumes, level, measured=measured)
+        bound = Bound(None, self.kind, self.quantity, self.assumes + self.premise, level, measured=measured)
+        bound = replace(bound, method=self.method, is_rate=self.comparands is _rate)
         try:
-            value, constants = self.compute(known)
+            found = self.compute(known)
         except NotApplicable as reason:
             return replace(bound, reason=str(reason))
         except OverflowError:
             return replace(bound, value=math.inf, vacuous=True)
-        if self.kind == "deterministic":
-            value *= ROUNDED_UP
-        ratio = value / measured if measured else None
-        return replace(bound, value=value, constants=constants, ratio=ratio, vacuous=not value <= trivial)
+        value = found.value * ROUNDED_UP if self.kind == "deterministic" else found.value
+        measured = measured if found.measured is None else found.measured
+        return replace(
+            bound,
+            value=value,
+            constants=found.constants,
+            measured=measured,
+            ratio=value / measured if measured else None,
+            vacuous=not value <= trivial,
+            method=found.method or self.method,
+            assumes=(found.assumes or self.assumes) + self.premise,
+        )
 
 
-_INDEPENDENT = (
-    "Test rows are independent draws from the data to come, and played no part in making the model."
-)
 _on_gap = partial(Recipe, quantity="absolute gap", comparands=_gap)
+_on_rate = partial(
+    Recipe, kind="probabilistic", quantity="future error rate", comparands=_rate, assumes=INDEPENDENT
+)
+_CHAMFER = "Chen et al., Eq. 1.19"
+_DIAMETER = "Chen et al., Eq. 1.17"
 RECIPES = {
-    "held_out_error_rate": Recipe(
-        held_out.error_rate, "probabilistic", "future error rate", _rate, _INDEPENDENT
+    "held_out_error_rate": _on_rate(held_out.error_rate, "Clopper–Pearson"),
+    "disagreement": _on_rate(held_out.disagreement, "disagreement with a stand-in"),
+    "drift_error_rate": _on_rate(
+        held_out.drift_error_rate, "margins and Clopper–Pearson", quantity="future error rate after drift"
     ),
     "held_out_loss": Recipe(
         held_out.loss,
+        "empirical Bernstein",
         "probabilistic",
         "future test error",
-        assumes=f"{_INDEPENDENT} No loss can exceed the stated range.",
+        assumes=INDEPENDENT,
+        premise=" No loss can exceed its range.",
     ),
-    "pointwise": Recipe(geometric.pointwise),
-    "chamfer": Recipe(geometric.chamfer),
-    "chamfer_recentred": Recipe(partial(geometric.chamfer, recentred=True)),
-    "diameter": _on_gap(geometric.diameter),
-    "diameter_recentred": _on_gap(partial(geometric.diameter, recentred=True)),
+    "pointwise": Recipe(geometric.pointwise, "the Lipschitz constant, row by row"),
+    "chamfer": Recipe(geometric.chamfer, _CHAMFER),
+    "chamfer_recentred": Recipe(partial(geometric.chamfer, recentred=True), _CHAMFER),
+    "diameter": _on_gap(geometric.diameter, _DIAMETER),
+    "diameter_recentred": _on_gap(partial(geometric.diameter, recentred=True), _DIAMETER),
     "unlabelled": Recipe(
         geometric.unlabelled,
+        "the Lipschitz constants of the model and the labels",
         assumes="Labels are a noiseless function of the inputs, with the stated Lipschitz constant.",
     ),
     "drift": Recipe(
         geometric.drift,
+        "the Lipschitz constant",
         quantity="test error after drift",
         assumes="No input moves by more than the stated distance, and no label changes.",
     ),
     "vc": _on_gap(
         geometric.vc,
+        "Chen et al., Eq. 2.1",
         "heuristic",
         assumes="One distribution for both sets. Its constants are unknown: it is an order of magnitude.",
     ),

@@ -1,56 +1,46 @@
 """What can be guaranteed about a model's error?"""
 
-import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
-from gengap.certificates.bounds import RECIPES, Bound
+from gengap.certificates import record
+from gengap.certificates.audit import Asked
+from gengap.certificates.certificate import Certificate, certificate_of
+from gengap.certificates.disagreement import StandIn, disagreement
 from gengap.certificates.evidence import Evidence, Premises
-from gengap.certificates.lipschitz import Lipschitz
-from gengap.certificates.neighbours import Neighbours, describe_neighbours
-from gengap.certificates.subject import Subject, last_layer, whole_model
+from gengap.certificates.sampling import draws_of
+from gengap.certificates.subject import Subject
+from gengap.certificates.subjects import Sets, estimator, last_layer, whole_model
 from gengap.data.targets import Task
-from gengap.errors import Caution, InputError
-from gengap.geometry.distances import nearest
+from gengap.errors import Caution, InputError, option
 from gengap.intake import Intake, Options, Request, take_in
-from gengap.intake.arguments import check_budget
-from gengap.learners.base import Fit, Settings
-from gengap.learners.ridge import RidgeLearner
+from gengap.intake.arguments import check_amount, check_budget
+from gengap.learners.base import Learner, Settings
+from gengap.learners.choice import pair_up
+from gengap.learners.refitted import RefittedFit
+from gengap.models.base import Adapter
+from gengap.models.opening import open_model
+from gengap.models.scripts import Script
 from gengap.notes import Topic
-from gengap.results import Result
 
-QUICK_MULTIPLICATIONS = 2e10  # in all pairs of rows: a second or so
-QUICK_WEIGHTS = 1e6
-
-
-@dataclass(frozen=True)
-class Certificate(Result):
-    """The answer of `certify`. docs/certify.md describes every field."""
-
-    model: str
-    train_rows: int
-    test_rows: int
-    level: float
-    train_error: float
-    test_error: float | None  # None for unlabelled test rows
-    gap: float | None
-    cost_discrepancy: float | None  # Eq. 1.15, which is the absolute gap
-    constant_error: float  # of the best constant predictor
-    lipschitz: Lipschitz | None
-    bounds: dict[str, Bound]
-    neighbours: Neighbours
-    warnings: tuple[Caution, ...]
-    notes: tuple[str, ...]
+RELEVANT = ("leakage", "shared-groups", "similar-classes", "repeated-identifier", "ordered-rows")
 
 
 def certify(
     model: Any,
-    train: Any,
+    train: Any = None,
     test: Any = None,
     *,
     unlabelled: Any = None,
+    learner: Any = None,
+    backbone: Any = None,
     level: float = 0.95,
+    target_score: float | None = None,
+    metric: str | None = None,
     loss_range: float | None = None,
+    quantile: float = 0.9,
     label_lipschitz: float | None = None,
     drift: float | None = None,
     task: Task = "auto",
@@ -61,13 +51,16 @@ def certify(
     """Bound a model's test error and gap (Chen et al., Theorem 1.2, and others), and mark vacuous bounds.
 
     Args:
-        model: anything that `lipschitz` takes; or None, for a ridge fit to the inputs.
-        train, test: as in `analyze`.
-        unlabelled: test inputs without labels, in place of `test`.
-        level: the probability with which each held-out bound holds.
+        model: a network or any fitted estimator; or None, for a ridge fit to the inputs.
+        train, test: as in `analyze`. The bounds on future rows need no `train`.
+        unlabelled: inputs without labels that the model has not seen, in place of `test`.
+        learner: trains the stand-in of `disagreement`, from raw inputs or the features of a `backbone` that
+            was never trained on these rows.
+        level: the probability with which each probabilistic bound holds.
+        target_score, metric, quantile: as in `audit`.
         loss_range: the largest squared error that any row can have, for `held_out_loss`.
         label_lipschitz: K, a Lipschitz constant of the true labels, for `unlabelled`.
-        drift: ρ, how far each input may move, for `drift`.
+        drift: ρ, how far each input may move. Both are in the units of the inputs as given.
         time_budget: seconds for tightening the Lipschitz bounds.
 
     >>> from sklearn.datasets import load_breast_cancer
@@ -78,113 +71,124 @@ def certify(
     """
     settings = Settings(level, seed)
     check_budget(time_budget)
-    stated = {"label_lipschitz": label_lipschitz, "drift": drift, "loss_range": loss_range}
-    for name, value in stated.items():
-        if value is not None and not 0 <= value < math.inf:
-            raise InputError(f"{name} must be a number, at least 0, not {value!r}.")
+    check_amount("label_lipschitz", label_lipschitz)
+    check_amount("drift", drift)
+    asked = Asked(level, metric, target_score, loss_range, quantile)
+    premises = Premises(level, label_lipschitz, drift, loss_range)
     bare_array = hasattr(test, "shape") and not hasattr(test, "columns") and not options.get("target")
     if unlabelled is None and bare_array:
         test, unlabelled = None, test
-    if test is not None and unlabelled is not None:
-        raise InputError("Give a test set or unlabelled test inputs, not both.")
+    _check_sets(model, train, test, unlabelled, learner is not None, backbone is not None)
+    trust = options.get("trust", False)
+    opened = None if model is None else open_model(model, options, trust)
+    own, adapter = pair_up(None, opened)
+    stand_in = None if learner is None else StandIn.open(learner, backbone, model, opened, trust)
     request = Request(
-        train=train,
-        test=test,
+        train=test if train is None else train,
+        test=None if train is None else test,
         unlabelled=unlabelled,
-        model=model,
+        model=adapter,
         task=task,
-        reads_test=unlabelled is None,
+        demands=own.demands,
+        reads_test=train is not None and (unlabelled is None or test is not None),
         holds_out=model is None,
         keeps_inputs=True,
         certifies=True,
         options=options,
     )
     rows = take_in(request)
-    result = _certificate(_subject(rows, settings, time_budget), rows, Premises(level, **stated))
-    relevant = [one for one in rows.cautions if one.code in ("leakage", "shared-groups", "similar-classes")]
-    notes = rows.notes.texts(without=Topic.FEATURES)
-    return replace(result, warnings=(*relevant, *result.warnings), notes=notes)
+    settings = replace(settings, notes=rows.notes)
+    sets = Sets(None, rows.train) if train is None else Sets(rows.train, rows.test, rows.unlabelled)
+    subject = _subject(rows, sets, own, settings, time_budget)
+    sampling = (
+        "It needs the test labels."
+        if sets.test is None
+        else draws_of(sets.test, sets.train, rows.equal_rows, rows.notes)
+    )
+    bound = partial(disagreement, stand_in, request, subject, rows, settings) if stand_in else None
+    result = certificate_of(Evidence(subject, premises, sampling, bound), asked)
+    digests = [*_data_digests(sets, train, test, unlabelled), *_model_digests(model, opened, options)]
+    relevant = [one for one in rows.cautions if one.code in RELEVANT]
+    return replace(
+        result,
+        record=record.Record.today(digests),
+        warnings=(*relevant, *_scaled_units(subject, premises), *result.warnings),
+        notes=rows.notes.texts(without=Topic.FEATURES),
+    )
 
 
-def _subject(rows: Intake, settings: Settings, seconds: float) -> Subject:
-    testing = rows.unlabelled if rows.test is None else rows.test.data
-    if testing is None:
-        raise InputError("A certificate is about test rows: give --test, or --unlabelled for inputs alone.")
+def _check_sets(
+    model: Any, train: Any, test: Any, unlabelled: Any, stands_in: bool, has_backbone: bool
+) -> None:
+    if has_backbone and not stands_in:
+        raise InputError(
+            f"{option('backbone')} gives features to the stand-in, so it needs {option('learner')}."
+        )
+    if stands_in and (unlabelled is None or train is None):
+        raise InputError(
+            f"{option('learner')} trains a stand-in, which needs labelled rows and {option('unlabelled')}."
+        )
+    if test is not None and unlabelled is not None and not stands_in:
+        raise InputError(f"Give a test set or unlabelled inputs, not both; or add {option('learner')}.")
+    if train is None and (model is None or test is None or unlabelled is not None):
+        raise InputError("Without training rows, a certificate needs a model and a labelled test set.")
+
+
+def _subject(rows: Intake, sets: Sets, own: Learner, settings: Settings, seconds: float) -> Subject:
+    """`own` is the fitted estimator, or else ridge."""
+    if sets.test is None and sets.unlabelled is None:
+        raise InputError(
+            "A certificate is about test rows: give --test, or --unlabelled for inputs alone. If the rows "
+            "that you gave are the test set, give them as that; training rows are optional."
+        )
     if rows.model is None:
-        layer = RidgeLearner().fit(rows.train, settings).layer()
-        return last_layer(layer, rows.train, testing, rows.test, "inputs")
+        fit = own.fit(rows.train, settings)
+        if isinstance(fit, RefittedFit):
+            return estimator(fit, sets)
+        layer = fit.layer()
+        assert layer is not None
+        return last_layer(layer, sets, "inputs")
     if rows.head is None:
         outputs = rows.train.data.outputs
         raise InputError(
             f"The model has {outputs.width if outputs else 'no'} outputs, which do not match the target's "
             f"{rows.train.targets.outputs}. To certify a ridge layer on its features, use analyze with "
-            "--bounds."
+            "--bounds; for any model's predictions, use audit."
         )
-    return whole_model(rows.model, rows.head, rows.train, testing, rows.test, seconds, settings.seed)
+    return whole_model(rows.model, rows.head, sets, seconds, settings.seed)
 
 
-def _dependence(rows: Intake) -> str | None:
-    if {caution.code for caution in rows.cautions} & {"leakage", "shared-groups"}:
-        return "Some test rows or their groups are also in the training set."
-    if rows.test is not None and rows.test.clusters is not None:
-        return "The test rows are not independent: they hold copies or groups."
-    return None
+def _scaled_units(subject: Subject, premises: Premises) -> Iterator[Caution]:
+    scale = subject.scale
+    for name, value, factor in (
+        ("drift", premises.drift, scale),
+        ("label_lipschitz", premises.label_lipschitz, 1 / scale),
+    ):
+        if value and abs(scale - 1) > 1e-6:
+            yield Caution(
+                "scaled-units",
+                f"{option(name, value)} is in the units of the inputs as given (0 to 1 for image files), and "
+                f"is {value * factor:.6g} in those after the input scale. If you meant {value:g} in the "
+                f"latter, give {option(name, float(f'{value / factor:.6g}'))}.",
+            )
 
 
-def _certificate(subject: Subject, rows: Intake, premises: Premises) -> Certificate:
-    distances, indices = nearest(subject.test.x, subject.train.x)
-    known = Evidence(subject, indices, premises, _dependence(rows))
-    return Certificate(
-        model=subject.name,
-        train_rows=len(subject.train.x),
-        test_rows=len(subject.test.x),
-        level=premises.level,
-        train_error=known.train_error,
-        test_error=known.test_error,
-        gap=known.gap,
-        cost_discrepancy=None if known.gap is None else abs(known.gap),
-        constant_error=known.constant_error,
-        lipschitz=subject.function.lipschitz if subject.function else None,
-        bounds={name: recipe.bound(known) for name, recipe in RECIPES.items()},
-        neighbours=describe_neighbours(subject, distances, indices, premises.level),
-        warnings=(Caution("no-lipschitz", subject.refusal),) if subject.refusal else (),
-        notes=(),
-    )
+def _data_digests(sets: Sets, train: Any, test: Any, unlabelled: Any) -> Iterator[record.Digest]:
+    if sets.train:
+        yield from record.of_data("training data", train, sets.train.data)
+    if sets.test:
+        yield from record.of_data("test data", train if test is None else test, sets.test.data)
+    if sets.unlabelled:
+        yield from record.of_data("unlabelled data", unlabelled, sets.unlabelled)
 
 
-def _is_quick(rows: Intake, test_rows: int) -> bool:
-    data = rows.train.data
-    width = data.inputs.width
-    if rows.model:
-        width = max(width, math.prod(rows.model.picture or ()))
-    if rows.model and rows.head:
-        if rows.model.takes == "array" and rows.model.adapter.size() > QUICK_WEIGHTS:
-            return False
-        width = max(width, data.raw.width if data.raw else 0)
-    return (len(data) + test_rows) ** 2 * (width + 50) / 2 <= QUICK_MULTIPLICATIONS
-
-
-def certify_alongside(rows: Intake, fit: Fit, wanted: bool | None) -> tuple[Certificate | None, str | None]:
-    """The certificate that joins an analysis, or why there is none. With `wanted` None, only if quick."""
-    test = rows.test
-    if wanted is False:
-        return None, "They were turned off."
-    if test is None:
-        if wanted:
-            raise InputError("Bounds are about test rows: give --test.")
-        return None, "They need a test set: give --test."
-    layer = fit.layer()
-    if layer is None and rows.head is None:
-        reason = f"Bounds are for a network or a ridge layer, not for {fit.learner.name}."
-        if wanted:
-            raise InputError(reason)
-        return None, reason
-    if wanted is None and not _is_quick(rows, len(test)):
-        return None, "They would be slow here: ask for them with --bounds, or run gengap certify."
-    if rows.model and rows.head:
-        seconds = 2.0 if wanted else 0.5
-        subject = whole_model(rows.model, rows.head, rows.train, test.data, test, seconds, fit.settings.seed)
-    else:
-        assert layer is not None
-        subject = last_layer(layer, rows.train, test.data, test, "features" if rows.model else "inputs")
-    return _certificate(subject, rows, Premises(fit.settings.level)), None
+def _model_digests(model: Any, adapter: Adapter | None, options: Options) -> list[record.Digest]:
+    """Of its files where they hold the weights, or else of the weights in memory."""
+    if adapter is None:
+        return []
+    script = Script.named(model)
+    code = record.of_paths("model code", script.path) if script else []
+    if stored := record.of_paths("weights", options.get("weights") or model):
+        return [*code, *stored]
+    parts = adapter.weight_bytes()
+    return code if parts is None else [*code, record.of_parts("weights", adapter.name, parts)]

@@ -1,22 +1,22 @@
 """What the bounds are computed from: the rows, the function, and what the user vouches for."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from gengap.arrays import Array, squared_norms
-from gengap.certificates.subject import BoundedFunction, Subject
-from gengap.geometry.distances import chamfer, diameter
-
-ROUNDED_UP = 1 + 1e-12
-Found = tuple[float, dict[str, float]]  # a bound's value and its constants
+from gengap.arrays import Array
+from gengap.certificates.claims import Found, NotApplicable
+from gengap.certificates.draws import Draws
+from gengap.certificates.subject import BoundedFunction, Side, Subject
+from gengap.errors import option
+from gengap.geometry.distances import chamfer, diameter, nearest
 
 
 @dataclass(frozen=True)
 class Premises:
-    """What the user vouches for."""
+    """What the user vouches for. Distances are in the units of the inputs as given."""
 
     level: float
     label_lipschitz: float | None = None
@@ -24,35 +24,28 @@ class Premises:
     loss_range: float | None = None
 
 
-class NotApplicable(Exception):
-    """A premise is missing or fails. The message says which."""
-
-
+@dataclass
 class Evidence:
-    """`dependence` says why the test rows are not independent, if they are not."""
-
-    def __init__(self, subject: Subject, neighbours: Array, premises: Premises, dependence: str | None):
-        self.subject = subject
-        self.neighbours = neighbours
-        self.premises = premises
-        self.dependence = dependence
-        self.train = subject.train
-        self.test = subject.test
-        assert self.train.y is not None
-        self.train_y = self.train.y
-        self.losses = self.test.losses
-        self.train_error = float(squared_norms(self.train.f - self.train_y).mean())
-        self.test_error = None if self.losses is None else float(self.losses.mean())
-        reference = self.train_y if self.test.y is None else self.test.y
-        self.constant_error = float(reference.var(0).sum())
-        self.constant_rate = 1 - float(reference.mean(0).max())
-        self.mistakes = None
-        if subject.classifies and self.test.y is not None:
-            self.mistakes = int((self.test.f.argmax(1) != self.test.y.argmax(1)).sum())
+    subject: Subject
+    premises: Premises
+    sampling: Draws | str  # the test rows as draws, or why they cannot be taken as such
+    stand_in: Callable[[], Found] | None = None
 
     @property
-    def gap(self) -> float | None:
-        return None if self.test_error is None else self.test_error - self.train_error
+    def test(self) -> Side:
+        return self.subject.test
+
+    @property
+    def train(self) -> Side:
+        if self.subject.train is None:
+            raise NotApplicable("It needs the training rows.")
+        return self.subject.train
+
+    @property
+    def draws(self) -> Draws:
+        if isinstance(self.sampling, str):
+            raise NotApplicable(self.sampling)
+        return self.sampling
 
     @property
     def function(self) -> BoundedFunction:
@@ -61,16 +54,61 @@ class Evidence:
         return self.subject.function
 
     @property
+    def train_y(self) -> Array:
+        assert self.train.y is not None
+        return self.train.y
+
+    @property
     def test_y(self) -> Array:
         if self.test.y is None:
             raise NotApplicable("It needs the test labels.")
         return self.test.y
 
+    @property
+    def drift(self) -> float:
+        if self.premises.drift is None:
+            raise NotApplicable(f"It needs the distance that inputs may move, {option('drift')}.")
+        return self.premises.drift
+
+    @property
+    def train_error(self) -> float | None:
+        return None if self.subject.train is None else self.subject.train.error
+
+    @property
+    def gap(self) -> float | None:
+        if self.test.error is None or self.train_error is None:
+            return None
+        return self.test.error - self.train_error
+
+    @cached_property
+    def _labels(self) -> Array:
+        return self.train_y if self.test.y is None else self.test.y
+
+    @property
+    def constant_error(self) -> float:
+        return float(self._labels.var(0).sum())
+
+    @property
+    def constant_rate(self) -> float:
+        return 1 - float(self._labels.mean(0).max())
+
+    @cached_property
+    def mistakes(self) -> Array:
+        labels = self.test_y.argmax(1)
+        if not self.subject.classes:
+            raise NotApplicable("It needs classes.")
+        return self.test.chosen != labels
+
+    @cached_property
+    def nearest(self) -> tuple[Array, Array]:
+        """Each test row's distance to the training rows, and the one that is nearest."""
+        return nearest(self.test.x, self.train.x)
+
     @cached_property
     def residuals(self) -> Array:
         """rᵢ, with room for the rounding of the predictions."""
-        largest = math.sqrt(max(squared_norms(self.train.f).max(), squared_norms(self.test.f).max()))
-        return np.sqrt(squared_norms(self.train.f - self.train_y)) + self.function.rounding * largest
+        assert self.train.losses is not None
+        return np.sqrt(self.train.losses) + self.function.rounding
 
     @cached_property
     def joint(self) -> Array:

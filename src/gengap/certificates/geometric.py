@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from gengap.arrays import Array, squared_norms
-from gengap.certificates.evidence import Evidence, Found, NotApplicable
+from gengap.certificates.claims import Found, NotApplicable
+from gengap.certificates.evidence import Evidence
+from gengap.errors import option
 from gengap.geometry.anchors import cheapest, pair_distances
 from gengap.geometry.distances import nearest
 
@@ -20,28 +22,28 @@ def _factor(known: Evidence, recentred: bool) -> Found:
     c0 = function.constant
     big = 8 * (1 + at_origin + c0) * (1 + at_origin + c0)
     shown = {} if recentred else {"f0_bound": function.at_zero_bound}
-    return big * (1 + radius), {"c0": c0, "f0": at_origin, **shown, "C0": big, "R": radius}
+    return Found(big * (1 + radius), {"c0": c0, "f0": at_origin, **shown, "C0": big, "R": radius})
 
 
 def diameter(known: Evidence, recentred: bool = False) -> Found:
     """Eq. 1.17."""
-    factor, constants = _factor(known, recentred)
-    return factor * known.span, {**constants, "diameter": known.span}
+    factor, constants, *_ = _factor(known, recentred)
+    return Found(factor * known.span, {**constants, "diameter": known.span})
 
 
 def chamfer(known: Evidence, recentred: bool = False) -> Found:
     """Eq. 1.19, in a form that holds for any residuals."""
-    factor, constants = _factor(known, recentred)
+    factor, constants, *_ = _factor(known, recentred)
     worst = float(known.residuals.max())
     value = (math.sqrt(factor * known.chamfer_distance) + worst) ** 2
-    return value, {**constants, "chamfer_distance": known.chamfer_distance, "max_residual": worst}
+    return Found(value, {**constants, "chamfer_distance": known.chamfer_distance, "max_residual": worst})
 
 
 def pointwise(known: Evidence) -> Found:
     c0 = known.function.constant
     terms = [(c0, known.test.x, known.train.x), (1.0, known.test_y, known.train_y)]
-    brackets, _ = cheapest(terms, known.residuals, known.neighbours)
-    return float(np.mean(brackets**2)), {"c0": c0}
+    brackets, _ = cheapest(terms, known.residuals, known.nearest[1])
+    return Found(float(np.mean(brackets**2)), {"c0": c0})
 
 
 def _check_smoothness(known: Evidence, smoothness: float, chosen: Array) -> None:
@@ -58,27 +60,27 @@ def _check_smoothness(known: Evidence, smoothness: float, chosen: Array) -> None
         apart = pair_distances(labels, y, others)
         allowed = smoothness * pair_distances(inputs, x, others)
         if (apart > allowed * (1 + 1e-9)).any():
-            raise NotApplicable(f"The labels at hand change faster than the stated constant, {smoothness:g}.")
+            raise NotApplicable("The labels at hand change faster than the stated constant.")
 
 
 def unlabelled(known: Evidence) -> Found:
-    smoothness = known.premises.label_lipschitz
-    if smoothness is None:
-        raise NotApplicable("It needs the labels' Lipschitz constant, --label-lipschitz.")
+    stated = known.premises.label_lipschitz
+    if stated is None:
+        raise NotApplicable(f"It needs the labels' Lipschitz constant, {option('label_lipschitz')}.")
+    smoothness = stated / known.subject.scale
     c0 = known.function.constant
     terms = [(c0 + smoothness, known.test.x, known.train.x)]
-    brackets, chosen = cheapest(terms, known.residuals, known.neighbours)
+    brackets, chosen = cheapest(terms, known.residuals, known.nearest[1])
     _check_smoothness(known, smoothness, chosen)
-    return float(np.mean(brackets**2)) * (1 + 2e-9), {"c0": c0, "K": smoothness}
+    return Found(float(np.mean(brackets**2)) * (1 + 2e-9), {"c0": c0, "K": stated})
 
 
 def drift(known: Evidence) -> Found:
-    distance = known.premises.drift
-    if distance is None:
-        raise NotApplicable("It needs the distance that inputs may move, --drift.")
+    distance = known.drift
     c0 = known.function.constant
     error = float(squared_norms(known.test.f - known.test_y).mean())
-    return (math.sqrt(error) + c0 * distance) ** 2, {"c0": c0, "rho": distance}
+    moved = c0 * distance * known.subject.scale + known.function.rounding
+    return Found((math.sqrt(error) + moved) ** 2, {"c0": c0, "rho": distance})
 
 
 def vc(known: Evidence) -> Found:
@@ -89,4 +91,4 @@ def vc(known: Evidence) -> Found:
     dimension = weights * depth * math.log(max(weights, 2))
     delta = 1 - known.premises.level
     value = math.sqrt(dimension / rows) + math.sqrt(math.log(1 / delta) / rows)
-    return value, {"W": weights, "L": depth, "d": dimension, "delta": delta}
+    return Found(value, {"W": weights, "L": depth, "d": dimension, "delta": delta})

@@ -57,7 +57,7 @@ def bound_graph(graph: Graph, seconds: float, seed: int, of: str = "outputs") ->
 
 
 def bound_traced(traced: Traced, seconds: float, seed: int) -> Lipschitz:
-    return bound_graph(traced.graph, seconds, seed, "logits" if traced.stops_at_logits else "outputs")
+    return bound_graph(traced.graph, seconds, seed, "logits" if traced.link else "outputs")
 
 
 def lipschitz(

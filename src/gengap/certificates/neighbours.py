@@ -43,7 +43,10 @@ class Neighbours:
 
 
 def describe_neighbours(subject: Subject, distances: Array, indices: Array, level: float) -> Neighbours:
-    train, test, losses = subject.train.data, subject.test.data, subject.test.losses
+    assert subject.train is not None and subject.space is not None
+    train = subject.train.data
+    test = subject.test.data
+    losses = subject.test.losses
     test_rows, train_rows = test.source_rows(np.arange(len(test))), train.source_rows(indices)
     order = np.argsort(distances, kind="stable")
     farthest = tuple(

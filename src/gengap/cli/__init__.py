@@ -8,6 +8,7 @@ import click
 
 from gengap.cli import (
     analyze,
+    audit,
     certify,
     compare,
     construct,
@@ -57,5 +58,17 @@ def main() -> None:
     """Measure, explain, forecast and bound the generalization gap. Start with: gengap demo"""
 
 
-for module in (analyze, certify, compare, construct, demo, embed, extrapolate, forecast, reproduce, sweep):
+for module in (
+    analyze,
+    audit,
+    certify,
+    compare,
+    construct,
+    demo,
+    embed,
+    extrapolate,
+    forecast,
+    reproduce,
+    sweep,
+):
     main.add_command(module.command)

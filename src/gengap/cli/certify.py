@@ -8,17 +8,20 @@ from gengap.cli.output import deliver
 
 
 @click.command("certify")
-@click.argument("train")
+@click.argument("train", required=False)
 @options.labels
 @options.test
-@click.option("--unlabelled", metavar="FILE", help="Test inputs without labels, in place of --test.")
+@click.option("--unlabelled", metavar="FILE", help="Inputs without labels, that the model has not seen.")
 @options.model
+@options.auditing
 @click.option(
-    "--level", type=float, default=0.95, show_default=True, help="Confidence of each held-out bound."
+    "--learner", metavar="LEARNER", help=f"Trains the stand-in for --unlabelled: {options.LEARNER_HELP}"
 )
-@click.option("--loss-range", type=float, help="The largest squared error that any row can have.")
+@click.option(
+    "--backbone", metavar="MODEL", help="Gives the stand-in its features. It must never have seen TRAIN."
+)
 @click.option("--label-lipschitz", type=float, help="A Lipschitz constant of the true labels.")
-@click.option("--drift", type=float, help="How far each input may move.")
+@click.option("--drift", type=float, help="How far each input may move, in its units as given.")
 @click.option(
     "--time-budget",
     type=float,
@@ -32,7 +35,7 @@ from gengap.cli.output import deliver
 @options.running
 @options.reading
 def command(
-    train: str,
+    train: str | None,
     labels: str | None,
     test: str | None,
     test_labels: str | None,
@@ -43,7 +46,8 @@ def command(
 ) -> None:
     """Bound a model's error, and say which bounds are vacuous.
 
-    Without --model, the model is a ridge fit to the inputs of TRAIN.
+    Without --model, the model is a ridge fit to the inputs of TRAIN. With --model and --test, TRAIN may be
+    left out.
     """
     sources = options.paired(train, labels), options.paired(test, test_labels)
     deliver(lambda: gengap.certify(model, *sources, **rest), as_json, report)

@@ -156,6 +156,19 @@ refitting = combine(
     ),
     workers,
 )
+auditing = combine(
+    click.option("--level", type=float, default=0.95, show_default=True, help="Confidence of the bounds."),
+    click.option("--target-score", type=float, help="Say whether this value of the metric is certified."),
+    click.option(
+        "--metric",
+        metavar="NAME",
+        help="accuracy (default) or error_rate; for numbers, squared_error (default) or absolute_error.",
+    ),
+    click.option("--loss-range", type=float, help="The largest loss that a row can have."),
+    click.option(
+        "--quantile", type=float, default=0.9, show_default=True, help="Of the absolute error, for numbers."
+    ),
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
 output = combine(
     as_json,

@@ -16,7 +16,7 @@ from gengap.data.dataset import Dataset
 from gengap.data.frames import Framer
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.raw import Form, ObjectRows, Wanted
-from gengap.data.roles import LABEL_WORDS, match_name, words
+from gengap.data.roles import LABEL_WORDS, has_name, match_name, words
 from gengap.data.rows import ArrayRows, Rows
 from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError, listing
@@ -63,7 +63,7 @@ def _names_rows(name: str, reader: ColumnReader) -> bool:
     return bool(_INDEX.fullmatch(name) or named)
 
 
-def _names_groups(name: str, table: Table) -> bool:
+def names_groups(name: str, table: Table) -> bool:
     """Whether a column is an identifier with repeats, such as a patient's."""
     array = table.columns[name]
     named = "id" in words(name) or name.casefold() in _OWNERS
@@ -132,7 +132,7 @@ class TableEncoder:
             self.framer = Framer(reader, self._kept_columns(reader, names, wanted.columns))
         elif not self.raw:
             self._learn_features(reader, names)
-        self.identifiers = tuple(name for name in names if _names_groups(name, table))
+        self.identifiers = tuple(name for name in names if names_groups(name, table))
         self.conventions = reader.conventions
         if self.conventions.get("decimal") == ",":
             notes.add("Numbers are read with a decimal comma.")
@@ -228,8 +228,9 @@ class TableEncoder:
             columns += [name] * blocks[-1].shape[1]
         if labels is None and labelled and self.targets:
             labels = self._labels([read(name) for name in self.targets])
-        grouped = self.groups and (table is self.training or self.groups in table.columns)
-        groups = reader.read(str(self.groups), "text").values if grouped else None
+        groups = None
+        if self.groups and has_name(self.groups, table.columns):
+            groups = reader.read(match_name(self.groups, list(table.columns), table.name), "text").values
         target = ", ".join(self.targets) or None
         inputs: Rows
         if self.framer:

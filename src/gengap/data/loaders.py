@@ -1,5 +1,6 @@
 """Loaders of batches and data sets of samples. Each is read once, since it may shuffle or be a generator."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -98,3 +99,9 @@ class Loader:
 
     def labels(self) -> Array | None:
         return concatenate_labels(self._labels, self.name) if self._labels else None
+
+
+def is_loader(value: Any) -> bool:
+    """Whether it yields batches or samples, which it may do only once, or in a new order each time."""
+    held = isinstance(value, str | os.PathLike | tuple | list | Mapping)
+    return not (held or hasattr(value, "shape") or hasattr(value, "columns"))

@@ -1,7 +1,7 @@
 """Inputs that only a model can turn into numbers: texts, images, and the rows of a data frame."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -27,6 +27,17 @@ class ObjectRows(Rows):
 
     def read(self, index: slice | Array) -> Array:
         return self.values[index]
+
+    def records(self) -> Iterator[bytes]:
+        """An image's contents, or else the text or the cells as Python writes them."""
+        for item in self.values:
+            if isinstance(item, os.PathLike):
+                with reading(item):
+                    yield Path(item).read_bytes()
+            elif hasattr(item, "getbands"):
+                yield item.tobytes()
+            else:
+                yield ascii(item.tolist() if isinstance(item, np.ndarray) else item).encode()
 
 
 class Form(Enum):

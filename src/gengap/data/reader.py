@@ -1,6 +1,7 @@
 """The one way in for data."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from gengap import limits
@@ -55,7 +56,8 @@ class Reader:
         return self._open_further(value, "The unlabelled set", labelled=False)
 
     def _open_further(self, value: Any, name: str, labelled: bool) -> Source:
-        options: ReadOptions = {**self.options, "groups": None}
+        groups = self.options.get("groups")
+        options: ReadOptions = {**self.options, "groups": groups if isinstance(groups, str) else None}
         return open_source(value, name, options, labelled, self.notes, self.wanted.form)
 
     def training(self, value: Any, labelled: bool = True) -> Dataset:
@@ -72,6 +74,8 @@ class Reader:
         data = self._encode(source, labelled, keep_labels=True)
         groups = self.options.get("groups")
         if groups is not None and data.groups is None:
+            if isinstance(groups, str) and not Path(groups).expanduser().exists() and "*" not in groups:
+                raise InputError(f"{source.name} has no array {groups!r} of groups, and that is no file.")
             data = replace(data, groups=read_labels(groups, {}, self.notes))
         if data.groups is not None and data.groups.ndim != 1:
             raise InputError(f"groups must have one value a row, but has shape {data.groups.shape}.")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from gengap.data.rows import Rows
@@ -41,6 +41,10 @@ def match_name(wanted: str, names: list[str], where: str, what: str = "column") 
             return found[0]
     problem = f"several {what}s like" if found else f"no {what}"
     raise InputError(f"{where} has {problem} {wanted!r}. It has {listing(found or names, 20)}.")
+
+
+def has_name(wanted: str, names: Iterable[str]) -> bool:
+    return _plain(wanted) in map(_plain, names)
 
 
 def _plain(name: str) -> str:

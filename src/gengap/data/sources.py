@@ -103,12 +103,10 @@ def _from_arrays(arrays: Mapping[str, Rows], name: str, options: ReadOptions, la
         source = _from_arrays(first, name, options, labelled)
         return replace(source, test=_from_arrays(second, f"{name} ({listing(test)})", {}, labelled))
     groups = options.get("groups")
-    groups = "groups" if groups is None and "groups" in arrays else groups
-    key = (
-        roles.match_name(groups, list(arrays), name, "array")
-        if isinstance(groups, str) and len(arrays) > 2
-        else None
-    )
+    groups = "groups" if groups is None else groups
+    key = None
+    if isinstance(groups, str) and len(arrays) > 1 + labelled and roles.has_name(groups, arrays):
+        key = roles.match_name(groups, list(arrays), name, "array")
     rest = {other: rows for other, rows in arrays.items() if other != key}
     single = len(rest) == 1
     features = None if single else options.get("features")

@@ -58,7 +58,7 @@ def run_certified(run: Run, surroundings: Surroundings) -> Outcome:
     test_x = test_x + (run.shift or 0) * _directions(test_x.shape, run.rng("shift"))
     network = _network(run, training, surroundings)
     found = certify(network, training, (test_x, y[run.size :]), task="regression", time_budget=0)
-    assert found.test_error is not None and found.lipschitz
+    assert found.train_error is not None and found.test_error is not None and found.lipschitz
     bounds = {name: value for name in BOUNDS if (value := found.bounds[name].value) is not None}
     constants = {"lipschitz": found.lipschitz.upper, "product": found.lipschitz.product}
     errors = scaled_errors(run, found.train_error, found.test_error, 1.0)

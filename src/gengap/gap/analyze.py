@@ -5,7 +5,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from gengap.certificates.certify import Certificate, certify_alongside
+from gengap.certificates.alongside import certify_alongside
+from gengap.certificates.certificate import Certificate
 from gengap.data.atomic import PathLike
 from gengap.data.targets import Task
 from gengap.errors import Caution

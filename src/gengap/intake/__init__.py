@@ -30,6 +30,7 @@ class Intake:
     metric: Metric
     cautions: tuple[Caution, ...]
     notes: Notes
+    equal_rows: str | None  # the option `copies`
 
     def seen_rows(self) -> list[Caution]:
         """Without a test set, nothing can show whether a model for this target was trained on these rows."""
@@ -53,10 +54,13 @@ def take_in(request: Request) -> Intake:
     testing = loader.test() if request.reads_test else None
     unlabelled = loader.unlabelled()
     task = choose_task(request, training, loader.model, notes)
-    train, test, cautions = prepare(training, testing, task, request.options.get("copies"), notes)
+    equal_rows = request.options.get("copies")
+    train, test, cautions = prepare(training, testing, task, equal_rows, notes)
     if request.holds_out:
         train.check_can_hold_out()
     head = None if loader.model is None else find_head(train, loader.model.adapter, request, notes)
     metric = choose_metric(request.metric, request.positive, train.targets, notes)
     cautions += tuple(checks.of_balance(train.targets, metric))
-    return Intake(train, test, unlabelled, loader.model, head, metric, cautions, loader.all_notes())
+    return Intake(
+        train, test, unlabelled, loader.model, head, metric, cautions, loader.all_notes(), equal_rows
+    )

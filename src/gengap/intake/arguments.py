@@ -60,3 +60,9 @@ def as_row_counts(sizes: Any) -> Array:
     if values.ndim != 1 or (values != values.round()).any():
         raise InputError(f"sizes must be a list of whole numbers of rows, but are {values.tolist()[:8]}.")
     return values.astype(np.int64)
+
+
+def check_amount(name: str, value: Any) -> None:
+    """For an option that may be left out."""
+    if value is not None and not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
+        raise InputError(f"{name} must be a number, at least 0, not {value!r}.")

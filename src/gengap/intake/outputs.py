@@ -39,6 +39,7 @@ class Head:
 
     kind: OutputKind
     columns: Array | None  # the output that stands for each class
+    guessed: bool = False  # whether the kind was read from the values
 
     def predict(self, outputs: Array) -> Array:
         """In the targets' units: probabilities in place of logits, and two columns in place of one."""
@@ -152,4 +153,4 @@ def find_head(problem: Problem, adapter: Adapter, request: Request, notes: Notes
         return None
     known = adapter.output_kind if stated in (None, "auto") else stated
     kind = OutputKind(known) if known else _guess(problem, columns, request.certifies, notes)
-    return Head(kind, columns)
+    return Head(kind, columns, guessed=not known)

@@ -1,21 +1,17 @@
 """Measured runs of any learner, from arrays or from a table of them."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from gengap.arrays import Array, as_numbers
-from gengap.data import files, tables
 from gengap.data.columns import ColumnReader
 from gengap.data.options import ReadOptions
 from gengap.data.roles import match_name, words
-from gengap.data.table_files import READERS
 from gengap.data.tables import Table
-from gengap.data.tensors import read_arrays
+from gengap.data.whole_tables import open_table
 from gengap.errors import Caution, InputError, listing, option
 from gengap.intake import run_columns
 from gengap.notes import Notes
@@ -74,44 +70,6 @@ def from_arrays(sizes: Any, scores: Any, train_scores: Any, test_rows: Any, metr
     return Runs(name, *_one_a_run(name, sizes, scores, train_scores), test_rows, metric)
 
 
-def _by_columns(table: Table) -> Table:
-    """A JSON object of whole columns arrives as one record, of lists or of fields such as n.0 and n.1."""
-    if len(table) != 1:
-        return table
-    columns: dict[str, list[Any]] = {}
-    for name, array in table.columns.items():
-        (cell,) = array.to_pylist()
-        if isinstance(cell, list):
-            columns[name] = cell
-        elif numbered := re.fullmatch(r"(.+)\.\d+", name):
-            columns.setdefault(numbered[1], []).append(cell)
-    if len({len(cells) for cells in columns.values()}) != 1:
-        return table
-    return Table(table.name, {name: tables.as_column(cells) for name, cells in columns.items()}, table.notes)
-
-
-def _table_of(source: Any, options: ReadOptions) -> Table:
-    if tables.is_frame(source):
-        return tables.from_frame(source, "The runs")
-    if isinstance(source, Mapping):
-        whole = {str(key): tables.as_column([np.asarray(value).tolist()]) for key, value in source.items()}
-        return _by_columns(Table("The runs", whole))
-    parts = []
-    for path in files.expand(source):
-        kind = files.file_kind(path)
-        if kind in files.TABLES:
-            parts.append(_by_columns(READERS[kind](path, options)))
-        else:
-            arrays = read_arrays(path, kind, options.get("trust", False))
-            whole = {
-                key: pa.array([rows.read(slice(0, len(rows))).tolist()])
-                for key, rows in arrays.items()
-                if rows.shape
-            }
-            parts.append(_by_columns(Table(str(path), whole)))
-    return parts[0] if len(parts) == 1 else tables.join(parts, str(source))
-
-
 def _only(found: list[str], table: Table, what: str, setting: str) -> str:
     if len(found) != 1:
         doubt = (
@@ -161,7 +119,7 @@ def _mixtures(table: Table, used: set[str | None], sizes: Array) -> Iterator[Cau
 def from_table(
     source: Any, given: Columns, test_rows: Any, metric: str | None, options: ReadOptions, notes: Notes
 ) -> Runs:
-    table = _table_of(source, options)
+    table = open_table(source, "The runs", options)
     notes.add(*table.notes)
     names = list(table.columns)
     reader = ColumnReader(table, options)

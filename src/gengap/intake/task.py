@@ -42,7 +42,7 @@ def _guess(request: Request, labels: Array, data: Dataset, model: Extractor | No
         return task
     if request.memorises and labels.dtype.kind in "iu" and len(np.unique(labels)) <= FEW_CLASSES:
         return "classification"
-    return _by_labels(labels, notes)
+    return task_by_labels(labels, notes)
 
 
 def _expected(request: Request) -> Task:
@@ -71,7 +71,7 @@ def _by_outputs(labels: Array, data: Dataset, model: Extractor) -> Task | None:
     return "regression" if len(np.unique(labels)) > 2 else None
 
 
-def _by_labels(labels: Array, notes: Notes) -> Task:
+def task_by_labels(labels: Array, notes: Notes) -> Task:
     if labels.dtype.kind in "Ob":
         return "classification"
     if (labels != np.round(labels)).any():

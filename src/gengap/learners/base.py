@@ -111,7 +111,9 @@ class Fit(ABC):
     @property
     def inflation(self) -> float:
         """How much noisier `held_out` is than as many test rows, since its fits share training rows."""
-        return FOLD_INFLATION + class_sharing(self.problem) + self.crowding / 2
+        # A fold that keeps the class shares spares the rest of a small class, which flatters its rows.
+        flattery = min(self.problem.targets.outputs / 80, 1.5)
+        return FOLD_INFLATION + class_sharing(self.problem) * (1 + flattery) + self.crowding / 2
 
     @property
     def crowding(self) -> float:
@@ -171,6 +173,11 @@ class Learner(ABC):
     ranks_by: Metric | None = None  # in a comparison that names no metric, if not the usual one
     is_fallback = False  # whether it stands in for a choice that the user has not made
     fitted = False  # whether it came as a trained model, which stands for its fit to all the rows
+    has_frozen_step = False  # whether part of it was fitted beforehand, and stays so
+
+    def recipe(self) -> object:
+        """The user's object that each training starts from, if there is one."""
+        return None
 
     @property
     def demands(self) -> Demands:

@@ -153,11 +153,15 @@ class EstimatorLearner(Learner):
         except Exception as error:  # the user's own constructor
             raise InputError(f"{self.name} cannot be cloned: {first_line(error)}.") from error
         self._frozen = [part for part in _parts(estimator) if any(part is other for other in copied)]
+        self.has_frozen_step = bool(self._frozen)
         if any(hasattr(part, "predict") for part in self._frozen):
             raise InputError(
                 f"{self.name} holds a frozen model, which is never retrained, so no rows can be held out of "
                 "it. Pass the estimator that is frozen, or one with nothing frozen inside."
             )
+
+    def recipe(self) -> object:
+        return base.clone(self.estimator)
 
     @property
     def demands(self) -> Demands:

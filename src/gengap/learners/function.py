@@ -168,6 +168,9 @@ class FunctionLearner(Learner):
         named = getattr(function, "func", function)
         self.name = self.title = f"{getattr(named, '__name__', type(named).__name__)}()"
 
+    def recipe(self) -> object:
+        return self.function
+
     @property
     def demands(self) -> Demands:
         return Demands(self.name, Form.GIVEN, keeps_shape=True)

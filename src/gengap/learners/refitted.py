@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from gengap.arrays import spans
+from gengap.data.dataset import Dataset
+from gengap.data.targets import Targets
 from gengap.errors import InputError
 from gengap.intake.problem import Problem
 from gengap.learners import folds
@@ -14,11 +16,11 @@ from gengap.learners.base import Checkpoint, Fit, Learner, Settings
 from gengap.learners.measured import lowered
 from gengap.learners.points import Point, rotation_point, subsets_point
 from gengap.learners.refits import Refits, Round, sample_of
-from gengap.learners.training import Outcome, Predictor, Trainer, contained, score_with
+from gengap.learners.training import Outcome, Predictor, Trainer, checked_prediction, contained, score_with
 from gengap.notes import Topic
 from gengap.theory.intervals import wider
 from gengap.theory.metrics import ERROR, Metric
-from gengap.theory.scores import Scores
+from gengap.theory.scores import Prediction, Scores
 
 BATCH_ROWS = 50_000
 
@@ -79,6 +81,19 @@ class RefittedFit(Fit):
             ]
         self._check(outcome)
         return replace(Scores.join(parts), clusters=other.clusters)
+
+    def predict(self, data: Dataset) -> Prediction:
+        """Its values and its chosen classes, for rows that need no labels."""
+        predict = self.predictor
+        blank = Problem(data, Targets(np.zeros((len(data), 1))))
+        batches = [np.arange(part.start, part.stop) for part in spans(len(data), BATCH_ROWS)]
+        with contained(self.trainer.talks) as outcome:
+            parts = [checked_prediction(predict, sample_of(blank, rows)) for rows in batches]
+        self._check(outcome)
+        labels = [part.labels for part in parts if part.labels is not None]
+        return Prediction(
+            np.concatenate([part.values for part in parts]), np.concatenate(labels) if labels else None
+        )
 
     @cached_property
     def trained(self) -> Scores:

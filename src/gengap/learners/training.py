@@ -72,14 +72,18 @@ def _gist(error: Any) -> str:
     return " ".join(str(error).split())[:400].rstrip(".") if head.endswith(":") else head
 
 
-def score_with(predict: Predictor, sample: Sample, need: Need) -> Scores:
+def checked_prediction(predict: Predictor, sample: Sample) -> Prediction:
     x, targets = sample
     prediction = predict(x)
     if len(prediction.values) != len(targets.values):
         raise ValueError(f"it gave {len(prediction.values):,} predictions for {len(targets.values):,} rows")
     if not all_finite(np.asarray(prediction.values)):
         raise ValueError("its predictions hold NaN or infinity")
-    return Scores.of(prediction, targets.values, need)
+    return prediction
+
+
+def score_with(predict: Predictor, sample: Sample, need: Need) -> Scores:
+    return Scores.of(checked_prediction(predict, sample), sample[1].values, need)
 
 
 def refit(trainer: Trainer, need: Need, samples: Sequence[Sample]) -> Outcome:

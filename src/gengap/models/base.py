@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
+from scipy import special
 
 from gengap.arrays import Array
 from gengap.data.atomic import PathLike
@@ -31,14 +33,41 @@ class ModelOptions(TypedDict, total=False):
     outputs: Literal["auto", "logits", "probabilities", "scores"] | None  # what a classifier puts out
 
 
+class Link(NamedTuple):
+    """A last step from logits to probabilities, which the layer graph leaves out."""
+
+    apply: Callable[[Array], Array]
+    gain: float  # its Lipschitz constant
+    each_alone: bool  # whether the probabilities need not sum to 1
+
+
+SOFTMAX = Link(partial(special.softmax, axis=1), 0.5, each_alone=False)
+SIGMOID = Link(special.expit, 0.25, each_alone=True)
+PROBE_CELLS = 300_000
+PROBE_ROWS = (10, 1100)
+PROBE_SIZES = (0.1, 1, 1, 1, 10)  # of the random inputs on which a graph is checked
+
+
 @dataclass(frozen=True)
 class Traced:
-    """A model as a layer graph, and the model's own way of computing the same outputs."""
+    """A model as a layer graph, and the call of the very object that the user passed."""
 
     graph: Graph
     original: Callable[[Array], Array]
-    stops_at_logits: bool = False  # the graph leaves out a final softmax
+    link: Link | None = None
     tolerance: float = 1e-3
+
+    def outputs(self, x: Array) -> Array:
+        values = self.graph(x)
+        return self.link.apply(values) if self.link else values
+
+    def check(self, ours: Array, theirs: Array, name: str) -> None:
+        """A graph that disagrees with its model would certify something else, so it is refused."""
+        allowed = self.tolerance * (np.abs(theirs).max() + 1e-3)
+        if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= allowed:
+            raise InputError(
+                f"The layers that gengap reads from {name} do not give its outputs, so it is not certified."
+            )
 
 
 class Adapter(ABC):
@@ -67,6 +96,10 @@ class Adapter(ABC):
     def identity(self) -> Iterable[bytes] | None:
         """Everything that decides the features; None if that cannot be known."""
 
+    def weight_bytes(self) -> Iterable[bytes] | None:
+        """What a certificate's digest is taken of: as far as can be, the same on every machine."""
+        return self.identity()
+
     @contextmanager
     def evaluating(self) -> Iterator[None]:
         """Put the model in a state to be run, and leave it as it was."""
@@ -83,28 +116,24 @@ class Adapter(ABC):
         raise InputError(f"gengap cannot see the layers of {self.name}, so it cannot be certified.")
 
     def verified_trace(self, shape: Shape) -> Traced:
-        """A graph that disagrees with its model would certify something else, so it is refused."""
+        """Checked on random inputs. A caller that has the user's rows must check it on those too."""
         if self.input_shape and shape != self.input_shape:
             raise InputError(f"{self.name} takes samples of shape {self.input_shape}, not {shape}.")
+        rng = np.random.default_rng(0)
+        x = np.array([rng.normal(0, size, shape) for size in PROBE_SIZES], np.float32)
+        many = int(np.clip(PROBE_CELLS // x[0].size, *PROBE_ROWS))
         with self.evaluating():
-            traced, x = (
-                self.trace(shape),
-                np.random.default_rng(0).normal(size=(3, *shape)).astype(np.float32),
-            )
-            try:
-                theirs = np.reshape(traced.original(x), (3, -1))
-            except Exception as error:  # the model's own code
-                raise InputError(
-                    f"{self.name} cannot take a batch of shape {x.shape}: {first_line(error)}."
-                ) from error
-        ours = traced.graph(x)
-        if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= traced.tolerance * (
-            np.abs(theirs).max() + 1e-3
-        ):
-            raise InputError(
-                f"The layers that gengap reads from {self.name} do not give its outputs, so it is not "
-                "certified."
-            )
+            traced = self.trace(shape)
+            ours = traced.outputs(x)
+            for count in (len(x), many):  # a trace cannot see a branch on the size of the batch
+                rows = np.arange(count) % len(x)
+                try:
+                    theirs = np.reshape(traced.original(x[rows]), (count, -1))
+                except Exception as error:  # the model's own code
+                    raise InputError(
+                        f"{self.name} cannot take a batch of shape {(count, *shape)}: {first_line(error)}."
+                    ) from error
+                traced.check(ours[rows], theirs, self.name)
         return traced
 
     def unknown_layer(self, names: Iterable[str]) -> InputError:

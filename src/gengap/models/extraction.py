@@ -61,6 +61,13 @@ class Extractor:
         self.picture: tuple[int, ...] | None = None
         self._resize, self._settled, self._key = bool(self.shape and len(self.shape) == 3), False, b""
 
+    @property
+    def stretch(self) -> float:
+        """By how much `prepare` multiplies a distance. The pixels of an image file count from 0 to 1."""
+        if self.scale is None:
+            return 1.0
+        return abs(self.scale) * (255 if self.picture else 1)
+
     def prepare(self, batch: Any) -> Any:
         """A batch as the model takes it."""
         if isinstance(batch, Mapping):

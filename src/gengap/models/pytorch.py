@@ -13,9 +13,11 @@ from gengap.arrays import Array
 from gengap.errors import InputError, first_line
 from gengap.models.base import Adapter, Pass, Traced, leaves
 from gengap.models.torch_graph import BATCH, export_graph
+from gengap.models.torch_writes import WriteWatch
 from gengap.networks.layers import Shape
 
 Call = tuple[str, nn.Module]
+PARALLEL = (nn.DataParallel, nn.parallel.DistributedDataParallel)
 
 
 def choose_device(wanted: str | None) -> torch.device:
@@ -54,14 +56,27 @@ def _averaged(tensor: torch.Tensor, head: nn.Module) -> torch.Tensor:
     return tensor.flatten(1, -2).mean(1) if isinstance(head, nn.Linear) else tensor.flatten(2).mean(2)
 
 
+def _inside(module: nn.Module) -> nn.Module:
+    """What torch.compile's or a parallel wrapper holds."""
+    if isinstance(module, PARALLEL):
+        return module.module
+    return getattr(module, "_orig_mod", module)
+
+
+def _only_wraps(wrapper: nn.Module) -> bool:
+    """Whether a wrapper leaves the outputs as they are: it has no hook, and no code of the user's."""
+    if isinstance(wrapper, PARALLEL) and (type(wrapper) not in PARALLEL or "forward" in vars(wrapper)):
+        return False
+    return not (wrapper._forward_hooks or wrapper._forward_pre_hooks)
+
+
 class TorchModel(Adapter):
     """`owned` says that gengap loaded the module, and so may move it."""
 
     def __init__(self, module: nn.Module, name: str, layer: str | None, device: str | None, owned: bool):
         super().__init__(name, layer)
-        module = getattr(module, "_orig_mod", module)  # torch.compile's wrapper
-        if isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel):
-            module = module.module
+        while _inside(module) is not module and _only_wraps(module):
+            module = _inside(module)
         if isinstance(module, torch.jit.ScriptModule):
             raise InputError(
                 f"{name} is TorchScript, which takes no hooks. Pass the original module, or ONNX."
@@ -74,7 +89,8 @@ class TorchModel(Adapter):
         )
         if (owned or device not in (None, "auto")) and (wanted := choose_device(device)) != self.device:
             module, self.device = (module if owned else copy.deepcopy(module)).to(wanted), wanted
-        self.module, self.modules = module, dict(module.named_modules())
+        self.module = module
+        self.modules = dict(_inside(_inside(module)).named_modules())
         if layer is not None and layer not in self.modules:
             raise self.unknown_layer(filter(None, self.modules))
         self.headless = False
@@ -94,6 +110,9 @@ class TorchModel(Adapter):
 
     def identity(self) -> Iterable[bytes]:
         yield from (repr(self.module).encode(), f"{torch.__version__} {self.device}".encode())
+        yield from self.weight_bytes()
+
+    def weight_bytes(self) -> Iterable[bytes]:
         for name, tensor in (*self.module.named_parameters(), *self.module.named_buffers()):
             yield (
                 name.encode()
@@ -189,10 +208,14 @@ class TorchModel(Adapter):
             return to_numpy(leaves(self.module(self.tensor(x)))[0])
 
         try:
-            original(np.zeros((BATCH, *shape)))
+            with WriteWatch() as watch:
+                original(np.zeros((BATCH, *shape)))
         except Exception as error:  # the model's own code
             raise InputError(
                 f"{self.name} cannot take samples of shape {shape}: {first_line(error)}."
             ) from error
+        watch.check()
+        if type(self.module).__call__ is not nn.Module.__call__ and _inside(self.module) is self.module:
+            raise InputError(f"{self.name} has its own __call__, which may change its outputs unseen.")
         graph = export_graph(self.module, self.tensor(np.zeros((BATCH, *shape))))
         return Traced(graph, original, tolerance=max(1e-3, 16 * torch.finfo(self.dtype).eps))

@@ -1,8 +1,10 @@
 """Fitted scikit-learn estimators. Only a multi-layer perceptron has a last layer and features."""
 
+import pickle
 from collections.abc import Iterable
 from typing import Any
 
+import cloudpickle
 import joblib
 import numpy as np
 from scipy import special
@@ -14,7 +16,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from gengap.arrays import Array, as_array
 from gengap.data.targets import class_name
 from gengap.errors import InputError
-from gengap.models.base import Adapter, Pass, Traced
+from gengap.models.base import SIGMOID, SOFTMAX, Adapter, Pass, Traced
 from gengap.networks.builder import Value, unsupported
 from gengap.networks.dense import add_layers
 from gengap.networks.layers import Shape
@@ -24,9 +26,9 @@ ACTIVATIONS: dict[str, Any] = {
     "relu": lambda z: np.maximum(z, 0),
     "tanh": np.tanh,
     "logistic": special.expit,
-    "softmax": lambda z: special.softmax(z, axis=1),
-    "exp": np.exp,
 }
+LINKS = {"identity": None, "softmax": SOFTMAX, "logistic": SIGMOID}
+CALLS = ("predict", "predict_proba", "_predict", "_forward_pass_fast")
 
 
 def _flatten(model: Any, name: str = "") -> list[tuple[str, Any]]:
@@ -40,10 +42,22 @@ def last_step(estimator: Any) -> Any:
     return steps[-1][1] if steps else estimator
 
 
+def _overridden(estimator: Any) -> set[str]:
+    """The methods of prediction, anywhere in a search or a Pipeline, that are not scikit-learn's own."""
+    found = set()
+    for name in CALLS:
+        owner = next((kind for kind in type(estimator).__mro__ if name in vars(kind)), None)
+        if name in vars(estimator) or (owner and not owner.__module__.startswith("sklearn.")):
+            found.add(name)
+    if hasattr(estimator, "best_estimator_"):
+        return found | _overridden(estimator.best_estimator_)
+    return found | _overridden(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else found
+
+
 def open_estimator(model: Any, layer: str | None) -> Adapter:
     best = getattr(model, "best_estimator_", model)
     if isinstance(last_step(best), MLPClassifier | MLPRegressor):
-        return ScikitModel(best, layer)
+        return ScikitModel(best, layer, model)
     return OpaqueModel(model)
 
 
@@ -65,6 +79,12 @@ class OpaqueModel(Adapter):
     def identity(self) -> None:
         return None
 
+    def weight_bytes(self) -> Iterable[bytes] | None:
+        try:
+            return [cloudpickle.dumps(self.estimator)]
+        except (pickle.PicklingError, TypeError):
+            return None
+
     def run(self, batch: Array) -> Pass:
         raise self._no_layer()
 
@@ -75,12 +95,15 @@ class OpaqueModel(Adapter):
 class ScikitModel(Adapter):
     batch_size = 4096
 
-    def __init__(self, model: Any, layer: str | None):
+    def __init__(self, model: Any, layer: str | None, given: Any):
+        """`given` is `model`, or the search that found it."""
         *self.steps, (_, self.network) = _flatten(model)
         super().__init__(type(self.network).__name__, layer)
         if not hasattr(self.network, "coefs_"):
             raise InputError(f"This {self.name} is not fitted. Call its fit method first.")
         self.model = model
+        self.given = given
+        self.overridden = _overridden(given)
         if hasattr(model, "feature_names_in_"):
             self.takes, self.columns = "frame", list(model.feature_names_in_)
         if hasattr(model, "n_features_in_"):
@@ -99,42 +122,70 @@ class ScikitModel(Adapter):
     def identity(self) -> Iterable[bytes]:
         return [joblib.hash(self.model).encode()]
 
+    def weight_bytes(self) -> Iterable[bytes]:
+        steps = [joblib.hash(step).encode() for _, step in self.steps]
+        return [*steps, *(array.tobytes() for array in (*self.network.coefs_, *self.network.intercepts_))]
+
     def run(self, batch: Array) -> Pass:
-        values = self._values(batch, self.network.out_activation_)
+        values = self._values(batch)
         layer = self.layer or self.layers[-1]
         features = as_array(values[self.layers.index(layer)], "X").astype(np.float64)
         if not self.notes:
             self.note_features(f"the output of {layer!r}", features.shape[1])
-        return features, values[-1]
+        return features, self._own_outputs(values[0])
 
-    def _values(self, batch: Array, last: str) -> list[Any]:
-        """The input, and the result of each step and layer; `last` is the final activation."""
-        values: list[Any] = [batch]
-        if self.columns:
-            import pandas as pd
+    def _framed(self, batch: Array) -> Any:
+        if not self.columns:
+            return batch
+        import pandas as pd
 
-            values = [pd.DataFrame(batch, columns=list(self.columns)).infer_objects()]
+        return pd.DataFrame(batch, columns=list(self.columns)).infer_objects()
+
+    def _values(self, batch: Array) -> list[Any]:
+        """The input, and the result of each step and hidden layer."""
+        values = [self._framed(batch)]
         for _, step in self.steps:
             values.append(step.transform(values[-1]))
         network = self.network
-        names = [network.activation] * (len(network.coefs_) - 1) + [last]
-        for weights, bias, name in zip(network.coefs_, network.intercepts_, names, strict=True):
-            values.append(ACTIVATIONS[name](as_array(values[-1], "X") @ weights + bias))
+        for weights, bias in zip(network.coefs_[:-1], network.intercepts_, strict=False):
+            values.append(ACTIVATIONS[network.activation](as_array(values[-1], "X") @ weights + bias))
         return values
 
+    def _own_outputs(self, x: Any) -> Array:
+        """From the user's object. Its own way of choosing a class counts, whatever its probabilities say."""
+        if self.classes is None:
+            values = self.given.predict(x)
+        elif self.overridden & {"predict", "_predict"}:
+            values = np.asarray(self.given.predict(x))
+            values = values[:, None] == self.network.classes_ if values.ndim == 1 else values
+        else:
+            values = self.given.predict_proba(x)
+        values = np.asarray(values, np.float64).reshape(len(values), -1)
+        return (
+            values[:, 1:]
+            if self.classes and self.network.n_outputs_ == 1 and values.shape[1] == 2
+            else values
+        )
+
     def trace(self, shape: Shape) -> Traced:
-        network, value = self.network, Value.start(shape)
-        if network.out_activation_ == "exp":
-            raise unsupported("exp")
+        network = self.network
+        if self.overridden:
+            raise InputError(
+                f"{self.name} has its own {min(self.overridden)} method, so its layers may not give its "
+                "outputs, and it is not certified."
+            )
+        if network.out_activation_ not in LINKS:
+            raise unsupported(network.out_activation_)
+        value = Value.start(shape)
         for _, step in self.steps:
             value = _affine_step(value, step)
         activation = {"identity": None, "logistic": "sigmoid"}.get(network.activation, network.activation)
-        graph = add_layers(
-            value, [weights.T for weights in network.coefs_], network.intercepts_, activation
-        ).finish()
-        return Traced(
-            graph, lambda x: self._values(x.astype(np.float64), "identity")[-1], self.classes is not None
-        )
+        value = add_layers(value, [weights.T for weights in network.coefs_], network.intercepts_, activation)
+
+        def original(x: Array) -> Array:
+            return self._own_outputs(self._framed(x.astype(np.float64)))
+
+        return Traced(value.finish(), original, LINKS[network.out_activation_])
 
 
 def _affine_step(value: Value, step: Any) -> Value:

@@ -167,14 +167,19 @@ class TorchTranslation:
             if node.users:
                 raise unsupported("the indices of max pooling")
             return None
+        schema = getattr(node.target, "_schema", None)
+        if schema is not None and any(argument.is_out for argument in schema.arguments):
+            raise unsupported("a write through out=")
         varies = any(isinstance(operand, Value) for operand in operands)
         if node.target is operator.getitem or not varies:
             if getattr(getattr(node.target, "tags", None), "__contains__", lambda _: False)(
                 torch.Tag.nondeterministic_seeded
             ):
                 raise unsupported(f"the random operation {node.target}")
+            if schema is not None and schema.is_mutable and node.args[0].op == "get_attr":
+                raise unsupported("a forward pass that changes the model's own state")
             return node.target(*args, **kwargs)
-        if (schema := getattr(node.target, "_schema", None)) is None or not schema.name.startswith("aten::"):
+        if schema is None or not schema.name.startswith("aten::"):
             raise unsupported(str(node.target))
         name = schema.name.removeprefix("aten::")
         if name.startswith("_assert"):

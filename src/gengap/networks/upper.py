@@ -1,17 +1,20 @@
 """The tightest certificate: Lemma 3.1's bound at each value, lowered where layers can be taken together."""
 
 import math
+from itertools import groupby
 
 from threadpoolctl import threadpool_limits
 
 from gengap.arrays import Array
 from gengap.networks.graph import Graph, gain
-from gengap.networks.layers import Activation, Convolution, Dense, Scale
+from gengap.networks.layers import Activation, Convolution, Dense, Linear, Scale
 from gengap.networks.multipliers import Slopes, stretch_bound
 from gengap.networks.norms import EPS, spectral_norm
+from gengap.networks.unrolled import WIDEST_STRETCH, Layers, composed, plan, unroll
 from gengap.progress import track
 
-WIDEST_STRETCH = 2048  # a factorisation of a wider layer would outlast any reasonable budget
+FREE_WORK = 2.0 * WIDEST_STRETCH**3  # of unrolled layers, at any budget above 0; each 2 seconds add as much
+DENSE_SHARE = 0.1  # of the time, for dense stretches that an unrolled one contains
 
 
 def _in_stretch(graph: Graph, value: int) -> bool:
@@ -21,9 +24,8 @@ def _in_stretch(graph: Graph, value: int) -> bool:
     return isinstance(layer, Dense | Activation)
 
 
-def _stretch(graph: Graph, end: int) -> tuple[int, list[Array], list[Slopes], float]:
-    """The dense layers that lead to a value: where they start, their merged matrices, the slopes
-    between those, and the gain of what lies before the first matrix and after the last."""
+def _stretch(graph: Graph, end: int) -> Layers:
+    """The dense layers that lead to a value."""
     path = []
     while _in_stretch(graph, end):
         path.append(end)
@@ -36,8 +38,7 @@ def _stretch(graph: Graph, end: int) -> tuple[int, list[Array], list[Slopes], fl
     for value in reversed(path):
         layer = graph.nodes[value - 1].layer
         if isinstance(layer, Activation):
-            corners = [a * b for a in (low, high) for b in layer.function.slopes]
-            low, high = min(corners), max(corners)
+            low, high = composed((low, high), layer.function.slopes)
         elif isinstance(layer, Scale):
             factor = factor * layer.along(-1, graph.shapes[value])  # type: ignore[operator]
         elif isinstance(layer, Dense):
@@ -51,7 +52,7 @@ def _stretch(graph: Graph, end: int) -> tuple[int, list[Array], list[Slopes], fl
             factor, low, high = 1.0, 1.0, 1.0
     if weights and not isinstance(factor, float):
         weights[-1] = weights[-1] * factor[:, None]
-    return end, weights, slopes, outer * max(-low, high)
+    return Layers(end, weights, slopes, outer * max(-low, high))
 
 
 def _dense_gain(weights: list[Array], slopes: list[Slopes], seconds: float) -> float:
@@ -88,18 +89,50 @@ def _folded(graph: Graph, value: int, bounds: list[float]) -> float:
     return math.inf
 
 
+def _affordable(graph: Graph, seconds: float) -> dict[int, list[int]]:
+    """The paths to unroll, by their last value. The cheapest come first, until the work is used up."""
+    joins = (node for node in graph.nodes if not isinstance(node.layer, Linear | Activation))
+    ends = {graph.output} | {value for node in joins for value in node.inputs}
+    plans = {end: plan(graph, end) for end in ends}
+    left = FREE_WORK * (1 + seconds / 2) if seconds else 0
+    chosen = {}
+    for end, (path, work) in sorted(plans.items(), key=lambda item: item[1][1]):
+        if path and work <= left:
+            chosen[end] = path
+            left -= work
+    return chosen
+
+
+def _searches(graph: Graph, path: list[int]) -> bool:
+    """Whether an activation lies between two linear layers."""
+    linear = [isinstance(graph.nodes[value - 1].layer, Linear) for value in path]
+    return sum(is_linear for is_linear, _ in groupby(linear)) > 1
+
+
 def upper_bound(graph: Graph, seconds: float) -> float:
-    """`seconds` is shared among the dense stretches. It limits their search, not the norms."""
+    """`seconds` is shared among the stretches. It limits their search, not the norms."""
     ends = {graph.output} | {
         i for v, node in enumerate(graph.nodes, 1) if not _in_stretch(graph, v) for i in node.inputs
     }
     stretches = {end: _stretch(graph, end) for end in ends if _in_stretch(graph, end)}
-    share = seconds / max(sum(len(weights) > 1 for _, weights, _, _ in stretches.values()), 1)
-    bounds, allowance = [1.0], 1 + 1e4 * EPS  # for the rounding of merged weights
+    paths = _affordable(graph, seconds)
+    contained = {value for path in paths.values() for value in path}
+    shares = {end: DENSE_SHARE if end in contained else 1.0 for end in stretches}
+    searches = sum(shares[end] for end, layers in stretches.items() if len(layers.weights) > 1)
+    searches += sum(_searches(graph, path) for path in paths.values())
+    each = seconds / max(searches, 1)
+    bounds = [1.0]
+    allowance = 1 + 1e4 * EPS  # for the rounding of merged weights
+
+    def through(layers: Layers, time: float) -> float:
+        factor = _dense_gain(layers.weights, layers.slopes, time)
+        return math.inf if factor == math.inf else bounds[layers.start] * layers.outer * factor
+
     for value, node in enumerate(track(graph.nodes, "Bounding layers"), 1):
         joint = _folded(graph, value, bounds)
         if value in stretches:
-            start, weights, slopes, outer = stretches[value]
-            joint = min(joint, bounds[start] * outer * _dense_gain(weights, slopes, share))
+            joint = min(joint, through(stretches[value], each * shares[value]))
+        if value in paths:
+            joint = min(joint, through(unroll(graph, paths[value]), each))
         bounds.append(min(gain(node.layer, [bounds[i] for i in node.inputs]), joint * allowance))
     return bounds[graph.output]

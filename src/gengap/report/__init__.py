@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from gengap.certificates.certify import Certificate
+from gengap.certificates.audit import Audit
+from gengap.certificates.certificate import Certificate
 from gengap.certificates.construct import Construction
 from gengap.errors import InputError
 from gengap.experiments.study import DryRun, Study
@@ -11,7 +12,7 @@ from gengap.forecasting.compare import Comparison
 from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.forecast import Forecast
 from gengap.gap.analyze import Analysis
-from gengap.report import analysis, certificate, comparison, extrapolation, forecast, study, terminal
+from gengap.report import analysis, audit, certificate, comparison, extrapolation, forecast, study, terminal
 from gengap.report.document import Document
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _DESCRIBERS: dict[type, Callable[[Any], Document]] = {
     Analysis: analysis.describe,
+    Audit: audit.describe,
     Certificate: certificate.describe,
     Construction: certificate.describe_construction,
     Comparison: comparison.describe,

@@ -1,137 +1,217 @@
 """A certificate in words, tables and charts."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gengap.certificates.bounds import Bound
-from gengap.certificates.certify import Certificate
+from gengap.certificates.certificate import Certificate
+from gengap.certificates.claims import Bound
 from gengap.certificates.construct import Construction
+from gengap.certificates.held_out import DriftCurve
 from gengap.certificates.neighbours import Neighbours
+from gengap.report import claims
 from gengap.report.axes import GREEN, GREY, RED, error_bars
 from gengap.report.document import Chart, Document, Grid, Section
-from gengap.report.wording import at_most, number, yes_no
+from gengap.report.wording import at_most, number, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+SUBJECTS = {  # the bounds that a claim can open with, in order
+    "held_out_error_rate": "error rate",
+    "disagreement": "error rate",
+    "drift_error_rate": "error rate",
+    "held_out_loss": "squared error",
+    "pointwise": "On these rows, the test error",
+    "unlabelled": "If the labels are as smooth as stated, the test error",
+    "drift": "Within the stated drift, the test error",
+}
+LABELS = {
+    "held_out_error_rate": "New rows, from the test set",
+    "disagreement": "New rows, from a stand-in",
+    "drift_error_rate": "New rows, after drift",
+    "held_out_loss": "New rows",
+    "pointwise": "These rows (pointwise)",
+    "drift": "These rows, after drift",
+}
+
 
 def describe(result: Certificate) -> Document:
-    about = f"{result.model}: {result.train_rows:,} training rows and {result.test_rows:,} test rows."
-    measured = f"Measured squared error is {number(result.train_error)} on training rows"
-    if result.test_error is not None:
-        measured += (
-            f" and {number(result.test_error)} on test rows: a cost discrepancy of "
-            f"{number(result.cost_discrepancy)}"
-        )
+    kind = "unlabelled" if result.test_error is None else "test"
+    trained = f"{result.train_rows:,} training rows and " if result.train_rows else ""
+    about = f"{result.model}: {trained}{result.test_rows:,} {kind} rows."
+    answer = [*headlines(result), result.reading]
     return Document(
         "What can be guaranteed",
-        [*headlines(result), measured + "."],
+        answer,
         about,
         sections(result),
         result.warnings,
         result.notes,
+        _chart(result),
     )
 
 
-def _promise(name: str, bound: Bound) -> str:
-    if name == "held_out_error_rate":
-        return (
-            f"With {bound.level:.0%} confidence, the error rate on new rows is at most "
-            f"{at_most(100 * (bound.value or 0))}%."
+def _useful(result: Certificate) -> dict[str, Bound]:
+    firm = {name: bound for name, bound in result.bounds.items() if bound.kind != "heuristic"}
+    return {name: bound for name, bound in firm.items() if bound.vacuous is False}
+
+
+def _claim(name: str, bound: Bound, result: Certificate) -> str:
+    if bound.kind == "deterministic":
+        moved = " before drift" if name == "drift" else ""
+        measured = "" if bound.measured is None else f" It is measured at {number(bound.measured)}{moved}."
+        return f"{SUBJECTS[name]} is at most {at_most(bound.value)} ({name}).{measured}"
+    where = "averaged over new groups" if "groups" in bound.constants else "on new rows"
+    rows = "the test groups" if "groups" in bound.constants else f"the {result.test_rows:,} test rows"
+    if name == "drift_error_rate":
+        where += f", if each input moves by at most {bound.constants['rho']:g},"
+        rows += ", unmoved,"
+    claim = claims.future_claim(bound, SUBJECTS[name], rows, where)
+    if name == "disagreement":
+        claim += (
+            f" A stand-in is wrong on {percent(bound.constants['stand_in_error'])} of the labelled rows that "
+            f"it did not see, and differs from the model on {percent(bound.constants['disagreement'])} of "
+            "the unlabelled ones."
         )
-    if name == "held_out_loss":
-        return (
-            f"With {bound.level:.0%} confidence, squared error on new rows is at most {at_most(bound.value)}."
-        )
-    premise = {
-        "unlabelled": "If the labels are as smooth as stated, the",
-        "drift": "Within the stated drift, the",
-    }
-    return (
-        f"{premise.get(name, 'On these rows, the')} {bound.quantity} is at most {at_most(bound.value)} "
-        f"({name})."
-    )
+    if bound.vacuous:
+        constant = percent(result.constant_error_rate) if bound.is_rate else number(result.constant_error)
+        claim += f" That does not show it to beat the best constant answer, which has {constant}."
+    return claim
 
 
 def headlines(result: Certificate) -> list[str]:
-    firm = {name: b for name, b in result.bounds.items() if b.value is not None and b.kind != "heuristic"}
-    geometric = {name: b.value or 0 for name, b in firm.items() if b.kind == "deterministic"}
-    useful = [name for name, bound in firm.items() if not bound.vacuous]
-    sentences = [
-        _promise(name, firm[name]) for name in useful if not name.startswith(("chamfer", "diameter"))
-    ]
-    if geometric and not set(useful) & set(geometric):
-        best = min(geometric, key=geometric.__getitem__)
-        sentences.append(
-            f"Every bound from geometry is vacuous: the tightest, {best}, is {at_most(geometric[best])}, and "
-            f"always predicting the mean gives {number(result.constant_error)}."
-        )
-    return sentences or ["No bound that applies here says more than a constant prediction would."]
+    """The claims and their grounds. A bound on the error rate is stated even if it is vacuous."""
+    stated = {name: result.bounds[name] for name in SUBJECTS if result.bounds[name].value is not None}
+    led = {name: bound for name, bound in stated.items() if bound.is_rate}
+    led = led or {name: bound for name, bound in stated.items() if not bound.vacuous}
+    sentences = [_claim(name, bound, result) for name, bound in led.items()]
+    audit = result.audit
+    if audit and (within := audit.bounds.get("error_quantile")) and within.value is not None:
+        led["error_quantile"] = within
+        sentences.append(claims.future_claim(within, within.quantity, f"the {result.test_rows:,} test rows"))
+    if audit and audit.target:
+        sentences.append(claims.target_sentence(audit.target, audit))
+    if not led:
+        return [*sentences, _nothing(result)]
+    methods = "; ".join(dict.fromkeys(str(bound.method) for bound in led.values()))
+    premises = (part for bound in led.values() for part in re.split(r"(?<=\.) ", bound.assumes))
+    assumed = " ".join(part for part in dict.fromkeys(premises) if not part.startswith("Nothing"))
+    alone = "Each claim holds on its own. " * (len(led) > 1)
+    return [*sentences, f"{alone}Method: {methods}. It assumes: {assumed or 'nothing beyond these rows.'}"]
+
+
+def _nothing(result: Certificate) -> str:
+    computed = {
+        name: b.value for name, b in result.bounds.items() if b.value is not None and b.kind != "heuristic"
+    }
+    first = "disagreement" if result.test_error is None else "held_out_error_rate"
+    missing = result.bounds[first if result.constant_error_rate is not None else "held_out_loss"]
+    why = f" For a bound on new rows: {missing.reason}" if missing.reason else ""
+    if not computed:
+        return f"No bound could be computed.{why}"
+    best = min(computed, key=computed.__getitem__)
+    return (
+        f"Every bound that was computed is vacuous: the tightest, {best}, is {at_most(computed[best])}, and "
+        f"always predicting the mean gives {number(result.constant_error)}.{why}"
+    )
+
+
+def _chart(result: Certificate) -> Chart | None:
+    useful = {LABELS.get(name, name): bound for name, bound in _useful(result).items()}
+    rates = {name: bound for name, bound in useful.items() if bound.is_rate}
+    errors = {name: bound for name, bound in useful.items() if not bound.is_rate}
+    return claims.chart(
+        [(rates, result.constant_error_rate, "Error rate"), (errors, result.constant_error, "Squared error")]
+    )
 
 
 def sections(result: Certificate) -> list[Section]:
-    given = {name: bound for name, bound in result.bounds.items() if bound.value is not None}
-    rows = [
-        [name, b.quantity, b.kind, at_most(b.value), number(b.ratio, 2), yes_no(b.vacuous)]
-        for name, b in given.items()
+    return [
+        _guarantees(result),
+        *(claims.shared_section(result.audit) if result.audit else ()),
+        *([_drift(result.drift_curve, result)] if result.drift_curve else ()),
+        *([_neighbours(result.neighbours)] if result.neighbours else ()),
+        *claims.record_section(result.record),
+        *_leftovers(result),
     ]
-    reasons: dict[str | None, list[str]] = {}
-    assumptions: dict[str, list[str]] = {}
-    for name, bound in result.bounds.items():
-        (
-            assumptions.setdefault(bound.assumes, [])
-            if name in given
-            else reasons.setdefault(bound.reason, [])
-        ).append(name)
-    text = [f"Not applicable: {', '.join(names)}. {reason}" for reason, names in reasons.items()]
+
+
+def _guarantees(result: Certificate) -> Section:
+    useful = _useful(result)
+    rows = [
+        [
+            name,
+            b.quantity,
+            claims.value_of(b),
+            claims.measured_of(b),
+            claims.confidence(b.level) if b.level else "certain",
+        ]
+        for name, b in useful.items()
+    ]
+    errors = {"training rows": result.train_error, "test rows": result.test_error}
+    measured = " and ".join(
+        f"{number(error)} on {name}" for name, error in errors.items() if error is not None
+    )
+    discrepancy = "" if result.gap is None else f": a cost discrepancy of {number(result.cost_discrepancy)}"
+    text = [f"Measured squared error is {measured}{discrepancy}."]
     if known := result.lipschitz:
-        text.insert(
-            0,
+        text.append(
             f"The Lipschitz constant of the {known.of} lies between {number(known.lower)} and "
             f"{at_most(known.upper)}; the product of norms is {at_most(known.product)}. Their norm at 0 is "
-            f"{number(known.at_zero)}, which Eq. 3.17 bounds by {at_most(known.at_zero_bound)}.",
+            f"{number(known.at_zero)}, which Eq. 3.17 bounds by {at_most(known.at_zero_bound)}."
         )
-    details = [f"Assumed by {', '.join(names)}: {assumed}" for assumed, names in assumptions.items()]
-    details += [
-        f"{name}: {', '.join(f'{key} = {number(v)}' for key, v in b.constants.items())}."
-        for name, b in given.items()
-    ]
-    table = Grid(["Bound", "On", "Kind", "Value", "× real", "Vacuous"], rows) if rows else None
-    return [
-        Section(f"Bounds for {result.model}", "certified", text, table, details, _bounds_chart(result)),
-        _neighbours(result.neighbours),
-    ]
+    details = [f"{name}. {claims.grounds(bound)} {_constants(bound)}" for name, bound in useful.items()]
+    table = Grid(["Bound", "On", "At most", "Measured", "Confidence"], rows) if rows else None
+    return Section(f"Bounds for {result.model}", "certified", text, table, details)
 
 
-def _bounds_chart(result: Certificate) -> Chart | None:
-    shown = {
-        name: b for name, b in result.bounds.items() if 0 < (b.value or 0) < 1e200 and b.kind != "heuristic"
-    }
-    shown.pop("held_out_error_rate", None)
+def _constants(bound: Bound) -> str:
+    shown = (f"{key} = {f'{v:,}' if isinstance(v, int) else number(v)}" for key, v in bound.constants.items())
+    return f"Constants: {', '.join(shown)}."
+
+
+def _drift(curve: DriftCurve, result: Certificate) -> Section:
+    stated = result.bounds["drift_error_rate"]
 
     def panel(axes: "Axes") -> None:
-        places, bounds = np.arange(len(shown)), shown.values()
-        axes.scatter(
-            [b.value or 0 for b in bounds],
-            places,
-            color=[RED if b.vacuous else GREEN for b in bounds],
-            marker="<",
-            s=45,
-            label="Bound",
-        )
-        axes.plot([b.measured or np.nan for b in bounds], places, "o", color="black", label="Measured")
-        if result.constant_error:
-            axes.axvline(result.constant_error, color=GREY, linestyle=":", label="Constant predictor")
-        axes.set_yticks(places, list(shown))
-        axes.set(xscale="log", xlabel="Squared error", ylim=(len(shown) - 0.5, -0.5))
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+        from matplotlib import ticker
+
+        axes.step(curve.distances, curve.error_rate, color=GREEN, where="pre", label="At most")
+        if stated.value is not None:
+            axes.plot(stated.constants["rho"], stated.value, "o", color="black", label="The stated drift")
+        axes.axhline(result.constant_error_rate or 0, color=GREY, linestyle=":", label="Constant answer")
+        axes.set(xlabel="Distance that each input may move", ylabel="Error rate on new rows", ylim=(0, 1))
+        axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+        axes.legend()
 
     reading = (
-        "Each triangle is a guarantee for the quantity that the dot measures. One to the right of the dotted "
-        "line is vacuous: it promises less than always predicting the mean achieves."
+        "The error rate that holds however each input is moved, up to a Euclidean distance in its units as "
+        f"given. Each point has {claims.confidence(result.level)} confidence for a distance that was chosen "
+        "beforehand; the curve as a whole does not."
     )
-    return Chart([panel], reading) if shown else None
+    return Section("If the inputs drift", "certified", chart=Chart([panel], reading), page_only=True)
+
+
+def _leftovers(result: Certificate) -> list[Section]:
+    vacuous = [
+        f"{name} {claims.value_of(b)}"
+        for name, b in result.bounds.items()
+        if b.vacuous and b.kind != "heuristic"
+    ]
+    text = [f"Vacuous, being above what a constant answer gets: {'; '.join(vacuous)}."] if vacuous else []
+    text += [
+        f"Only an order of magnitude: {name} {number(bound.value)}."
+        for name, bound in result.bounds.items()
+        if bound.kind == "heuristic" and bound.value is not None
+    ]
+    reasons: dict[str, list[str]] = {}
+    for name, bound in result.bounds.items():
+        if bound.reason:
+            reasons.setdefault(bound.reason, []).append(name)
+    text += [f"Not computed: {', '.join(names)}. {reason}" for reason, names in reasons.items()]
+    return [Section("Bounds that say nothing here", "certified", text)] if text else []
 
 
 def _neighbours(found: Neighbours) -> Section:

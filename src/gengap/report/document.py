@@ -24,6 +24,7 @@ class Chart:
     reading: str
     columns: int | None = None
     wide: bool = False  # whether it needs room for a legend beside it
+    heights: Sequence[float] = ()  # of each row of panels, in inches
 
 
 @dataclass(frozen=True)

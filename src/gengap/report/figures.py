@@ -35,11 +35,13 @@ STYLE: Any = {
 def figure(chart: Chart) -> Figure:
     columns = chart.columns or len(chart.panels)
     rows = max(-(-len(chart.panels) // columns), 1)
+    heights = chart.heights or [2.8] * rows
     width = (6.4, 8.4, 10.2, 12)[min(columns + chart.wide, 4) - 1]
     with mpl.rc_context(STYLE):
-        drawn = Figure(figsize=(width, 2.8 * rows + 0.6), layout="constrained")
-        for place, panel in enumerate(chart.panels, 1):
-            panel(drawn.add_subplot(rows, columns, place))
+        drawn = Figure(figsize=(width, sum(heights) + 0.6), layout="constrained")
+        grid = drawn.add_gridspec(rows, columns, height_ratios=heights)
+        for place, panel in enumerate(chart.panels):
+            panel(drawn.add_subplot(grid[place]))
     return drawn
 
 

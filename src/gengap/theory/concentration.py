@@ -5,16 +5,41 @@ from scipy import special
 
 from gengap.arrays import Array
 
+STAKES = np.array([0.03, 0.08, 0.2, 0.4, 0.7, 0.9, 0.99])
 
-def clopper_pearson(mistakes: int, rows: int, level: float) -> float:
+
+def clopper_pearson(mistakes: float, rows: float, level: float) -> float:
     """The exact one-sided binomial bound on an error rate."""
-    return 1.0 if mistakes == rows else float(special.betaincinv(mistakes + 1, rows - mistakes, level))
+    return 1.0 if mistakes >= rows else float(special.betaincinv(mistakes + 1, rows - mistakes, level))
 
 
-def empirical_bernstein(losses: Array, largest: float, level: float) -> float:
-    """Maurer and Pontil (2009), Theorem 4, for at least two losses in [0, largest]."""
-    rows, log = len(losses), np.log(2 / (1 - level))
+def empirical_bernstein(losses: Array, largest: float, level: float, times: float = 1) -> float:
+    """Maurer and Pontil (2009), Theorem 4, for at least two losses in [0, largest], each counted `times`."""
+    rows = len(losses) * times
+    log = np.log(2 / (1 - level))
     bound = (
         losses.mean() + np.sqrt(2 * losses.var(ddof=1) * log / rows) + 7 * largest * log / (3 * (rows - 1))
     )
     return float(min(bound, largest))
+
+
+def betting_bound(shares: Array, level: float, times: float = 1) -> float:
+    """On the mean of independent values in [0, 1], each counted so many `times`.
+
+    If the mean is at least m, the wealth Π(1 + λ(m − x)/(1 − m)) has an expectation of at most 1 for any
+    stake λ in [0, 1], and so has its average over stakes. By Markov's inequality it then seldom reaches
+    1/(1 − level). This is the betting argument of Waudby-Smith and Ramdas (2024), with fixed stakes, so
+    that the order of the values does not matter.
+    """
+    values, counts = np.unique(shares, return_counts=True)
+    enough = np.log(len(STAKES) / (1 - level))
+    low = float(shares.mean())
+    high = 1.0
+    while high - low > 1e-10:
+        middle = (low + high) / 2
+        logs = np.log1p(STAKES[:, None] * (middle - values) / (1 - middle)) @ (times * counts)
+        if special.logsumexp(logs) >= enough:
+            high = middle
+        else:
+            low = middle
+    return high

@@ -1,0 +1,55 @@
+"""The certificate that joins an analysis."""
+
+import math
+
+from gengap.certificates.audit import Asked
+from gengap.certificates.certificate import Certificate, certificate_of
+from gengap.certificates.evidence import Evidence, Premises
+from gengap.certificates.sampling import draws_of
+from gengap.certificates.subjects import Sets, last_layer, whole_model
+from gengap.errors import InputError
+from gengap.intake import Intake
+from gengap.learners.base import Fit
+
+QUICK_MULTIPLICATIONS = 2e10  # in all pairs of rows: a second or so
+QUICK_WEIGHTS = 1e6
+
+
+def _is_quick(rows: Intake, test_rows: int) -> bool:
+    data = rows.train.data
+    width = data.inputs.width
+    if rows.model:
+        width = max(width, math.prod(rows.model.picture or ()))
+    if rows.model and rows.head:
+        if rows.model.takes == "array" and rows.model.adapter.size() > QUICK_WEIGHTS:
+            return False
+        width = max(width, data.raw.width if data.raw else 0)
+    return (len(data) + test_rows) ** 2 * (width + 50) / 2 <= QUICK_MULTIPLICATIONS
+
+
+def certify_alongside(rows: Intake, fit: Fit, wanted: bool | None) -> tuple[Certificate | None, str | None]:
+    """The certificate that joins an analysis, or why there is none. With `wanted` None, only if quick."""
+    test = rows.test
+    if wanted is False:
+        return None, "They were turned off."
+    if test is None:
+        if wanted:
+            raise InputError("Bounds are about test rows: give --test.")
+        return None, "They need a test set: give --test."
+    layer = fit.layer()
+    if layer is None and rows.head is None:
+        reason = f"Bounds are for a network or a ridge layer, not for {fit.learner.name}."
+        if wanted:
+            raise InputError(reason)
+        return None, reason
+    if wanted is None and not _is_quick(rows, len(test)):
+        return None, "They would be slow here: ask for them with --bounds, or run gengap certify."
+    sets = Sets(rows.train, test)
+    if rows.model and rows.head:
+        subject = whole_model(rows.model, rows.head, sets, 2.0 if wanted else 0.5, fit.settings.seed)
+    else:
+        assert layer is not None
+        subject = last_layer(layer, sets, "features" if rows.model else "inputs")
+    level = fit.settings.level
+    known = Evidence(subject, Premises(level), draws_of(test, rows.train, rows.equal_rows, rows.notes))
+    return certificate_of(known, Asked(level)), None

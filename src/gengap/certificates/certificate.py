@@ -1,0 +1,86 @@
+"""The result of `certify`, and how it is put together from the evidence."""
+
+from dataclasses import dataclass, replace
+
+from gengap.certificates.audit import Asked, Audit, audit_rows
+from gengap.certificates.bounds import RECIPES
+from gengap.certificates.claims import Bound
+from gengap.certificates.evidence import Evidence
+from gengap.certificates.held_out import DriftCurve, drift_curve
+from gengap.certificates.lipschitz import Lipschitz
+from gengap.certificates.neighbours import Neighbours, describe_neighbours
+from gengap.certificates.record import Record
+from gengap.errors import Caution, InputError
+from gengap.intake.predictions import Predictions
+from gengap.results import Result
+
+
+@dataclass(frozen=True)
+class Certificate(Result):
+    """The answer of `certify`. docs/certify.md describes every field."""
+
+    model: str
+    reading: str  # which function of the model's outputs is certified
+    train_rows: int
+    test_rows: int
+    level: float
+    train_error: float | None  # None without training rows
+    test_error: float | None  # None for unlabelled test rows
+    gap: float | None
+    cost_discrepancy: float | None  # Eq. 1.15, which is the absolute gap
+    constant_error: float  # of the best constant predictor
+    constant_error_rate: float | None
+    lipschitz: Lipschitz | None
+    bounds: dict[str, Bound]
+    audit: Audit | None  # of the predictions for the test rows
+    drift_curve: DriftCurve | None
+    neighbours: Neighbours | None
+    record: Record | None
+    warnings: tuple[Caution, ...]
+    notes: tuple[str, ...]
+
+
+def _audit(known: Evidence, asked: Asked) -> Audit | None:
+    if isinstance(known.sampling, str):
+        if asked.target_score is not None:
+            raise InputError(f"The target cannot be checked. {known.sampling}")
+        return None
+    test = known.test
+    classes = known.subject.classes
+    truth, predicted = (known.test_y.argmax(1), test.chosen) if classes else (known.test_y, test.f)
+    rows = Predictions(test.data.name, truth, predicted, classes)
+    # The stated range is of squared errors.
+    rooted = asked.metric == "absolute_error" and asked.loss_range
+    return audit_rows(rows, known.sampling, replace(asked, loss_range=rooted**0.5) if rooted else asked)
+
+
+def certificate_of(known: Evidence, asked: Asked) -> Certificate:
+    subject = known.subject
+    audit = _audit(known, asked)
+    neighbours = None
+    if subject.train is not None and subject.space is not None:
+        neighbours = describe_neighbours(subject, *known.nearest, asked.level)
+    refusals = (
+        [Caution("no-lipschitz", subject.refusal, harmless=not subject.space)] if subject.refusal else []
+    )
+    return Certificate(
+        model=subject.name,
+        reading=subject.reading,
+        train_rows=0 if subject.train is None else len(subject.train.f),
+        test_rows=len(subject.test.f),
+        level=asked.level,
+        train_error=known.train_error,
+        test_error=known.test.error,
+        gap=known.gap,
+        cost_discrepancy=None if known.gap is None else abs(known.gap),
+        constant_error=known.constant_error,
+        constant_error_rate=known.constant_rate if subject.classes else None,
+        lipschitz=subject.function.lipschitz if subject.function else None,
+        bounds={name: recipe.bound(known) for name, recipe in RECIPES.items()},
+        audit=audit,
+        drift_curve=drift_curve(known),
+        neighbours=neighbours,
+        record=None,
+        warnings=tuple(refusals),
+        notes=(),
+    )

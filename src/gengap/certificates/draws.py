@@ -1,0 +1,91 @@
+"""Held-out rows as draws from the data to come, and the bounds that they give on it."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.certificates.claims import INDEPENDENT, INDEPENDENT_GROUPS, Found, NotApplicable
+from gengap.theory.concentration import betting_bound, clopper_pearson, empirical_bernstein
+
+
+@dataclass(frozen=True)
+class Draws:
+    """`suspect` rows repeat another, or were seen in training. They count only where that raises a bound.
+
+    Dropping them all would hide a hard case that really is common.
+    """
+
+    suspect: Array
+    groups: Array | None = None
+
+    @classmethod
+    def of(cls, suspect: Array, groups: Array | None) -> Self:
+        alone = groups is None or len(np.unique(groups)) == len(groups)
+        return cls(suspect, None if alone else groups)
+
+    @property
+    def units(self) -> int:
+        return len(self.suspect if self.groups is None else np.unique(self.groups))
+
+    @property
+    def assumes(self) -> str:
+        return INDEPENDENT if self.groups is None else INDEPENDENT_GROUPS
+
+    def within(self, chosen: Array) -> "Draws":
+        return Draws(self.suspect[chosen], None if self.groups is None else self.groups[chosen])
+
+    def _by_unit(self, values: Array, counted: Array | slice = slice(None)) -> Array:
+        if self.groups is None:
+            return values[counted]
+        _, places, sizes = np.unique(self.groups[counted], return_inverse=True, return_counts=True)
+        return np.bincount(places, values[counted]) / sizes
+
+    def _found(self, value: float, values: Array, constants: dict[str, float], method: str) -> Found:
+        return Found(value, constants, method, float(self._by_unit(values).mean()), self.assumes)
+
+    def _over_groups(
+        self, values: Array, counted: Array, largest: float, level: float, times: float
+    ) -> Found:
+        means = self._by_unit(values, counted)
+        value = largest * betting_bound(np.minimum(means / (largest or 1), 1), level, times)
+        return self._found(value, values, {"groups": len(means)}, "betting over groups")
+
+    def rate(self, events: Array, level: float, times: float = 1) -> Found:
+        """On the share of rows with an event. `times` asks what so many times these rows would give."""
+        counted = events | ~self.suspect
+        if not counted.any():
+            raise NotApplicable("No test row counts toward it.")
+        if self.groups is not None:
+            return self._over_groups(events * 1.0, counted, 1.0, level, times)
+        mistakes = int(events.sum())
+        rows = int(counted.sum())
+        value = clopper_pearson(mistakes * times, rows * times, level)
+        return self._found(value, events, {"mistakes": mistakes, "rows": rows}, "Clopper–Pearson")
+
+    def mean(self, losses: Array, largest: float, level: float, times: float = 1) -> Found:
+        """On the mean of losses from 0 to `largest`."""
+        if (~self.suspect).sum() < 2:
+            raise NotApplicable("It needs at least two test rows.")
+        counted = ~self.suspect | (losses > losses[~self.suspect].mean())
+        if self.groups is not None:
+            return self._over_groups(losses, counted, largest, level, times)
+        value = empirical_bernstein(losses[counted], largest, level, times)
+        return self._found(
+            value, losses, {"range": largest, "rows": int(counted.sum())}, "empirical Bernstein"
+        )
+
+    def quantile(self, errors: Array, share: float, level: float) -> Found:
+        """The least of the errors that `share` of future ones stay within.
+
+        Each larger candidate passes if a smaller one does, so the search costs no confidence.
+        """
+        ordered = np.unique(errors)
+        place = bisect_left(ordered, True, key=lambda top: self.rate(errors > top, level).value <= 1 - share)
+        if place == len(ordered):
+            raise NotApplicable(f"The test rows are too few for the {100 * share:g}% quantile.")
+        found = self.rate(errors > ordered[place], level)
+        at = bisect_left(ordered, True, key=lambda top: self._by_unit((errors <= top) * 1.0).mean() >= share)
+        return found._replace(value=float(ordered[place]), measured=float(ordered[at]))

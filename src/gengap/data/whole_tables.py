@@ -1,0 +1,52 @@
+"""A small table of results, from a frame, a mapping of columns, or files of any kind."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gengap.data import files, tables
+from gengap.data.options import ReadOptions
+from gengap.data.table_files import READERS
+from gengap.data.tables import Table
+from gengap.data.tensors import read_arrays
+
+
+def _by_columns(table: Table) -> Table:
+    """A JSON object of whole columns arrives as one record, of lists or of fields such as n.0 and n.1."""
+    if len(table) != 1:
+        return table
+    columns: dict[str, list[Any]] = {}
+    for name, array in table.columns.items():
+        (cell,) = array.to_pylist()
+        if isinstance(cell, list):
+            columns[name] = cell
+        elif numbered := re.fullmatch(r"(.+)\.\d+", name):
+            columns.setdefault(numbered[1], []).append(cell)
+    if len({len(cells) for cells in columns.values()}) != 1:
+        return table
+    return Table(table.name, {name: tables.as_column(cells) for name, cells in columns.items()}, table.notes)
+
+
+def open_table(source: Any, name: str, options: ReadOptions) -> Table:
+    if tables.is_frame(source):
+        return tables.from_frame(source, name)
+    if isinstance(source, Mapping):
+        whole = {str(key): tables.as_column([np.asarray(value).tolist()]) for key, value in source.items()}
+        return _by_columns(Table(name, whole))
+    parts = []
+    for path in files.expand(source):
+        kind = files.file_kind(path)
+        if kind in files.TABLES:
+            parts.append(_by_columns(READERS[kind](path, options)))
+        else:
+            arrays = read_arrays(path, kind, options.get("trust", False))
+            whole = {
+                key: pa.array([rows.read(slice(0, len(rows))).tolist()])
+                for key, rows in arrays.items()
+                if rows.shape
+            }
+            parts.append(_by_columns(Table(str(path), whole)))
+    return parts[0] if len(parts) == 1 else tables.join(parts, str(source))

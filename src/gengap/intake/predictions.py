@@ -1,0 +1,204 @@
+"""Labels and predictions of any model, from arrays or from a table of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.data import files, tables
+from gengap.data.cells import category
+from gengap.data.columns import ColumnReader
+from gengap.data.encoding import find_column, names_groups
+from gengap.data.labels import tidy_labels
+from gengap.data.options import ReadOptions, as_list
+from gengap.data.roles import LABEL_WORDS, words
+from gengap.data.tables import Table
+from gengap.data.targets import Task, is_one_hot
+from gengap.data.whole_tables import open_table
+from gengap.errors import Caution, InputError, listing, option
+from gengap.intake.class_names import distinct_names, match_classes, spelling
+from gengap.intake.task import task_by_labels
+from gengap.notes import Notes
+
+TRUE_WORDS = {*LABEL_WORDS, "true", "truth", "actual", "gold", "observed", "outcome", "ytrue"}
+PREDICTED_WORDS = {"pred", "preds", "predicted", "prediction", "predictions", "guess", "yhat", "hat", "ypred"}
+CHANCE_WORDS = {"prob", "proba", "probability", "score", "confidence"}
+MOST_SLICES = 200
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Each row's index into `classes`; or numbers (rows, outputs)."""
+
+    name: str
+    truth: Array
+    predicted: Array
+    classes: Sequence[str] | None
+    slices: Mapping[str, Array] = field(default_factory=dict)  # a text for each row
+    groups: Array | None = None
+    cautions: tuple[Caution, ...] = ()
+
+
+@dataclass(frozen=True)
+class Given:
+    """The arrays as the user has them."""
+
+    name: str
+    truth: Array
+    predicted: Array
+    slices: dict[str, Array]
+    groups: Array | None
+    cautions: tuple[Caution, ...] = ()
+
+
+def _column(table: Table, given: Any, found: list[str], what: str, setting: str) -> str:
+    if given is not None:
+        if not isinstance(given, str | int):
+            raise InputError(f"With a table, {option(setting)} names one of its columns.")
+        return find_column(given, table)
+    if len(found) != 1:
+        doubt = f"could be any of {listing(found)}" if found else f"is none of {listing(table.columns, 20)}"
+        raise InputError(f"In {table.name}, the column of {what} {doubt}. Name it with {option(setting)}.")
+    return found[0]
+
+
+def _from_table(
+    source: Any, predicted: Any, by: Any, groups: Any, options: ReadOptions, notes: Notes
+) -> Given:
+    table = open_table(source, "The predictions", options)
+    notes.add(*table.notes)
+    reader = ColumnReader(table, options)
+    guesses = [
+        name for name in table.columns if words(name) & PREDICTED_WORDS and not words(name) & CHANCE_WORDS
+    ]
+    guess = _column(table, predicted, guesses, "predictions", "predicted")
+    labels = [name for name in table.columns if words(name) & TRUE_WORDS and name not in (guess, *guesses)]
+    (target, *more) = as_list(options.get("target")) or [None]
+    label = _column(table, target, labels, "true labels", "target")
+    if more or label == guess:
+        raise InputError("An audit needs one column of true labels, and another of predictions.")
+    notes.add(f"The true labels are in {label!r}, and the predictions in {guess!r}.")
+
+    def text(name: str | int) -> Array:
+        return reader.read(find_column(name, table), "text").values
+
+    columns = [reader.read(name) for name in (label, guess)]
+    kinds = {column.kind for column in columns}
+    values = [column.values for column in columns]
+    if kinds == {"truth"} and not (set(text(guess)) & set(text(label))):
+        notes.add("Yes and true are read as 1, and no and false as 0.")
+    elif kinds == {"truth"} or kinds & {"text", "date"}:
+        values = [text(label), text(guess)]
+    slices = {find_column(name, table): text(name) for name in as_list(by)} if _are_names(by) else _slices(by)
+    used = {label, guess, *slices}
+    cautions = [
+        Caution(
+            "repeated-identifier",
+            f"{name!r} names the same thing in several rows. If so the rows are not independent, and the "
+            f"bounds are false unless you give {option('groups', name)}.",
+        )
+        for name in table.columns
+        if groups is None and name not in used and names_groups(name, table)
+    ]
+    grouping = text(groups) if isinstance(groups, str) else None if groups is None else tidy_labels(groups)
+    return Given(table.name, values[0], values[1], slices, grouping, tuple(cautions))
+
+
+def _are_names(by: Any) -> bool:
+    """Column names, and not one value a row."""
+    is_list = isinstance(by, list | tuple) and all(isinstance(name, str) for name in by)
+    return by is None or isinstance(by, str) or is_list
+
+
+def _slices(by: Any) -> dict[str, Array]:
+    if by is None:
+        return {}
+    if isinstance(by, Mapping) or tables.is_frame(by):
+        return {str(name): tidy_labels(by[name]) for name in (by if isinstance(by, Mapping) else by.columns)}
+    return {str(getattr(by, "name", None) or "by"): tidy_labels(by)}
+
+
+def given_as(y: Any, predicted: Any, by: Any, groups: Any, options: ReadOptions, notes: Notes) -> Given:
+    is_table = files.is_path(y) or tables.is_frame(y) or isinstance(y, Mapping)
+    if is_table and (predicted is None or isinstance(predicted, str | int)):
+        return _from_table(y, predicted, by, groups, options, notes)
+    if predicted is None or any(map(files.is_path, (y, predicted, by, groups))):
+        raise InputError("Give the true labels and the predictions as arrays, or one table that holds both.")
+    grouping = None if groups is None else tidy_labels(groups)
+    return Given("The predictions", tidy_labels(y), tidy_labels(predicted), _slices(by), grouping)
+
+
+def _absent(values: Array) -> Array:
+    gone = values == "" if values.dtype == object else ~np.isfinite(values)
+    return np.asarray(gone.reshape(len(values), -1).any(1))
+
+
+def _check(given: Given) -> None:
+    rows = len(given.truth) if given.truth.ndim else 0
+    if not rows:
+        raise InputError(f"{given.name} has no rows.")
+    needed = {"true label": given.truth, "prediction": given.predicted, "group": given.groups}
+    for what, values in (*needed.items(), *((f"value of {name!r}", v) for name, v in given.slices.items())):
+        if values is None:
+            continue
+        flat = what not in ("true label", "prediction")
+        if values.shape[:1] != (rows,) or values.ndim > 2 - flat or not values.size:
+            raise InputError(
+                f"Each of the {rows:,} rows needs one {what}, but they have shape {values.shape}."
+            )
+        if what in needed and (absent := _absent(values)).any():
+            raise InputError(
+                f"{given.name} lacks a {what} in {absent.sum():,} row(s), the first in data row "
+                f"{absent.argmax() + 1}. Leaving out rows could make a bound false, so fill them in or "
+                "remove them yourself."
+            )
+
+
+def _slice_names(column: str, values: Array) -> Array:
+    names, places = distinct_names(values)
+    spellings: dict[str, str] = {}
+    names = [
+        spellings.setdefault(category(name), name) if name not in ("", "nan") else "(missing)"
+        for name in names
+    ]
+    if len(set(names)) > MOST_SLICES:
+        raise InputError(
+            f"{column!r} has {len(set(names)):,} values, and at most {MOST_SLICES} can be slices. Put them "
+            "in ranges first."
+        )
+    return np.array(names, object)[places]
+
+
+def _task(given: Given, notes: Notes) -> Task:
+    truth = given.truth
+    if truth.ndim > 1:
+        return "classification" if is_one_hot(truth) else "regression"
+    if object in (truth.dtype, given.predicted.dtype) or given.predicted.ndim > 1:
+        return "classification"
+    if (given.predicted % 1 != 0).any() and len(np.unique(truth)) > 2:
+        return "regression"
+    return (
+        "classification"
+        if len(np.unique(truth)) <= 2 and not (truth % 1).any()
+        else task_by_labels(truth, notes)
+    )
+
+
+def prepare_predictions(given: Given, task: Task, notes: Notes) -> Predictions:
+    _check(given)
+    slices = {name: _slice_names(name, values) for name, values in given.slices.items()}
+    groups = None
+    if given.groups is not None:
+        names, places = distinct_names(given.groups)
+        groups = np.unique([spelling(name) for name in names], return_inverse=True)[1][places]
+    if (_task(given, notes) if task == "auto" else task) == "classification":
+        classes, truth, predicted = match_classes(given.truth, given.predicted, notes)
+        return Predictions(given.name, truth, predicted, classes, slices, groups, given.cautions)
+    if object in (given.truth.dtype, given.predicted.dtype) or given.truth.shape != given.predicted.shape:
+        raise InputError("For numbers, the true labels and the predictions must be numbers of one shape.")
+    truth, predicted = (
+        values.astype(float).reshape(len(values), -1) for values in (given.truth, given.predicted)
+    )
+    return Predictions(given.name, truth, predicted, None, slices, groups, given.cautions)

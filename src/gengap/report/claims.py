@@ -1,0 +1,157 @@
+"""Bounds in words, tables and charts, for `audit` and `certify` alike."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gengap.certificates.audit import Audit, Target
+from gengap.certificates.claims import Bound
+from gengap.certificates.record import Record
+from gengap.report.axes import GREEN, GREY, literal
+from gengap.report.document import Chart, Grid, Section
+from gengap.report.wording import at_most, number, percent, printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+CHARTED = 24  # bounds in one panel
+LONGEST_LABEL = 48
+
+
+def confidence(level: float | None) -> str:
+    return f"{100 * (level or 0):.6g}%"
+
+
+def value_of(bound: Bound) -> str:
+    """Rounded away from the measured value, so that what is shown is still a bound."""
+    assert bound.value is not None
+    if not bound.is_rate:
+        return at_most(bound.value)
+    if bound.side == "lower":
+        return percent(math.floor(1000 * bound.value) / 1000)
+    return (
+        percent(math.ceil(1000 * bound.value) / 1000)
+        if bound.value >= 0.01
+        else f"{at_most(100 * bound.value)}%"
+    )
+
+
+def measured_of(bound: Bound) -> str:
+    if bound.is_rate and bound.measured and bound.measured < 0.01:
+        return f"{number(100 * bound.measured)}%"
+    return percent(bound.measured) if bound.is_rate else number(bound.measured)
+
+
+def limit_of(bound: Bound) -> str:
+    return f"{'at least' if bound.side == 'lower' else 'at most'} {value_of(bound)}"
+
+
+def future_claim(bound: Bound, quantity: str, rows: str, where: str = "on new rows") -> str:
+    measured = "" if bound.measured is None else f" On {rows} it is {measured_of(bound)}."
+    return (
+        f"With {confidence(bound.level)} confidence, the {quantity} {where} is {limit_of(bound)}.{measured}"
+    )
+
+
+def grounds(bound: Bound) -> str:
+    return f"Method: {bound.method}. It assumes: {bound.assumes}"
+
+
+def target_sentence(target: Target, audit: Audit) -> str:
+    name = target.metric.replace("_", " ")
+    score = f"{100 * target.score:.6g}%" if audit.task == "classification" else f"{target.score:g}"
+    article = "A" if name.startswith("s") else "An"
+    wanted = f"{article} {name} of {'at least' if target.metric == 'accuracy' else 'at most'} {score}"
+    if target.certified:
+        return f"{wanted} is certified."
+    if math.isinf(target.rows_needed):
+        return f"{wanted} is not certified. More test rows would not help, since these do not beat it."
+    grouped = ", in groups like these" if audit.groups else ""
+    return (
+        f"{wanted} is not certified. It would take a fresh test set of about {target.rows_needed:,.0f} "
+        f"rows{grouped}, if that scored as well as this one."
+    )
+
+
+def shared_section(audit: Audit) -> list[Section]:
+    if not audit.together:
+        return []
+    bounds = [audit.bounds[name] for name in audit.together]
+    rows = [
+        [
+            bound.quantity[0].upper() + bound.quantity[1:],
+            f"{bound.constants.get('groups', bound.constants.get('rows', 0)):,}"
+            if bound.constants
+            else "too few",
+            measured_of(bound),
+            "none" if bound.value is None else limit_of(bound),
+        ]
+        for bound in bounds
+    ]
+    table = Grid(["Quantity", "Groups" if audit.groups else "Rows", "Measured", "On new rows"], rows)
+    text = (
+        f"All {len(rows):,} of these hold together, with {confidence(audit.level)} confidence: they share "
+        "the risk equally (Bonferroni)."
+    )
+    return [Section("Class by class, and slice by slice", "certified", [text], table)]
+
+
+def record_section(record: Record | None) -> list[Section]:
+    if record is None:
+        return []
+    rows = [[one.role.capitalize(), one.name, f"its {one.of}", one.sha256] for one in record.digests]
+    table = Grid(["What", "Name", "Digest of", "SHA-256"], rows)
+    text = [f"Made on {record.date}, with gengap {record.version}."]
+    return [Section("What this is about", "measured", text, table, page_only=True)]
+
+
+def _label(name: str) -> str:
+    text = printable(name)
+    return literal(text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…")
+
+
+def _panel(bounds: Mapping[str, Bound], baseline: float | None, label: str) -> Callable[["Axes"], None]:
+    def draw(axes: "Axes") -> None:
+        from matplotlib import ticker
+
+        first = next(iter(bounds.values()))
+        places = np.arange(len(bounds))
+        values = np.array([bound.value for bound in bounds.values()], float)
+        measured = np.array([bound.measured for bound in bounds.values()], float)
+        axes.hlines(places, np.where(np.isnan(measured), values, measured), values, color=GREEN, linewidth=1)
+        marker, words = (">", "At least") if first.side == "lower" else ("<", "At most")
+        axes.plot(values, places, marker, color=GREEN, markersize=8, label=words, clip_on=False)
+        if not np.isnan(measured).all():
+            axes.plot(measured, places, "o", color="black", markersize=4, label="Measured", clip_on=False)
+        if baseline and baseline < 4 * values.max():
+            axes.axvline(baseline, color=GREY, linestyle=":", label="Constant answer")
+        axes.set_yticks(places, list(map(_label, bounds)))
+        axes.set(xlabel=label, ylim=(len(bounds) - 0.5, -0.5))
+        if first.side == "lower":
+            axes.set_xlim(right=1)
+        else:
+            axes.set_xlim(left=0)
+        if first.is_rate:
+            axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+
+    return draw
+
+
+def chart(panels: Sequence[tuple[Mapping[str, Bound], float | None, str]]) -> Chart | None:
+    """Each panel has bounds by their labels, what a constant answer gets, and the name of its axis."""
+    drawn = []
+    heights = []
+    cut = False
+    for bounds, baseline, label in panels:
+        useful = {name: one for name, one in bounds.items() if one.value is not None and not one.vacuous}
+        if useful:
+            shown = dict(list(useful.items())[:CHARTED])
+            drawn.append(_panel(shown, baseline, label))
+            heights.append(0.8 + 0.22 * len(shown))
+            cut = cut or len(shown) < len(useful)
+    reading = "Each triangle is a guarantee, and the dot beside it what was measured."
+    reading += f" A panel shows only its first {CHARTED}; the table has them all." * cut
+    return Chart(drawn, reading, columns=1, wide=True, heights=heights) if drawn else None

@@ -1,0 +1,163 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics
+from support import codes
+
+from gengap import InputError, audit
+from gengap.theory.concentration import betting_bound
+
+Y = np.arange(600) % 3
+GUESSES = np.where(np.arange(600) % 11 == 0, 0, Y)
+NAMES = np.array(["cat", "dog", "hen"])
+REGIONS = np.array(["north", "<b>south"])[np.arange(600) // 400]
+
+
+def values(result):
+    return [bound.value for bound in result.bounds.values()]
+
+
+def test_every_bound_against_scipy_and_scikit_learn():
+    result = audit(NAMES[Y], NAMES[GUESSES], by={"region": REGIONS})
+    wrong = Y != GUESSES
+
+    def upper(events, level):
+        return stats.binomtest(events.sum(), len(events), alternative="less").proportion_ci(level).high
+
+    shared = 1 - 0.05 / 8
+    assert (
+        result.bounds["error_rate"].value == pytest.approx(upper(wrong, 0.95)) and len(result.together) == 8
+    )
+    assert result.bounds["error_rate[region=north]"].value == pytest.approx(upper(wrong[:400], shared))
+    precisions, recalls, *_ = metrics.precision_recall_fscore_support(Y, GUESSES)
+    for place, name in enumerate(NAMES):
+        for what, rows, own in (("recall", Y, recalls), ("precision", GUESSES, precisions)):
+            bound = result.bounds[f"{what}[{name}]"]
+            assert bound.value == pytest.approx(1 - upper(wrong[rows == place], shared))
+            assert bound.measured == pytest.approx(own[place]) and bound.side == "lower"
+
+
+def test_classes_and_slices_hold_together_at_the_level(rng):
+    failures = np.zeros(2)
+    for _ in range(300):
+        y = rng.integers(2, size=400)
+        result = audit(y, y ^ (rng.random(400) < 0.2), by=rng.integers(3, size=400), level=0.8)
+        false = {
+            name: bound.value > 0.8 if bound.side == "lower" else bound.value < 0.2
+            for name, bound in result.bounds.items()
+        }
+        failures += false["error_rate"], any(false[name] for name in result.together)
+    assert (failures / 300 < 0.2 + 0.04).all() and (failures > 10).all()
+
+
+@pytest.mark.parametrize("chances", [(0.01, 0.04), (0.2, 0.8), (20, 80)])
+def test_groups_keep_the_level_where_rows_would_not(chances, rng):
+    groups = np.repeat(np.arange(30), 20)
+    failures = np.zeros(2)
+    for _ in range(150):
+        wrong = rng.random(600) < rng.beta(*chances, 30)[groups]
+        found = [
+            audit(Y % 2, Y % 2 ^ wrong, groups=by, level=0.9).bounds["error_rate"] for by in (groups, None)
+        ]
+        failures += [bound.value < 0.2 for bound in found]
+    assert failures[0] <= 15 and (failures[1] > 30 or chances[0] > 1)
+
+
+def test_groups_weigh_equally():
+    result = audit([0, 1] * 50, [1, 0] * 49 + [0, 1], groups=["big"] * 98 + ["a", "b"])
+    assert result.bounds["error_rate"].measured == pytest.approx(1 / 3) and result.groups == 3
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=30), st.floats(0.5, 0.999))
+def test_the_betting_bound_is_above_the_mean_and_grows_with_the_values(shares, level):
+    shares = np.array(shares)
+    assert (
+        shares.mean() <= betting_bound(shares, level) <= betting_bound(np.sqrt(shares), level) + 1e-9 <= 1.001
+    )
+
+
+def test_numbers_keep_the_level(rng):
+    failures = np.zeros(2)
+    for _ in range(200):
+        y = rng.normal(size=150)
+        result = audit(y, y + rng.laplace(size=150), metric="absolute_error", loss_range=2, level=0.8)
+        failures += np.array(values(result)) < [1 - np.exp(-2), np.log(10)]
+    assert failures[0] <= 40 and 10 < failures[1] <= 48
+
+
+def test_the_quantile_is_an_order_statistic():
+    errors = np.arange(1, 201) + 0.5
+    result = audit(errors, 2 * errors)
+    assert result.bounds["error_quantile"].value == errors[int(stats.binom.ppf(0.95, 200, 0.9))]
+    assert "loss_range" in result.bounds["squared_error"].reason
+    assert "too few" in audit(errors[:28], errors[:28]).bounds["error_quantile"].reason
+
+
+def test_the_rows_that_a_target_needs():
+    def target(rows, score):
+        y = np.arange(rows) % 2
+        return audit(y, y ^ (np.arange(rows) % 25 == 0), target_score=score).target
+
+    needed = target(200, 0.95).rows_needed
+    assert (
+        target(25 * (needed // 25 + 1), 0.95).certified
+        and not target(25 * (needed // 25 - 1), 0.95).certified
+    )
+    assert target(200, 0.97).rows_needed == np.inf and target(200, 0.9).certified
+    assert audit(Y, GUESSES, metric="error_rate", target_score=0.1).target.certified
+
+
+@pytest.mark.parametrize(
+    ("y", "predicted"),
+    [
+        (Y, GUESSES.astype(float)),
+        (Y.astype(str), GUESSES * 1.0),
+        (Y, np.eye(3)[GUESSES]),
+        (np.eye(3)[Y], GUESSES),
+        (NAMES[Y], np.char.upper(NAMES)[GUESSES]),
+        (pd.Series(NAMES[Y], dtype="category"), NAMES[GUESSES].tolist()),
+    ],
+)
+def test_forms_of_labels(y, predicted):
+    assert values(audit(y, predicted)) == values(audit(Y, GUESSES))
+
+
+@pytest.mark.parametrize("pair", [("True", "False"), ("yes", "no"), ("1.0", "0.0")])
+def test_the_command_and_its_page(run, pair):
+    y, guesses = Y % 2, GUESSES % 2
+    frame = pd.DataFrame({"y_true": y, "y_pred": np.where(guesses, *pair), "region": REGIONS})
+    frame.to_csv("p.csv", sep=";")
+    printed = json.loads(run("audit", "p.csv", "--by", "Region", "--report", "p.html", "--json").stdout)
+    assert [bound["value"] for bound in printed["bounds"].values()] == values(audit(y, guesses, by=REGIONS))
+    page = Path("p.html").read_text(encoding="utf-8")
+    assert "<b>south" not in page and "<svg" in page and printed["record"]["digests"][0]["sha256"] in page
+
+
+def test_a_repeating_identifier_is_pointed_out():
+    frame = pd.DataFrame({"patient": np.arange(600) // 6, "label": Y, "guess": GUESSES})
+    assert codes(audit(frame)) == {"repeated-identifier"} and not codes(audit(frame, groups="patient"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "cause"),
+    [
+        ((Y, GUESSES[1:]), {}, "600 rows needs one prediction"),
+        ((Y, np.r_[np.nan, GUESSES[1:]]), {}, "data row 1"),
+        ((Y % 2, np.linspace(0, 1, 600)), {}, "probabilities"),
+        ((NAMES[Y], GUESSES), {}, "Write them alike"),
+        ((Y, GUESSES), {"by": np.arange(600)}, "ranges"),
+        ((Y, GUESSES), {"target_score": 95}, "between 0 and 1"),
+        ((Y, GUESSES), {"metric": "f1"}, "error_rate"),
+        ((Y + 0.5, GUESSES), {"target_score": 1}, "loss_range"),
+        (({"label": Y, "pred_a": Y, "pred_b": Y},), {}, "'pred_a'.*'pred_b'"),
+    ],
+)
+def test_refusals(arguments, options, cause):
+    with pytest.raises(InputError, match=cause):
+        audit(*arguments, **options)
