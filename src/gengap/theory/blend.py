@@ -20,7 +20,7 @@ MOST_WEIGHT = 0.85
 DISAGREEMENT_DOUBT = 0.5  # of the amount by which the measured curve is the gloomier
 RATE_EXPONENT = 1.5  # where most of the targets is explained, error rates go as this power of the error
 RESCALED_SHARE = 0.7  # of the weight that is left; the measured error rates have the rest
-RATE_SHAPE_ERROR = 0.28  # of the forecast change in log error rate
+RATE_SHAPE_ERROR = 0.33  # of the forecast change in log error rate
 FEW_A_CLASS = 2  # over the rows a class, it adds to that on the hopeful side
 
 
