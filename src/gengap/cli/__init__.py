@@ -30,6 +30,10 @@ class Refusal(click.ClickException):
 class Commands(click.Group):
     """Ends every foreseeable failure with one line and no traceback."""
 
+    def main(self, *args: Any, **settings: Any) -> Any:
+        """On Windows, Click would expand a quoted pattern into several arguments."""
+        return super().main(*args, **{**settings, "windows_expand_args": False})
+
     def invoke(self, ctx: click.Context) -> Any:
         token = on_command_line.set(True)
         try:

@@ -83,7 +83,11 @@ dialect = combine(
         "--dates", type=click.Choice(["dmy", "mdy"]), help="The order in 01/02/2024. Default: detected."
     ),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    click.option("--trust", is_flag=True, help="Allow unpickling, which can run any code."),
+    click.option(
+        "--trust",
+        is_flag=True,
+        help="Allow unpickling, and a hub repository's own code. Either can run any code.",
+    ),
 )
 reading = combine(
     click.option(
@@ -125,6 +129,16 @@ running = combine(
     click.option("--device", metavar="NAME", help="cpu, cuda or mps. Default: the best present."),
     click.option("--batch-size", type=int, help="Samples in one forward pass."),
     model_inputs,
+    click.option(
+        "--classes", metavar="A,B,...", type=lambda text: text.split(","), help="The class of each output."
+    ),
+    click.option("--prompt", metavar="TEXT", help="Goes before each text, such as 'query: '."),
+    click.option(
+        "--remote-code",
+        is_flag=True,
+        default=None,
+        help="Let a hub repository run its own code, which can do anything.",
+    ),
 )
 workers = combine(
     click.option("--workers", type=int, help="Processes on this machine to spread the work over."),

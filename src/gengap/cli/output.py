@@ -54,6 +54,16 @@ def check_output(path: str, parameter: str) -> None:
     )
 
 
+def _write(text: str) -> None:
+    """Unbuffered, Python's standard output drops what a full disk did not take, and says nothing."""
+    raw = getattr(sys.stdout, "buffer", None)
+    if not isinstance(raw, io.FileIO):
+        click.echo(text, nl=False, color=True)
+        return
+    with open(raw.fileno(), "w", encoding=sys.stdout.encoding, errors="replace", closefd=False) as buffered:
+        buffered.write(text)
+
+
 def deliver(job: Callable[[], "Result"], as_json: bool, report: str | None) -> None:
     from rich.console import Console
 
@@ -71,16 +81,17 @@ def deliver(job: Callable[[], "Result"], as_json: bool, report: str | None) -> N
     document = describe(result)
     try:
         if as_json:
-            click.echo(json.dumps(result.to_dict(), indent=1, allow_nan=False))
+            _write(json.dumps(result.to_dict(), indent=1, allow_nan=False) + "\n")
         else:
             console = Console(highlight=False)
             with console.capture() as summary:  # Rich itself would end the process at a closed pipe
                 terminal.print_summary(document, console)
-            click.echo(summary.get(), nl=False, color=True)
+            _write(summary.get())
         terminal.print_cautions(document, Console(stderr=True, highlight=False))
     except BrokenPipeError:
         raise
     except OSError as error:
+        sys.stdout = io.StringIO()  # or Python would flush what is left again on exit
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
     finally:  # neither output is lost because the other failed
         if report is not None:

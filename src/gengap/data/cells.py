@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from dateutil import parser
 
 from gengap.arrays import Array
 
@@ -20,6 +23,7 @@ MISSING_NUMBER = {
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 YEAR_SECONDS = 365.25 * 86400
 EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+DEFAULTS = (datetime(2001, 1, 1), datetime(2004, 3, 3))
 
 
 def blank(cells: pa.Array, words: Iterable[str], fold: bool = False) -> pa.Array:
@@ -41,14 +45,18 @@ def category(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".") if len(text) > 2 else text
 
 
-def without_unit(cells: pa.Array) -> pa.Array:
-    """'12 kg' as '12', if every cell is a number with the same unit."""
-    first = cells.drop_null()[:1].to_pylist()
-    if not first or not (found := re.fullmatch(r"[-+\d.,]+( ?[^\W\d][^\s]{0,7}| ?°[CF]?)", first[0])):
-        return cells
-    bare = pc.utf8_slice_codeunits(cells, 0, -len(found[1]))
-    alike = pc.and_(pc.ends_with(cells, found[1]), pc.match_substring_regex(bare, r"^[-+\d.,]+$"))
-    return bare if pc.all(alike).as_py() and not re.fullmatch(r"[eE][-+]?\d+", found[1]) else cells
+def with_units(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """'12 kg' as '12' and 'kg', and '12' as '12' and ''. Both are null for any other cell."""
+    found = pc.extract_regex(
+        cells, r"^(?P<number>[-+]?[\d.,]+(?:[eE][-+]?\d+)?) ?(?P<unit>\pL\S{0,7}|°[CF]?|)$"
+    )
+    return pc.struct_field(found, "number"), pc.struct_field(found, "unit")
+
+
+def signs(cells: pa.Array) -> list[str]:
+    """The currency and per cent signs of numbers, with "" for none. Zero is the same in any."""
+    amounts = cells.filter(pc.match_substring_regex(cells, "[1-9]"))
+    return sorted(pc.replace_substring_regex(amounts, "[^$€£¥%]", "").unique().to_pylist())
 
 
 def to_floats(cells: pa.Array) -> Array:
@@ -85,42 +93,43 @@ def years(moment: datetime) -> float:
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH).total_seconds() / YEAR_SECONDS
 
 
-_CLOCK = r"(?:[ T,]+(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([AaPp][Mm])?)?"
-_NUMERIC_DATE = re.compile(r"(\d{4}|\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d{1,2})" + _CLOCK)
-_NAMED_DATE = re.compile(
-    r"(?:(\d{1,2})\.?[- ]([A-Za-z]{3,9})\.?|([A-Za-z]{3,9})\.? (\d{1,2})),?[- ](\d{4}|\d\d)" + _CLOCK
-)
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+class _Calendar(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """As POSIX does. dateutil's own rule moves with today's date."""
+        return year if year >= 100 or century_specified else year + (2000 if year < 69 else 1900)
+
+
+@lru_cache(2**16)
+def _day(text: str, order: str) -> datetime:
+    """dateutil fills in what a date lacks, and swaps day and month to make one fit. Neither is wanted."""
+    numbers = re.findall(r"\d+", text)
+    named = any(map(str.isalpha, text))
+    if (
+        len(numbers) != 3 - named
+        or (not named and " " in text)
+        or max(len(numbers[0]) - 2, len(numbers[-1])) < 2
+    ):
+        raise ValueError(text)
+    day_first = len(numbers[0]) < 4 and (order == "dmy" or "." in text)
+    first, second = (parser.parse(text, _Calendar(day_first), default=one, ignoretz=True) for one in DEFAULTS)
+    if first != second or (not named and first.month != int(numbers[day_first or len(numbers[0]) == 4])):
+        raise ValueError(text)
+    return first
+
+
+@lru_cache(2**16)
+def _time(text: str) -> timedelta:
+    return parser.parse(text, default=EPOCH, tzinfos=lambda _, offset: offset or 0) - EPOCH
 
 
 def _date(text: str, order: str) -> float:
+    with suppress(ValueError):
+        if text[4:5] == text[7:8] == "-":
+            return years(datetime.fromisoformat(text))
+    day, *clock = re.split(r"[ T,]+(?=\d\d?:\d\d)", text, maxsplit=1)
     try:
-        if found := _NUMERIC_DATE.fullmatch(text):
-            first, mark, second, third, *clock = found.groups()
-            if len(first) == 4:
-                year, month, day = first, int(second), third
-            elif order == "dmy" or mark == ".":
-                year, month, day = third, int(second), first
-            else:
-                year, month, day = third, int(first), second
-        elif found := _NAMED_DATE.fullmatch(text):
-            day, name, year, clock = (
-                found[1] or found[4],
-                found[2] or found[3],
-                found[5],
-                [*found.groups()[5:]],
-            )
-            month = [whole.startswith(name.lower()) for whole in _MONTHS].index(True) + 1
-        else:
-            return years(datetime.fromisoformat(text)) if re.match(r"\d{4}-\d\d-\d\d", text) else np.nan
-        if len(year) == 1:
-            return np.nan
-        century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-        hour, minute, second, half = (part or "0" for part in clock)
-        hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.lower() == "pm")
-        moment = datetime(int(year) + century, month, int(day), hours, int(minute))
-        return years(moment) + float(second) / YEAR_SECONDS
-    except (ValueError, OverflowError):
+        return years(_day(day, order) + sum(map(_time, clock), timedelta()))
+    except (ValueError, ArithmeticError):
         return np.nan
 
 
@@ -131,11 +140,26 @@ def parse_dates(cells: pa.Array, order: str) -> Array:
     return to_floats(values.take(coded.indices))
 
 
+def _inside(text: str) -> str:
+    """Without the names, brackets and settings that Python, NumPy, PyTorch, R or SQL print around numbers."""
+    text = re.sub(r",\s*(dtype|device|grad_fn|requires_grad|shape)=.*", "", text, flags=re.DOTALL)
+    return re.sub(r"[A-Za-z][\w.]*\(|[][(){},;|]", " ", text)
+
+
+def looks_like_vector(text: str) -> bool:
+    """Also one that is cut short or has a gap. Bare whole numbers, as in a telephone's, need to be many."""
+    items = _inside(text).split()
+    numbers = [item for item in items if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|nan", item)]
+    if not numbers or len(numbers) + sum(item in ("...", "?") for item in items) < len(items):
+        return False
+    wrapped = bool(re.match(r"[A-Za-z.]*[\[({]", text)) and text[-1] in "])}"
+    fractions = any("." in number for number in numbers)
+    return "[" in text or len(numbers) >= (2 if wrapped or fractions else 8)
+
+
 def parse_vector(text: str) -> Array | None:
-    """'[0.1, 0.2]' as Python, JSON or NumPy prints it; None if it is anything else."""
-    if not (text.startswith("[") and text.endswith("]")):
-        return None
+    """None if it is anything else."""
     try:
-        return np.array(text[1:-1].replace(",", " ").split(), dtype=np.float64)
+        return np.array(_inside(text).split(), dtype=np.float64)
     except ValueError:
         return None

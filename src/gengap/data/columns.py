@@ -1,5 +1,6 @@
 """What each column of a table holds: numbers, truth values, dates, vectors or text."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,12 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gengap.arrays import Array
-from gengap.data import cells
+from gengap.data import cells, units
 from gengap.data.options import ReadOptions
+from gengap.data.raw import objects
 from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError
 
-Kind = Literal["number", "truth", "date", "vector", "text"]
+Kind = Literal["number", "truth", "date", "vector", "text", "image"]
+_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0", re.DOTALL)
 MOST_GRADES = 20
 COMMON_GRADE = 0.02  # of the cells; rarer text among numbers is more likely a slip
 MOSTLY = 0.8  # of a column's cells: if so many are numbers or dates, the rest are mistakes
@@ -42,19 +45,35 @@ _CHOICES: dict[Kind, _Choice] = {
 }
 
 
+def list_of_labels(where: str) -> InputError:
+    return InputError(
+        f"{where} holds a list of labels in each row. Give each label a column of 0 and 1 (and repeat "
+        "--target for them), or leave it out with --ignore."
+    )
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
 class ColumnReader:
     """Reads the columns of one table. An ambiguous column follows the conventions of the others."""
 
     def __init__(self, table: Table, options: ReadOptions, inherited: dict[str, str] | None = None):
         self.table, self.given, self.inherited = table, dict(options), inherited or {}
         self.conventions: dict[str, str] = {}
+        self.units: dict[str, str] = {}  # of each column of numbers that was read; "" for none
 
     def read(self, name: str, kind: Kind | None = None) -> Column:
         """The column as `kind`, or as whatever it holds."""
         array = self.table.columns[name]
         if kind == "text":
             return self._text(name)
+        if kind is None and name in self.table.classes:
+            return self._text(name)
         column = self._from_text(name, kind) if array.type == TEXT else self._typed(name)
+        if column.kind == "number":
+            self.units.setdefault(name, "")
         if kind and kind != column.kind and {kind, column.kind} != {"number", "truth"}:
             raise InputError(
                 f"{self._at(name)} holds {column.kind} values, but {kind} values in the training set."
@@ -63,8 +82,16 @@ class ColumnReader:
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column of text is meant as numbers."""
-        array = self._bare(name)
+        if name in self.table.classes:
+            return False
+        array, _ = self._bare(name)
         return self._share(self._sample(array), "number") >= MOSTLY and not self._is_graded(array)
+
+    def holds_images(self, name: str) -> bool:
+        array = self.table.columns[name]
+        if not (pa.types.is_binary(array.type) or pa.types.is_large_binary(array.type)):
+            return False
+        return any(map(_IMAGE_START.match, array.drop_null()[:1].to_pylist()))
 
     def _is_graded(self, array: pa.Array) -> bool:
         """Whether these are a few grades, of which some that are common, such as U or 6+, are no numbers."""
@@ -74,9 +101,9 @@ class ColumnReader:
         strays = min(int(np.isnan(values).sum()) for values in self._readings(present, "number").values())
         return strays >= max(COMMON_GRADE * len(present), 3)
 
-    def _bare(self, name: str) -> pa.Array:
+    def _bare(self, name: str) -> tuple[pa.Array, str]:
         array = cells.normalized(self.table.columns[name])
-        return cells.without_unit(cells.blank(array, cells.MISSING_NUMBER, fold=True))
+        return units.without_unit(cells.blank(array, cells.MISSING_NUMBER, fold=True), self._at(name))
 
     @staticmethod
     def _sample(array: pa.Array) -> pa.Array:
@@ -100,6 +127,8 @@ class ColumnReader:
 
     def _unsupported(self, name: str) -> InputError:
         held = self.table.columns[name].type
+        if pa.types.is_nested(held) and "string" in str(held):
+            return list_of_labels(self._at(name))
         return InputError(
             f"{self._at(name)} has type {held}, which is not a feature. Leave it out with --ignore."
         )
@@ -113,18 +142,30 @@ class ColumnReader:
         if types.is_timestamp(array.type) or types.is_date(array.type):
             micro = cells.to_floats(array.cast(pa.timestamp("us"), safe=False).cast(pa.int64()))
             return Column("date", (micro / 1e6 - cells.EPOCH.timestamp()) / cells.YEAR_SECONDS)
-        if (
-            types.is_list(array.type)
-            or types.is_large_list(array.type)
-            or types.is_fixed_size_list(array.type)
-        ):
-            try:
-                return self._vectors(
-                    name, cells.to_floats(pc.list_value_length(array)), cells.to_floats(array.flatten())
-                )
-            except pa.ArrowException as error:
-                raise self._unsupported(name) from error
-        return self._text(name)
+        if types.is_duration(array.type) or types.is_time(array.type):
+            ticks = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
+            return Column(
+                "number", cells.to_floats(ticks) / 1000 ** ["s", "ms", "us", "ns"].index(array.type.unit)
+            )
+        if self.holds_images(name):
+            return Column("image", objects(array.to_pylist()))
+        return self._lists(name) if _is_list(array.type) else self._text(name)
+
+    def _lists(self, name: str) -> Column:
+        """Lists of lists, such as an image's rows, are laid flat."""
+        array = self.table.columns[name]
+        lengths = cells.to_floats(pc.list_value_length(array))
+        flat = array.flatten()
+        while _is_list(flat.type):
+            inner = pc.list_value_length(flat).unique().to_pylist()
+            if len(inner) != 1 or None in inner:
+                raise InputError(f"{self._at(name)} holds lists of lists of different lengths.")
+            lengths = lengths * inner[0]
+            flat = flat.flatten()
+        try:
+            return self._vectors(name, lengths, cells.to_floats(flat))
+        except pa.ArrowException as error:
+            raise self._unsupported(name) from error
 
     def _vectors(self, name: str, lengths: Array, flat: Array) -> Column:
         present = ~np.isnan(lengths)
@@ -132,7 +173,8 @@ class ColumnReader:
         if len(wrong := np.flatnonzero(present & (lengths != length))):
             raise InputError(
                 f"{self._at(name, wrong[0])} has a vector of {lengths[wrong[0]]:.0f} numbers, but the first "
-                f"has {length}. Embeddings must have one length."
+                f"has {length}. Embeddings must have one length. For a list of labels a row, give each label "
+                "a column of 0 and 1."
             )
         values = np.full((len(lengths), length), np.nan)
         values[present] = flat.reshape(present.sum(), length)
@@ -145,7 +187,8 @@ class ColumnReader:
             if text is not None and vectors[-1] is None:
                 cause = "is cut short with '...'" if "..." in text else "is not a list of numbers"
                 raise InputError(
-                    f"{self._at(name, row)} {cause}. Save vectors whole, with .tolist(), or use Parquet."
+                    f"{self._at(name, row)} {cause}. Save vectors whole, with .tolist(), or use Parquet. If "
+                    "these are columns, give --delimiter."
                 )
         lengths = np.array([np.nan if vector is None else len(vector) for vector in vectors])
         return self._vectors(name, lengths, np.concatenate([[], *(v for v in vectors if v is not None)]))
@@ -157,18 +200,23 @@ class ColumnReader:
                 return Column("number", cells.to_floats(array))  # the usual case, at full speed
             except pa.ArrowInvalid:
                 pass
-        array = self._bare(name)
+        array, unit = self._bare(name)
         sample = self._sample(array)
-        bracketed = pc.match_substring_regex(
-            sample, r"(?s)^\[[-+.\deE\s,]{1,40}(\]$|\.\.\.|[\s,][-+.\d].*\]$)"
+        is_vector = (
+            kind is None and len(sample) > 0 and all(map(cells.looks_like_vector, sample[:20].to_pylist()))
         )
-        if kind == "vector" or (kind is None and pc.all(bracketed).as_py()):
+        if kind == "vector" or (is_vector and re.fullmatch(r"(?s)\[.*\]", sample[0].as_py())):
             return self._text_vectors(name, array)
         for candidate in (kind, "truth", "number") if kind else ("number", "truth", "date"):
             if kind is None and candidate == "number" and self._is_graded(array):
                 continue
             if self._share(sample, candidate) >= (1 if candidate == "truth" else MOSTLY):
-                return self._settle(name, array, candidate, strict=candidate != "truth" or bool(kind))
+                column = self._settle(name, array, candidate, strict=candidate != "truth" or bool(kind))
+                if column.kind == "number":
+                    self.units[name] = unit or units.sign_of(array, self._at(name))
+                return column
+        if is_vector and 2 * len(sample.unique()) > len(sample):  # ranges such as (1, 5] are categories
+            return self._text_vectors(name, array)
         return self._settle(name, array, kind, strict=True) if kind else self._text(name)
 
     def _readings(self, array: pa.Array, kind: Kind) -> dict[str, Array]:

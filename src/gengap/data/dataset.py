@@ -1,7 +1,8 @@
 """What every reader produces."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class Dataset:
     raw: Rows | None = None  # what that model was given
     categorical: tuple[bool, ...] | None = None  # which features are the codes of categories
     identifiers: tuple[str, ...] = ()  # columns that seem to name something that has several rows
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns of numbers, as they were written
+    class_order: tuple[str, ...] | None = None  # where the file numbers its classes
 
     def __post_init__(self) -> None:
         if not self.inputs.shape or not len(self.inputs) or not self.inputs.width:

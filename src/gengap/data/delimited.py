@@ -3,15 +3,14 @@
 import csv
 import re
 from pathlib import Path
-from typing import Any
-
-import pyarrow as pa
-import pyarrow.csv
 
 from gengap.data import dialect
-from gengap.data.files import read_bytes, reading
+from gengap.data.files import read_bytes
+from gengap.data.lines import LINE_END, Body, read_cells
 from gengap.data.options import ReadOptions
-from gengap.data.tables import TEXT, Table, tidy
+from gengap.data.tables import Table, tidy
+from gengap.data.text import decode
+from gengap.data.totals import without_totals
 from gengap.errors import InputError
 
 
@@ -24,7 +23,8 @@ def _header_names(layout: dialect.Layout, last_is_empty: bool) -> list[str] | No
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
-    text, encoding = dialect.decode(read_bytes(path), options.get("encoding"), str(path))
+    text, encoding = decode(read_bytes(path), options.get("encoding"), path)
+    text = dialect.unwrapped(text)
     delimiter = options.get("delimiter")
     if declared := re.match(r'(?i)"?sep=(.)"?[\r\n]+', text):
         text, delimiter = text[declared.end() :], delimiter or declared[1]
@@ -43,43 +43,15 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
         raise InputError(
             f"{path}: the header has {len(layout.names)} cells, but most rows have {layout.width}."
         )
-    body = text[starts[layout.first_row] :].encode()
+    body = text[starts[layout.first_row] :]
     if not body.strip():
         raise InputError(f"{path} has a header, but no rows of data.")
-    arrays = _parse(body, delimiter, layout.width, str(path))
+    above = len(re.findall(LINE_END, text[: starts[layout.first_row]])) + bool(declared)
+    arrays, notes = read_cells(Body(body, delimiter, layout.width, str(path), above))
     empty = not any(row[-1] for row in rows[layout.first_row :] if len(row) == layout.width)
     table = tidy(str(path), _header_names(layout, empty), arrays)
     table.doubtful_points = delimiter == ";"
+    table.notes += notes
     kind = dialect.DELIMITERS.get(delimiter, repr(delimiter))
     table.notes.insert(0, f"{path.name}: {kind}-separated, {encoding}, {layout.description}.")
-    return table
-
-
-def _parse(body: bytes, delimiter: str, width: int, where: str) -> list[pa.Array]:
-    ragged: list[Any] = []
-
-    def on_ragged(row: Any) -> str:
-        if row.text.strip(f"{delimiter} \t") and not row.text.startswith("#"):
-            ragged.append(row)
-            return "error"
-        return "skip"
-
-    names = [str(place) for place in range(width)]
-    with reading(where):
-        try:
-            return pyarrow.csv.read_csv(
-                pa.BufferReader(body + b"\n"),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**25),
-                pyarrow.csv.ParseOptions(
-                    delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
-            ).columns
-        except pa.ArrowInvalid as error:
-            if not ragged:
-                raise
-            row = ragged[0]
-            raise InputError(
-                f"{where}: data row {row.number} has {row.actual_columns} cells where the others have "
-                f"{width}: {row.text[:60]!r}. Mend or remove that row, or give --delimiter."
-            ) from error
+    return without_totals(table)

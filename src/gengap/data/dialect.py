@@ -1,6 +1,5 @@
-"""How a delimited text file is written: its encoding, its delimiter, and where its header stands."""
+"""How a delimited text file is written: its delimiter, and where its header stands."""
 
-import codecs
 import csv
 import io
 import re
@@ -10,43 +9,23 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gengap.data.cells import MISSING_NUMBER
-from gengap.errors import InputError
+from gengap.errors import InputError, listing
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}  # earlier wins a tie
 SAMPLE_ROWS = 300
 _NUMERIC = re.compile(r"[-+−($€£\s]*[.,]?\d[\d.,'’\s/:T-]*([eE][-+]?\d+)?[%)€$£Z\s]*|\[.*\]", re.DOTALL)
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32", codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16",
-}  # fmt: skip
 
 
-def _unfenced(text: str) -> str:
-    """Without the Markdown code fence that comes along when a table is copied from a page."""
+def unwrapped(text: str) -> str:
+    """Without its opening and closing marks, or the Markdown fence of a table that was copied."""
+    text = text.lstrip("\ufeff").rstrip("\x1a")
     fenced = re.fullmatch(r"(?s)```\w*\s*\n(.*\n)```\s*", text)
     return fenced[1] if fenced else text
 
 
-def decode(raw: bytes, encoding: str | None, where: str) -> tuple[str, str]:
-    """The text, and the encoding that gave it."""
-    head = raw[:4096]
-    marked = [name for mark, name in _MARKS.items() if head.startswith(mark)]
-    if not marked and 3 * head.count(0) > len(head):
-        marked = ["utf-16-be" if head[::2].count(0) > head[1::2].count(0) else "utf-16-le"]
-    for candidate in [encoding] if encoding else marked[:1] or ["utf-8", "cp1252"]:
-        try:
-            text = raw.decode(candidate).lstrip("\ufeff").rstrip("\x1a")
-        except LookupError as error:
-            raise InputError(f"{candidate!r} is not a known text encoding.") from error
-        except UnicodeError:
-            continue
-        start = text[:65536]
-        if 100 * len(re.findall(r"[\x00-\x08]", start)) <= len(start):  # scraped texts hold a few
-            return _unfenced(text), candidate
-    raise InputError(
-        f"{where} is not a format that gengap reads, nor text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
-        "If it is text, give --encoding."
-    )
+def is_numeric(cell: str) -> bool:
+    """Whether it looks like a number, a date or a vector."""
+    return bool(_NUMERIC.fullmatch(cell))
 
 
 def sample_rows(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
@@ -75,9 +54,13 @@ def find_delimiter(text: str) -> str:
         rows = sample_rows(squeeze(text[: 2**24]) if delimiter == " " else text, delimiter)[0]
         rows = [row for row in rows if any(row)]
         width = usual_width(rows)
-        if width < 2 or (delimiter == " " and not all(map(_NUMERIC.fullmatch, rows[-1]))):
+        if width < 2:
             return 0
-        return sum(len(row) == width for row in rows) / len(rows) * (0.5 if delimiter == " " else 1)
+        share = sum(len(row) == width for row in rows) / len(rows)
+        if delimiter != " ":
+            return share
+        numbers = sum(map(is_numeric, rows[-1]))  # sentences and names have spaces too
+        return share / 2 if numbers == len(rows[-1]) or (numbers and width > 2 and share > 0.9) else 0
 
     scores = {delimiter: agreement(delimiter) for delimiter in DELIMITERS if delimiter in text[: 2**20]}
     best = max(scores, key=scores.__getitem__, default=",")
@@ -140,7 +123,19 @@ def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) 
         return Layout(None, start, sum(place < start for place in filled), width)
     top = (first or full[0]) if top is None else top
     units = first == top + 2 and top + 1 in full and _gives_units(rows[top + 1], numeric)
+    if not units and first and top + 1 < first and _is_heading(rows[top + 1], numeric, width):
+        raise InputError(
+            f"{where} has two header rows, {listing(rows[top], 4)} and {listing(rows[top + 1], 4)}. Join "
+            "them into one, with one name a column."
+        )
     return Layout(list(rows[top]), top + 1 + units, sum(place < top for place in filled), width, units)
+
+
+def _is_heading(row: Sequence[str], numeric: Sequence[int], width: int) -> bool:
+    """Whether a row has words over most of several columns of numbers."""
+    cells = [row[place] for place in numeric] if len(row) == width else []
+    words = [cell for cell in cells if cell.lower() not in MISSING_NUMBER and not is_numeric(cell)]
+    return len(words) >= max(2, len(numeric) - 1)
 
 
 def _gives_units(row: Sequence[str], numeric: Sequence[int]) -> bool:

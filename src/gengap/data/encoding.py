@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from gengap import limits
 from gengap.arrays import Array
 from gengap.data.categories import MOST_CODES, Categories
-from gengap.data.columns import Column, ColumnReader, Kind
+from gengap.data.columns import Column, ColumnReader, Kind, list_of_labels
 from gengap.data.dataset import Dataset
 from gengap.data.frames import Framer
 from gengap.data.options import ReadOptions, as_list
@@ -82,6 +82,10 @@ def _raw_columns(
                 "--text needs a model, such as --model hf:sentence-transformers/all-MiniLM-L6-v2."
             )
         return [find_column(text, table)]
+    reader = ColumnReader(table, options)
+    pictures = [name for name in table.columns if name not in taken and reader.holds_images(name)]
+    if pictures and wanted.takes not in ("text", "frame"):
+        return pictures[:1]
     if wanted.takes in (None, "array"):
         return []
     if wanted.columns:
@@ -112,7 +116,13 @@ class TableEncoder:
         self.raw = _raw_columns(table, options, wanted, {*ignored, *self.targets}, notes)
         self.form = wanted.form
         self.is_frame = bool(wanted.takes and wanted.columns)
+        self.classifies = wanted.classifies
         names = [name for name in table.columns if name not in ignored and name not in self.raw]
+        if index := [
+            name for name in names if name in table.index - {*self.targets, *(wanted.columns or ())}
+        ]:
+            notes.add(f"Left out as the index that pandas stored: {listing(index)}.")
+            names = [name for name in names if name not in index]
         if not needs_target and self.raw and not self.targets:
             self.targets = [name for name in names if name.lower() in LABEL_WORDS][:1]
         if needs_target and not self.targets and names:
@@ -126,21 +136,34 @@ class TableEncoder:
         self.features: dict[str, Kind] = {}
         self.categories: dict[str, Categories] = {}
         self.framer: Framer | None = None
-        self.parsed |= {name: reader.read(name, None if self.is_frame else "text") for name in self.raw}
+        for name in self.raw:
+            self.parsed[name] = reader.read(
+                name, None if self.is_frame or reader.holds_images(name) else "text"
+            )
         names = [name for name in names if name not in self.targets]
+        if self.raw and names:
+            notes.add(f"Left out, since only {listing(self.raw, 4)} is read: {listing(names)}.")
         if not self.raw and self.form is Form.GIVEN:
             self.framer = Framer(reader, self._kept_columns(reader, names, wanted.columns))
         elif not self.raw:
             self._learn_features(reader, names)
         self.identifiers = tuple(name for name in names if names_groups(name, table))
         self.conventions = reader.conventions
+        self.units = reader.units
         if self.conventions.get("decimal") == ",":
             notes.add("Numbers are read with a decimal comma.")
 
-    @staticmethod
-    def _read_target(reader: ColumnReader, name: str) -> Column:
+    def _read_target(self, reader: ColumnReader, name: str) -> Column:
+        """As classes, codes such as 1.1 and 1.10 stay as they are written."""
         column = reader.read(name)
-        return reader.read(name, "text") if column.kind == "truth" else column
+        if column.kind == "text" and all(
+            re.fullmatch(r"\[(['\"].*['\"])?\]", cell) for cell in column.values[:50]
+        ):
+            if any("," in cell for cell in column.values):
+                raise list_of_labels(f"{self.training.name}, column {name!r},")
+        written = self.classifies and column.kind == "number" and self.training.columns[name].type == TEXT
+        is_code = written and (column.values[np.isfinite(column.values)] % 1 != 0).any()
+        return reader.read(name, "text") if column.kind == "truth" or is_code else column
 
     def _kept_columns(
         self, reader: ColumnReader, names: list[str], fitted_on: Sequence[str] | None
@@ -158,7 +181,7 @@ class TableEncoder:
         if left_out := [name for name in names if name not in kept]:
             self.notes.add(f"{how}: {listing(left_out)}.")
         if not kept:
-            raise InputError(f"{table.name} has no columns that can serve as features.")
+            raise InputError(f"{table.name} has no columns that can serve as features. Check --delimiter.")
         return kept
 
     def _learn_column(self, reader: ColumnReader, name: str) -> list[str]:
@@ -189,7 +212,10 @@ class TableEncoder:
         self.notes.add(*(f"{how}: {listing(found)}." for how, found in described.items()))
         if not self.features:
             left_out = f" It has only {listing(names)}: identifiers, free text or empty." if names else ""
-            raise InputError(f"{self.training.name} has no columns that can serve as features.{left_out}")
+            one = " If it should have several columns, give --delimiter." * (len(self.training.columns) == 1)
+            raise InputError(
+                f"{self.training.name} has no columns that can serve as features.{left_out}{one}"
+            )
         if self.categories and self.form is Form.NUMBERS:
             largest = max(self.categories, key=lambda name: len(self.categories[name]))
             count = sum(map(len, self.categories.values()))
@@ -249,7 +275,24 @@ class TableEncoder:
             tuple(columns),
             categorical=coded,
             identifiers=self.identifiers,
+            units=self._account(table, reader),
+            class_order=self.training.classes.get(self.targets[0]) if self.targets else None,
         )
+
+    def _account(self, table: Table, reader: ColumnReader) -> dict[str, str]:
+        """Note the columns that only this table has, and the units. Returns those, by the training names."""
+        known = list(self.training.columns)
+        others = table.columns.keys() - known - table.index
+        if extra := [name for name in table.columns if name in others and not has_name(name, known)]:
+            self.notes.add(f"{table.name}: left out {listing(extra)}, which the training set does not have.")
+        if table is not self.training:
+            return {match_name(name, known, table.name): unit for name, unit in reader.units.items()}
+        units = self.units | reader.units
+        if marked := [f"{name} ({unit})" for name, unit in units.items() if unit]:
+            self.notes.add(
+                f"Read as numbers without their unit, and per cent as fractions: {listing(marked)}."
+            )
+        return units
 
     def _as_given(self, columns: Sequence[Array]) -> ObjectRows:
         if not self.is_frame:

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -64,14 +65,14 @@ class Checkpoints:
         return features
 
     def put(self, key: str, features: Array) -> None:
-        with atomic_path(self.folder / f"{key}.batch") as temporary:
+        with suppress(OSError):  # writing will say why
             self.folder.mkdir(exist_ok=True)
-            with temporary.open("wb") as file:
-                np.save(file, features)
+        with atomic_path(self.folder / f"{key}.batch") as temporary, temporary.open("wb") as file:
+            np.save(file, features)
 
     def clear(self) -> None:
         """Remove only what `put` wrote."""
-        for path in [*self.folder.glob("*.batch"), *self.folder.glob(".*.batch.*.part")]:
+        for path in [*self.folder.glob("*.batch"), *self.folder.glob(".*.batch.*")]:
             path.unlink()
         if self.folder.is_dir() and not any(self.folder.iterdir()):
             self.folder.rmdir()

@@ -17,8 +17,13 @@ SUFFIXES = {
     ".csv": "text", ".tsv": "text", ".txt": "text", ".jsonl": "json", ".ndjson": "json", ".json": "json",
     ".npy": "npy", ".npz": "npz", ".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx",
     ".safetensors": "safetensors", ".pt": "torch", ".pth": "torch", ".pkl": "pickle", ".joblib": "pickle",
+    ".arff": "arff", ".feather": "feather", ".arrow": "feather", ".h5": "hdf5", ".hdf5": "hdf5",
+    ".libsvm": "libsvm", ".svm": "libsvm", ".svmlight": "libsvm",
 }  # fmt: skip
-TABLES = ("text", "json", "parquet", "xlsx")
+TABLES = ("text", "json", "parquet", "xlsx", "arff", "feather")
+WRITTEN = ("json", "arff", "libsvm")  # text of a special kind, which may be named like any text
+ARROW_STREAM = b"\xff\xff\xff\xff"
+_NOT_DATA = (".", "_", "readme", "license", "dataset_info", "dataset_dict.json", "state.json")
 
 
 @contextmanager
@@ -91,6 +96,22 @@ def _zip_kind(path: Path) -> str:
     raise InputError(f"{path} is a zip archive of {listing(names, 4)}, not a data set. Unpack it first.")
 
 
+def _is_binary(head: bytes) -> bool:
+    """Scraped texts hold a few control bytes, and UTF-16 any number."""
+    is_wide = head.startswith((b"\xff\xfe", b"\xfe\xff")) or 10 * head.count(0) > len(head)
+    return not is_wide and 50 * len(re.findall(rb"[\x01-\x08]", head)) > len(head)
+
+
+def _is_libsvm(head: bytes) -> bool:
+    """A label and then index:value pairs. A number beside a time of day has only one pair on every line."""
+    rows = [row for line in head.splitlines() if (row := line.partition(b"#")[0].split()[:5])][:3]
+    labelled = all(re.fullmatch(rb"[-+\d.,eE]+", row[0]) for row in rows)
+    pairs = [pair for row in rows for pair in row[1:]]
+    return (
+        labelled and len(pairs) > len(rows) and all(re.fullmatch(rb"(qid|\d+):[-+\d.eE]+", p) for p in pairs)
+    )
+
+
 def file_kind(path: Path) -> str:
     """The format of a file. A name that promises another format is refused."""
     head = read_bytes(path, 4096)
@@ -108,6 +129,10 @@ def file_kind(path: Path) -> str:
         "idx": bool(re.match(rb"\x00\x00[\x08\x09\x0b-\x0e][\x01-\x08]", head)),
         "pickle": bool(re.match(rb"\x80[\x02-\x05]", head)),
         "json": bool(re.match(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\[]*\{\s*"', head.replace(b"\0", b""))),
+        "feather": head.startswith((b"ARROW1", b"FEA1", ARROW_STREAM)),
+        "hdf5": b"\x89HDF\r\n\x1a\n" in (head[:8], head[512:520]),
+        "arff": bool(re.search(rb"(?im)^\W*@relation\s[\s\S]*^\s*@attribute\s", head.replace(b"\0", b""))),
+        "libsvm": _is_libsvm(head),
     }
     kind, named = (
         next((kind for kind, found in signatures.items() if found), "text"),
@@ -115,18 +140,26 @@ def file_kind(path: Path) -> str:
     )
     if kind == "zip":
         kind = _zip_kind(path)
-    if (kind, named) in [("text", "json"), ("pickle", "torch"), ("text", "pickle")]:
+    if (kind == "text" and named in (*WRITTEN, "pickle")) or (kind, named) == ("pickle", "torch"):
         return str(named)
-    if named not in (None, kind) and (kind, named) != ("json", "text"):
+    if named not in (None, kind) and not (kind in WRITTEN and named == "text"):
         found = "text or an unknown format" if kind == "text" else f"{kind} data"
         raise InputError(f"{path} is named {suffix(path)}, but holds {found}. Rename it or save it again.")
-    if kind not in ("text", "json", "idx") and is_gzip(path):
+    if kind == "text" and _is_binary(head):
+        raise InputError(f"{path} is not a format that gengap reads.")
+    if kind not in ("text", "idx", *WRITTEN) and is_gzip(path):
         raise InputError(f"{path} is gzipped {kind} data. Decompress it first.")
     return kind
 
 
 def natural_order(path: Path) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+
+
+def data_files(folder: Path) -> list[Path]:
+    """Those that lie in the folder itself."""
+    found = [path for path in folder.iterdir() if suffix(path) in SUFFIXES or re.search(r"idx\d", path.name)]
+    return [path for path in found if path.is_file() and not path.name.lower().startswith(_NOT_DATA)]
 
 
 def expand(source: str | os.PathLike[str]) -> list[Path]:
@@ -136,8 +169,7 @@ def expand(source: str | os.PathLike[str]) -> list[Path]:
         if path.is_file():
             return [path]
         if path.is_dir():
-            found = [p for p in path.iterdir() if suffix(p) in SUFFIXES or re.search(r"idx\d", p.name)]
-            found = [p for p in found if not p.name.lower().startswith((".", "_", "readme", "license"))]
+            found = data_files(path)
         elif path.exists():
             raise InputError(f"{source} is not a regular file. Save its contents to one first.")
         else:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +34,8 @@ class ObjectRows(Rows):
             if isinstance(item, os.PathLike):
                 with reading(item):
                     yield Path(item).read_bytes()
+            elif isinstance(item, bytes):
+                yield item
             elif hasattr(item, "getbands"):
                 yield item.tobytes()
             else:
@@ -56,6 +58,9 @@ class Wanted:
     columns: Sequence[str] | None = None  # the named columns that a model of frames was fitted on
     form: Form = Form.NUMBERS  # where there is no model
     keeps_shape: bool = False  # whether the samples of a file are given as they are, too
+    classifies: bool = field(
+        default=False, compare=False
+    )  # whether the user has said that labels are classes
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def objects(items: Sequence[Any]) -> Array:
 
 
 def is_raw(item: object) -> bool:
-    return isinstance(item, str | os.PathLike) or hasattr(item, "getbands")
+    return isinstance(item, str | bytes | os.PathLike) or hasattr(item, "getbands")
 
 
 def as_raw(value: Any) -> ObjectRows | None:

@@ -9,6 +9,7 @@ from gengap.data.dataset import Dataset
 from gengap.data.encoding import TableEncoder
 from gengap.data.given import GivenRows
 from gengap.data.labels import read_labels
+from gengap.data.libsvm import IndexedRows
 from gengap.data.loaders import Loader
 from gengap.data.missing import MissingValues
 from gengap.data.options import ReadOptions, check_options
@@ -37,6 +38,7 @@ class Reader:
         self._missing = MissingValues(options.get("missing"), self.wanted.form, self.notes)
         self._encoder: TableEncoder | None = None
         self._first: Dataset | None = None
+        self._indexed: IndexedRows | None = None
         self._bundled_test: Source | None = None
 
     def open_training(self, value: Any, labelled: bool) -> Source:
@@ -64,6 +66,7 @@ class Reader:
         """Unless `labelled`, labels are kept if they are there, but not looked for."""
         source = self.open_training(value, labelled)
         self._bundled_test = source.test
+        self._indexed = source.inputs if isinstance(source.inputs, IndexedRows) else None
         if isinstance(source.inputs, Table):
             options = self.options
             if source.labels is not None:  # `target` then names a column of the labels' own file
@@ -92,6 +95,8 @@ class Reader:
                 raise InputError(
                     f"{source.name} is a table, but {self._first.name} is not. Give both in one form."
                 )
+        if isinstance(source.inputs, IndexedRows) and self._indexed is not None:
+            source = replace(source, inputs=source.inputs.like(self._indexed, source.name, self.notes))
         data = self._encode(source, labelled, keep_labels=labelled)
         if self.wanted.takes is None:
             check_width(data, self._first)

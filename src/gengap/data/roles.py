@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gengap.data.rows import Rows
 from gengap.errors import InputError, listing
+from gengap.notes import Notes
 
 INPUT_WORDS = ("x", "features", "feats", "embeddings", "inputs", "images", "data")
 LABEL_WORDS = ("y", "label", "labels", "target", "targets", "class")
@@ -29,6 +30,20 @@ def train_and_test(names: list[str]) -> tuple[list[str], list[str]]:
     marked = {split: [n for n in names if split_of(n) == split] for split in ("train", "test", "validation")}
     test = marked["test"] or marked["validation"]
     return (marked["train"], test) if marked["train"] and test else (names, [])
+
+
+def split_names(names: list[str], where: object, notes: Notes) -> tuple[list[str], list[str]]:
+    """The files or folders of the training and the test set. Different splits are never merged."""
+    train, test = train_and_test(names)
+    if test:
+        if unused := [name for name in names if name not in {*train, *test}]:
+            notes.add(f"{where}: left out {listing(unused, 4)}, as neither the training nor the test set.")
+    elif len(splits := set(map(split_of, names))) > 1 and splits & {"test", "validation"}:
+        raise InputError(
+            f"{where} holds different splits, {listing(names, 6)}, but none that is named train. Give the "
+            "training set and the test set each on its own."
+        )
+    return train, test
 
 
 def match_name(wanted: str, names: list[str], where: str, what: str = "column") -> str:

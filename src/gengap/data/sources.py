@@ -11,6 +11,7 @@ import numpy as np
 
 from gengap.arrays import Array, as_array, as_numbers
 from gengap.data import files, roles, tables
+from gengap.data.arrow_files import parquet_files, read_partitions
 from gengap.data.given import as_given
 from gengap.data.labels import concatenate_labels, read_labels, tidy_labels, whole_labels
 from gengap.data.loaders import Loader, gives_samples
@@ -140,24 +141,56 @@ def _split_columns(rows: Rows, wanted: list[str], name: str) -> Source:
 
 def _open_images(folder: Path, notes: Notes) -> Source | None:
     """A folder of images, which may be split into train and test folders."""
-    train, test = roles.train_and_test([path.name for path in subfolders(folder)])
-    if len(train) == len(test) == 1:
-        first = _open_images(folder / train[0], notes)
-        return first and replace(first, test=_open_images(folder / test[0], notes))
+    names = [path.name for path in subfolders(folder)]
+    if roles.train_and_test(names)[1] or (names and all(map(roles.split_of, names))):
+        train, test = roles.split_names(names, folder, pending := Notes())
+        if len(train) == 1 and len(test) <= 1:
+            if (first := _open_images(folder / train[0], notes)) and pending:
+                notes.add(*pending.texts())
+            return first and replace(first, test=_open_images(folder / test[0], notes) if test else None)
     images = find_images(folder, notes)
     return Source(str(folder), ObjectRows(images.paths), images.classes) if images else None
 
 
+def _nested_parquet(folder: Path) -> list[Path]:
+    """Its Parquet files, if they are all that it offers and lie in subfolders."""
+    with files.reading(folder):
+        if files.data_files(folder):
+            return []
+    paths = parquet_files(folder)
+    plain = {
+        tuple(
+            part
+            for part in path.relative_to(folder).parts[:-1]
+            if "=" not in part and not roles.split_of(part)
+        )
+        for path in paths
+    }
+    if len(plain) > 1:
+        raise InputError(
+            f"{folder} holds Parquet files in {listing(sorted('/'.join(parts) for parts in plain), 5)}, "
+            "which may be different data sets. Give one folder, or a pattern."
+        )
+    return paths
+
+
 def _open_path(source: Any, options: ReadOptions, labelled: bool, notes: Notes) -> Source:
-    if os.path.isdir(folder := Path(source).expanduser()) and (found := _open_images(folder, notes)):  # noqa: PTH112
+    is_folder = os.path.isdir(folder := Path(source).expanduser())  # noqa: PTH112
+    if is_folder and (found := _open_images(folder, notes)):
         return found
-    paths = files.expand(source)
-    names, test = roles.train_and_test([path.name for path in paths])
-    train = _open_files([path for path in paths if path.name in names], str(source), options, labelled, notes)
-    if not test:
-        return train
-    held = [path for path in paths if path.name in test]
-    return replace(train, test=_open_files(held, str(source), options, labelled, notes))
+    nested = _nested_parquet(folder.absolute()) if is_folder else []
+    paths = nested or files.expand(source)
+    top = os.path.commonpath([path.absolute().parent for path in paths])
+    named = {os.path.relpath(path, top): path for path in paths}
+
+    def opened(names: list[str]) -> Source:
+        chosen = [named[name] for name in names]
+        if nested:
+            return Source(str(source), read_partitions(chosen, folder.absolute(), str(source)))
+        return _open_files(chosen, str(source), options, labelled, notes)
+
+    train, test = roles.split_names(list(named), source, notes)
+    return replace(opened(train), test=opened(test)) if test else opened(train)
 
 
 def _open_files(paths: list[Path], name: str, options: ReadOptions, labelled: bool, notes: Notes) -> Source:

@@ -1,4 +1,4 @@
-"""A reader for each format of table: JSON Lines, workbooks, Parquet and delimited text."""
+"""A reader for each format of table: JSON Lines, workbooks, ARFF, Arrow's and delimited text."""
 
 import json
 import re
@@ -9,12 +9,15 @@ import pyarrow as pa
 
 from gengap import limits
 from gengap.data import dialect
+from gengap.data.arrow_files import read_feather, read_parquet
 from gengap.data.cells import MISSING_TEXT
 from gengap.data.delimited import read_delimited
 from gengap.data.files import read_bytes, reading
 from gengap.data.options import ReadOptions
 from gengap.data.roles import match_name
-from gengap.data.tables import TEXT, Table, as_column, from_frame, tidy
+from gengap.data.tables import TEXT, Table, as_column, tidy
+from gengap.data.text import decode
+from gengap.data.totals import without_totals
 from gengap.errors import InputError, listing, require
 
 
@@ -27,7 +30,8 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def read_json(path: Path, options: ReadOptions) -> Table:
     """One object a line, with any comment lines, or one array of objects."""
-    text, _ = dialect.decode(read_bytes(path), options.get("encoding"), str(path))
+    text, _ = decode(read_bytes(path), options.get("encoding"), path)
+    text = dialect.unwrapped(text)
     decoder, gap, place = json.JSONDecoder(), re.compile(r"(?:[\s,]+|(?:#|//).*)*"), 0
     records: list[dict[str, Any]] = []
     with reading(path, RecursionError):
@@ -52,6 +56,14 @@ def _sheet_column(cells: list[Any]) -> pa.Array:
     return pa.array(map(str, cells), TEXT)
 
 
+def _trimmed(row: tuple[Any, ...]) -> list[Any]:
+    """Up to its last cell that shows something. A formatted cell may lie far beyond."""
+    last = max(
+        (place for place, cell in enumerate(row) if cell is not None and str(cell).strip()), default=-1
+    )
+    return ["" if cell is None else cell for cell in row[: last + 1]]
+
+
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     openpyxl = require("openpyxl", "excel", f"Reading {path}")
     with reading(path, KeyError, SyntaxError, TypeError), path.open("rb") as file:
@@ -59,7 +71,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
         wanted = options.get("sheet")
         for sheet in [book[match_name(wanted, book.sheetnames, str(path), "sheet")]] if wanted else book:
             sheet.reset_dimensions()  # some writers record them wrongly
-            cells = [["" if cell is None else cell for cell in row] for row in sheet.values]
+            cells = list(filter(None, map(_trimmed, sheet.values)))
             if (
                 wanted
                 or len(book.sheetnames) == 1
@@ -80,15 +92,31 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     table = tidy(str(path), layout.names, arrays)
     table.doubtful_points = True  # for numbers that were typed as text
     table.notes.insert(0, f"{path.name}: sheet {title!r}, {layout.description}.")
+    return without_totals(table)
+
+
+def read_arff(path: Path, options: ReadOptions) -> Table:
+    import arff
+
+    text, _ = decode(read_bytes(path), options.get("encoding"), path)
+    text = re.sub(r"(?im)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*", r"\1string", text)
+    with reading(path, arff.ArffException, IndexError, TypeError, OverflowError):
+        content = arff.loads(re.sub(r"\r\n?", "\n", dialect.unwrapped(text)))
+    names = [name for name, _ in content["attributes"]]
+    table = tidy(
+        str(path), names, [as_column([row[place] for row in content["data"]]) for place in range(len(names))]
+    )
+    table.classes = {
+        name.strip(): tuple(kind) for name, kind in content["attributes"] if isinstance(kind, list)
+    }
     return table
 
 
-def read_parquet(path: Path, options: ReadOptions) -> Table:
-    from pyarrow import parquet
-
-    with reading(path, pa.ArrowException), parquet.ParquetFile(path) as file:
-        limits.check_bytes(8.0 * file.metadata.num_rows * file.metadata.num_columns, f"{path} as a table")
-        return from_frame(file.read(), str(path))
-
-
-READERS = {"text": read_delimited, "json": read_json, "xlsx": read_workbook, "parquet": read_parquet}
+READERS = {
+    "text": read_delimited,
+    "json": read_json,
+    "xlsx": read_workbook,
+    "arff": read_arff,
+    "parquet": read_parquet,
+    "feather": read_feather,
+}

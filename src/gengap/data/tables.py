@@ -1,6 +1,5 @@
 """A table of named columns: tidied, made from a data frame, or joined from shards."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -26,6 +25,8 @@ class Table:
     typed: bool = False  # whether its source has types, so that text is meant as text
     categorical: frozenset[str] = frozenset()  # the columns that its source marks as categories
     frame: Any = None  # the user's own data frame, with the same rows and columns
+    index: frozenset[str] = frozenset()  # the columns that pandas stored as its index
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # declared values of a column, in order
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -34,6 +35,7 @@ class Table:
 def _plain(array: pa.Array) -> pa.Array:
     """In one piece, with categories spelt out and text trimmed."""
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    array = array.storage if isinstance(array, pa.ExtensionArray) else array
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
     if pa.types.is_string(array.type) or array.type in (TEXT, pa.string_view(), pa.null()):
         return pc.utf8_trim(array.cast(TEXT), " \0\t\r\n\u00a0\u200b\ufeff")
@@ -46,7 +48,7 @@ def _check_distinct(labels: Sequence[str], name: str) -> None:
 
 
 def tidy(name: str, names: Sequence[str] | None, arrays: Sequence[pa.Array]) -> Table:
-    """Trim text; drop empty rows, empty unnamed columns and a closing row of totals."""
+    """Trim text; drop empty rows and empty unnamed columns."""
     labels = [label.strip() for label in names] if names else [None] * len(arrays)
     columns: list[tuple[str, pa.Array]] = []
     used, notes = None, []
@@ -60,15 +62,8 @@ def tidy(name: str, names: Sequence[str] | None, arrays: Sequence[pa.Array]) -> 
     columns = [(label or f"Unnamed: {place}", array) for place, (label, array) in enumerate(columns)]
     _check_distinct([label for label, _ in columns], name)
     table = {label: array if pc.all(used).as_py() else array.filter(used) for label, array in columns}
-    first = next(iter(table.values()))
-    closing = first[-1].as_py() if first.type == TEXT else None
-    if (
-        closing
-        and re.fullmatch(r"(?i)(grand )?(totals?|sum):?", closing)
-        and pc.index(first, closing).as_py() == len(first) - 1
-    ):
-        table = {label: array[:-1] for label, array in table.items()}
-        notes.append(f"{name}: left out the closing row {closing!r}.")
+    if empty := len(used) - pc.sum(used).as_py():
+        notes.append(f"{name}: left out {empty:,} empty row(s).")
     return Table(name, table, notes)
 
 
@@ -109,6 +104,14 @@ def from_frame(frame: Any, name: str, whole: bool = False) -> Table:
     return replace(table, typed=True, categorical=categorical)
 
 
+def _common_type(parts: Sequence[pa.Array]) -> pa.DataType:
+    try:
+        schemas = [pa.schema([("part", part.type)]) for part in parts]
+        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except pa.ArrowException:
+        return TEXT
+
+
 def join(tables: Sequence[Table], name: str) -> Table:
     """Shards as one table, their columns matched by name."""
     first, columns = tables[0], {}
@@ -120,6 +123,7 @@ def join(tables: Sequence[Table], name: str) -> Table:
     for label in first.columns:
         parts = [table.columns[label] for table in tables]
         with reading(f"column {label!r} of {name}", pa.ArrowException):
-            same = len({part.type for part in parts}) == 1
-            columns[label] = pa.concat_arrays(parts if same else [part.cast(TEXT) for part in parts])
-    return replace(first, name=name, columns=columns)
+            kind = _common_type(parts)
+            columns[label] = pa.concat_arrays([part.cast(kind, safe=False) for part in parts])
+    notes = [note for table in tables for note in table.notes]
+    return replace(first, name=name, columns=columns, notes=notes)

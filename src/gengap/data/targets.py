@@ -9,9 +9,7 @@ import numpy as np
 
 from gengap import limits
 from gengap.arrays import Array
-from gengap.data.cells import category
-from gengap.errors import InputError, listing
-from gengap.notes import Notes
+from gengap.errors import InputError
 
 Task = Literal["auto", "regression", "classification"]
 
@@ -55,33 +53,7 @@ def class_name(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _spelling(name: str) -> str:
-    return category(name.strip()).casefold().rstrip(".")
-
-
-def _spelt_alike(labels: Array, training: Array, notes: Notes) -> Array:
-    """Test labels in the training set's spelling, where they differ only in case or form."""
-    known = set(training.tolist())
-    if labels.dtype == object:
-        spellings = {_spelling(name): name for name in sorted(known)}
-        merged = {
-            name: spellings[_spelling(name)] for name in set(labels) - known if _spelling(name) in spellings
-        }
-        if merged:
-            notes.add(
-                f"The test labels {listing(sorted(merged), 5)} are read in the training set's spelling."
-            )
-        labels = np.array([merged.get(name, name) for name in labels], object)
-    unknown = [label for label in labels.tolist() if label not in known]
-    if len(unknown) > len(labels) / 2:
-        raise InputError(
-            f"Most test labels, such as {listing(map(class_name, sorted(set(unknown))), 5)}, are no class of "
-            f"the training labels, {listing(map(class_name, sorted(known)), 5)}. Write them alike."
-        )
-    return labels
-
-
-def encode_targets(label_sets: Sequence[Array], task: Task, notes: Notes) -> list[Targets]:
+def encode_targets(label_sets: Sequence[Array], task: Task) -> list[Targets]:
     """Encode the training labels, which come first, and any others alike."""
     first = label_sets[0]
     for labels in label_sets:
@@ -106,7 +78,6 @@ def encode_targets(label_sets: Sequence[Array], task: Task, notes: Notes) -> lis
                 f"Classes need one label a row, or one-hot rows, but the labels have shape {first.shape}."
             )
         return [Targets(labels.argmax(1), tuple(map(str, range(first.shape[1])))) for labels in label_sets]
-    label_sets = [first, *(_spelt_alike(labels, first, notes) for labels in label_sets[1:])]
     names, codes = np.unique(np.concatenate(label_sets), return_inverse=True)
     limits.check(
         len(names), limits.CLASSES, "The number of classes", "Check --target, or give --task regression."

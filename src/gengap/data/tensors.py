@@ -1,17 +1,18 @@
-"""Readers for files of arrays: .npy, IDX, .npz, .safetensors and .pt."""
+"""Readers for files of arrays: .npy, IDX, .npz, .safetensors, HDF5 and .pt."""
 
 import math
 import tokenize
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from gengap import limits
-from gengap.arrays import Array, as_array
+from gengap.arrays import Array
+from gengap.data.batches import as_named
 from gengap.data.files import is_gzip, read_bytes, reading
+from gengap.data.libsvm import read_libsvm
 from gengap.data.rows import ArrayRows, FileRows, Rows
 from gengap.errors import InputError, first_line, require
 
@@ -122,13 +123,32 @@ def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
         return {key: file.get_tensor(key) for key in file.keys()}, file.metadata() or {}  # noqa: SIM118
 
 
+def read_hdf5(path: Path) -> dict[str, Rows]:
+    """Every data set in it, by its path."""
+    h5py = require("h5py", "hdf5", f"Reading {path}")
+    found = {}
+    with reading(f"{path} as HDF5", KeyError, TypeError, RuntimeError), h5py.File(path, "r") as file:
+        file.visititems(found.__setitem__)
+        if any("pandas_type" in item.attrs for item in found.values()):
+            raise InputError(f"{path} is an HDF5 store of pandas. Save the frame with to_parquet instead.")
+        sets = {key: item for key, item in found.items() if isinstance(item, h5py.Dataset)}
+        limits.check_bytes(sum(item.nbytes for item in sets.values()), f"{path}'s contents")
+        return {key: ArrayRows(np.asarray(item[()])) for key, item in sets.items()}
+
+
 def load_torch(path: Path, trust: bool) -> Any:
     """torch.load, limited to tensors and NumPy arrays unless the file is trusted."""
     import pickle
 
     torch = require("torch", "torch", f"Reading {path}")
-    rebuild = np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]
-    plain = [*rebuild, np.ndarray, np.dtype, *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdUS"}]
+    rebuild: Any = np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]
+    plain: list[Any] = [
+        *rebuild,
+        np.ndarray,
+        np.dtype,
+        *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdUS"},
+    ]
+    plain += [(one, f"numpy.core.multiarray.{one.__name__}") for one in rebuild]  # as NumPy 1 named them
     with reading(path, RuntimeError, ImportError, AttributeError, KeyError):
         try:
             with torch.serialization.safe_globals(plain):
@@ -154,6 +174,8 @@ def read_arrays(path: Path, kind: str, trust: bool) -> dict[str, Rows]:
     """Every array in a file, by name."""
     if kind in ("npy", "idx"):
         return {"X": read_npy(path, trust) if kind == "npy" else read_idx(path)}
+    if kind in ("libsvm", "hdf5"):
+        return read_libsvm(path) if kind == "libsvm" else read_hdf5(path)
     content: Any
     if kind == "npz":
         content = read_npz(path, trust)
@@ -167,8 +189,4 @@ def read_arrays(path: Path, kind: str, trust: bool) -> dict[str, Rows]:
         content = read_safetensors(path)[0]
     else:
         content = load_torch(path, trust) if kind == "torch" else load_pickle(path, trust)
-    if isinstance(content, tuple | list) and len(content) == 2:
-        content = dict(zip("Xy", content, strict=True))
-    elif not isinstance(content, Mapping):
-        content = {"X": content}
-    return {str(key): ArrayRows(as_array(value, f"{path}, entry {key!r},")) for key, value in content.items()}
+    return {key: ArrayRows(value) for key, value in as_named(content, path).items()}

@@ -7,6 +7,7 @@ from typing import Any
 
 from gengap import limits
 from gengap.data import files
+from gengap.data.text import decode
 from gengap.errors import InputError, first_line, listing
 from gengap.experiments.runs import DEFAULTS, LAST_WIDTHS, SYNTHETIC, Run, Surroundings, grid
 
@@ -123,7 +124,6 @@ def read(path: Path) -> tuple[list[Run], float]:
                 f"{path} is above the limit of {2**24:,} bytes for a sweep file. Split the grid."
             )
     try:
-        utf16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return parse(content.decode("utf-16" if utf16 else "utf-8-sig", errors="replace"))
+        return parse(decode(content, None, "It")[0])
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

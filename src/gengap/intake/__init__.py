@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gengap.data.dataset import Dataset
 from gengap.errors import Caution
-from gengap.intake import checks
+from gengap.intake import agreement, checks
 from gengap.intake.loading import FeatureLoader
 from gengap.intake.metric import choose_metric, find_metric
 from gengap.intake.outputs import Head, find_head
@@ -54,8 +54,14 @@ def take_in(request: Request) -> Intake:
     testing = loader.test() if request.reads_test else None
     unlabelled = loader.unlabelled()
     task = choose_task(request, training, loader.model, notes)
+    classifies = task == "classification"
+    training = agreement.one_spelling(training, notes)
+    testing = testing and agreement.matched(testing, training, classifies, notes)
+    unlabelled = unlabelled and agreement.matched(unlabelled, training, classifies, notes)
     equal_rows = request.options.get("copies")
     train, test, cautions = prepare(training, testing, task, equal_rows, notes)
+    if testing:
+        cautions += tuple(agreement.cautions(testing, training, request.options.get("groups")))
     if request.holds_out:
         train.check_can_hold_out()
     head = None if loader.model is None else find_head(train, loader.model.adapter, request, notes)

@@ -1,10 +1,11 @@
 """Features from a model, returned or saved."""
 
+from pathlib import Path
 from typing import Any, Unpack
 
 from gengap.arrays import Array
 from gengap.data import features_file
-from gengap.data.atomic import PathLike, check_writable
+from gengap.data.atomic import PathLike, check_writable, locked
 from gengap.data.dataset import Dataset
 from gengap.data.sources import files_of
 from gengap.errors import InputError
@@ -33,18 +34,22 @@ def extract(
     """The features, which stream, and notes on how they were made."""
     if model is None:
         raise InputError("embed needs a model.")
-    checkpoints = None
-    if out is not None:
-        features_file.check_name(out)
-        check_writable(out, [model, *files_of(inputs), options.get("weights")])
+    request = Request(train=inputs, model=model, options=options)
+    if out is None:
+        loader = FeatureLoader(request)
+        return loader.training(labelled=False), loader.all_notes().texts()
+    features_file.check_name(out)
+    check_writable(out, [model, *files_of(inputs), options.get("weights")])
+    with locked(Path(out), "running", seconds=0):
         checkpoints = features_file.Checkpoints(out)
-    loader = FeatureLoader(Request(train=inputs, model=model, options=options), checkpoints)
-    data = loader.training(labelled=False)
-    notes = loader.all_notes()
-    if out is not None and checkpoints is not None and loader.model is not None:
-        details = {"model": loader.model.adapter.name, "layer": options.get("layer")}
-        features_file.save_features(out, data, details)
+        loader = FeatureLoader(request, checkpoints)
+        data = loader.training(labelled=False)
+        assert loader.model is not None
+        features_file.save_features(
+            out, data, {"model": loader.model.adapter.name, "layer": options.get("layer")}
+        )
         checkpoints.clear()
-        if checkpoints.reused:
-            notes.add(f"{checkpoints.reused:,} rows were kept from an interrupted run.")
+    notes = loader.all_notes()
+    if checkpoints.reused:
+        notes.add(f"{checkpoints.reused:,} rows were kept from an interrupted run.")
     return data, notes.texts()

@@ -35,7 +35,7 @@ class FeatureLoader:
             adapter = open_model(request.model, options, options.get("trust", False))
             self.model = Extractor(adapter, options, checkpoints)
             wanted = Wanted(takes=adapter.takes, columns=adapter.columns)
-        self._reader = Reader(request.reading, wanted)
+        self._reader = Reader(request.reading, replace(wanted, classifies=request.task == "classification"))
         self.notes = self._reader.notes
         self._first: Dataset | None = None
         self._scaling: Scaling | None = None

@@ -1,7 +1,5 @@
 """A model's own outputs as predictions of the targets, if that is what they are."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -11,6 +9,7 @@ from scipy import special
 from gengap.arrays import Array, spans
 from gengap.data.targets import Targets
 from gengap.errors import InputError, listing
+from gengap.intake.class_order import SAMPLE_ROWS, class_columns
 from gengap.intake.problem import Problem
 from gengap.intake.request import Request
 from gengap.models.base import Adapter
@@ -18,7 +17,6 @@ from gengap.notes import Notes, Topic
 from gengap.theory.scores import Need, Prediction, Scores
 
 CHOICES = ("auto", "logits", "probabilities", "scores")
-SAMPLE_ROWS = 2000
 UNEXPLAINED = 0.8  # of the targets' variance: a softmax that leaves more is not how the model is used
 
 
@@ -85,25 +83,6 @@ def _two_logits(outputs: Array) -> Array:
     return np.c_[np.zeros(len(outputs)), outputs] if outputs.shape[1] == 1 else outputs
 
 
-def class_columns(
-    classes: Sequence[str], width: int, names: Sequence[str] | None, notes: Notes
-) -> Array | None:
-    """Which output stands for each class; None if the head is for another task."""
-    count = max(width, 2)
-    exact = list(names or ())
-    folded = [name.casefold() for name in exact]
-    if all(name.casefold() in folded for name in classes):
-        return np.array([exact.index(c) if c in exact else folded.index(c.casefold()) for c in classes])
-    numbers = [int(name) for name in classes if re.fullmatch(r"[0-9]+", name)]
-    if len(numbers) == len(classes) and max(numbers) < count <= 1.5 * len(classes):
-        return np.array(numbers)
-    if count != len(classes):
-        return None
-    order = f"The model's outputs are taken to be the classes in this order: {listing(classes)}."
-    notes.add(order, topic=Topic.MODEL)
-    return np.arange(count)
-
-
 def kind_by_values(outputs: Array, in_class: Array) -> OutputKind:
     """Squared loss on one-hot targets gives scores that sum to about 1; cross-entropy has no reason to."""
     single = outputs.shape[1] == 1
@@ -146,7 +125,7 @@ def find_head(problem: Problem, adapter: Adapter, request: Request, notes: Notes
         return None
     if not classes and outputs.width == problem.targets.outputs:
         return Head(OutputKind.VALUES, None)
-    columns = class_columns(classes, outputs.width, adapter.classes, notes) if classes else None
+    columns = class_columns(problem, adapter, request, notes) if classes else None
     if columns is None:
         unused = f"The model's {outputs.width:,} outputs are not for this target"
         notes.add(f"{unused}, so it serves as a frozen backbone.", topic=Topic.MODEL)

@@ -90,7 +90,7 @@ def prepare(
 ) -> tuple[Problem, Problem | None, tuple[Caution, ...]]:
     """Encode the targets, find what must be held out together, and check the rows."""
     labels = [data.labels for data in (train, test) if data is not None and data.labels is not None]
-    targets = encode_targets(labels, task, notes)
+    targets = encode_targets(labels, task)
     train_prints = copies.fingerprints(train.inputs, targets[0])
     first = _problem(train, targets[0], copies.find_copies(train_prints, train, equal_rows, notes))
     from_folders = train.file_of(0) is not None

@@ -183,15 +183,17 @@ class EstimatorLearner(Learner):
                 f"CalibratedClassifierCV, or give {option('metric', 'accuracy')}."
             )
 
-    def _as_given(self, targets: Targets, settings: Settings) -> Regressor | Classifier:
+    def _as_given(self, problem: Problem, settings: Settings) -> Regressor | Classifier:
+        targets = problem.targets
         if not targets.classes:
             return Regressor(self.estimator, targets.outputs)
         names = [class_name(label) for label in np.asarray(self.estimator.classes_).tolist()]
         own = [_place(name, names) for name in targets.classes]
         unmatched = own.count(None) == len(own)
-        if unmatched and names == [str(code) for code in range(targets.outputs)]:
-            own = list(range(targets.outputs))
-            order = f"The model's classes 0, 1, … are taken to be, in order: {listing(targets.classes)}."
+        ordered = problem.data.class_order or targets.classes
+        if unmatched and names == [str(code) for code in range(len(ordered))]:
+            own = [_place(name, list(ordered)) for name in targets.classes]
+            order = f"The model's classes 0, 1, … are taken to be, in order: {listing(ordered)}."
             settings.notes.add(order, topic=Topic.MODEL)
         elif unmatched:
             raise InputError(
@@ -216,7 +218,7 @@ class EstimatorLearner(Learner):
             )
             settings.notes.add(text, topic=Topic.LEARNER)
         trainer = EstimatorTrainer(_seeded(self.estimator, settings.seed), settings.metric.need)
-        given = self._as_given(problem.targets, settings) if self.fitted else None
+        given = self._as_given(problem, settings) if self.fitted else None
         return RefittedFit(self, trainer, problem, settings, given)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gengap.errors import Caution, InputError, option
 from gengap.intake.problem import Problem, draw_rows
+from gengap.intake.scaling import Scaling
 from gengap.learners import folds
 from gengap.learners.base import Fit, Learner, Settings
 from gengap.learners.boosting import BoostingLearner
@@ -26,6 +27,9 @@ MOST_CELLS = 500_000
 MOST_BOOSTED = 300  # features times trees a round; with more, one fit alone would take many seconds
 CLEARLY = 2.5  # standard errors
 MATERIALLY = 0.1  # of the loss
+UNLIKE_UNITS = 500  # a thousandfold difference in units shows as at least this in the columns' ranges
+NOTICEABLY = 2  # these two are the same for standardising, which costs the user nothing
+SLIGHTLY = 0.02
 
 
 def _rivals(problem: Problem) -> Iterator[Learner]:
@@ -75,9 +79,33 @@ def _compare(learner: Learner, problem: Problem, settings: Settings) -> Iterator
         )
 
 
+def _standardised(learner: Learner, problem: Problem, settings: Settings) -> Iterator[Caution]:
+    """One penalty weighs all columns, so it crushes those in small units."""
+    ranges = np.ptp(problem.data.inputs.matrix(), axis=0)
+    ranges = ranges[ranges > 0]
+    if not len(ranges) or ranges.max() < UNLIKE_UNITS * ranges.min():
+        return
+    inputs = Scaling.of(problem.data.inputs).apply(problem.data.inputs)
+    scaled = replace(problem, data=replace(problem.data, inputs=inputs))
+    ours, theirs = (
+        _held_out([learner], one, replace(settings, clock=Clock()))[0] for one in (problem, scaled)
+    )
+    gains = ours.losses - theirs.losses
+    if gains.mean() > max(NOTICEABLY * standard_error(gains, ours.clusters), SLIGHTLY * ours.losses.mean()):
+        yield Caution(
+            "mixed-scales",
+            f"The columns' ranges differ {ranges.max() / ranges.min():,.0f} times over, and one penalty "
+            f"weighs them all. In a quick trial, {option('standardize', True)} lowered the held-out squared "
+            f"error by {gains.mean() / ours.losses.mean():.0%}.",
+        )
+
+
 def better_learner(fit: Fit) -> list[Caution]:
+    """Warnings of another learner, or of this one on standardised columns."""
     problem = fit.problem
-    if not fit.learner.is_fallback or not fit.settings.clock.left:
+    trials = [_compare] if fit.learner.is_fallback else []
+    trials += [_standardised] if fit.ridge is not None and problem.data.raw is None else []
+    if not trials or not fit.settings.clock.left:
         return []
     rows = min(MOST_ROWS, max(MOST_CELLS // problem.data.inputs.width, 300))
     if len(problem) > rows:
@@ -86,6 +114,8 @@ def better_learner(fit: Fit) -> list[Caution]:
     if not FEWEST_ROWS <= len(problem) <= 2 * rows or problem.units < 2 * FOLDS:
         return []
     settings = replace(fit.settings, pool=None, out=None, unlabelled=None, notes=Notes())
-    with suppress(InputError):  # a trial that cannot be made is no reason to withhold the answer
-        return list(_compare(fit.learner, problem, settings))
-    return []
+    found: list[Caution] = []
+    for trial in trials:
+        with suppress(InputError):  # a trial that cannot be made is no reason to withhold the answer
+            found += trial(fit.learner, problem, settings)
+    return found

@@ -14,6 +14,7 @@ from gengap.arrays import Array
 from gengap.data.atomic import PathLike
 from gengap.data.raw import Takes
 from gengap.errors import InputError, first_line, listing
+from gengap.models.images import Decoder
 from gengap.networks.graph import Graph
 from gengap.networks.layers import Shape
 from gengap.notes import Notes, Topic
@@ -31,6 +32,9 @@ class ModelOptions(TypedDict, total=False):
     input_shape: Sequence[int] | None  # of one sample
     input_scale: float | None  # inputs are multiplied by it
     outputs: Literal["auto", "logits", "probabilities", "scores"] | None  # what a classifier puts out
+    classes: Sequence[str] | None  # the class of each of its outputs
+    prompt: str | None  # goes before each text
+    remote_code: bool | None  # allow a hub repository's own code to run
 
 
 class Link(NamedTuple):
@@ -81,12 +85,14 @@ class Adapter(ABC):
     output_kind: str | None = None  # where the model knows it
     batch_size = 64
     takes_objects = False  # whether images reach it undecoded
+    takes_bytes = False  # whether its inputs are whole numbers from 0 to 255
     source = b""  # the code that built it
     estimator: Any = None  # a fitted estimator with no last layer, whose clone can be a learner
 
     def __init__(self, name: str, layer: str | None):
         self.name, self.layer = name, layer
         self.notes = Notes()
+        self.images = Decoder(self.note)
 
     @abstractmethod
     def run(self, batch: Any) -> Pass:
@@ -95,6 +101,9 @@ class Adapter(ABC):
     @abstractmethod
     def identity(self) -> Iterable[bytes] | None:
         """Everything that decides the features; None if that cannot be known."""
+
+    def prompted(self, texts: Array, prompt: str) -> Array:
+        return np.array([prompt + text for text in texts], object)
 
     def weight_bytes(self) -> Iterable[bytes] | None:
         """What a certificate's digest is taken of: as far as can be, the same on every machine."""

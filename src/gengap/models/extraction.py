@@ -15,14 +15,10 @@ from gengap.data.files import reading
 from gengap.data.loaders import batch_length
 from gengap.data.rows import Rows
 from gengap.data.spool import Spool
-from gengap.errors import InputError, first_line
-from gengap.models import images
+from gengap.errors import InputError, first_line, option
 from gengap.models.base import Adapter, ModelOptions, Pass
+from gengap.models.self_check import check_consistent, rows_of
 from gengap.progress import track
-
-
-def _head_of(batch: Any, part: slice) -> Any:
-    return {key: values[part] for key, values in batch.items()} if isinstance(batch, Mapping) else batch[part]
 
 
 def _is_images(batch: Any) -> bool:
@@ -56,6 +52,7 @@ class Extractor:
             raise InputError(
                 "input_scale must be a non-zero number, for a model with no preprocessing of its own."
             )
+        self.prompt = options.get("prompt")
         self.batch_size = size or adapter.batch_size
         self.shape = tuple(shape) if shape else adapter.input_shape if self.takes == "array" else None
         self.picture: tuple[int, ...] | None = None
@@ -64,9 +61,24 @@ class Extractor:
     @property
     def stretch(self) -> float:
         """By how much `prepare` multiplies a distance. The pixels of an image file count from 0 to 1."""
-        if self.scale is None:
-            return 1.0
-        return abs(self.scale) * (255 if self.picture else 1)
+        return abs(255 * self._pixel_scale if self.picture else self.scale or 1)
+
+    @property
+    def _pixel_scale(self) -> float:
+        return self.scale or (1 if self.adapter.takes_bytes else 1 / 255)
+
+    def _pixels(self, batch: Array) -> Array:
+        """From 0 to 255, with the channels where the model has them."""
+        decoder = self.adapter.images
+        shape = self.shape if self._resize and self.shape else decoder.natural_shape(batch[0])
+        channels_last = self._resize and shape[0] not in (1, 3) and shape[2] in (1, 3)
+        self.picture = self.picture or ((shape[2], *shape[:2]) if channels_last else shape)
+        if self.picture[0] not in (1, 3):
+            raise InputError(f"Images need an input shape with 1 or 3 channels, first or last, not {shape}.")
+        pixels = decoder.as_tensor(batch, self.picture, self._resize)
+        pixels = np.ascontiguousarray(pixels.transpose(0, 2, 3, 1)) if channels_last else pixels
+        self.adapter.note(f"Images go in as {pixels.shape[1:]} pixels, times {self._pixel_scale:.4g}.")
+        return pixels
 
     def prepare(self, batch: Any) -> Any:
         """A batch as the model takes it."""
@@ -74,14 +86,12 @@ class Extractor:
             return batch
         scale = self.scale
         if self.takes == "array" and _is_images(batch) and not self.adapter.takes_objects:
-            self.picture = self.picture or (self.shape if self._resize else images.natural_shape(batch[0]))
-            assert self.picture is not None
-            if self.picture[0] not in (1, 3):
-                raise InputError(
-                    f"Images need an input shape of (1 or 3, height, width), not {self.picture}."
-                )
-            batch, scale = images.as_tensor(batch, self.picture, self._resize), scale or 1 / 255
-            self.adapter.note(f"Images go in as {self.picture} pixels, times {scale:.4g}.")
+            batch = self._pixels(batch)
+            scale = self._pixel_scale
+        if self.prompt is not None:
+            if not isinstance(batch[0], str):
+                raise InputError(f"{option('prompt')} goes before texts, but these inputs are not.")
+            return self.adapter.prompted(batch, self.prompt)
         if batch.dtype == object:
             return batch
         if self.shape and batch.shape[1:] != self.shape:
@@ -91,7 +101,12 @@ class Extractor:
                     f"{batch.shape[1:]}."
                 )
             batch = batch.reshape(len(batch), *self.shape)
-        if batch.dtype == np.uint8 and scale is None and self.takes == "array":
+        if (
+            batch.dtype == np.uint8
+            and scale is None
+            and self.takes == "array"
+            and not self.adapter.takes_bytes
+        ):
             self.adapter.note(
                 "uint8 inputs go in as 0 to 255. If the model wants 0 to 1, give --input-scale 1/255."
             )
@@ -121,7 +136,7 @@ class Extractor:
 
     def _settle(self, batch: Any) -> None:
         """Find, on a few samples, the shape that the model takes: theirs, with one channel, or flat."""
-        sample, failure = _head_of(batch, slice(2)), None
+        sample, failure = rows_of(batch, slice(2)), None
         shapes: list[tuple[int, ...] | None] = [self.shape]
         if self.shape is None and self.takes == "array" and getattr(self.prepare(sample), "ndim", 0) > 2:
             own = self.prepare(sample).shape[1:]
@@ -135,9 +150,12 @@ class Extractor:
             if failure:
                 self.adapter.note(f"Samples are reshaped to {self.shape} for the model.")
             self._settled = True
+            check_consistent(lambda rows: self._run(self.prepare(rows)), batch, self.adapter.name)
             if self.checkpoints and (identity := self.adapter.identity()) is not None:
                 # The probe's features also catch a change in code that the adapter cannot see.
-                settings = f"{self.adapter.layer} {self.shape} {self.scale} {self.picture}".encode()
+                settings = (
+                    f"{self.adapter.layer} {self.shape} {self.scale} {self.picture} {self.prompt}".encode()
+                )
                 self._key = _digest([self.adapter.source, settings, features.tobytes()], identity)
             return
         assert failure is not None
@@ -158,7 +176,7 @@ class Extractor:
                 if not self._settled:
                     self._settle(batch)
                 for part in spans(batch_length(batch), self.batch_size):
-                    found, own = self._resumed(_head_of(batch, part))
+                    found, own = self._resumed(rows_of(batch, part))
                     if not all_finite(found) or (own is not None and np.isnan(own).any()):
                         row = features.count + int(np.isfinite(found).all(1).argmin()) + 1
                         raise InputError(

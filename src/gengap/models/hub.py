@@ -1,9 +1,9 @@
 """timm and Hugging Face models, with their own preprocessing and pooling."""
 
-import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,17 @@ import numpy as np
 import torch
 
 from gengap.arrays import Array, spans
-from gengap.errors import InputError, first_line, require
+from gengap.data.raw import Takes
+from gengap.errors import InputError, first_line, listing, option, require
 from gengap.models import images
-from gengap.models.base import Pass
+from gengap.models.base import Adapter, Pass
 from gengap.models.pytorch import TorchModel
+from gengap.models.sentences import SentenceModel, is_sentence_model
+from gengap.models.weights import prefixes
 
 TEXTS_AT_ONCE = 32
-POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max", "lasttoken": "lasttoken"}
+INPUTS: dict[Any, Takes] = {"input_ids": "text", "pixel_values": "image"}
+LONGEST = 512  # tokens, for a model that sets no limit
 
 
 @contextmanager
@@ -27,6 +31,11 @@ def _loading(name: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # each library, and the network beneath it, has errors of its own
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"{name} needs code from its repository, which can do anything. If you have read it, give "
+                f"{option('remote_code', True)}."
+            ) from error
         raise InputError(
             f"Cannot load {name}: {first_line(error)}. Check the name and the connection."
         ) from error
@@ -46,116 +55,134 @@ class TimmModel(TorchModel):
 
     def forward(self, batch: Array) -> Any:
         ready = images.is_preprocessed(batch)
-        pixels = (
-            batch
-            if ready
-            else torch.stack([self.transform(images.decode(item).convert("RGB")) for item in batch])
-        )
+        pixels = batch if ready else torch.stack([self.transform(self.images.rgb(item)) for item in batch])
         return self.module(self.tensor(pixels).contiguous(memory_format=torch.channels_last))
 
 
+@contextmanager
+def _quiet(library: Any) -> Iterator[None]:
+    logging = library.utils.logging
+    level = logging.get_verbosity()
+    bars = logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def open_repository(name: str, layer: str | None, device: str | None, trust: bool) -> Adapter:
+    """Loading it as a plain model first checks its weights and its tokenizer."""
+    plain = HuggingFaceModel(name, layer, device, trust)
+    if plain.takes != "text" or not plain.headless:
+        return plain
+    with _loading(plain.name), _quiet(plain.library):
+        if not is_sentence_model(name):
+            return plain
+        assert plain.tokenizer is not None
+        model = require("sentence_transformers", "hub", plain.name).SentenceTransformer(
+            name, device=str(plain.device), trust_remote_code=trust, model_kwargs={"dtype": torch.float32}
+        )
+    if plain.prefix:
+        raise InputError(
+            f"The weights of {plain.name} are under {plain.prefix!r}, where its library cannot see them."
+        )
+    if layer is None:
+        return SentenceModel(model, plain.name, None)
+    plain.longest = model.max_seq_length
+    return plain
+
+
 class HuggingFaceModel(TorchModel):
-    """A classifier keeps its head. Others are pooled as sentence-transformers or their own pooler would."""
+    """A classifier keeps its head. Otherwise a text's tokens are averaged, and an image has its pooler."""
 
     def __init__(self, name: str, layer: str | None, device: str | None, trust: bool):
-        self.library, self.repository, self.trust = require("transformers", "hub", f"hf:{name}"), name, trust
-        with _loading(f"hf:{name}"), self._quiet():
-            config = self.library.AutoConfig.from_pretrained(name, trust_remote_code=trust)
+        self.library = require("transformers", "hub", f"hf:{name}")
+        self.repository = name
+        self.trust = trust
+        with _loading(f"hf:{name}"), _quiet(self.library):
+            self.config = config = self.library.AutoConfig.from_pretrained(name, trust_remote_code=trust)
             kind = "".join(config.architectures or [])
             head = next((h for h in ("ForSequenceClassification", "ForImageClassification") if h in kind), "")
-            module, report = getattr(self.library, f"AutoModel{head}").from_pretrained(
-                name, trust_remote_code=trust, dtype=torch.float32, output_loading_info=True
-            )
-            self.pooling, self.normalized, self.longest = self._sentence_settings()
-        self.untrained_pooler = any("pooler" in key for key in report["missing_keys"])
-        module = module.get_encoder() if config.is_encoder_decoder and not head else module
+            module = self._load(head)
+        has_decoder = config.is_encoder_decoder or "EncoderModel" in kind
+        module = module.get_encoder() if has_decoder and not head and hasattr(module, "decoder") else module
         super().__init__(module, f"hf:{name}", layer, device, owned=True)
-        self.headless, self.two_towers = not head, hasattr(module, "get_text_features")
-        if module.main_input_name not in ("input_ids", "pixel_values"):
+        if self.prefix:
+            self.note(f"The weights of {self.name} are those under the prefix {self.prefix!r}.")
+        self.headless = not head
+        self.two_towers = hasattr(module, "get_text_features")
+        if module.main_input_name not in INPUTS:
             raise InputError(
                 f"hf:{name} takes {module.main_input_name}, but gengap feeds only texts and images."
             )
-        self.takes = (
-            "image or text"
-            if self.two_towers
-            else "text"
-            if module.main_input_name == "input_ids"
-            else "image"
-        )
+        self.takes = "image or text" if self.two_towers else INPUTS[module.main_input_name]
         self.batch_size = 8 * TEXTS_AT_ONCE if self.takes == "text" else 16
         self.classes = [config.id2label[index] for index in range(config.num_labels)] if head else None
-        self.config = config
+        self.longest: int | None = None
         self._mask: torch.Tensor | None = None
 
-    @contextmanager
-    def _quiet(self) -> Iterator[None]:
-        logging = self.library.utils.logging
-        level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        try:
-            yield
-        finally:
-            logging.set_verbosity(level)
-            if bars:
-                logging.enable_progress_bar()
-
-    def _settings(self, file: str) -> Any:
-        path = self.library.utils.cached_file(
-            self.repository, file, _raise_exceptions_for_missing_entries=False
+    def _load(self, head: str) -> Any:
+        """transformers fills in missing weights at random, which must never go unnoticed."""
+        unmasked = {"mask_ratio": 0.0} if hasattr(self.config, "mask_ratio") else {}
+        load = partial(
+            getattr(self.library, f"AutoModel{head}").from_pretrained,
+            self.repository,
+            trust_remote_code=self.trust,
+            dtype=torch.float32,
+            output_loading_info=True,
+            **unmasked,
         )
-        return json.loads(Path(path).read_text()) if path else {}
 
-    def _sentence_settings(self) -> tuple[str, bool, int | None]:
-        """Pooling, normalisation and text length from a sentence-transformers repository; else the mean."""
-        steps = {step["type"].split(".")[-1]: step["path"] for step in self._settings("modules.json")}
-        if not steps:
-            return "mean", False, None
-        chosen = self._settings(f"{steps.get('Pooling')}/config.json")
-        modes = [
-            POOLINGS.get(key.removeprefix("pooling_mode_"))
-            for key, on in chosen.items()
-            if "_mode_" in key and on
-        ]
-        modes = modes or [chosen.get("pooling_mode")]
-        if (
-            steps.keys() - {"Transformer", "Pooling", "Normalize"}
-            or len(modes) > 1
-            or modes[0] not in POOLINGS.values()
-        ):
+        def needed(report: Any) -> set[str]:
+            spare = r"mask_token" if head else r"mask_token|pooler|^decoder\."
+            return {key for key in report["missing_keys"] if not re.search(spare, key)}
+
+        module, report = load()
+        found = prefixes(set(report["unexpected_keys"]), needed(report)) if needed(report) else []
+        self.prefix = found[0] if len(found) == 1 else ""
+        if self.prefix:
+            module, report = load(key_mapping={f"^{re.escape(self.prefix)}": ""})
+        if missing := needed(report):
             raise InputError(
-                f"hf:{self.repository} has sentence-transformers steps that gengap does not copy. "
-                "In Python, pass the SentenceTransformer object as the model."
+                f"hf:{self.repository} lacks {len(missing):,} of its weights, such as "
+                f"{listing(sorted(missing), 2)}, which would be random. Save the whole model again."
             )
-        return (
-            str(modes[0]),
-            "Normalize" in steps,
-            self._settings("sentence_bert_config.json").get("max_seq_length"),
-        )
+        self.untrained_pooler = any("pooler" in key for key in report["missing_keys"])
+        return module
 
     @cached_property
     def tokenizer(self) -> Any:
-        with _loading(self.name), self._quiet():
+        with _loading(self.name), _quiet(self.library):
             tokenizer = self.library.AutoTokenizer.from_pretrained(
                 self.repository, trust_remote_code=self.trust
             )
-        tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "right"
+        if len(tokenizer) <= len(tokenizer.get_added_vocab()) + 2:  # transformers makes an empty one
+            raise InputError(f"{self.name} has no tokenizer. Save it beside the model, with save_pretrained.")
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        reads_last = getattr(self.config, "summary_type", None) == "last"  # as XLNet does
+        tokenizer.padding_side = "left" if reads_last else "right"
         if getattr(self.config, "pad_token_id", 0) is None:
             self.config.pad_token_id = self.module.config.pad_token_id = tokenizer.pad_token_id  # type: ignore[union-attr]
-        positions = getattr(self.config.get_text_config(), "max_position_embeddings", 512)
-        self.longest = self.longest or min(tokenizer.model_max_length, positions)
+        positions = getattr(self.config.get_text_config(), "max_position_embeddings", LONGEST)
+        self.longest = self.longest or min(
+            tokenizer.model_max_length, positions if positions > 0 else LONGEST
+        )
         return tokenizer
 
     @cached_property
     def processor(self) -> Any:
-        with _loading(self.name), self._quiet():
+        with _loading(self.name), _quiet(self.library):
             return self.library.AutoImageProcessor.from_pretrained(
                 self.repository, trust_remote_code=self.trust
             )
 
     def identity(self) -> Iterable[bytes]:
         yield from super().identity()
-        yield f"{self.library.__version__} {self.config} {self.pooling} {self.normalized}".encode()
+        yield f"{self.library.__version__} {self.config}".encode()
         if self.takes != "image":
             yield f"{sorted(self.tokenizer.get_vocab().items())} {self.tokenizer} {self.longest}".encode()
         if self.takes != "text":
@@ -169,10 +196,11 @@ class HuggingFaceModel(TorchModel):
             inputs = batch
         elif self._is_text(batch):
             tokenizer = self.tokenizer
+            padding = "max_length" if self.config.model_type.startswith("siglip") else "longest"  # as trained
             inputs = tokenizer(
-                list(batch), padding=True, truncation=True, max_length=self.longest, return_tensors="pt"
+                list(batch), padding=padding, truncation=True, max_length=self.longest, return_tensors="pt"
             )
-            if inputs["input_ids"].shape[1] == self.longest:
+            if inputs["input_ids"].shape[1] == self.longest and padding == "longest":
                 self.note(f"Texts longer than {self.longest} tokens are cut there.")
         elif self.takes == "text":
             raise InputError(
@@ -181,9 +209,7 @@ class HuggingFaceModel(TorchModel):
         elif images.is_preprocessed(batch):
             inputs = {"pixel_values": batch}
         else:
-            inputs = self.processor(
-                [images.decode(item).convert("RGB") for item in batch], return_tensors="pt"
-            )
+            inputs = self.processor([self.images.rgb(item) for item in batch], return_tensors="pt")
         tensors = {key: self.tensor(values, whole=True) for key, values in inputs.items()}
         self._mask = (
             tensors.get("attention_mask", torch.ones_like(tensors["input_ids"]))
@@ -193,29 +219,31 @@ class HuggingFaceModel(TorchModel):
         tower = "get_image_features" if self._mask is None else "get_text_features"
         return (getattr(self.module, tower) if self.two_towers else self.module)(**tensors)
 
-    def _pool_tokens(self, tokens: torch.Tensor, how: str) -> torch.Tensor:
+    def _mean_token(self, tokens: torch.Tensor) -> torch.Tensor:
         """Padding never counts, so a text has the same features in any batch."""
         assert self._mask is not None
         mask = self._mask[:, :, None]
-        if how == "max":
-            return tokens.masked_fill(mask == 0, -torch.inf).amax(1)
-        if how == "lasttoken":
-            return tokens[torch.arange(len(tokens)), self._mask.sum(1) - 1]
-        return tokens[:, 0] if how == "cls" else (tokens * mask).sum(1) / mask.sum(1).clamp(min=1)
+        return (tokens * mask).sum(1) / mask.sum(1).clamp(min=1)
+
+    def at_positions(self, tensor: torch.Tensor, head: torch.nn.Module) -> torch.Tensor:
+        """A decoder's head runs at every token, and the last that is no padding decides."""
+        if self._mask is None or tensor.ndim != 3:
+            return super().at_positions(tensor, head)
+        last = (self._mask * torch.arange(tensor.shape[1], device=tensor.device)).argmax(1)
+        return tensor[torch.arange(len(tensor)), last]
 
     def pool(self, output: Any) -> torch.Tensor:
         if isinstance(output, torch.Tensor):
             return output
         if self._mask is not None and not self.two_towers:
-            pooled = self._pool_tokens(output.last_hidden_state, self.pooling)
-            return torch.nn.functional.normalize(pooled) if self.normalized else pooled
+            return self._mean_token(output.last_hidden_state)
         if getattr(output, "pooler_output", None) is not None and not self.untrained_pooler:
             return output.pooler_output
         hidden = output.last_hidden_state
         return hidden[:, 0] if hidden.ndim == 3 else hidden.flatten(2).mean(2)
 
     def pool_layer(self, tensor: torch.Tensor) -> torch.Tensor:
-        return self._pool_tokens(tensor, "mean") if self._mask is not None and tensor.ndim == 3 else tensor
+        return self._mean_token(tensor) if self._mask is not None and tensor.ndim == 3 else tensor
 
     def run(self, batch: Any) -> Pass:
         if not self._is_text(batch):

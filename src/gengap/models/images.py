@@ -1,7 +1,8 @@
 """Decoding images, and giving them to models that have no preprocessing of their own."""
 
+import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,26 +11,119 @@ from PIL import Image, ImageOps
 from gengap.arrays import Array
 from gengap.errors import InputError, first_line
 
+DEEP_MODES = ("I", "F")  # and I;16. Pillow opens 16 bits as either I or I;16, by version and format
+FEWEST_LEVELS = 2  # of 256; a deep picture with no more is lost
 
-def decode(item: Any) -> Image.Image:
-    """An upright 8-bit image from a path, a PIL image, or a uint8 array."""
+
+def _name(item: Any) -> str:
+    return (
+        str(item)[:200]
+        if isinstance(item, str | os.PathLike)
+        else getattr(item, "filename", "") or "an image"
+    )
+
+
+def _opened(item: Any) -> Image.Image:
     if isinstance(item, np.ndarray):
         return _from_array(item)
-    if not isinstance(item, str | os.PathLike):
+    if not isinstance(item, str | bytes | os.PathLike):
         return item
     try:
-        with Image.open(item) as image:
+        with Image.open(io.BytesIO(item) if isinstance(item, bytes) else item) as image:
             image.load()
             ImageOps.exif_transpose(image, in_place=True)
-            return (
-                _from_array((np.asarray(image) >> 8).astype(np.uint8))
-                if image.mode.startswith("I;16")
-                else image
-            )
+            return image
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(
-            f"Cannot decode the image {str(item)[:200]}: {first_line(error)}. Replace or remove it."
+            f"Cannot decode {_name(item)}: {first_line(error)}. Replace or remove it."
         ) from error
+
+
+class Decoder:
+    """For the images of one model, which must all be scaled alike."""
+
+    def __init__(self, note: Callable[[str], None]):
+        self.note = note
+        self._whites: dict[str, int] = {}
+
+    def _white(self, image: Image.Image, pixels: Array, name: str) -> int:
+        """The value that stands for white. Floats and 32-bit numbers do not record it."""
+        if image.mode.startswith("I;16") or (image.mode == "I" and image.format in ("PNG", "PPM")):
+            return 65535
+        whites = (1, 255) if image.mode == "F" else (255, 65535)
+        if not pixels.min() >= 0 or not pixels.max() <= whites[1]:
+            raise InputError(
+                f"{name} has values from {pixels.min():g} to {pixels.max():g}, so it is not known which is "
+                "white. Save it with 8 or 16 bits, or as floats from 0 to 1."
+            )
+        white = whites[0] if pixels.max() <= whites[0] else whites[1]
+        if pixels.any() and self._whites.setdefault(image.mode, white) != white:
+            raise InputError(
+                f"{name} has values up to {pixels.max():g}, on another scale than the images before it."
+            )
+        return white
+
+    def _levels(self, image: Image.Image, name: str) -> Image.Image:
+        """In floats from 0 to 255."""
+        pixels = np.asarray(image).astype(np.float32)
+        white = self._white(image, pixels, name)
+        if pixels.any():
+            self.note(f"Images of more than 8 bits are scaled so that {white:,} is white.")
+        return Image.fromarray(pixels * np.float32(255 / white))
+
+    def _opaque(self, image: Image.Image) -> Image.Image:
+        """On white, or on black where white would hide it."""
+        whole = image.convert("RGBA")
+        pixels = np.asarray(whole)
+        if pixels[:, :, 3].min() == 255:
+            return image
+        visible = pixels[pixels[:, :, 3] > 0, :3]
+        ground = "black" if visible.size and visible.min() > 200 else "white"
+        self.note(f"Transparent images are laid on {ground}.")
+        return Image.alpha_composite(Image.new("RGBA", whole.size, ground), whole)
+
+    def exact(self, item: Any) -> Image.Image:
+        """Upright and opaque, from a path, bytes, a PIL image or a uint8 array. A deep image has mode F."""
+        image = _opened(item)
+        if image.mode.partition(";")[0] in DEEP_MODES:
+            return self._levels(image, _name(item))
+        return self._opaque(image) if image.mode.endswith("A") or "transparency" in image.info else image
+
+    def rgb(self, item: Any) -> Image.Image:
+        """With 8 bits, as pretrained models take it."""
+        image = self.exact(item)
+        if image.mode != "F":
+            return image.convert("RGB")
+        pixels = np.asarray(image)
+        if np.ptp(pixels) and pixels.max() < FEWEST_LEVELS:
+            raise InputError(
+                f"{_name(item)} uses so little of its range that 8 bits show it black. Rescale it."
+            )
+        return Image.fromarray(pixels.round().astype(np.uint8)).convert("RGB")
+
+    def natural_shape(self, item: Any) -> tuple[int, ...]:
+        image = _opened(item)
+        return (
+            1 if image.mode.partition(";")[0] in ("1", "L", "LA", *DEEP_MODES) else 3,
+            image.height,
+            image.width,
+        )
+
+    def as_tensor(self, batch: Array, shape: Sequence[int], resize: bool) -> Array:
+        """Pixels from 0 to 255, (rows, channels, height, width)."""
+        channels, height, width = shape
+        pictures = []
+        for item in batch:
+            image = self.exact(item)
+            image = image if image.mode == "F" else image.convert("L" if channels == 1 else "RGB")
+            if (image.height, image.width) != (height, width) and not resize:
+                raise InputError(
+                    f"{_name(item)} is {image.height} × {image.width}, but the first image is {height} × "
+                    f"{width}. Give --input-shape CHANNELS,HEIGHT,WIDTH to resize them all."
+                )
+            pixels = np.atleast_3d(np.asarray(image.resize((width, height), Image.Resampling.BILINEAR)))
+            pictures.append(np.broadcast_to(pixels, (height, width, channels)))
+        return np.ascontiguousarray(np.stack(pictures).transpose(0, 3, 1, 2))
 
 
 def _from_array(pixels: Array) -> Image.Image:
@@ -48,24 +142,3 @@ def _from_array(pixels: Array) -> Image.Image:
 
 def is_preprocessed(batch: Array) -> bool:
     return batch.dtype.kind == "f" and batch.ndim == 4 and batch.shape[1] == 3
-
-
-def natural_shape(item: Any) -> tuple[int, ...]:
-    image = decode(item)
-    return 1 if image.mode in ("1", "L", "LA") else 3, image.height, image.width
-
-
-def as_tensor(batch: Array, shape: Sequence[int], resize: bool) -> Array:
-    """Pixels from 0 to 255, (rows, channels, height, width)."""
-    pictures = []
-    for item in batch:
-        image = decode(item).convert("L" if shape[0] == 1 else "RGB")
-        if (image.height, image.width) != tuple(shape[1:]) and not resize:
-            raise InputError(
-                f"{item} is {image.height} × {image.width}, but the first image is {shape[1]} × {shape[2]}. "
-                "Give --input-shape CHANNELS,HEIGHT,WIDTH to resize them all."
-            )
-        pictures.append(
-            np.atleast_3d(np.asarray(image.resize((shape[2], shape[1]), Image.Resampling.BILINEAR)))
-        )
-    return np.ascontiguousarray(np.stack(pictures).transpose(0, 3, 1, 2))

@@ -48,11 +48,18 @@ class OnnxModel(Adapter):
             self.types = {
                 name: onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type) for name, kind in inputs.items()
             }
-            self.fixed_rows, *sides = (side.dim_value for side in next(iter(inputs.values())).shape.dim)
+            self.fixed_rows, *sides = (
+                max(side.dim_value, 0) for side in next(iter(inputs.values())).shape.dim
+            )
             self.input_shape = tuple(sides) if sides and all(sides) and len(inputs) == 1 else None
             self.classes = json.loads(
                 {entry.key: entry.value for entry in self.proto.metadata_props}.get("gengap.classes", "null")
             )
+            self.takes_bytes = list(self.types.values()) == [np.uint8]
+            self.zipped = next((node for node in graph.node if node.op_type == "ZipMap"), None)
+            if self.zipped is not None:  # a classifier from scikit-learn, with a mapping for each row
+                (names,) = map(onnx.helper.get_attribute_value, self.zipped.attribute)
+                self.classes = [name.decode() if isinstance(name, bytes) else str(name) for name in names]
             self.head = self._find_head(set(inputs))
             self.wanted, self.where = self._tensors()
             running = onnx.ModelProto()
@@ -87,6 +94,8 @@ class OnnxModel(Adapter):
         if self.head is not None:
             after = _descendants(graph.node, set(self.head.output))
             own = [name for name in floats if name in after][:1]
+        if self.zipped is not None:
+            own = floats = [self.zipped.input[0]]
         if self.layer is not None:
             named = {
                 node.name: node.output[0] for node in graph.node if node.name and node.op_type != "Constant"
@@ -98,7 +107,10 @@ class OnnxModel(Adapter):
                 raise self.unknown_layer(named or tensors)
             return [(named | tensors)[self.layer], *own], f"the output of {self.layer!r}"
         if self.head is None:
-            return [(floats or [graph.output[0].name])[0]], "the model's output, as it has no linear head"
+            return [
+                (floats or [graph.output[0].name])[0],
+                *own,
+            ], "the model's output, as it has no linear head"
         return [
             self.head.input[0],
             *own,
@@ -146,14 +158,19 @@ class OnnxModel(Adapter):
             raise InputError(
                 f"{self.name} has the inputs {listing(self.types)}. Pass a loader of dicts with those keys."
             )
+        if (
+            self.takes_bytes
+            and not isinstance(batch, Mapping)
+            and (batch != batch.clip(0, 255).round()).any()
+        ):
+            raise InputError(f"{self.name} takes whole numbers from 0 to 255, but these inputs are not.")
         features, *outputs = self._evaluate(
             batch if isinstance(batch, Mapping) else dict.fromkeys(self.types, batch), self.wanted
         )
         if self.layer is None and self.head is not None and features.ndim > 2:
             places = range(2, features.ndim) if self.head.op_type == "Conv" else range(1, features.ndim - 1)
             features = features.mean(tuple(places))
-        if not self.notes:
-            self.note_features(self.where, features[0].size)
+        self.note_features(self.where, features[0].size)
         return features.reshape(len(features), -1), outputs[0].reshape(len(features), -1) if outputs else None
 
 

@@ -1,18 +1,18 @@
 """From what the user called a model to its adapter."""
 
 import os
-import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gengap.data import files, tensors
+from gengap.data import tensors
 from gengap.errors import InputError, require
 from gengap.models.base import Adapter, ModelOptions
 from gengap.models.function import FunctionModel
 from gengap.models.own import Network, OwnModel
 from gengap.models.scripts import Script
+from gengap.models.weights import load_weights
 from gengap.networks.dense import DenseNetwork
 
 FORMS = "timm:NAME, hf:NAME, FILE.onnx, or FILE.py:FUNCTION with --weights"
@@ -34,11 +34,11 @@ def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
     layer, device = options.get("layer"), options.get("device")
     if hub in ("timm", "hf"):
         require("torch", "hub", str(model))
-        from gengap.models.hub import HuggingFaceModel, TimmModel
+        from gengap.models import hub as library
 
-        return (
-            TimmModel(name, layer, device) if hub == "timm" else HuggingFaceModel(name, layer, device, trust)
-        )
+        if hub == "timm":
+            return library.TimmModel(name, layer, device)
+        return library.open_repository(name, layer, device, trust or bool(options.get("remote_code")))
     return _from_file(Path(model), options, trust)
 
 
@@ -50,9 +50,9 @@ def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> A
     if (library := sys.modules.get("sentence_transformers")) and isinstance(
         model, library.SentenceTransformer
     ):
-        adapter = FunctionModel(model.encode, name, layer)
-        adapter.takes = "text"
-        return adapter
+        from gengap.models.sentences import SentenceModel
+
+        return SentenceModel(model, name, layer)
     if (library := sys.modules.get("torch")) and isinstance(model, library.nn.Module):
         from gengap.models.pytorch import TorchModel
 
@@ -101,37 +101,10 @@ def _from_code(script: Script, options: ModelOptions, trust: bool) -> Adapter:
     if not hasattr(model, "predict"):
         with script.running():
             model = model()
-    if (weights := options.get("weights")) is not None:
-        _load_weights(model, Path(weights), trust)
+    weights = options.get("weights")
+    notes = [] if weights is None else load_weights(model, Path(weights), trust)
     adapter = _from_object(model, str(script), options, owned=True)
+    for text in notes:
+        adapter.note(text)
     adapter.source = script.source()
     return adapter
-
-
-def _load_weights(model: Any, path: Path, trust: bool) -> None:
-    torch = require("torch", "torch", "--weights")
-    if not isinstance(model, torch.nn.Module):
-        raise InputError(
-            f"--weights needs a PyTorch module, but the function returned a {type(model).__name__}."
-        )
-    if files.file_kind(path) == "safetensors":
-        import safetensors.torch
-
-        with files.reading(path, safetensors.SafetensorError):
-            state: Any = safetensors.torch.load_file(path)
-    else:
-        state = tensors.load_torch(path, trust)
-    if not isinstance(state, Mapping):
-        raise InputError(f"{path} holds a {type(state).__name__}, not a state dict.")
-    state = next(
-        (state[k] for k in ("state_dict", "model_state_dict", "model") if isinstance(state.get(k), Mapping)),
-        state,
-    )
-    if not state.keys() & model.state_dict().keys():  # saved from a wrapper
-        state = {
-            re.sub(r"^((module|_orig_mod|model)\.)+", "", str(key)): value for key, value in state.items()
-        }
-    try:
-        model.load_state_dict(state)
-    except RuntimeError as error:
-        raise InputError(f"{path} does not fit the model: {' '.join(str(error).split())[:400]}") from error

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,18 @@ def _is_weighted(module: nn.Module) -> bool:
     return isinstance(getattr(module, "weight", None), torch.Tensor) and not isinstance(module, nn.PReLU)
 
 
-def _averaged(tensor: torch.Tensor, head: nn.Module) -> torch.Tensor:
-    """A head applied at every position, then averaged, is the head applied to the average."""
-    if tensor.ndim <= 2:
-        return tensor
-    return tensor.flatten(1, -2).mean(1) if isinstance(head, nn.Linear) else tensor.flatten(2).mean(2)
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Without TF32, which rounds CUDA's products to 10 bits."""
+    backends = torch.backends.cuda.matmul, torch.backends.cudnn
+    before = [backend.allow_tf32 for backend in backends]
+    try:
+        for backend in backends:
+            backend.allow_tf32 = False
+        yield
+    finally:
+        for backend, allowed in zip(backends, before, strict=True):
+            backend.allow_tf32 = allowed
 
 
 def _inside(module: nn.Module) -> nn.Module:
@@ -87,7 +94,11 @@ class TorchModel(Adapter):
         self.dtype, self.device = (
             (floats[0].dtype, floats[0].device) if floats else (torch.float32, torch.device("cpu"))
         )
-        if (owned or device not in (None, "auto")) and (wanted := choose_device(device)) != self.device:
+        wanted = choose_device(device) if owned or device not in (None, "auto") else self.device
+        if wanted.type == "mps" and self.dtype == torch.float64:
+            self.note("MPS has no float64, so the model runs on the CPU.")
+            wanted = torch.device("cpu")
+        if wanted != self.device:
             module, self.device = (module if owned else copy.deepcopy(module)).to(wanted), wanted
         self.module = module
         self.modules = dict(_inside(_inside(module)).named_modules())
@@ -102,7 +113,7 @@ class TorchModel(Adapter):
         modes = {module: module.training for module in self.module.modules()}
         try:
             self.module.eval()
-            with torch.no_grad():
+            with torch.no_grad(), full_precision() if self.device.type == "cuda" else nullcontext():
                 yield
         finally:
             for module, mode in modes.items():
@@ -125,9 +136,8 @@ class TorchModel(Adapter):
             native = values.dtype.newbyteorder("=") if values.dtype.kind in "biuf" else np.float32
             values = torch.from_numpy(np.array(values, dtype=native, order="C"))
         keep = whole and not values.is_floating_point()
-        return values.to(
-            self.device, (torch.bool if values.dtype == torch.bool else torch.int64) if keep else self.dtype
-        )
+        dtype = (torch.bool if values.dtype == torch.bool else torch.int64) if keep else self.dtype
+        return values.to(dtype).to(self.device)  # in this order, since MPS has no float64
 
     def forward(self, batch: Any) -> Any:
         if isinstance(batch, Mapping):
@@ -138,6 +148,12 @@ class TorchModel(Adapter):
     def pool(self, output: Any) -> torch.Tensor:
         """The features of a model with no head."""
         return leaves(output)[0]
+
+    def at_positions(self, tensor: torch.Tensor, head: nn.Module) -> torch.Tensor:
+        """A head applied at every position, then averaged, is the head applied to the average."""
+        if tensor.ndim <= 2:
+            return tensor
+        return tensor.flatten(1, -2).mean(1) if isinstance(head, nn.Linear) else tensor.flatten(2).mean(2)
 
     def pool_layer(self, tensor: torch.Tensor) -> torch.Tensor:
         return tensor
@@ -167,7 +183,7 @@ class TorchModel(Adapter):
         # Each hook copies, since a later in-place operation would change what it saw.
         def at_head(module: nn.Module, args: Any, kwargs: Any, output: torch.Tensor) -> None:
             seen["input"], seen["head"] = (
-                _averaged(t, module).clone() for t in (leaves([args, kwargs])[0], output)
+                self.at_positions(t, module).clone() for t in (leaves([args, kwargs])[0], output)
             )
 
         def at_layer(_module: nn.Module, _args: Any, _kwargs: Any, output: Any) -> None:
@@ -194,6 +210,10 @@ class TorchModel(Adapter):
             for leaf in leaves(output)
             if leaf.numel() == seen["head"].numel() and leaf.is_floating_point()
         ]
+        if not alike:
+            self.note(
+                "What the model returns has another shape than its last layer's outputs, so those are used."
+            )
         return to_numpy(features), to_numpy(alike[0] if alike else seen["head"])
 
     def size(self) -> int:
@@ -217,5 +237,6 @@ class TorchModel(Adapter):
         watch.check()
         if type(self.module).__call__ is not nn.Module.__call__ and _inside(self.module) is self.module:
             raise InputError(f"{self.name} has its own __call__, which may change its outputs unseen.")
-        graph = export_graph(self.module, self.tensor(np.zeros((BATCH, *shape))))
+        on_cpu = self.module if self.device.type == "cpu" else copy.deepcopy(self.module).cpu()
+        graph = export_graph(on_cpu, self.tensor(np.zeros((BATCH, *shape))).cpu())
         return Traced(graph, original, tolerance=max(1e-3, 16 * torch.finfo(self.dtype).eps))

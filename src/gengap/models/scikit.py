@@ -130,8 +130,7 @@ class ScikitModel(Adapter):
         values = self._values(batch)
         layer = self.layer or self.layers[-1]
         features = as_array(values[self.layers.index(layer)], "X").astype(np.float64)
-        if not self.notes:
-            self.note_features(f"the output of {layer!r}", features.shape[1])
+        self.note_features(f"the output of {layer!r}", features.shape[1])
         return features, self._own_outputs(values[0])
 
     def _framed(self, batch: Array) -> Any:

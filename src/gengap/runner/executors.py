@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -13,6 +14,7 @@ from typing import Any, Protocol
 from gengap.errors import InputError, first_line, require
 from gengap.version import __version__
 
+MOST_ON_WINDOWS = 61  # processes in a pool
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 300  # a cluster's workers may still be waiting in a queue
 
@@ -22,6 +24,7 @@ class Executor(Protocol):
 
     def slots(self) -> int: ...
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
+    def await_workers(self) -> None: ...
     def restart(self) -> None: ...
     def close(self) -> None: ...
 
@@ -48,7 +51,7 @@ class LocalExecutor:
     lost: type[Exception] = BrokenProcessPool
 
     def __init__(self, workers: int):
-        self.workers = workers
+        self.workers = min(workers, MOST_ON_WINDOWS) if sys.platform == "win32" else workers
         self._start()
 
     def _start(self) -> None:
@@ -73,6 +76,9 @@ class LocalExecutor:
             if mask:
                 mask(signal.SIG_SETMASK, before)
 
+    def await_workers(self) -> None:
+        """Its own are always there."""
+
     def restart(self) -> None:
         self.close()
         self._start()
@@ -93,6 +99,7 @@ class DaskExecutor:
     def __init__(self, address: str):
         distributed = require("distributed", "dask", "--scheduler")
         self.lost = distributed.KilledWorker
+        self._address = address
         try:
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -101,9 +108,12 @@ class DaskExecutor:
                 "`dask scheduler` printed, such as tcp://127.0.0.1:8786."
             ) from error
         try:
-            self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            self.await_workers()
             versions = set(self._client.run(_installed_version).values())
-        except (TimeoutError, ImportError) as error:
+        except InputError:
+            self._client.close()
+            raise
+        except ImportError as error:
             versions = {first_line(error)}
         if versions != {__version__}:
             self._client.close()
@@ -118,6 +128,16 @@ class DaskExecutor:
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self._executor.submit(function, *arguments)
+
+    def await_workers(self) -> None:
+        if self._client.status != "running" or self._client.nthreads():
+            return
+        lack = f"The scheduler at {self._address} has no workers"
+        logging.getLogger("gengap").warning("%s. Waiting %d seconds for one.", lack, WORKER_SECONDS)
+        try:
+            self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"{lack}. Start some with `dask worker`, and run this command again.") from error
 
     def restart(self) -> None:
         """The cluster is the user's, and replaces its own workers."""

@@ -69,7 +69,10 @@ class Pool:
                 running[self._submit(function, task[1])] = task
             if not running and not suspects:
                 return
-            for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+            done = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
+            if not done:
+                self._executor.await_workers()
+            for future in done:
                 task = running.pop(future)
                 if isinstance(answer := self._answer(future), WorkerLost):
                     suspects.append(task)

@@ -78,5 +78,5 @@ class Store:
     def tidy(self) -> None:
         """Remove what a killed process had half written."""
         for folder in (self.runs, self.checkpoints):
-            for path in folder.glob(".*.part"):
+            for path in [*folder.glob(".*.part"), *folder.glob(".*.lock")]:
                 path.unlink(missing_ok=True)

@@ -1,0 +1,103 @@
+"""Parquet and Feather, with what pandas and Hugging Face record in them; and folders of Parquet."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gengap import limits
+from gengap.data import files
+from gengap.data.options import ReadOptions
+from gengap.data.tables import Table, from_frame, join
+
+
+def _hub_features(schema: pa.Schema) -> dict[str, Any]:
+    with suppress(KeyError, TypeError, ValueError):
+        features = json.loads((schema.metadata or {})[b"huggingface"])["info"]["features"]
+        return {name: kind for name, kind in dict(features).items() if isinstance(kind, dict)}
+    return {}
+
+
+def _table(arrow: pa.Table, name: str) -> Table:
+    """Class numbers become their names, and an image's bytes stand for the image."""
+    stored = arrow.schema.pandas_metadata or {}
+    features = _hub_features(arrow.schema)
+    classes = {}
+    for place, field in enumerate(arrow.schema):
+        column = arrow.column(place)
+        names = features.get(field.name, {}).get("names")
+        if names and pa.types.is_integer(field.type):
+            classes[field.name] = tuple(map(str, names))
+            known = pc.if_else(pc.less(column, 0), pa.scalar(None, field.type), column)  # −1 is withheld
+            arrow = arrow.set_column(place, field.name, pa.array(classes[field.name]).take(known))
+        elif pa.types.is_struct(field.type) and {part.name for part in field.type} == {"bytes", "path"}:
+            arrow = arrow.set_column(place, field.name, pc.struct_field(column, "bytes"))
+    index = frozenset(column for column in stored.get("index_columns", ()) if isinstance(column, str))
+    return replace(from_frame(arrow, name), index=index, classes=classes)
+
+
+def _whole(path: Path) -> pa.Table:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        limits.check_bytes(8.0 * file.metadata.num_rows * file.metadata.num_columns, f"{path} as a table")
+        return file.read()
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Table:
+    with files.reading(path, pa.ArrowException):
+        return _table(_whole(path), str(path))
+
+
+def read_feather(path: Path, options: ReadOptions) -> Table:
+    """Also Arrow's stream format, in which Hugging Face keeps data sets."""
+    from pyarrow import feather
+
+    limits.check_bytes(path.stat().st_size, f"{path}'s contents")
+    with files.reading(path, pa.ArrowException), pa.OSFile(str(path)) as file:
+        is_stream = files.read_bytes(path, 4) == files.ARROW_STREAM
+        arrow = pa.ipc.open_stream(file).read_all() if is_stream else feather.read_table(file)
+        arrow.validate(full=True)
+        return _table(arrow, str(path))
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    """At any depth. Hidden files and markers such as _SUCCESS are not data."""
+    from pyarrow import dataset
+
+    with files.reading(folder, pa.ArrowException):
+        found = map(Path, dataset.dataset(folder, pa.schema([]), "parquet").files)
+    return sorted(
+        (path for path in found if files.SUFFIXES.get(path.suffix) == "parquet"), key=files.natural_order
+    )
+
+
+def _with_keys(arrow: pa.Table, keys: dict[str, Any]) -> pa.Table:
+    """Where pandas had them. Or else in front, since the last column is the default target."""
+    for key, value in keys.items():
+        if key not in arrow.column_names:
+            arrow = arrow.add_column(0, key, pa.repeat(value, len(arrow)))
+    order = [column["field_name"] for column in (arrow.schema.pandas_metadata or {}).get("columns", ())]
+    return arrow.select(order) if sorted(order) == sorted(arrow.column_names) else arrow
+
+
+def read_partitions(paths: Sequence[Path], folder: Path, name: str) -> Table:
+    """Folders named key=value become columns."""
+    from pyarrow import dataset
+
+    with files.reading(name, pa.ArrowException):
+        whole = dataset.dataset(list(map(str, paths)), partitioning="hive", partition_base_dir=str(folder))
+        keys = {
+            one.path: dataset.get_partition_keys(one.partition_expression) for one in whole.get_fragments()
+        }
+    parts = []
+    for path, own in keys.items():
+        with files.reading(path, pa.ArrowException):
+            if len(arrow := _whole(Path(path))) or len(keys) == 1:  # Spark writes empty parts
+                parts.append(_table(_with_keys(arrow, own), path))
+    return join(parts or [read_parquet(paths[0], {})], name)

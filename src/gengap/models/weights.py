@@ -1,0 +1,56 @@
+"""Loading a checkpoint into a PyTorch module."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gengap.data import files, tensors
+from gengap.errors import InputError, listing, require
+
+
+def prefixes(stored: set[str], wanted: set[str]) -> list[str]:
+    """Each start under which every wanted key is stored."""
+    some = min(wanted, default="")
+    found = {key.removesuffix(some) for key in stored if key.endswith(f".{some}")}
+    return sorted(prefix for prefix in found if {prefix + key for key in wanted} <= stored)
+
+
+def _prefix(stored: set[str], wanted: set[str], path: Path) -> str:
+    """Of a checkpoint that was saved from a wrapper."""
+    found = [] if wanted <= stored else prefixes(stored, wanted)
+    if len(found) > 1:
+        raise InputError(
+            f"{path} holds the model under each of {listing(found)}. Save the one that you mean."
+        )
+    return found[0] if found else ""
+
+
+def load_weights(model: Any, path: Path, trust: bool) -> list[str]:
+    """Returns notes."""
+    torch = require("torch", "torch", "--weights")
+    if not isinstance(model, torch.nn.Module):
+        raise InputError(
+            f"--weights needs a PyTorch module, but the function returned a {type(model).__name__}."
+        )
+    if files.file_kind(path) == "safetensors":
+        import safetensors.torch
+
+        with files.reading(path, safetensors.SafetensorError):
+            state: Any = safetensors.torch.load_file(path)
+    else:
+        state = tensors.load_torch(path, trust)
+    if not isinstance(state, Mapping):
+        raise InputError(f"{path} holds a {type(state).__name__}, not a state dict.")
+    state = next(
+        (state[k] for k in ("state_dict", "model_state_dict", "model") if isinstance(state.get(k), Mapping)),
+        state,
+    )
+    notes = []
+    if prefix := _prefix(set(map(str, state)), set(model.state_dict()), path):
+        notes.append(f"The weights in {path.name} are those under the prefix {prefix!r}.")
+        state = {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
+    try:
+        model.load_state_dict(state)
+    except RuntimeError as error:
+        raise InputError(f"{path} does not fit the model: {' '.join(str(error).split())[:400]}") from error
+    return notes
