@@ -161,3 +161,22 @@ def test_a_repeating_identifier_is_pointed_out():
 def test_refusals(arguments, options, cause):
     with pytest.raises(InputError, match=cause):
         audit(*arguments, **options)
+
+
+def test_what_only_looks_alike_stays_apart(tmp_path):
+    path = tmp_path / "p.csv"
+    path.write_text("label,prediction,region\n" + "1.1,1.10,NA\n1.10,1.10,\n1.1,1.1,EU\n" * 20)
+    bounds = audit(path, task="classification", by="region").bounds
+    assert bounds["error_rate"].measured == 1 / 3 and bounds["error_rate[region=NA]"].measured == 1
+    path.write_text("label,prediction\n" + "".join(f"{n}.5 kg,{n}.5 g\n" for n in range(40)))
+    with pytest.raises(InputError, match="'kg', 'g'"):
+        audit(path)
+
+
+def test_frames_are_read_by_their_names():
+    scores = pd.DataFrame(np.eye(3)[GUESSES], columns=NAMES).iloc[:, ::-1]
+    assert values(audit(NAMES[Y], scores)) == values(audit(Y, GUESSES))
+    with pytest.raises(InputError, match="another order"):
+        audit(pd.Series(Y), pd.Series(GUESSES)[::-1])
+    with pytest.raises(InputError, match="Write them alike"):
+        audit(Y % 2, 2 * (GUESSES % 2) - 1)

@@ -183,3 +183,19 @@ def test_convolutions_do_as_well_as_their_dense_form():
         found.upper == pytest.approx(lipschitz(dense, time_budget=0).upper)
         and found.upper < 0.8 * found.product
     )
+
+
+def test_resampled_or_rounded_training_rows_are_no_test_set(rng):
+    x = rng.normal(size=(200, 4))
+    y = rng.integers(2, size=200)
+    often = rng.integers(200, size=2000)
+    model = RandomForestClassifier(5, random_state=0).fit(x, y)
+    for train, test in [
+        ((x[often[:1500]], y[often[:1500]]), (x[often[1500:]], y[often[1500:]])),
+        ((x, y), (x.astype("f4"), y)),
+        ((x, y), (x.round(3), y)),
+    ]:
+        assert "also in the training set" in certify(model, train, test).bounds["held_out_error_rate"].reason
+    fresh = rng.normal(size=(1000, 4))
+    found = certify(model, (x[often], y[often]), unlabelled=fresh, learner=model).bounds["disagreement"]
+    assert found.value > 0.5

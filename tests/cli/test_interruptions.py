@@ -6,11 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
 from support import linear, wait_until
 
 import gengap
+from gengap.cli import main
 
 resource = pytest.importorskip("resource")
 GENGAP = [sys.executable, "-m", "gengap"]
@@ -111,3 +113,46 @@ def test_ctrl_c():
         process.send_signal(signal.SIGINT)
         assert process.communicate()[1] == "Interrupted.\n"
     assert process.returncode == 130 and not list(Path().glob("*page*"))
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_json_that_is_cut_short_is_a_failure(unbuffered):
+    with Path("out.json").open("w") as file:
+        result = subprocess.run(
+            [*GENGAP, "analyze", "tall.npz", "--json"],
+            stdout=file,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+        )
+    assert result.returncode == 2 and result.stderr.count("\n") == 1 and "Cannot write" in result.stderr
+
+
+def test_a_second_embed_is_refused_and_a_kill_leaves_nothing_for_good(run):
+    Path("stuck.py").write_text(
+        "import pathlib, time\nfrom gengap.data import atomic\n"
+        "def build():\n    with atomic.atomic_path('page.html') as part:\n"
+        "        part.touch()\n        time.sleep(100)"
+    )
+    before = set(contents())
+    with subprocess.Popen(
+        [*GENGAP, "embed", "tall.npz", "--model", "stuck.py:build", "--out", "features.npz"]
+    ) as first:
+        wait_until(lambda: list(Path().glob(".*.part")))
+        second = run(*WRITERS["features.npz"].split())
+        first.kill()
+    assert second.exit_code == 2 and "Another run is writing" in second.stderr
+    for output in ("features.npz", "page.html"):
+        assert run(*WRITERS[output].split()).exit_code == 0
+    assert {path.name for path in set(contents()) - before if path.suffix != ".pyc"} == {
+        "features.npz",
+        "page.html",
+    }
+
+
+def test_a_pattern_reaches_the_command_whole_on_windows(monkeypatch):
+    given = {}
+    monkeypatch.setattr(click.Command, "main", lambda self, **settings: given.update(settings))
+    main()
+    assert given["windows_expand_args"] is False

@@ -158,3 +158,27 @@ def test_the_page_and_the_pointer_from_forecast(run):
     assert "<svg" in Path("r.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="gengap extrapolate"):
         forecast("runs.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n,acc\n250,.69\n500,.74\n1k,.78\n2K,.81\n0,.5",
+        "n\tacc\n250\t0,69\n500\t0,74\n1.000\t0,78\n2.000\t0,81",
+        "n,split,acc\n250,test,.69\n500,test,.74\n500,train,.99\n1000,test,.78\n2000,test,.81",
+        "n,State,acc\n250,finished,.69\n500,finished,.74\n1000,finished,.78\n2000,finished,.81\n4000,crashed,.2",
+    ],
+)
+def test_tables_as_people_keep_them(tmp_path, text):
+    (tmp_path / "runs.csv").write_text(text)
+    assert ends(extrapolate(tmp_path / "runs.csv", to=[20_000])) == pytest.approx(1 - ends(PLAIN)[::-1])
+
+
+def test_units_and_ranges():
+    for table in ({"n": SIZES, "error (%)": ERRORS}, {"n": SIZES, "error": [f"{one}%" for one in ERRORS]}):
+        result = extrapolate(table, metric="error_rate")
+        assert result.percent and result.measured.score == pytest.approx(ERRORS)
+    assert not extrapolate(SIZES, [1.05, 0.6, 0.4, 0.35], metric="wer").percent
+    assert extrapolate(SIZES, [1.9, 1.5, 1.2, 1.05], metric="perplexity").score_low.min() == 1
+    with pytest.raises(InputError, match="scores on unseen rows"):
+        extrapolate({"n": SIZES, "train_acc": 1 - ERRORS})

@@ -1,11 +1,14 @@
+import argparse
 import itertools
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 from support import blobs, linear
 
 from gengap import InputError, analyze, forecast
@@ -107,3 +110,27 @@ def test_a_stopped_forecast_resumes_unless_the_script_changes(run):
 def test_refusals(train, metric, cause):
     with pytest.raises(InputError, match=cause):
         forecast(X, Y, learner=train, metric=metric)
+
+
+def test_kept_runs_are_not_served_for_other_settings(tmp_path, monkeypatch):
+    calls = []
+    settings = argparse.Namespace(widths=[4], kind=LogisticRegression)
+
+    def columns():
+        return int(os.environ["GENGAP_TEST_COLUMNS"]) + settings.widths[0]
+
+    def train(x, y):
+        calls.append(columns())
+        return settings.kind().fit(x, y)
+
+    changes = [
+        lambda: monkeypatch.setenv("GENGAP_TEST_COLUMNS", "1"),
+        lambda: monkeypatch.setenv("GENGAP_TEST_COLUMNS", "2"),
+        lambda: settings.widths.append(8),
+        lambda: setattr(settings, "kind", GaussianNB),
+    ]
+    for count, change in enumerate(changes, 1):
+        change()
+        for _ in range(2):
+            forecast(X, Y, learner=train, out=tmp_path)
+            assert len(calls) == 4 * count

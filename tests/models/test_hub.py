@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from gengap import analyze, embed
+from gengap import InputError, analyze, embed
 
 torch, timm, transformers = (pytest.importorskip(name) for name in ("torch", "timm", "transformers"))
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -108,3 +108,116 @@ def test_a_clip_folder_gives_its_image_features(tmp_path):
         pooled = model.eval().vision_model(**processor(list(pictures), return_tensors="pt")).pooler_output
         expected = model.visual_projection(pooled)
     np.testing.assert_allclose(embed(f"hf:{tmp_path}", pictures), expected, atol=1e-5)
+
+
+SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+SHORT = ["Good.", "A far longer text about a film, which goes on.", "What a film."]
+
+
+def saved(model, folder):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        MINILM, model_input_names=["input_ids", "attention_mask"]
+    )
+    for part in (model.eval(), tokenizer):
+        part.save_pretrained(folder)
+    return f"hf:{folder}", tokenizer
+
+
+@pytest.mark.parametrize("kind", ["GPT2", "XLNet"])
+def test_classifiers_that_read_their_last_token(hub, tmp_path, kind):
+    sizes = {"n_embd": 16, "pad_token_id": 0} if kind == "GPT2" else {"d_model": 16, "d_inner": 16}
+    config = getattr(transformers, f"{kind}Config")(n_layer=1, n_head=2, initializer_range=0.5, **sizes)
+    model = getattr(transformers, f"{kind}ForSequenceClassification")(config)
+    name, tokenizer = saved(model, tmp_path)
+    head = model.score if kind == "GPT2" else model.logits_proj
+    with torch.no_grad():
+        own = torch.cat([model(**tokenizer(text, return_tensors="pt")).logits for text in SHORT])
+        np.testing.assert_allclose(head(torch.tensor(embed(name, SHORT))), own, atol=1e-4)
+
+
+def test_a_t5_encoder(hub, tmp_path):
+    model = transformers.T5EncoderModel(transformers.T5Config(d_model=16, d_ff=16, num_layers=1, num_heads=2))
+    name, tokenizer = saved(model, tmp_path)
+    own = model(**tokenizer(SHORT[0], return_tensors="pt")).last_hidden_state.mean(1).detach()
+    np.testing.assert_allclose(embed(name, SHORT)[:1], own, atol=1e-5)
+
+
+def test_siglip_pads_to_its_full_length(hub, tmp_path):
+    config = transformers.SiglipConfig(
+        text_config=SMALL, vision_config=SMALL | {"image_size": 16, "patch_size": 8}
+    )
+    model = transformers.SiglipModel(config)
+    name, tokenizer = saved(model, tmp_path)
+    tokens = tokenizer(SHORT, padding="max_length", max_length=64, return_tensors="pt")
+    np.testing.assert_allclose(
+        embed(name, SHORT), model.text_model(**tokens).pooler_output.detach(), atol=1e-5
+    )
+
+
+def test_vit_mae_masks_nothing(tmp_path, rng):
+    model = transformers.ViTMAEModel(transformers.ViTMAEConfig(image_size=16, patch_size=4, **SMALL)).eval()
+    model.save_pretrained(tmp_path)
+    pixels = rng.normal(size=(3, 3, 16, 16)).astype("f4")
+    model.config.mask_ratio = 0
+    own = model(torch.tensor(pixels)).last_hidden_state[:, 0].detach()
+    np.testing.assert_allclose(embed(f"hf:{tmp_path}", pixels), own, atol=1e-5)
+
+
+def test_prompts_and_a_truncated_width(hub, tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    own = library.SentenceTransformer(
+        MINILM, prompts={"q": "query: "}, default_prompt_name="q", truncate_dim=32
+    )
+    own.save(str(tmp_path))
+    np.testing.assert_allclose(embed(own, SHORT), own.encode(SHORT), atol=1e-5)
+    again = library.SentenceTransformer(str(tmp_path))
+    np.testing.assert_allclose(embed(f"hf:{tmp_path}", SHORT), again.encode(SHORT), atol=1e-5)
+    prompted = embed(f"hf:{tmp_path}", SHORT, prompt="passage: ")
+    np.testing.assert_allclose(prompted, again.encode(SHORT, prompt="passage: "), atol=1e-5)
+
+
+def test_weights_and_tokenizers_are_never_made_up(hub, tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    name, _ = saved(transformers.BertModel(transformers.BertConfig(**SMALL)), tmp_path)
+    expected = embed(name, SHORT)
+    np.testing.assert_allclose(embed(name, ["."], prompt="Good"), expected[:1], atol=1e-5)
+    path = tmp_path / "model.safetensors"
+    weights = {key: value.clone() for key, value in load_file(path).items()}
+    save_file({key: value for key, value in weights.items() if "query" not in key}, path)
+    with pytest.raises(InputError, match="lacks 2 of its weights"):
+        embed(name, SHORT)
+    save_file({f"backbone.{key}": value for key, value in weights.items()}, path)
+    np.testing.assert_allclose(embed(name, SHORT), expected, atol=1e-5)
+    for file in [*tmp_path.glob("tokenizer*"), *tmp_path.glob("vocab*")]:
+        file.unlink()
+    with pytest.raises(InputError, match="tokenizer"):
+        embed(name, SHORT)
+
+
+def test_offline_an_uncached_file_is_not_an_absent_one(hub, tmp_path, monkeypatch):
+    from huggingface_hub import constants
+
+    from gengap.models.sentences import is_sentence_model
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match="Offline"):
+        is_sentence_model(MINILM)
+
+
+def test_a_repositorys_own_code_needs_its_flag(hub, tmp_path):
+    name, _ = saved(transformers.BertModel(transformers.BertConfig(**SMALL)), tmp_path)
+    expected = embed(name, SHORT)
+    (tmp_path / "own.py").write_text(
+        "from transformers import BertConfig, BertModel\n"
+        "class Config(BertConfig):\n    model_type = 'own'\n"
+        "class Model(BertModel):\n    config_class = Config\n"
+    )
+    config = json.loads((tmp_path / "config.json").read_text())
+    config |= {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match="remote_code=True"):
+        embed(name, SHORT)
+    for option in ("remote_code", "trust"):
+        np.testing.assert_allclose(embed(name, SHORT, **{option: True}), expected, atol=1e-5)

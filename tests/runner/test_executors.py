@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import threading
+import types
 from pathlib import Path
 
 import numpy as np
@@ -22,20 +23,24 @@ epochs = 3000
 seeds = 5"""
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    """A real scheduler and two worker processes, on the loopback address only."""
+def local_cluster(workers):
+    """A real scheduler and its worker processes, on the loopback address only."""
     distributed = pytest.importorskip("distributed")
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(
-        n_workers=2,
+    return distributed.LocalCluster(
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
         worker_dashboard_address=None,
         scheduler_kwargs=quiet,
         memory_limit=None,
-    ) as found:
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster(2) as found:
         yield found
 
 
@@ -98,3 +103,25 @@ def test_an_absent_scheduler_is_named(monkeypatch):
         held.bind(("127.0.0.1", 0))
         with pytest.raises(gengap.InputError, match="Cannot reach a Dask scheduler"):
             Pool(scheduler=f"tcp://127.0.0.1:{held.getsockname()[1]}")
+
+
+def test_a_cluster_with_no_workers_says_so_and_gives_up(monkeypatch, caplog):
+    monkeypatch.setattr(executors, "WORKER_SECONDS", 1)
+    monkeypatch.setattr("gengap.runner.pool.POLL_SECONDS", 0.1)
+    with local_cluster(1) as cluster:
+        with (
+            Pool(scheduler=cluster.scheduler_address) as pool,
+            pytest.raises(gengap.InputError, match="no workers"),
+        ):
+            cluster.scale(0)
+            wait_until(lambda: not cluster.scheduler.workers)
+            list(pool.map(abs, [1]))
+        with pytest.raises(gengap.InputError, match="no workers"):
+            Pool(scheduler=cluster.scheduler_address)
+    assert "Waiting 1 seconds" in caplog.text
+
+
+def test_a_pool_on_windows_has_at_most_61_workers(monkeypatch):
+    monkeypatch.setattr(executors.LocalExecutor, "_start", lambda self: None)
+    monkeypatch.setattr(executors, "sys", types.SimpleNamespace(platform="win32"))
+    assert executors.LocalExecutor(128).slots() == 61

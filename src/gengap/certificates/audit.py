@@ -139,7 +139,7 @@ def audit(
     if task == "auto" and metric is not None:
         task = "regression" if metric in METRICS[False] else "classification"
     notes = Notes()
-    given = given_as(y, predicted, by, options.get("groups"), options, notes)
+    given = given_as(y, predicted, by, task, options, notes)
     rows = prepare_predictions(given, task, notes)
     result = audit_rows(rows, Draws.of(np.zeros(len(rows.truth), bool), rows.groups), asked)
     values = map(record.array_bytes, (given.truth, given.predicted))
@@ -238,6 +238,10 @@ def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
     bounds |= {name: claim.bound(each, asked.level, draws.assumes) for name, claim in shared.items()}
     target = None
     if asked.target_score is not None:
+        if not rows.classes and asked.target_score >= (asked.loss_range or math.inf):
+            raise InputError(
+                f"Any model meets a target as high as {option('loss_range')}, at which losses are capped."
+            )
         target = _target(next(iter(overall.values())), metric, asked.target_score, asked.level, len(values))
     return Audit(
         data=rows.name,

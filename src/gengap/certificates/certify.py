@@ -85,6 +85,7 @@ def certify(
     stand_in = None if learner is None else StandIn.open(learner, backbone, model, opened, trust)
     request = Request(
         train=test if train is None else train,
+        name="The test set" if train is None else "The training set",
         test=None if train is None else test,
         unlabelled=unlabelled,
         model=adapter,

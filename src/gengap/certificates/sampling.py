@@ -4,7 +4,10 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.certificates.draws import Draws
+from gengap.certificates.near_copies import near_copies
 from gengap.data.dataset import Dataset
+from gengap.data.raw import ObjectRows
+from gengap.data.rows import Rows
 from gengap.errors import option
 from gengap.intake import copies
 from gengap.intake.class_names import distinct_names, spelling
@@ -42,6 +45,10 @@ def _copies(problem: Problem, equal_rows: str | None) -> tuple[copies.Fingerprin
     return prints, copies.find_copies(prints, data, equal_rows, Notes())
 
 
+def _numbers(data: Dataset) -> Rows:
+    return data.inputs if data.raw is None or isinstance(data.raw, ObjectRows) else data.raw
+
+
 def draws_of(test: Problem, train: Problem | None, equal_rows: str | None, notes: Notes) -> Draws | str:
     """Or why the rows cannot be taken as draws."""
     name = test.data.name
@@ -50,15 +57,16 @@ def draws_of(test: Problem, train: Problem | None, equal_rows: str | None, notes
     if train is not None:
         if train.data.groups is not None and test.data.groups is None:
             return (
-                f"The training rows are in groups, but {name} does not say which of its rows belong "
-                f"together. Give it the same column or array, and name that in {option('groups')}."
+                f"The training rows are in groups, but the new ones are not. {name} does not say which rows "
+                f"belong together. Give it the same column or array, and name that in {option('groups')}."
             )
         known, alike = _copies(train, equal_rows)
         if copies.leaked_rows(known, own, alike is not None):
             seen = np.isin(own.rows, known.rows)
+        seen |= near_copies(_numbers(test.data), _numbers(train.data))
         seen |= _in_shared_groups(train.data, test.data)
     if seen.mean() > MOST_SEEN:
-        return f"{seen.sum():,} rows of {name}, or their groups, are also in the training set."
+        return f"{name}: {seen.sum():,} rows, or their groups, are also in the training set."
     groups = None
     if test.data.groups is not None:
         groups = np.unique(_group_names(test.data.groups), return_inverse=True)[1]

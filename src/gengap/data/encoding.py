@@ -25,6 +25,7 @@ from gengap.notes import Notes
 _INDEX = re.compile(
     r"(?i)unnamed: 0(\.\d)?|__index_level_\d+__|index|idx|id|uuid|row ?_?(names?|id|number)|#"
 )
+_LISTED = re.compile(r"""\[(['"].*['"])?\]""")
 _OWNERS = ("patient", "subject", "participant", "user", "customer", "speaker", "session", "document")
 FEWEST_OWNERS = 10  # fewer are more likely to be categories
 _CODINGS = {"truth": "Coded as 0 and 1", "date": "Coded as years since 2000"}
@@ -156,11 +157,9 @@ class TableEncoder:
     def _read_target(self, reader: ColumnReader, name: str) -> Column:
         """As classes, codes such as 1.1 and 1.10 stay as they are written."""
         column = reader.read(name)
-        if column.kind == "text" and all(
-            re.fullmatch(r"\[(['\"].*['\"])?\]", cell) for cell in column.values[:50]
-        ):
-            if any("," in cell for cell in column.values):
-                raise list_of_labels(f"{self.training.name}, column {name!r},")
+        is_listed = column.kind == "text" and all(map(_LISTED.fullmatch, column.values[:50]))
+        if is_listed and any("," in cell for cell in column.values):
+            raise list_of_labels(f"{self.training.name}, column {name!r},")
         written = self.classifies and column.kind == "number" and self.training.columns[name].type == TEXT
         is_code = written and (column.values[np.isfinite(column.values)] % 1 != 0).any()
         return reader.read(name, "text") if column.kind == "truth" or is_code else column

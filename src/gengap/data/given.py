@@ -11,9 +11,16 @@ import xxhash
 from scipy import sparse
 
 from gengap.arrays import Array, as_array
+from gengap.data.raw import IMAGE_SUFFIXES
 from gengap.data.rows import ArrayRows, Rows
 
 SKETCHED_COLUMNS = 2000  # the commonest of a sparse matrix
+
+
+def _names_image(item: object) -> bool:
+    return isinstance(item, os.PathLike) or (
+        isinstance(item, str) and item.lower().endswith(tuple(IMAGE_SUFFIXES))
+    )
 
 
 class GivenRows(Rows):
@@ -82,10 +89,16 @@ class GivenRows(Rows):
             return matrix[:, used[np.argsort(-counts)[:SKETCHED_COLUMNS]]].toarray().astype(np.float64)
         return np.column_stack([_as_numbers(cells) for _, cells in part._frame().items()])
 
+    def measurements(self, index: Array) -> Array:
+        if sparse.issparse(self.values):
+            return np.zeros((len(index), 0))
+        return self.select(index)._frame().select_dtypes("number").to_numpy(np.float64, na_value=np.nan)
+
     def files(self) -> list[Path]:
-        if len(self.shape) > 1 or self._is_numeric:
+        if self._is_numeric or sparse.issparse(self.values):
             return []
-        return [Path(item) for item in self.values if isinstance(item, os.PathLike)]
+        cells = self._frame().select_dtypes(exclude="number").to_numpy().ravel()
+        return [Path(item) for item in cells if _names_image(item)]
 
     def absent(self) -> Array:
         """How many cells of each row are missing."""

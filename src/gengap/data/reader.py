@@ -41,8 +41,8 @@ class Reader:
         self._indexed: IndexedRows | None = None
         self._bundled_test: Source | None = None
 
-    def open_training(self, value: Any, labelled: bool) -> Source:
-        name = "The training set" if labelled else "The input"
+    def open_training(self, value: Any, labelled: bool, name: str = "The training set") -> Source:
+        name = name if labelled else "The input"
         return open_source(value, name, self.options, labelled, self.notes, self.wanted.form)
 
     def open_test(self, value: Any) -> Source | None:

@@ -60,6 +60,10 @@ class Rows(ABC):
         """Samples as numbers, for telling how alike they are."""
         return self.matrix(index)
 
+    def measurements(self, index: Array) -> Array:
+        """The columns that are dense numbers, the same ones for any rows."""
+        return self.matrix(index)
+
     def files(self) -> list[Path]:
         """Those that the samples are the paths of."""
         return []

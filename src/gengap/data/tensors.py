@@ -126,7 +126,7 @@ def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
 def read_hdf5(path: Path) -> dict[str, Rows]:
     """Every data set in it, by its path."""
     h5py = require("h5py", "hdf5", f"Reading {path}")
-    found = {}
+    found: dict[str, Any] = {}
     with reading(f"{path} as HDF5", KeyError, TypeError, RuntimeError), h5py.File(path, "r") as file:
         file.visititems(found.__setitem__)
         if any("pandas_type" in item.attrs for item in found.values()):

@@ -23,6 +23,7 @@ from gengap.theory.curve_model import ModelledCurve, Observed, oddity
 from gengap.theory.metrics import Metric
 
 NEXT_FACTORS = (0.25, 0.5, 1, 2, 4)  # of the largest size so far
+LEAST = {"perplexity": 1.0}
 FAR = 100  # times the largest size; the calibration reaches 64
 
 
@@ -58,7 +59,10 @@ class Extrapolation(Result):
         """How many labelled rows reach a score, in the units of the runs."""
         metric = run_metric(self.metric, self.better)
         if not self.percent:
-            return labels_needed(self._curve, metric, score, None)
+            need = labels_needed(self._curve, metric, score, None)
+            if score < (least := LEAST.get(metric.name, -np.inf)):
+                raise InputError(f"No {metric.title} is below {least:g}.")
+            return need
         if not isinstance(score, int | float | np.number) or not 0 <= score <= 100:
             raise InputError(
                 f"The target {metric.title} must be in per cent, as the runs are, not {score!r}."
@@ -114,6 +118,8 @@ def extrapolate(
     check_level(level)
     check_options(options)
     notes = Notes()
+    if isinstance(sizes, list) and sizes and all(isinstance(run, Mapping) for run in sizes):
+        sizes = {key: [run.get(key) for run in sizes] for one in sizes for key in one}
     if scores is not None:
         runs = reading.from_arrays(sizes, scores, train_scores, test_rows, metric)
     elif isinstance(sizes, tuple) and len(sizes) in (3, 5):
@@ -182,7 +188,8 @@ def _measured(seen: Observed, losses: Losses, metric: Metric) -> ScoreCurve:
 
 
 def _at(curve: ModelledCurve, metric: Metric, sizes: Array, unit: int) -> dict[str, Any]:
-    score, low, high = (unit * values for values in in_scores(curve.band(sizes), metric))
+    least = LEAST.get(metric.name, -np.inf)
+    score, low, high = (np.maximum(unit * values, least) for values in in_scores(curve.band(sizes), metric))
     size, narrowing = _next_run(curve, sizes.max())
     return {
         "sizes": sizes,

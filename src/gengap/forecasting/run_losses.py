@@ -7,6 +7,7 @@ from scipy import special
 
 from gengap.arrays import Array
 from gengap.errors import InputError, option
+from gengap.intake.run_columns import RUN_METRICS
 from gengap.intake.runs import Runs
 from gengap.notes import Notes
 from gengap.theory.curve_model import Observed
@@ -43,6 +44,12 @@ def _unit(scores: Array, metric: Metric, percent: bool | None, notes: Notes) -> 
         return 100 if percent else 1
     if (not metric.rises and not metric.bounded) or scores.max() <= 1:
         return 1
+    if metric.name not in RUN_METRICS:
+        raise InputError(
+            f"A score that rises is taken to end at 1, but {metric.name} reaches {scores.max():g}. If it is "
+            f"in per cent, give {option('percent', True)}; if it has no limit, give the loss that it comes "
+            "from."
+        )
     if (metric.rises and 0 < scores.min() <= 1) or (
         not metric.rises and scores.max() > 20 * scores.min() > 0
     ):
@@ -68,6 +75,9 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None, notes: Notes) ->
     finished = np.isfinite(runs.scores)
     if not finished.all():
         notes.add(f"Left out {(~finished).sum():,} run(s) with no finite score.")
+    if (untrained := finished & (runs.sizes == 0)).any():
+        notes.add(f"Left out {untrained.sum():,} run(s) with no training rows.")
+        finished &= ~untrained
     runs = replace(runs, sizes=runs.sizes[finished])
     _checked_sizes(runs)
     if len(np.unique(runs.sizes)) < 2:
@@ -81,7 +91,7 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None, notes: Notes) ->
     sign = -1 if not metric.rises and scores.max() <= 0 and scores.min() < 0 else 1
     if sign < 0:
         notes.add("The scores are negated losses, as scikit-learn gives them. The answers are the losses.")
-    unit = _unit(sign * scores, metric, percent, notes)
+    unit = _unit(sign * scores, metric, runs.percent if percent is None else percent, notes)
     train = None
     if runs.train_scores is not None:
         trained = sign * runs.train_scores[finished]

@@ -1,5 +1,6 @@
 """The figures of a network's gap, once an epoch, for any logger."""
 
+import warnings
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -12,6 +13,11 @@ from gengap.intake import Options, Request, take_in
 from gengap.intake.arguments import as_ridge
 from gengap.learners.base import Settings
 from gengap.learners.ridge import RidgeLearner
+
+
+def _resamples(loader: Any) -> bool:
+    sampler = getattr(loader, "sampler", None)
+    return bool(getattr(loader, "drop_last", False) or getattr(sampler, "replacement", False))
 
 
 class Monitor:
@@ -45,6 +51,12 @@ class Monitor:
         ridge: float | str = "auto",
         **options: Unpack[Options],
     ):
+        if _resamples(train):
+            warnings.warn(
+                "The monitor's training loader drops or resamples rows, so its P and its training figures "
+                "are not the data set's. Give it a plain loader of its own.",
+                stacklevel=2,
+            )
         self._request = Request(train=train, test=test, task=task, reads_test=True, options={})
         self._options = options
         self._prefix = prefix

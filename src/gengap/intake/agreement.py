@@ -73,8 +73,7 @@ def matched(other: Dataset, train: Dataset, classifies: bool, notes: Notes) -> D
     for name, unit in other.units.items():
         if units.clash(own := train.units.get(name, unit), unit):
             raise units.mixed(f"Between {train.name} and {other.name}, column {name!r}", [own, unit])
-    labelled = other.labels is not None and train.labels is not None
-    if classifies and labelled and np.ndim(other.labels) == np.ndim(train.labels) == 1:
+    if classifies and all(data.labels is not None and data.labels.ndim == 1 for data in (other, train)):
         return _classes_alike(other, train, notes)
     return other
 

@@ -74,9 +74,11 @@ def match_classes(truth: Array, predicted: Array, notes: Notes) -> tuple[list[st
         notes.add(f"Read as another spelling of a class: {listing(merged, 6)}.")
     true_codes = np.array([places[name] for name in true_names])[true_places]
     own_codes = np.array([places[name] for name in own_names])[own_places]
-    if np.isin(own_codes, true_codes).mean() < 0.5 and len(true_names) > 1:
+    unknown = 1 - np.isin(own_codes, true_codes).mean()
+    unused = 1 - np.isin(true_codes, own_codes).mean()
+    if len(true_names) > 1 and (unknown > 0.5 or min(unknown, unused) > 0.1):  # as with −1 for 0
         raise InputError(
-            f"Most predictions, such as {listing(own_names, 5)}, are none of the true labels, "
+            f"Many of the predictions, {listing(own_names, 5)}, are none of the true labels, "
             f"{listing(true_names, 5)}. Write them alike."
         )
     return classes, true_codes, own_codes

@@ -16,6 +16,7 @@ from gengap.notes import Notes
 PROBES = 100  # the most repeated rows
 REFERENCE_CELLS = 1_000_000
 CROWDED_SHARE = 0.5
+MANY_DISTINCT = 50  # rows; so many with no near misses were resampled, even if none is left single
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def _are_copies(prints: Fingerprints, inputs: Rows, first: Array, counts: Array)
     """Where inputs are discrete, separate samples coincide, and future rows will too.
 
     Holding those out together would overstate the error. Repeats count as copies when sampling could
-    not have made them; or when equal inputs always bring equal targets, new inputs are common, and
+    not have made them; or when equal inputs always bring equal targets, inputs are varied, and
     near misses are not.
     """
     once, twice, thrice = (float((counts == times).sum()) for times in (1, 2, 3))
@@ -68,7 +69,7 @@ def _are_copies(prints: Fingerprints, inputs: Rows, first: Array, counts: Array)
         return True
     _, targets_of_input = np.unique(prints.inputs[first], return_counts=True)
     consistent = (targets_of_input > 1).sum() <= 0.05 * (counts > 1).sum()
-    varied = once >= 0.05 * counts.sum()
+    varied = once >= 0.05 * counts.sum() or len(counts) >= MANY_DISTINCT
     return bool(consistent and varied and not _crowded(inputs, first, counts))
 
 

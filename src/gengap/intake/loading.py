@@ -44,7 +44,7 @@ class FeatureLoader:
         return Notes([*self.notes, *(self.model.adapter.notes if self.model else ())])
 
     def training(self, labelled: bool = True) -> Dataset:
-        source = self._reader.open_training(self.request.train, labelled)
+        source = self._reader.open_training(self.request.train, labelled, self.request.name)
         if self.request.may_be_runs and isinstance(source.inputs, Table):
             check_not_runs(source.inputs)
         data = self._reader.training(self._streamed(source), labelled)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from gengap.arrays import Array
-from gengap.data import files, tables
+from gengap.data import files, tables, units
 from gengap.data.cells import category
 from gengap.data.columns import ColumnReader
 from gengap.data.encoding import find_column, names_groups
@@ -64,9 +65,27 @@ def _column(table: Table, given: Any, found: list[str], what: str, setting: str)
     return found[0]
 
 
+def _as_written(table: Table, name: str) -> Array:
+    """As a slice, NA may be North America."""
+    name = find_column(name, table)
+    with files.reading(f"column {name!r} of {table.name}", pa.ArrowException):
+        return table.columns[name].cast(tables.TEXT).fill_null("").to_numpy(zero_copy_only=False)
+
+
+def _by_names(scores: Any, y: Any) -> Any:
+    """A frame of scores whose columns name the classes, as the class that each row favours."""
+    values = tidy_labels(scores)
+    if not tables.is_frame(scores) or values.ndim < 2 or values.dtype == object or _absent(values).any():
+        return values
+    names = np.array([str(name) for name in scores.columns], object)
+    is_named = set(map(spelling, distinct_names(y)[0])) <= set(map(spelling, names))
+    return names[values.argmax(1)] if is_named and y.ndim == 1 else values
+
+
 def _from_table(
-    source: Any, predicted: Any, by: Any, groups: Any, options: ReadOptions, notes: Notes
+    source: Any, predicted: Any, by: Any, task: Task, options: ReadOptions, notes: Notes
 ) -> Given:
+    groups = options.get("groups")
     table = open_table(source, "The predictions", options)
     notes.add(*table.notes)
     reader = ColumnReader(table, options)
@@ -89,9 +108,15 @@ def _from_table(
     values = [column.values for column in columns]
     if kinds == {"truth"} and not (set(text(guess)) & set(text(label))):
         notes.add("Yes and true are read as 1, and no and false as 0.")
-    elif kinds == {"truth"} or kinds & {"text", "date"}:
+    elif kinds == {"truth"} or kinds & {"text", "date"} or (kinds == {"number"} and task == "classification"):
         values = [text(label), text(guess)]
-    slices = {find_column(name, table): text(name) for name in as_list(by)} if _are_names(by) else _slices(by)
+    if kinds == {"number"} and units.clash(*(written := (reader.units[label], reader.units[guess]))):
+        raise units.mixed(f"Between {label!r} and {guess!r}, {table.name}", written)
+    slices = (
+        {find_column(name, table): _as_written(table, name) for name in as_list(by)}
+        if _are_names(by)
+        else _slices(by)
+    )
     used = {label, guess, *slices}
     cautions = [
         Caution(
@@ -120,14 +145,27 @@ def _slices(by: Any) -> dict[str, Array]:
     return {str(getattr(by, "name", None) or "by"): tidy_labels(by)}
 
 
-def given_as(y: Any, predicted: Any, by: Any, groups: Any, options: ReadOptions, notes: Notes) -> Given:
+def _is_reordered(first: Any, second: Any) -> bool:
+    """A fresh index on the predictions, from 0 up, says nothing about where their rows came from."""
+    fresh = second.tolist() == list(range(len(second)))
+    return not fresh and not first.equals(second) and set(first) == set(second)
+
+
+def given_as(y: Any, predicted: Any, by: Any, task: Task, options: ReadOptions, notes: Notes) -> Given:
+    groups = options.get("groups")
     is_table = files.is_path(y) or tables.is_frame(y) or isinstance(y, Mapping)
     if is_table and (predicted is None or isinstance(predicted, str | int)):
-        return _from_table(y, predicted, by, groups, options, notes)
+        return _from_table(y, predicted, by, task, options, notes)
     if predicted is None or any(map(files.is_path, (y, predicted, by, groups))):
         raise InputError("Give the true labels and the predictions as arrays, or one table that holds both.")
     grouping = None if groups is None else tidy_labels(groups)
-    return Given("The predictions", tidy_labels(y), tidy_labels(predicted), _slices(by), grouping)
+    if hasattr(y, "iloc") and hasattr(predicted, "iloc") and _is_reordered(y.index, predicted.index):
+        raise InputError(
+            "The labels and the predictions have the same index in another order. Rows are paired by "
+            "position, so align them first, or pass their values."
+        )
+    truth = tidy_labels(y)
+    return Given("The predictions", truth, _by_names(predicted, truth), _slices(by), grouping)
 
 
 def _absent(values: Array) -> Array:

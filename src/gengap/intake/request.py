@@ -30,6 +30,7 @@ class Demands:
 class Request:
     train: Any
     options: Options
+    name: str = "The training set"  # what messages call it, if it is no file
     test: Any = None
     unlabelled: Any = None
     model: Any = None

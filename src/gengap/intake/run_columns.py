@@ -10,7 +10,7 @@ from gengap.theory.metrics import LOG_LOSS, METRICS, Metric
 
 # Runs are never scored here, so a further metric needs only its range and its direction.
 _LOSSES = {"loss": "loss", "rmse": "RMSE", "perplexity": "perplexity", "mape": "MAPE", "brier": "Brier score"}
-_ERROR_RATES = {"wer": "word error rate", "cer": "character error rate"}
+_ERROR_RATES = {"wer": "word error rate", "cer": "character error rate"}  # which can exceed 1
 _SHARES = {
     "precision": "precision",
     "recall": "recall",
@@ -30,8 +30,7 @@ def _like(metric: Metric, name: str, title: str) -> Metric:
 
 RUN_METRICS = {
     **METRICS,
-    **{name: _like(LOG_LOSS, name, title) for name, title in _LOSSES.items()},
-    **{name: _like(METRICS["error_rate"], name, title) for name, title in _ERROR_RATES.items()},
+    **{name: _like(LOG_LOSS, name, title) for name, title in (_LOSSES | _ERROR_RATES).items()},
     **{name: _like(METRICS["f1"], name, title) for name, title in _SHARES.items()},
 }
 # Words of a column's name, the more particular first.
@@ -52,10 +51,9 @@ _SPELLINGS = {
     "loss": "loss losses",
     "perplexity": "perplexity ppl",
     "iou": "iou miou",
+    "map": "map map50 m+ap50 m+ap",
     "exact_match": "exact+match em",
-    **{
-        name: name for name in ("precision", "recall", "bleu", "rouge", "dice", "map", "ndcg", "cer", "brier")
-    },
+    **{name: name for name in ("precision", "recall", "bleu", "rouge", "dice", "ndcg", "cer", "brier")},
 }
 _UNNAMED = {"score", "scores", "error", "errors", "err", "metric", "value", "result"}
 _TRAINING = {"train", "training"}
@@ -143,6 +141,10 @@ def size_columns(names: Iterable[str]) -> list[str]:
 
 def test_row_columns(names: Iterable[str]) -> list[str]:
     return [name for name in names if _counts(name, _UNSEEN) and words(name) & _UNSEEN]
+
+
+def is_for_unseen_rows(name: str) -> bool:
+    return not words(name) & (_TRAINING | _SPREAD)
 
 
 def is_score(name: str) -> bool:

@@ -14,9 +14,11 @@ from gengap.data.tables import Table
 from gengap.data.whole_tables import open_table
 from gengap.errors import Caution, InputError, listing, option
 from gengap.intake import run_columns
+from gengap.intake.run_rows import finished_runs, written_sizes
 from gengap.notes import Notes
 
 MOST_RUNS = 500  # a longer table is taken to hold samples
+LEARNERS = {"model", "arch", "architecture", "backbone", "method", "learner"}
 REPEATS = {"seed", "run", "fold", "split", "repeat", "rep", "trial", "replicate", "id", "index", "unnamed"}
 OUTCOMES = {"time", "seconds", "runtime", "date", "duration", "state", "std", "cost"}
 
@@ -32,6 +34,7 @@ class Runs:
     test_rows: Any
     metric: str | None
     cautions: tuple[Caution, ...] = ()
+    percent: bool | None = None  # where the table says so
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def _one_a_run(name: str, sizes: Any, scores: Any, train_scores: Any) -> tuple[A
 
 
 def from_arrays(sizes: Any, scores: Any, train_scores: Any, test_rows: Any, metric: str | None) -> Runs:
-    name = "The runs"
+    name = "The list of runs"
     return Runs(name, *_one_a_run(name, sizes, scores, train_scores), test_rows, metric)
 
 
@@ -91,7 +94,7 @@ def _score_column(table: Table, names: list[str], metric: str | None) -> str:
         named = [name for name in found if run_columns.metric_in(name) == wanted] or own
         vague = [name for name in found if run_columns.metric_in(name) in (None, "loss")]
         found = named or vague or found
-    if not found and len(names) == 1:
+    if not found and len(names) == 1 and run_columns.is_for_unseen_rows(names[0]):
         return names[0]
     return _only(found, table, "scores on unseen rows", "score_column")
 
@@ -108,7 +111,8 @@ def _mixtures(table: Table, used: set[str | None], sizes: Array) -> Iterator[Cau
             continue
         pairs = set(zip(map(str, array.to_pylist()), sizes.tolist(), strict=True))
         kinds = {kind for kind, _ in pairs}
-        if 1 < len(kinds) <= len(pairs) / 2 and len(pairs) > len(set(sizes)):
+        crosses = len(kinds) <= len(pairs) / 2 and len(pairs) > len(set(sizes))
+        if len(kinds) > 1 and (crosses or words(name) <= LEARNERS):
             yield Caution(
                 "mixed-runs",
                 f"The runs differ in {name!r} ({listing(sorted(kinds), 4)}), and are averaged as one curve. "
@@ -119,8 +123,9 @@ def _mixtures(table: Table, used: set[str | None], sizes: Array) -> Iterator[Cau
 def from_table(
     source: Any, given: Columns, test_rows: Any, metric: str | None, options: ReadOptions, notes: Notes
 ) -> Runs:
-    table = open_table(source, "The runs", options)
+    table = open_table(source, "The list of runs", options)
     notes.add(*table.notes)
+    table = finished_runs(table, notes)
     names = list(table.columns)
     reader = ColumnReader(table, options)
 
@@ -128,8 +133,12 @@ def from_table(
         return None if wanted is None else match_name(wanted, names, table.name)
 
     def read(name: str) -> Array:
-        column = reader.read(name)
-        return column.values if column.kind == "vector" else reader.read(name, "number").values
+        try:
+            column = reader.read(name)
+            values = column.values if column.kind == "vector" else reader.read(name, "number").values
+        except InputError as error:
+            raise InputError(str(error).replace(", or leave the column out with --ignore", "")) from error
+        return 100 * values if reader.units.get(name) == "%" else values
 
     size = named(given.size) or _only(run_columns.size_columns(names), table, "training rows", "size_column")
     others = [name for name in names if name != size]
@@ -151,9 +160,13 @@ def from_table(
             f"The metric is {metric}, but the only scores in {table.name} are in {score!r}. If those are "
             f"meant, give {option('score_column', score)}."
         )
-    sizes, scores, trained = _one_a_run(table.name, read(size), read(score), read(train) if train else None)
+    scores = read(score)
+    sizes = written_sizes(table, size, reader.conventions.get("decimal"))
+    sizes = read(size) if sizes is None else sizes
+    sizes, scores, trained = _one_a_run(table.name, sizes, scores, read(train) if train else None)
+    percent = reader.units.get(score) == "%" or "%" in score or bool(words(score) & {"percent", "pct"})
     cautions = tuple(_mixtures(table, {size, score, train, *counted}, sizes))
-    return Runs(table.name, sizes, scores, trained, test_rows, metric or spelt, cautions)
+    return Runs(table.name, sizes, scores, trained, test_rows, metric or spelt, cautions, percent or None)
 
 
 def check_not_runs(table: Table) -> None:

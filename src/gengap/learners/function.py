@@ -1,12 +1,9 @@
 """A training function as a learner: `train(X, y)` returns a model. Runs are dear, so there are few."""
 
 import functools
-import inspect
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +16,7 @@ from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners import folds
 from gengap.learners.base import Learner, Settings
+from gengap.learners.description import description
 from gengap.learners.estimator import Classifier
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer
@@ -125,26 +123,7 @@ class FunctionTrainer(Trainer):
         return AnyModel(_caller(model), targets, self.need)
 
     def identity(self) -> bytes:
-        return "\n".join(_description(self.function)).encode()
-
-
-def _description(function: Any) -> Iterator[str]:
-    """Its file's text, and the plain settings that it reads. Files that it imports or opens are not seen."""
-    if isinstance(function, functools.partial):
-        yield from (*_description(function.func), repr(function.args), repr(function.keywords))
-        return
-    own = function if inspect.isroutine(function) else type(function).__call__
-    yield getattr(own, "__qualname__", "")
-    settings = dict(getattr(getattr(function, "__self__", function), "__dict__", {}))
-    if inspect.isfunction(own := getattr(own, "__func__", own)):
-        yield from (own.__code__.co_code.hex(), repr(own.__defaults__), repr(own.__kwdefaults__))
-        found = inspect.getclosurevars(own)
-        constants = {f"constant {place}": value for place, value in enumerate(own.__code__.co_consts)}
-        settings |= {**found.globals, **found.nonlocals, **constants}
-        with suppress(OSError):  # a notebook's cell is no file
-            yield Path(own.__code__.co_filename).read_bytes().hex()
-    plain = (bool, int, float, str, tuple)
-    yield from sorted(f"{name}={value!r}" for name, value in settings.items() if isinstance(value, plain))
+        return "\n".join(description(self.function)).encode()
 
 
 class FunctionFit(RefittedFit):

@@ -110,7 +110,8 @@ class RefittedFit(Fit):
         done = Refits(self.trainer, self.problem, self.plan(with_subsets=not has_copies), settings)
         largest_failures = [failure for one, failure in done.failures if one.divisor == 1]
         if not done.rounds or (largest_failures and done.rounds[-1].divisor > 1):
-            raise self._failed(done.failures[-1][1])
+            refit, failure = done.failures[-1]
+            raise self._failed(f"{failure}, when given {len(refit.train):,} rows")
         if done.failures:
             sizes = sorted(len(one.train) for one, _ in done.failures)
             self._note(

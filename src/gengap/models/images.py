@@ -19,7 +19,7 @@ def _name(item: Any) -> str:
     return (
         str(item)[:200]
         if isinstance(item, str | os.PathLike)
-        else getattr(item, "filename", "") or "an image"
+        else getattr(item, "filename", "") or "(unnamed)"
     )
 
 
@@ -35,7 +35,7 @@ def _opened(item: Any) -> Image.Image:
             return image
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(
-            f"Cannot decode {_name(item)}: {first_line(error)}. Replace or remove it."
+            f"Cannot decode the image {_name(item)}: {first_line(error)}. Replace or remove it."
         ) from error
 
 

@@ -52,7 +52,7 @@ def _is_weighted(module: nn.Module) -> bool:
 @contextmanager
 def full_precision() -> Iterator[None]:
     """Without TF32, which rounds CUDA's products to 10 bits."""
-    backends = torch.backends.cuda.matmul, torch.backends.cudnn
+    backends: Any = torch.backends.cuda.matmul, torch.backends.cudnn
     before = [backend.allow_tf32 for backend in backends]
     try:
         for backend in backends:

@@ -211,7 +211,7 @@ def _leftovers(result: Certificate) -> list[Section]:
         if bound.reason:
             reasons.setdefault(bound.reason, []).append(name)
     text += [f"Not computed: {', '.join(names)}. {reason}" for reason, names in reasons.items()]
-    return [Section("Bounds that say nothing here", "certified", text)] if text else []
+    return [Section("Other bounds", "certified", text)] if text else []
 
 
 def _neighbours(found: Neighbours) -> Section:

@@ -61,8 +61,9 @@ def grounds(bound: Bound) -> str:
 
 def target_sentence(target: Target, audit: Audit) -> str:
     name = target.metric.replace("_", " ")
+    name = name if audit.task == "classification" else audit.bounds[target.metric].quantity
     score = f"{100 * target.score:.6g}%" if audit.task == "classification" else f"{target.score:g}"
-    article = "A" if name.startswith("s") else "An"
+    article = "A" if name.startswith("mean") else "An"
     wanted = f"{article} {name} of {'at least' if target.metric == 'accuracy' else 'at most'} {score}"
     if target.certified:
         return f"{wanted} is certified."
