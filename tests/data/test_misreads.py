@@ -154,12 +154,12 @@ def test_dates(tmp_path, form):
 
 @pytest.mark.parametrize("learner", ["ridge", "logistic"])
 def test_columns_in_unlike_units(learner, rng):
-    x = rng.normal(size=(200, 40))
+    x = rng.normal(size=(200, 80))
     y = (x[:, 0] + rng.normal(size=200) / 3 > 0) * 1
-    unlike = x * np.r_[1e-4, np.ones(39)]
+    unlike = x * np.r_[1e-4, np.ones(79)]
     assert "mixed-scales" in codes(analyze((unlike, y), learner=learner))
     assert "mixed-scales" not in codes(analyze((unlike, y), learner=learner, standardize=True))
-    assert "mixed-scales" not in codes(analyze((x * np.r_[1e4, np.ones(39)], y), learner=learner))
+    assert "mixed-scales" not in codes(analyze((x * np.r_[1e4, np.ones(79)], y), learner=learner))
 
 
 _CELLS = st.sampled_from(

@@ -118,10 +118,14 @@ def test_copies_count_once():
 
 
 def test_groups_of_near_copies_count_as_one_row_each(rng):
-    x, y = linear(100, 60, noise=2)
     groups = np.arange(500) // 5
-    grouped = forecast(x[groups] + 0.01 * rng.normal(size=(500, 60)), y[groups], groups=groups, sizes=[2000])
-    assert grouped.test_error == pytest.approx(forecast(x, y, sizes=[400]).test_error, rel=0.1)
+    ratios = []
+    for seed in range(4):  # each forecast has the noise of its own subsets
+        x, y = linear(100, 60, noise=2, seed=seed)
+        near = x[groups] + 0.01 * rng.normal(size=(500, 60))
+        grouped = forecast(near, y[groups], groups=groups, sizes=[2000])
+        ratios.append(grouped.test_error / forecast(x, y, sizes=[400]).test_error)
+    assert np.mean(ratios) == pytest.approx(1, rel=0.1)
 
 
 def test_a_pilot_that_cannot_tell_says_so(rng):

@@ -60,7 +60,10 @@ def test_a_sweep_folder(run):
 @pytest.mark.parametrize("name", stored.COMMANDS)
 def test_json_keeps_every_field(run, name):
     stored.write_inputs()
-    assert set(PROMISED[name]) - stored.fields(stored.answer(stored.COMMANDS[name])) == set()
+    command = stored.COMMANDS[name]
+    leaky = command.replace("--test b.npz", "--test a.npz")  # which fills the warnings, and reasons to refuse
+    found = {field for one in {command, leaky} for field in stored.fields(stored.answer(one))}
+    assert set(PROMISED[name]) - found == set()
 
 
 def test_no_public_name_or_flag_has_gone():

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -19,7 +20,7 @@ from gengap.theory.metrics import METRICS
 
 
 def train(x, y):
-    return LogisticRegression().fit(x, y)
+    return (LogisticRegression() if len(set(y)) > 1 else DummyClassifier()).fit(x, y)
 
 
 LEARNERS = {
@@ -133,7 +134,9 @@ def test_it_is_compared_row_by_row(name, rng):
 def test_the_command_gives_what_python_gives(name, run):
     frame = pd.DataFrame(X[:90]).add_prefix("x").assign(label=np.array(["no", "yes"])[Y[:90]])
     frame.to_csv("pilot.csv", index=False)
-    Path("own.py").write_text("from learners.test_every_learner import LEARNERS\nglobals().update(LEARNERS)")
+    Path("own.py").write_text(
+        "from learners.test_every_learner import LEARNERS, train\nglobals().update(LEARNERS)"
+    )
     learner = name if name in BUILT_IN else f"own.py:{name.removesuffix('()')}"
     printed = json.loads(
         run("forecast", "pilot.csv", "--learner", learner, "--metric", "f1", "--json").stdout

@@ -158,7 +158,7 @@ def test_vit_mae_masks_nothing(tmp_path, rng):
     model = transformers.ViTMAEModel(transformers.ViTMAEConfig(image_size=16, patch_size=4, **SMALL)).eval()
     model.save_pretrained(tmp_path)
     pixels = rng.normal(size=(3, 3, 16, 16)).astype("f4")
-    model.config.mask_ratio = 0
+    model.config.mask_ratio = 0.0
     own = model(torch.tensor(pixels)).last_hidden_state[:, 0].detach()
     np.testing.assert_allclose(embed(f"hf:{tmp_path}", pixels), own, atol=1e-5)
 

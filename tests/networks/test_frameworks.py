@@ -82,9 +82,10 @@ def test_every_layer_as_a_module_and_as_onnx(tmp_path):
     net = everything()
     module = lipschitz(net, (2, 9, 8), time_budget=0.5)
     assert net.training and 0 < module.lower < module.upper < module.product
+    unsearched = lipschitz(net, (2, 9, 8), time_budget=0)  # so that no figure depends on the clock
     for dynamic in True, False:
-        exported = lipschitz(export_onnx(net, (2, 9, 8), tmp_path / "net.onnx", dynamic), time_budget=0.5)
-        assert exported.upper == pytest.approx(module.upper, rel=0.02)
+        exported = lipschitz(export_onnx(net, (2, 9, 8), tmp_path / "net.onnx", dynamic), time_budget=0)
+        assert exported.upper == pytest.approx(unsearched.upper, rel=0.02)
     assert ratio(net, module) == pytest.approx(module.lower, rel=1e-6)
 
 

@@ -122,7 +122,10 @@ def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) 
         start = top if top is not None else next(p for p in full if filled[p] > 1 or usual == 1)
         return Layout(None, start, sum(place < start for place in filled), width)
     top = (first or full[0]) if top is None else top
-    units = first == top + 2 and top + 1 in full and _gives_units(rows[top + 1], numeric)
+    spans = len(set(rows[top])) < len(
+        rows[top]
+    )  # a name over several columns, which the next row tells apart
+    units = first == top + 2 and top + 1 in full and not spans and _gives_units(rows[top + 1], numeric)
     if not units and first and top + 1 < first and _is_heading(rows[top + 1], numeric, width):
         raise InputError(
             f"{where} has two header rows, {listing(rows[top], 4)} and {listing(rows[top + 1], 4)}. Join "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ def _by_columns(table: Table) -> Table:
             columns.setdefault(numbered[1], []).append(cell)
     if len({len(cells) for cells in columns.values()}) != 1:
         return table
-    return Table(table.name, {name: tables.as_column(cells) for name, cells in columns.items()}, table.notes)
+    tidied = tables.tidy(table.name, list(columns), [tables.as_column(cells) for cells in columns.values()])
+    return replace(tidied, notes=table.notes + tidied.notes)
 
 
 def open_table(source: Any, name: str, options: ReadOptions) -> Table:
