@@ -162,6 +162,87 @@ def test_columns_in_unlike_units(learner, rng):
     assert "mixed-scales" not in codes(analyze((x * np.r_[1e4, np.ones(79)], y), learner=learner))
 
 
+@pytest.mark.parametrize("form", ["€{}", "{}€", "−{}"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_signs_beside_numbers(tmp_path, form, encoding):
+    pd.DataFrame({"a": map(form.format, A), "y": Y}).to_csv(
+        tmp_path / "t.csv", index=False, encoding=encoding
+    )
+    assert np.abs(read(tmp_path / "t.csv")[0].inputs.matrix()[:, 0]).tolist() == A.tolist()
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table", "records"])
+def test_each_json_layout_of_pandas(tmp_path, orient):
+    pd.DataFrame({"a": A, "y": Y}).to_json(tmp_path / "t.json", orient=orient)
+    data, _ = read(tmp_path / "t.json")
+    assert data.inputs.matrix().tolist() == A[:, None].tolist() and data.labels == pytest.approx(Y)
+
+
+def test_subtotals_and_several_closing_rows(write):
+    kinds = ["red"] * 30 + ["red Total"] + ["blue"] * 30 + ["blue Total"]
+    a, y = (np.r_[v[:30], v[:30].sum(), v[30:], v[30:].sum()] for v in (A, Y))
+    end = [f"{A.sum()},Grand Total,{Y.sum()}", f"{A.mean()},Average,{Y.mean()}"]
+    data, notes = read(write("a,kind,y", a, kinds, y, end=end))
+    assert data.labels.tolist() == Y.tolist() and "2 row(s) of subtotals" in notes and "2 closing" in notes
+
+
+def test_labels_in_another_order_than_their_rows(tmp_path):
+    frame = pd.DataFrame({"a": A, "y": Y})
+    paths = tmp_path / "rows.csv", tmp_path / "answers.csv"
+
+    def save(table):
+        table[["a"]].to_csv(paths[0])
+        table[["y"]].sample(frac=1, random_state=0).to_csv(paths[1])
+
+    save(frame.rename_axis("id"))
+    assert read(paths)[0].labels.tolist() == Y.tolist()
+    save(frame)
+    with pytest.raises(InputError, match="another order"):
+        read(paths)
+
+
+@pytest.mark.parametrize("names", ["trainset devset testset", "train1 val1 test1", "training eval holdout"])
+def test_splits_by_other_names(write, tmp_path, names):
+    for rows, name in zip([30, 20, 10], names.split(), strict=True):
+        write("a,y", A[:rows], Y[:rows], name=f"{name}.csv")
+    result = analyze(tmp_path, bounds=False)
+    assert (result.rows, result.measured.test_rows) == (30, 10)
+
+
+def test_rows_of_units_that_differ(write):
+    train, test = (write(f"a,y\n{unit},USD", A, Y, name=f"{unit}.csv") for unit in ("kg", "g"))
+    with pytest.raises(InputError, match="'kg', 'g'"):
+        analyze(train, test)
+
+
+def test_an_audit_leaves_out_training_rows(write):
+    truth = np.arange(60) % 2
+    guess = np.r_[truth[:50], 1 - truth[50:]]
+    path = write("split,label,prediction", ["train"] * 40 + ["test"] * 20, truth, guess)
+    assert audit(path).bounds["error_rate"].value == audit(truth[40:], guess[40:]).bounds["error_rate"].value
+
+
+def test_labels_with_more_digits_than_a_float(write):
+    truth = np.arange(60) % 2
+    guess = np.r_[truth[:50], 1 - truth[50:]]
+    path = write("label,prediction", truth + 2**60, guess + 2**60)
+    assert audit(path).bounds["error_rate"].value == audit(truth, guess).bounds["error_rate"].value
+
+
+@pytest.mark.parametrize(("form", "cause"), [("{}0%", "shares of the data"), ("{}.000", "two ways")])
+def test_sizes_that_are_no_plain_counts(write, form, cause):
+    with pytest.raises(InputError, match=cause):
+        extrapolate(write("train_size,error", map(form.format, [1, 2, 4, 8]), [0.4, 0.3, 0.25, 0.22]))
+
+
+def test_libsvm_sets_that_count_from_different_places(tmp_path):
+    for first in (0, 1):
+        lines = (f"{y} {first}:{a} {first + 1}:1\n" for a, y in zip(A, Y, strict=True))
+        (tmp_path / f"{first}.svm").write_text("".join(lines))
+    with pytest.raises(InputError, match="count its features from 1"):
+        analyze(tmp_path / "0.svm", tmp_path / "1.svm")
+
+
 _CELLS = st.sampled_from(
     [
         *',,,\n\n" %$',

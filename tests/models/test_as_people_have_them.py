@@ -63,6 +63,12 @@ def test_numbered_classes_in_either_order(key):
     assert analyze(data, data, model, bounds=False, classes=order[::-1]).network.own.measured.accuracy == 0
 
 
+def test_classes_that_abbreviate_the_models_own():
+    data = np.tile(np.eye(2), (30, 1)), np.tile(["pos", "neg"], 30)
+    model = Network([np.eye(2)], [np.zeros(2)], "relu", ("POSITIVE", "NEGATIVE"))
+    assert analyze(data, data, model, bounds=False).network.own.measured.accuracy == 1
+
+
 def test_checkpoints_with_a_prefix(run, rng):
     Path("net.py").write_text("from torch import nn\ndef build():\n    return nn.Sequential(nn.Linear(3, 2))")
     state = nn.Sequential(nn.Linear(3, 2)).state_dict()

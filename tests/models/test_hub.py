@@ -160,7 +160,7 @@ def test_vit_mae_masks_nothing(tmp_path, rng):
     pixels = rng.normal(size=(3, 3, 16, 16)).astype("f4")
     model.config.mask_ratio = 0.0
     own = model(torch.tensor(pixels)).last_hidden_state[:, 0].detach()
-    np.testing.assert_allclose(embed(f"hf:{tmp_path}", pixels), own, atol=1e-5)
+    np.testing.assert_allclose(embed(tmp_path, pixels), own, atol=1e-5)
 
 
 def test_prompts_and_a_truncated_width(hub, tmp_path):

@@ -29,6 +29,7 @@ class Categories:
     def places(self, values: Array) -> Array:
         """Each cell's place in `names`; −1 for one that is missing or new."""
         places = {text: place for place, text in enumerate(self.names)}
+        places = {f"{text}.0": place for text, place in places.items() if text.isdigit()} | places
         known = {text: places.get(category(text), -1) for text in set(values)}
         return np.fromiter(map(known.__getitem__, values), np.int64)
 

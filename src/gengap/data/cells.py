@@ -64,6 +64,12 @@ def to_floats(cells: pa.Array) -> Array:
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
+def are_long(values: Array) -> bool:
+    """Whether these are codes, such as hashes, with more digits than a float keeps."""
+    sizes = np.abs(values[np.isfinite(values)])
+    return bool(len(sizes) and 2**53 < sizes.max() < 2**64 and 2 * len(np.unique(sizes)) <= len(sizes))
+
+
 def parse_numbers(cells: pa.Array, decimal: str) -> Array:
     """Each cell as a number with this decimal mark, or NaN. Takes thousands marks, currency and per cent."""
     if decimal == ".":

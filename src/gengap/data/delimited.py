@@ -51,6 +51,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     empty = not any(row[-1] for row in rows[layout.first_row :] if len(row) == layout.width)
     table = tidy(str(path), _header_names(layout, empty), arrays)
     table.doubtful_points = delimiter == ";"
+    table.stated_units = layout.units
     table.notes += notes
     kind = dialect.DELIMITERS.get(delimiter, repr(delimiter))
     table.notes.insert(0, f"{path.name}: {kind}-separated, {encoding}, {layout.description}.")

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from gengap.data.cells import MISSING_NUMBER
@@ -80,7 +80,7 @@ class Layout:
     first_row: int  # the first row of data
     skipped: int  # title rows above the table
     width: int
-    units: bool = False  # whether a row of units stands between the header and the data
+    units: dict[str, str] = field(default_factory=dict)  # from a row between the header and the data
 
     @property
     def description(self) -> str:
@@ -122,16 +122,17 @@ def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) 
         start = top if top is not None else next(p for p in full if filled[p] > 1 or usual == 1)
         return Layout(None, start, sum(place < start for place in filled), width)
     top = (first or full[0]) if top is None else top
-    spans = len(set(rows[top])) < len(
-        rows[top]
-    )  # a name over several columns, which the next row tells apart
-    units = first == top + 2 and top + 1 in full and not spans and _gives_units(rows[top + 1], numeric)
+    names = [name for name in rows[top] if name]
+    may_be_units = first == top + 2 and top + 1 in full and len(set(names)) == len(names)
+    units = list(rows[top + 1]) if may_be_units and _gives_units(rows[top + 1], numeric) else []
     if not units and first and top + 1 < first and _is_heading(rows[top + 1], numeric, width):
         raise InputError(
             f"{where} has two header rows, {listing(rows[top], 4)} and {listing(rows[top + 1], 4)}. Join "
             "them into one, with one name a column."
         )
-    return Layout(list(rows[top]), top + 1 + units, sum(place < top for place in filled), width, units)
+    stated = {name: unit.strip("()[]") for name, unit in zip(rows[top], units, strict=False) if unit}
+    skipped = sum(place < top for place in filled)
+    return Layout(list(rows[top]), top + 1 + bool(units), skipped, width, stated)
 
 
 def _is_heading(row: Sequence[str], numeric: Sequence[int], width: int) -> bool:

@@ -275,6 +275,7 @@ class TableEncoder:
             categorical=coded,
             identifiers=self.identifiers,
             units=self._account(table, reader),
+            stated_units=table.stated_units,
             class_order=self.training.classes.get(self.targets[0]) if self.targets else None,
         )
 

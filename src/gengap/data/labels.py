@@ -11,13 +11,32 @@ from gengap.data.encoding import find_column
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.rows import Rows
 from gengap.data.table_files import READERS
+from gengap.data.tables import Table
 from gengap.data.tensors import read_arrays
 from gengap.errors import InputError, listing
 from gengap.notes import Notes
 
 
-def read_labels(value: Any, options: ReadOptions, notes: Notes) -> Array:
-    """Labels given apart from the inputs: an array, a series, or a file."""
+def _places(labels: Table, target: str, inputs: Table, notes: Notes) -> Array | slice:
+    """Of the inputs' rows among the labels', by an identifier that both tables have."""
+    for key in [name for name in labels.columns if name != target and name in inputs.columns]:
+        theirs, ours = (ColumnReader(table, {}).read(key, "text").values for table in (labels, inputs))
+        places = {cell: place for place, cell in enumerate(theirs)}
+        if len(places) < len(theirs) or not places.keys() >= set(ours) or np.array_equal(theirs, ours):
+            continue
+        if not key.startswith(("Unnamed: ", "__index_level")):
+            notes.add(f"The labels of {labels.name} are matched to the rows by {key!r}.")
+            return np.array([places[cell] for cell in ours])
+        if list(places) != list(map(str, range(len(places)))):  # a fresh index says nothing
+            raise InputError(
+                f"{labels.name} and {inputs.name} have the same unnamed index in another order. Name it in "
+                "both, to match rows by it; or remove it, to match them by position."
+            )
+    return slice(None)
+
+
+def read_labels(value: Any, options: ReadOptions, notes: Notes, inputs: object = None) -> Array:
+    """Labels given apart from the `inputs`: an array, a series, or a file."""
     if not files.is_path(value):
         return tidy_labels(value)
     parts = []
@@ -31,7 +50,8 @@ def read_labels(value: Any, options: ReadOptions, notes: Notes) -> Array:
                 raise InputError(
                     f"{path} has the columns {listing(table.columns)}. Choose one with --target."
                 )
-            parts.append(ColumnReader(table, options).read(name).values)
+            places = _places(table, name, inputs, notes) if isinstance(inputs, Table) else slice(None)
+            parts.append(ColumnReader(table, options).read(name).values[places])
         else:
             arrays = read_arrays(path, kind, options.get("trust", False))
             usual = [key for key in arrays if len(arrays) == 1 or roles.words(key) & set(roles.LABEL_WORDS)]

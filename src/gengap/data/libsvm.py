@@ -23,6 +23,11 @@ class IndexedRows(ArrayRows):
         super().__init__(resized[:, first:])
 
     def like(self, training: "IndexedRows", name: str, notes: Notes) -> "IndexedRows":
+        if self.first != training.first and self.end - self.first == training.end - training.first:
+            raise InputError(
+                f"{name} seems to count its features from {self.first}, but the training set from "
+                f"{training.first}. Save both alike."
+            )
         rows = IndexedRows(self.whole, training.first, training.end)
         if lost := self.whole.nnz - rows.values.nnz:
             notes.add(f"{name}: left out {lost:,} value(s) of features that the training set never has.")

@@ -15,7 +15,9 @@ from gengap.data.rows import Rows
 from gengap.errors import InputError, listing
 from gengap.notes import Notes
 
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"}
+IMAGE_SUFFIXES = {
+    ".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".ppm", ".pgm", ".avif",
+}  # fmt: skip
 Takes = Literal["array", "image", "text", "frame", "image or text"]
 
 

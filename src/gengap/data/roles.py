@@ -11,8 +11,11 @@ from gengap.notes import Notes
 
 INPUT_WORDS = ("x", "features", "feats", "embeddings", "inputs", "images", "data")
 LABEL_WORDS = ("y", "label", "labels", "target", "targets", "class")
-TEST_WORDS = ("test", "t10k", "testing")
-VALIDATION_WORDS = ("val", "valid", "validation", "dev")
+SPLITS = {
+    "train": "train|training",
+    "test": "test|testing|t10k|holdout|heldout",
+    "validation": "val|valid|validation|dev|eval",
+}
 
 
 def words(name: str) -> set[str]:
@@ -21,8 +24,10 @@ def words(name: str) -> set[str]:
 
 def split_of(name: str) -> str | None:
     """'train', 'test' or 'validation' if the name says so."""
-    splits = {"train": ("train", "training"), "test": TEST_WORDS, "validation": VALIDATION_WORDS}
-    return next((split for split, marks in splits.items() if words(name) & set(marks)), None)
+    for split, marks in SPLITS.items():
+        if any(re.fullmatch(rf"({marks})(set|data)?\d*", word) for word in words(name)):
+            return split
+    return None
 
 
 def train_and_test(names: list[str]) -> tuple[list[str], list[str]]:

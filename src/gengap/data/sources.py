@@ -51,7 +51,7 @@ def open_source(
         source = (
             open_source(value[0], name, options, False, notes, form) if given is None else Source(name, given)
         )
-        return replace(source, labels=read_labels(value[1], options, notes), test=None)
+        return replace(source, labels=read_labels(value[1], options, notes, source.inputs), test=None)
     if files.is_path(value):
         return _open_path(value, options, labelled, notes)
     if raw := as_raw(value):
@@ -116,6 +116,8 @@ def _from_arrays(arrays: Mapping[str, Rows], name: str, options: ReadOptions, la
     if single and wanted and labelled:
         return _split_columns(inputs, wanted, name)
     labels = whole_labels(rest[y]) if y else None
+    if labels is not None and labels.shape == (1, len(inputs)):  # a row vector, as MATLAB saves them
+        labels = labels[0]
     if len(wanted) > 1 and not single:
         labels = np.column_stack(
             [whole_labels(rest[roles.match_name(one, list(rest), name, "array")]) for one in wanted]
@@ -208,7 +210,7 @@ def _open_files(paths: list[Path], name: str, options: ReadOptions, labelled: bo
                 read_arrays(path, kind, options.get("trust", False)), str(path), options, labelled
             )
         if labelled and part.labels is None and partner:
-            part = replace(part, labels=read_labels(partner, options, notes))
+            part = replace(part, labels=read_labels(partner, options, notes, part.inputs))
             if path == paths[0]:
                 notes.add(f"Labels for {path.name} come from {partner.name}.")
         parts.append(part)

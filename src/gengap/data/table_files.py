@@ -28,13 +28,28 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def _unfolded(whole: dict[str, Any]) -> list[Any]:
+    """The records of a file that is one object, in any of the layouts of pandas' `to_json`."""
+    rows = whole.get("data")
+    if isinstance(rows, list) and "columns" in whole:
+        return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in rows]
+    if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
+        return rows
+    inner = list(whole.values())
+    if not inner or not all(isinstance(one, dict) and one.keys() == inner[0].keys() for one in inner):
+        return [whole]
+    if all(map(str.isdigit, inner[0])):
+        return [{name: column[key] for name, column in whole.items()} for key in inner[0]]
+    return inner if all(map(str.isdigit, whole)) else [whole]
+
+
 def read_json(path: Path, options: ReadOptions) -> Table:
-    """One object a line, with any comment lines, or one array of objects."""
+    """One object a line, with any comment lines; one array of objects; or a frame that pandas saved."""
     text, _ = decode(read_bytes(path), options.get("encoding"), path)
     text = dialect.unwrapped(text)
     decoder, gap, place = json.JSONDecoder(), re.compile(r"(?:[\s,]+|(?:#|//).*)*"), 0
     records: list[dict[str, Any]] = []
-    with reading(path, RecursionError):
+    with reading(path, RecursionError, TypeError):
         while (place := gap.match(text, place).end()) < len(text):  # type: ignore[union-attr]
             value, place = decoder.raw_decode(text, place)
             for record in value if isinstance(value, list) else [value]:
@@ -42,7 +57,8 @@ def read_json(path: Path, options: ReadOptions) -> Table:
                     raise InputError(
                         f"{path}: record {len(records) + 1} is not a JSON object with named fields."
                     )
-                records.append(_flatten(record))
+                records.append(record)
+        records = list(map(_flatten, _unfolded(records[0]) if len(records) == 1 else records))
         names = list(dict.fromkeys(key for record in records for key in record))
         limits.check_bytes(8.0 * len(names) * len(records), f"{path} as a table")
         arrays = [as_column([record.get(name) for record in records]) for name in names]
@@ -90,6 +106,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     layout = dialect.find_layout(shown, options.get("header"), str(path))
     arrays = [_sheet_column([row[place] for row in cells[layout.first_row :]]) for place in range(width)]
     table = tidy(str(path), layout.names, arrays)
+    table.stated_units = layout.units
     table.doubtful_points = True  # for numbers that were typed as text
     table.notes.insert(0, f"{path.name}: sheet {title!r}, {layout.description}.")
     return without_totals(table)

@@ -27,9 +27,14 @@ class Table:
     frame: Any = None  # the user's own data frame, with the same rows and columns
     index: frozenset[str] = frozenset()  # the columns that pandas stored as its index
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # declared values of a column, in order
+    stated_units: dict[str, str] = field(default_factory=dict)  # in a row under the header
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    def only(self, kept: Any) -> "Table":
+        """The rows where `kept` is true."""
+        return replace(self, columns={name: array.filter(kept) for name, array in self.columns.items()})
 
 
 def _plain(array: pa.Array) -> pa.Array:

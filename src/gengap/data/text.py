@@ -14,7 +14,9 @@ def decode(raw: bytes, encoding: str | None, where: object) -> tuple[str, str]:
             raise InputError(f"Cannot read {where} as {encoding}: {first_line(error)}.") from error
     import charset_normalizer
 
-    found = charset_normalizer.from_bytes(raw, threshold=1.0, cp_isolation=ENCODINGS).best()
+    readings = charset_normalizer.from_bytes(raw, threshold=1.0, cp_isolation=ENCODINGS)
+    # Its own ranking would read a column of prices such as €12 in UTF-8 as cp1252.
+    found = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if found is None:
         raise InputError(
             f"{where} is not text in UTF-8, UTF-16, UTF-32 or cp1252. Give {option('encoding')}."

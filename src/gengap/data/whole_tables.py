@@ -1,6 +1,5 @@
 """A small table of results, from a frame, a mapping of columns, or files of any kind."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,27 +15,27 @@ from gengap.data.tensors import read_arrays
 
 
 def _by_columns(table: Table) -> Table:
-    """A JSON object of whole columns arrives as one record, of lists or of fields such as n.0 and n.1."""
+    """A JSON object of whole columns arrives as one record of lists."""
     if len(table) != 1:
         return table
-    columns: dict[str, list[Any]] = {}
-    for name, array in table.columns.items():
-        (cell,) = array.to_pylist()
-        if isinstance(cell, list):
-            columns[name] = cell
-        elif numbered := re.fullmatch(r"(.+)\.\d+", name):
-            columns.setdefault(numbered[1], []).append(cell)
+    record = {name: array[0].as_py() for name, array in table.columns.items()}
+    columns = {name: cell for name, cell in record.items() if isinstance(cell, list)}
     if len({len(cells) for cells in columns.values()}) != 1:
         return table
     tidied = tables.tidy(table.name, list(columns), [tables.as_column(cells) for cells in columns.values()])
     return replace(tidied, notes=table.notes + tidied.notes)
 
 
+def _listed(column: Any) -> Any:
+    """`DataFrame.to_dict` keys each column's cells by the index."""
+    return list(column.values()) if isinstance(column, dict) else np.asarray(column).tolist()
+
+
 def open_table(source: Any, name: str, options: ReadOptions) -> Table:
     if tables.is_frame(source):
         return tables.from_frame(source, name)
     if isinstance(source, Mapping):
-        whole = {str(key): tables.as_column([np.asarray(value).tolist()]) for key, value in source.items()}
+        whole = {str(key): tables.as_column([_listed(value)]) for key, value in source.items()}
         return _by_columns(Table(name, whole))
     parts = []
     for path in files.expand(source):

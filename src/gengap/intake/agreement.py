@@ -70,9 +70,10 @@ def _classes_alike(other: Dataset, train: Dataset, notes: Notes) -> Dataset:
 
 def matched(other: Dataset, train: Dataset, classifies: bool, notes: Notes) -> Dataset:
     """`other`, with its labels in the training set's spelling."""
-    for name, unit in other.units.items():
-        if units.clash(own := train.units.get(name, unit), unit):
-            raise units.mixed(f"Between {train.name} and {other.name}, column {name!r}", [own, unit])
+    for ours, theirs in [(train.units, other.units), (train.stated_units, other.stated_units)]:
+        for name, unit in theirs.items():
+            if units.clash(own := ours.get(name, unit), unit):
+                raise units.mixed(f"Between {train.name} and {other.name}, column {name!r}", [own, unit])
     if classifies and all(data.labels is not None and data.labels.ndim == 1 for data in (other, train)):
         return _classes_alike(other, train, notes)
     return other

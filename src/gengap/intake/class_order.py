@@ -30,8 +30,12 @@ def _by_names(
         return np.array(numbers)
     if count != len(classes):
         return None
+    starts = [[name.startswith(one.casefold()) for name in folded] for one in classes]  # pos for POSITIVE
+    if exact and (np.sum(starts, axis=0) == 1).all() and (np.sum(starts, axis=1) == 1).all():
+        return np.argmax(starts, axis=1)
     order = f"The model's outputs are taken to be the classes in this order: {listing(classes)}."
-    notes.add(order, topic=Topic.MODEL)
+    called = f" It calls them {listing(exact)}; {option('classes')} sets the order." if exact else ""
+    notes.add(order + called, topic=Topic.MODEL)
     return np.arange(count)
 
 

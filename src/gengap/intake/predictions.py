@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gengap.arrays import Array
 from gengap.data import files, tables, units
-from gengap.data.cells import category
+from gengap.data.cells import are_long, category
 from gengap.data.columns import ColumnReader
 from gengap.data.encoding import find_column, names_groups
 from gengap.data.labels import tidy_labels
@@ -20,6 +20,7 @@ from gengap.data.targets import Task, is_one_hot
 from gengap.data.whole_tables import open_table
 from gengap.errors import Caution, InputError, listing, option
 from gengap.intake.class_names import distinct_names, match_classes, spelling
+from gengap.intake.run_rows import unseen_rows
 from gengap.intake.task import task_by_labels
 from gengap.notes import Notes
 
@@ -88,7 +89,6 @@ def _from_table(
     groups = options.get("groups")
     table = open_table(source, "The predictions", options)
     notes.add(*table.notes)
-    reader = ColumnReader(table, options)
     guesses = [
         name for name in table.columns if words(name) & PREDICTED_WORDS and not words(name) & CHANCE_WORDS
     ]
@@ -99,6 +99,8 @@ def _from_table(
     if more or label == guess:
         raise InputError("An audit needs one column of true labels, and another of predictions.")
     notes.add(f"The true labels are in {label!r}, and the predictions in {guess!r}.")
+    table = unseen_rows(table, notes, besides=(label, guess))
+    reader = ColumnReader(table, options)
 
     def text(name: str | int) -> Array:
         return reader.read(find_column(name, table), "text").values
@@ -106,9 +108,10 @@ def _from_table(
     columns = [reader.read(name) for name in (label, guess)]
     kinds = {column.kind for column in columns}
     values = [column.values for column in columns]
+    are_codes = kinds == {"number"} and (task == "classification" or (task == "auto" and are_long(values[0])))
     if kinds == {"truth"} and not (set(text(guess)) & set(text(label))):
         notes.add("Yes and true are read as 1, and no and false as 0.")
-    elif kinds == {"truth"} or kinds & {"text", "date"} or (kinds == {"number"} and task == "classification"):
+    elif kinds == {"truth"} or kinds & {"text", "date"} or are_codes:
         values = [text(label), text(guess)]
     if kinds == {"number"} and units.clash(*(written := (reader.units[label], reader.units[guess]))):
         raise units.mixed(f"Between {label!r} and {guess!r}, {table.name}", written)

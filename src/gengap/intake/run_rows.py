@@ -1,7 +1,7 @@
-"""Which rows of an exported table are finished runs, and how their sizes are written."""
+"""Which rows of an exported table are results on unseen rows, and how the sizes of runs are written."""
 
 import re
-from dataclasses import replace
+from collections.abc import Container
 
 import numpy as np
 import pyarrow as pa
@@ -9,45 +9,65 @@ import pyarrow as pa
 from gengap.arrays import Array
 from gengap.data.roles import split_of, words
 from gengap.data.tables import TEXT, Table
-from gengap.errors import InputError, listing
+from gengap.errors import InputError, listing, option
 from gengap.notes import Notes
 
 UNFINISHED = {"crashed", "failed", "fail", "killed", "running", "scheduled", "pending", "preempted", "error"}
 MULTIPLES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6}
 
 
-def _unwanted(name: str, cells: list[str], where: str) -> set[str]:
-    """The values of a column that mark rows to leave out."""
-    if words(name) & {"state", "status"}:
-        return {cell for cell in cells if cell.lower() in UNFINISHED}
-    splits = {cell: split_of(cell) if cell.isalpha() else None for cell in cells}
-    if not all(splits.values()):
-        return set()
-    kept = next((split for split in ("test", "validation") if split in splits.values()), None)
-    if kept is None:
-        raise InputError(f"By its column {name!r}, {where} has only scores on training rows.")
-    return {cell for cell, split in splits.items() if split != kept}
+def _without(table: Table, name: str, unwanted: set[str], notes: Notes) -> Table:
+    if not unwanted:
+        return table
+    kept = pa.array([cell not in unwanted for cell in table.columns[name].to_pylist()])
+    notes.add(f"Left out {kept.false_count:,} row(s) whose {name!r} is {listing(sorted(unwanted))}.")
+    return table.only(kept)
 
 
-def finished_runs(table: Table, notes: Notes) -> Table:
-    for name in [name for name, array in table.columns.items() if array.type == TEXT and len(array)]:
-        cells = table.columns[name].fill_null("").to_pylist()
-        unwanted = _unwanted(name, cells, table.name)
-        kept = pa.array([cell not in unwanted for cell in cells])
-        if not kept.true_count:
-            raise InputError(f"By its column {name!r}, no run of {table.name} has finished.")
-        if unwanted:
-            notes.add(f"Left out {kept.false_count:,} row(s) whose {name!r} is {listing(sorted(unwanted))}.")
-            table = replace(table, columns={key: array.filter(kept) for key, array in table.columns.items()})
+def _values(table: Table, name: str) -> list[str]:
+    array = table.columns[name]
+    return array.fill_null("").unique().to_pylist() if array.type == TEXT else []
+
+
+def unseen_rows(table: Table, notes: Notes, besides: Container[str] = ()) -> Table:
+    """Where a column names each row's split, those of the test set, or else of the validation set."""
+    for name in [name for name in table.columns if name not in besides]:
+        cells = _values(table, name)
+        if not cells or not all(cell.isalpha() and split_of(cell) for cell in cells):
+            continue
+        splits = {cell: split_of(cell) for cell in cells}
+        kept = next((split for split in ("test", "validation") if split in splits.values()), None)
+        if kept is None:
+            raise InputError(f"By its column {name!r}, {table.name} has only scores on training rows.")
+        table = _without(table, name, {cell for cell in cells if splits[cell] != kept}, notes)
     return table
 
 
-def written_sizes(table: Table, name: str, decimal: str | None) -> Array | None:
-    """Sizes such as 2k, or 2.000 beside a decimal comma. None if they are plain numbers."""
+def finished_runs(table: Table, notes: Notes) -> Table:
+    for name in [name for name in table.columns if words(name) & {"state", "status"}]:
+        unfinished = {cell for cell in _values(table, name) if cell.lower() in UNFINISHED}
+        table = _without(table, name, unfinished, notes)
+        if not len(table):
+            raise InputError(f"By its column {name!r}, no run of {table.name} has finished.")
+    return unseen_rows(table, notes)
+
+
+def written_sizes(table: Table, name: str, decimal: str | None, settled: bool) -> Array | None:
+    """Sizes such as 2k, or 2.000 beside a decimal comma; None for plain numbers. `settled` is by the user."""
     array = table.columns[name]
     cells = array.fill_null("").to_pylist() if array.type == TEXT else []
-    if decimal == "," and cells and all(re.fullmatch(r"\d{1,3}(\.\d{3})*", cell) for cell in cells):
-        return np.array([float(cell.replace(".", "")) for cell in cells])
+    where = f"{table.name}, column {name!r}"
+    if any(cell.endswith("%") for cell in cells):
+        raise InputError(f"{where} gives shares of the data. Give each run's number of training rows.")
+    dotted = [cell for cell in cells if "." in cell]
+    if dotted and all(re.fullmatch(r"\d{1,3}(\.\d{3})*", cell) for cell in cells):
+        if decimal == ",":
+            return np.array([float(cell.replace(".", "")) for cell in cells])
+        if not settled:
+            raise InputError(
+                f"{where}: {dotted[0]!r} can be read in two ways. Write thousands with no mark, or give "
+                f"{option('decimal', '.')} if it is none."
+            )
     found = [match for cell in cells if (match := re.fullmatch(r"(\d+(?:[.,]\d\d?)?) ?([kKM]?)", cell))]
     if len(found) < len(cells) or not any(match[2] for match in found):
         return None

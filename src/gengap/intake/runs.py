@@ -161,7 +161,8 @@ def from_table(
             f"meant, give {option('score_column', score)}."
         )
     scores = read(score)
-    sizes = written_sizes(table, size, reader.conventions.get("decimal"))
+    given_mark = options.get("decimal")
+    sizes = written_sizes(table, size, given_mark or reader.conventions.get("decimal"), bool(given_mark))
     sizes = read(size) if sizes is None else sizes
     sizes, scores, trained = _one_a_run(table.name, sizes, scores, read(train) if train else None)
     percent = reader.units.get(score) == "%" or "%" in score or bool(words(score) & {"percent", "pct"})

@@ -30,7 +30,8 @@ def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
     if not isinstance(model, str | os.PathLike):
         name = repr(model) if isinstance(model, DenseNetwork) else type(model).__name__
         return _from_object(model, name, options, owned=False)
-    hub, _, name = str(model).partition(":")
+    is_saved = os.path.isfile(Path(model, "config.json"))  # noqa: PTH113  (a name may be too long for a path)
+    hub, _, name = (f"hf:{model}" if is_saved else str(model)).partition(":")
     layer, device = options.get("layer"), options.get("device")
     if hub in ("timm", "hf"):
         require("torch", "hub", str(model))
