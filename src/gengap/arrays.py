@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gengap.errors import InputError, first_line
 
 Array = NDArray[Any]
+Matrix = Any  # an Array (rows, columns), or a SciPy CSR array
 
 
 def as_array(value: Any, name: str) -> Array:

@@ -1,10 +1,9 @@
 """The largest inputs that gengap takes. Each is checked before the allocation that it guards."""
 
-from gengap.errors import InputError
+from gengap.errors import InputError, option
 
 SQUARE_SIDE = 16_384  # the smaller of rows and features: one matrix of that side is decomposed
 CLASSES = 10_000
-ONE_HOT_COLUMNS = 10_000
 GRAPH_NODES = 20_000  # operations in a network that is to be certified
 SWEEP_RUNS = 100_000
 BYTES_IN_MEMORY = 8 * 2**30  # a decompressed file, or an array that cannot be streamed
@@ -16,18 +15,17 @@ def check(value: float, limit: float, what: str, remedy: str) -> None:
 
 
 def check_bytes(size: float, what: str) -> None:
-    remedy = "Use fewer rows, or uncompressed .npy files, which are streamed."
+    remedy = "Use fewer rows, or .npy, .npz, safetensors or Parquet files, which ridge streams."
     check(size, BYTES_IN_MEMORY, f"The size in bytes of {what}", remedy)
 
 
-def check_fit(rows: int, features: int) -> None:
-    """With more features than rows, all the rows are held at once."""
-    check(
-        min(rows, features),
-        SQUARE_SIDE,
-        "The smaller of rows and features",
-        "Use fewer rows, or reduce the features, as with PCA.",
+def check_fit(rows: int, features: int, is_sparse: bool) -> None:
+    """For ridge. With more features than rows, all the rows are held at once."""
+    remedy = (
+        f"Only ridge has this limit. For classes, give {option('learner', 'logistic')}; for numbers, an "
+        "estimator such as scikit-learn's Ridge. Or reduce the features, as with PCA."
     )
-    if rows <= features + 1:
+    check(min(rows, features), SQUARE_SIDE, "The smaller of rows and features", remedy)
+    if rows <= features + 1 and not is_sparse:
         remedy = "Use fewer rows or features."
         check(8.0 * rows * features, BYTES_IN_MEMORY, f"The size in bytes of {rows:,} wide rows", remedy)

@@ -35,7 +35,7 @@ def hollow(rows, features):
 
 
 def many_categories():
-    Path("t.csv").write_text("kind,y\n" + "".join(f"k{row % 12_000},{row}.5\n" for row in range(36_000)))
+    Path("t.csv").write_text("kind,y\n" + "".join(f"k{row % 17_000},{row}.5\n" for row in range(51_000)))
     return "forecast", "t.csv"
 
 
@@ -77,7 +77,7 @@ def large_sweep():
     [
         (lambda: hollow(100_000, 100_000), limits.SQUARE_SIDE, "PCA"),
         (lambda: hollow(2000, 5_000_000), limits.BYTES_IN_MEMORY, "fewer rows or features"),
-        (many_categories, limits.ONE_HOT_COLUMNS, "--ignore"),
+        (many_categories, limits.SQUARE_SIDE, "--learner logistic"),
         (many_classes, limits.CLASSES, "--task regression"),
         (inflating_archive, limits.BYTES_IN_MEMORY, ".npy files"),
         (inflating_table, limits.BYTES_IN_MEMORY, ".npy files"),

@@ -44,7 +44,7 @@ class Commands(click.Group):
             raise Refusal(printable(str(error))) from error
         except MemoryError as error:
             raise Refusal(
-                "Out of memory. Use fewer rows or features, or .npy files, which are streamed."
+                "Out of memory. Use fewer rows or features, or .npy, .npz or Parquet files, which stream."
             ) from error
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

@@ -12,18 +12,28 @@ from gengap.cli.output import check_output, progress_bars
 @click.option("--out", required=True, metavar="FILE.npz", help="Where to save the features, with any labels.")
 @options.labels
 @options.running
+@options.workers
 @options.reading
-def command(inputs: str, model: str, out: str, labels: str | None, **rest: Any) -> None:
+def command(
+    inputs: str,
+    model: str,
+    out: str,
+    labels: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    **rest: Any,
+) -> None:
     """Save a model's features for reuse.
 
     INPUTS is a folder of images, a table, or arrays. If the run is interrupted, the same command resumes it.
     """
     from gengap.intake.embed import extract
     from gengap.report.wording import printable
+    from gengap.runner.pool import optional_pool
 
     check_output(out, "out")
-    with progress_bars():
-        data, notes = extract(model, options.paired(inputs, labels), out, rest)  # type: ignore[arg-type]
+    with progress_bars(), optional_pool(workers, scheduler) as pool:
+        data, notes = extract(model, options.paired(inputs, labels), out, rest, pool)  # type: ignore[arg-type]
     with_labels = (
         "with their labels" if data.labels is not None and out.endswith(".npz") else "without labels"
     )

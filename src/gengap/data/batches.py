@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import as_array
+from gengap.data.rows import Rows
+from gengap.data.sparse_rows import in_memory
 from gengap.errors import InputError
 
 
@@ -30,7 +32,7 @@ def _are_batches(key: Any, content: Mapping[Any, Any]) -> bool:
     return False
 
 
-def as_named(content: Any, where: object) -> dict[str, Any]:
+def as_named(content: Any, where: object) -> dict[str, Rows]:
     """What a pickle or a .pt file holds, as whole arrays by name."""
     is_list = isinstance(content, list | tuple) and len(content) > 0
     if is_list and all(
@@ -41,12 +43,12 @@ def as_named(content: Any, where: object) -> dict[str, Any]:
         content = dict(zip("Xy", content, strict=True))
     elif not isinstance(content, Mapping):
         content = {"X": content}
-    named = {}
+    named: dict[str, Rows] = {}
     for key, value in content.items():
         name = f"{where}, entry {key!r},"
         if _are_batches(key, content):
             if len({part.shape[1:] for part in value}) > 1:
                 raise InputError(f"{name} holds batches of different shapes.")
             value = np.concatenate([as_array(part, name) for part in value])
-        named[str(key)] = as_array(value, name)
+        named[str(key)] = in_memory(value, name)
     return named

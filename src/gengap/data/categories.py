@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+from scipy import sparse
 
+from gengap import limits
 from gengap.arrays import Array
 from gengap.data.cells import category
 
@@ -33,10 +35,12 @@ class Categories:
         known = {text: places.get(category(text), -1) for text in set(values)}
         return np.fromiter(map(known.__getitem__, values), np.int64)
 
-    def one_hot(self, places: Array, missing: Array) -> Array:
-        block = (places[:, None] == np.arange(len(self))).astype(np.float64)
-        block[missing] = np.nan
-        return block
+    def one_hot(self, places: Array, missing: Array) -> sparse.csr_array:
+        """No value for a new category, and NaN throughout for a missing cell."""
+        count = len(self)
+        limits.check_bytes(12.0 * count * missing.sum(), f"{missing.sum():,} gaps among {count:,} categories")
+        kinds = sparse.vstack([sparse.eye_array(count), np.full((1, count), np.nan), np.zeros((1, count))])
+        return sparse.csr_array(kinds)[np.where(missing, count, places)]
 
     def codes(self, places: Array) -> Array:
         """NaN for a missing or new category. Past MOST_CODES, the rarest share the last code."""

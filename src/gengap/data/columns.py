@@ -88,6 +88,8 @@ class ColumnReader:
         return self._share(self._sample(array), "number") >= MOSTLY and not self._is_graded(array)
 
     def holds_images(self, name: str) -> bool:
+        if self.table.is_on_disk(name):
+            return False
         array = self.table.columns[name]
         if not (pa.types.is_binary(array.type) or pa.types.is_large_binary(array.type)):
             return False
@@ -250,11 +252,10 @@ class ColumnReader:
     def _convention(self, kind: Kind, name: str, row: int) -> str:
         """The reading that some other column of the table proves."""
         choice, proved = _CHOICES[kind], set()
-        for array in self.table.columns.values():
-            if array.type == TEXT:
-                values = cells.blank(array, cells.MISSING_NUMBER, fold=True).drop_null().unique()[:2000]
-                ways = [way for way, read in self._readings(values, kind).items() if not np.isnan(read).any()]
-                proved |= set(ways if len(ways) == 1 else [])
+        for array in self.table.texts().values():
+            values = cells.blank(array, cells.MISSING_NUMBER, fold=True).drop_null().unique()[:2000]
+            ways = [way for way, read in self._readings(values, kind).items() if not np.isnan(read).any()]
+            proved |= set(ways if len(ways) == 1 else [])
         if len(proved) == 1:
             return self.conventions.setdefault(choice.option, proved.pop())
         text = self.table.columns[name][row].as_py()

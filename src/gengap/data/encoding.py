@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gengap import limits
 from gengap.arrays import Array
 from gengap.data.categories import MOST_CODES, Categories
 from gengap.data.columns import Column, ColumnReader, Kind, list_of_labels
 from gengap.data.dataset import Dataset
 from gengap.data.frames import Framer
+from gengap.data.joined_rows import side_by_side
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.raw import Form, ObjectRows, Wanted
 from gengap.data.roles import LABEL_WORDS, has_name, match_name, words
 from gengap.data.rows import ArrayRows, Rows
+from gengap.data.sparse_rows import SparseRows
+from gengap.data.streamed_tables import StreamedTable
 from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError, listing
 from gengap.notes import Notes
@@ -66,11 +69,20 @@ def _names_rows(name: str, reader: ColumnReader) -> bool:
 
 def names_groups(name: str, table: Table) -> bool:
     """Whether a column is an identifier with repeats, such as a patient's."""
-    array = table.columns[name]
-    named = "id" in words(name) or name.casefold() in _OWNERS
-    if not named or not (array.type == TEXT or pa.types.is_integer(array.type)):
+    if "id" not in words(name) and name.casefold() not in _OWNERS:
         return False
-    return FEWEST_OWNERS <= len(array.unique()) <= 0.9 * len(array)
+    array = table.columns[name]
+    is_discrete = array.type == TEXT or pa.types.is_integer(array.type)
+    return is_discrete and FEWEST_OWNERS <= len(array.unique()) <= 0.9 * len(array)
+
+
+def _first_rows(table: Table, name: str) -> Column | None:
+    """Of a column that stays on disk."""
+    return ColumnReader(table.head, {}).read(name) if table.head and table.is_on_disk(name) else None
+
+
+def _streamed(table: Table, widths: dict[str, int]) -> list[Rows]:
+    return [table.streamed(widths)] if widths and isinstance(table, StreamedTable) else []
 
 
 def _raw_columns(
@@ -93,7 +105,7 @@ def _raw_columns(
         return [match_name(name, list(table.columns), table.name) for name in wanted.columns]
     if wanted.takes == "image":
         raise InputError(f"{table.name} is a table, but the model takes images. Give a folder of them.")
-    texts = {name: array for name, array in table.columns.items() if array.type == TEXT and name not in taken}
+    texts = {name: array for name, array in table.texts().items() if name not in taken}
     lengths = {name: pc.mean(pc.utf8_length(array)).as_py() or 0 for name, array in texts.items()}
     if not lengths:
         raise InputError(
@@ -185,11 +197,17 @@ class TableEncoder:
 
     def _learn_column(self, reader: ColumnReader, name: str) -> list[str]:
         """What was done with it, in the words of a note."""
+        is_first = name == next(iter(self.training.columns))
+        if first_rows := _first_rows(self.training, name):
+            may_name_rows = "id" in words(name) or _is_identifier(name, first_rows, is_first)
+            if not may_name_rows or first_rows.kind == "vector":
+                self.features[name] = first_rows.kind
+                return []
         marked = self.form is Form.CODES and name in self.training.categorical
         column = reader.read(name, "text" if marked else None)
         if (column.values == "").all() if column.kind == "text" else np.isnan(column.values).all():
             return ["Left out as empty"]
-        if _is_identifier(name, column, name == next(iter(self.training.columns))):
+        if _is_identifier(name, column, is_first):
             return ["Left out as an index, an identifier or free text"]
         self.parsed[name] = column
         self.features[name] = column.kind
@@ -215,42 +233,52 @@ class TableEncoder:
             raise InputError(
                 f"{self.training.name} has no columns that can serve as features.{left_out}{one}"
             )
-        if self.categories and self.form is Form.NUMBERS:
-            largest = max(self.categories, key=lambda name: len(self.categories[name]))
-            count = sum(map(len, self.categories.values()))
-            remedy = f"Leave out {largest!r} with --ignore, or merge its rare categories."
-            limits.check(count, limits.ONE_HOT_COLUMNS, "The number of one-hot columns", remedy)
-            limits.check_bytes(
-                8.0 * count * len(self.training), f"the one-hot columns of {self.training.name}"
-            )
 
-    def _categorical(self, name: str, values: Array, where: str) -> Array:
+    def _categorical(self, name: str, values: Array, where: str) -> Rows:
         categories = self.categories[name]
         places = categories.places(values)
         if unseen := sorted(set(values[places < 0]) - {""}):
             self.notes.add(
                 f"{where}, column {name!r}: {listing(unseen, 4)} not in the training set, so coded as none."
             )
-        return (
-            categories.codes(places) if self.form is Form.CODES else categories.one_hot(places, values == "")
-        )
+        if self.form is Form.CODES:
+            return ArrayRows(categories.codes(places)[:, None])
+        return SparseRows(categories.one_hot(places, values == ""))
+
+    def _read(self, reader: ColumnReader, name: str) -> Array:
+        """The column that the training table calls `name`."""
+        table = reader.table
+        if table is self.training and name in self.parsed:
+            return self.parsed[name].values
+        kind = self.features.get(name) or self.parsed[name].kind
+        return reader.read(match_name(name, list(table.columns), table.name), kind).values
+
+    def _blocks(self, reader: ColumnReader) -> tuple[list[Rows], list[str]]:
+        """The features, and the column that each comes from. Neighbours on disk are decoded together."""
+        table = reader.table
+        blocks: list[Rows] = []
+        columns: list[str] = []
+        on_disk: dict[str, int] = {}
+        for name, kind in self.features.items():
+            own = name if name in table.columns else match_name(name, list(table.columns), table.name)
+            first_rows = _first_rows(table, own)
+            if first_rows and first_rows.kind == kind:
+                on_disk[own] = first_rows.values[0].size
+                columns += [name] * on_disk[own]
+                continue
+            blocks += _streamed(table, on_disk)
+            on_disk = {}
+            values = self._read(reader, name)
+            flat = ArrayRows(values.reshape(len(values), -1))
+            blocks.append(self._categorical(name, values, table.name) if kind == "text" else flat)
+            columns += [name] * blocks[-1].width
+        return blocks + _streamed(table, on_disk), columns
 
     def encode(self, table: Table, labels: Any = None, labelled: bool = True) -> Dataset:
         """`labels` stands in for a target column."""
         reader = ColumnReader(table, self.options, self.conventions)
-
-        def read(name: str) -> Array:
-            if table is self.training:
-                return self.parsed[name].values
-            return reader.read(
-                match_name(name, list(table.columns), table.name), self.parsed[name].kind
-            ).values
-
-        blocks, columns = [], []
-        for name, kind in self.features.items():
-            values = self._categorical(name, read(name), table.name) if kind == "text" else read(name)
-            blocks.append(values.reshape(len(values), -1))
-            columns += [name] * blocks[-1].shape[1]
+        read = partial(self._read, reader)
+        blocks, columns = self._blocks(reader)
         if labels is None and labelled and self.targets:
             labels = self._labels([read(name) for name in self.targets])
         groups = None
@@ -261,7 +289,7 @@ class TableEncoder:
         if self.framer:
             inputs = self.framer.rows(reader)
         elif blocks:
-            inputs = ArrayRows(np.hstack(blocks))
+            inputs = side_by_side(blocks)
         else:
             inputs = self._as_given([read(name) for name in self.raw])
         coded = tuple(name in self.categories for name in columns) if self.form is Form.CODES else None

@@ -53,7 +53,7 @@ class Checkpoints:
     """The finished batches of a run, beside its output, each under a hash of its model and inputs."""
 
     def __init__(self, output: PathLike):
-        self.folder = Path(f"{output}.partial")
+        self.folder = Path(f"{output}.partial").absolute()
         self.reused = 0
 
     def get(self, key: str) -> Array | None:

@@ -1,5 +1,6 @@
 """Finding files, and telling what they hold from their contents rather than their names."""
 
+import errno
 import glob
 import gzip
 import os
@@ -7,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from gengap import limits
@@ -23,6 +24,7 @@ SUFFIXES = {
 TABLES = ("text", "json", "parquet", "xlsx", "arff", "feather")
 WRITTEN = ("json", "arff", "libsvm")  # text of a special kind, which may be named like any text
 ARROW_STREAM = b"\xff\xff\xff\xff"
+_NO_MEMORY = re.compile(r"(?i)allocate memory|bad_alloc|out of memory|not enough memory|memory allocation")
 _NOT_DATA = (".", "_", "readme", "license", "dataset_info", "dataset_dict.json", "state.json")
 
 
@@ -40,11 +42,17 @@ def reading(path: object, *also: type[Exception]) -> Iterator[None]:
     )
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):  # Arrow's is also one of its own errors
         raise
     except failures as error:
+        if getattr(error, "errno", None) == errno.ENOMEM or _NO_MEMORY.search(str(error)):
+            raise MemoryError(f"while reading {path}") from error
         cause = getattr(error, "strerror", None) or f"{first_line(error)}. It may be cut short or damaged"
         raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+def on_a_worker() -> AbstractContextManager[None]:
+    return reading("the data on a worker, which needs it at the same path")
 
 
 def is_gzip(path: Path) -> bool:
@@ -83,14 +91,12 @@ def suffix(path: Path) -> str:
 def _zip_kind(path: Path) -> str:
     with reading(path), zipfile.ZipFile(path) as archive:
         names = archive.namelist()
-        packed = [
-            member.file_size for member in archive.infolist() if member.compress_type != zipfile.ZIP_STORED
-        ]
-        limits.check_bytes(sum(packed), f"{path}'s contents")
+        size = sum(member.file_size for member in archive.infolist())
+    if names and all(name.endswith(".npy") for name in names):
+        return "npz"  # which may be streamed
+    limits.check_bytes(size, f"{path}'s contents")
     if "xl/workbook.xml" in names:
         return "xlsx"
-    if names and all(name.endswith(".npy") for name in names):
-        return "npz"
     if suffix(path) != ".pt2" and any(name.endswith("/data.pkl") for name in names):
         return "torch"
     raise InputError(f"{path} is a zip archive of {listing(names, 4)}, not a data set. Unpack it first.")

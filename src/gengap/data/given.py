@@ -13,8 +13,7 @@ from scipy import sparse
 from gengap.arrays import Array, as_array
 from gengap.data.raw import IMAGE_SUFFIXES
 from gengap.data.rows import ArrayRows, Rows
-
-SKETCHED_COLUMNS = 2000  # the commonest of a sparse matrix
+from gengap.data.sparse_rows import SparseRows
 
 
 def _names_image(item: object) -> bool:
@@ -37,6 +36,9 @@ class GivenRows(Rows):
 
     def select(self, kept: Array) -> "GivenRows":
         return GivenRows(self.take(kept))
+
+    def portable(self, kept: Array) -> "GivenRows":
+        return self.select(kept)
 
     def read(self, index: slice | Array) -> Array:
         return as_array(self.take(np.arange(len(self))[index]), "X")
@@ -62,11 +64,7 @@ class GivenRows(Rows):
         if self._is_numeric:
             yield from ArrayRows(self.values).records()
         elif sparse.issparse(self.values):
-            matrix = sparse.csr_array(self.values, dtype=np.float64, copy=True)
-            matrix.sum_duplicates()
-            matrix.eliminate_zeros()
-            for start, end in zip(matrix.indptr, matrix.indptr[1:], strict=False):
-                yield matrix.indices[start:end].astype(np.int64).tobytes() + matrix.data[start:end].tobytes()
+            yield from SparseRows(self.values).records()
         else:
             import pandas as pd
 
@@ -80,13 +78,11 @@ class GivenRows(Rows):
             )
 
     def sketch(self, index: Array) -> Array:
+        if sparse.issparse(self.values):
+            return SparseRows(self.values).sketch(index)
         part = self.select(index)
         if self._is_numeric:
             return ArrayRows(part.values).matrix()
-        if sparse.issparse(part.values):
-            matrix = sparse.csr_array(part.values)
-            used, counts = np.unique(matrix.indices, return_counts=True)
-            return matrix[:, used[np.argsort(-counts)[:SKETCHED_COLUMNS]]].toarray().astype(np.float64)
         return np.column_stack([_as_numbers(cells) for _, cells in part._frame().items()])
 
     def measurements(self, index: Array) -> Array:

@@ -6,12 +6,13 @@ from typing import Any
 
 from gengap.data.files import read_bytes, reading
 from gengap.data.rows import ArrayRows, Rows
+from gengap.data.sparse_rows import SparseRows
 from gengap.data.text import decode
 from gengap.errors import InputError
 from gengap.notes import Notes
 
 
-class IndexedRows(ArrayRows):
+class IndexedRows(SparseRows):
     """The columns from the index `first` to before `end`."""
 
     def __init__(self, whole: Any, first: int, end: int):

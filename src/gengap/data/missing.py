@@ -1,14 +1,18 @@
 """Empty cells, NaN and infinity: refused, dropped or filled in, as the user chooses."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 import numpy as np
+from scipy import sparse
 
-from gengap.arrays import Array, all_finite
+from gengap.arrays import Array, Matrix
 from gengap.data.dataset import Dataset
 from gengap.data.given import GivenRows
+from gengap.data.passes import Workers, over_rows
 from gengap.data.raw import Form, ObjectRows, is_raw
-from gengap.data.rows import MappedRows, Rows
+from gengap.data.rows import Rows
+from gengap.data.sparse_rows import SparseRows
 from gengap.errors import InputError, option
 from gengap.notes import Notes
 
@@ -28,32 +32,84 @@ def _scan_objects(values: Array) -> tuple[Array, int, str]:
     return empty, int(empty.sum()), f"data row {empty.argmax() + 1}" if empty.any() else ""
 
 
+@dataclass
+class Gaps:
+    incomplete: Array  # for each row
+    count: int = 0  # of cells
+    first_feature: int = 0
+
+
+def _places_of_gaps(batch: Matrix) -> tuple[Array, Array]:
+    """Their rows and features, row by row."""
+    if not sparse.issparse(batch):
+        rows, features = np.nonzero(~np.isfinite(batch))
+        return rows, features
+    cells = batch.tocoo()
+    is_gap = ~np.isfinite(cells.data)
+    return cells.row[is_gap], cells.col[is_gap]
+
+
+def _gaps(name: str, is_first: Array | None, inputs: Rows) -> Gaps:
+    """`is_first` marks the features that begin a cell."""
+    found = Gaps(np.zeros(len(inputs), bool))
+    for part, batch in inputs.operands("Checking values"):
+        values = batch.data if sparse.issparse(batch) else batch
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.vdot(values, values) < LARGEST:
+                continue
+        if (np.abs(values[np.isfinite(values)]) > LARGEST**0.7).any():
+            raise InputError(f"{name} has values beyond ±1e70, too large to square. Rescale or remove them.")
+        rows, features = _places_of_gaps(batch)
+        if not len(rows):
+            continue
+        cells = features if is_first is None else np.cumsum(is_first)[features]
+        found.first_feature = found.first_feature if found.count else int(features[0])
+        found.count += 1 + int(np.count_nonzero(np.diff(rows) | np.diff(cells)))
+        found.incomplete[part.start + rows] = True
+    return found
+
+
+def _known_sums(inputs: Rows) -> Array:
+    """(2, features): the sum of each feature's values, and their number."""
+    sums = np.zeros((2, inputs.width))
+    for _, batch in inputs.operands("Averaging"):
+        values = batch.data if sparse.issparse(batch) else batch.ravel()
+        features = batch.indices if sparse.issparse(batch) else np.arange(batch.size) % inputs.width
+        is_known = np.isfinite(values)
+        sums[0] += np.bincount(features[is_known], values[is_known], inputs.width)
+        sums[1] += batch.shape[0] - np.bincount(features[~is_known], minlength=inputs.width)
+    return sums
+
+
 class MissingValues:
     """Applies one policy to a training set and then to others, with the training set's means."""
 
-    def __init__(self, policy: str | None, form: Form, notes: Notes):
+    def __init__(self, policy: str | None, form: Form, notes: Notes, workers: Workers | None):
         # Without a policy, a learner that can take missing values gets them. Category codes have no mean.
         self.keeps = (policy is None and form is not Form.NUMBERS) or (
             policy == "mean" and form is Form.CODES
         )
         self.policy = "drop" if self.keeps else policy or "refuse"
         self.notes = notes
+        self.workers = workers
         self.training: Dataset | None = None
 
     def _means(self) -> Array:
         assert self.training is not None
-        total = count = np.zeros(self.training.inputs.width)
-        for _, batch in self.training.inputs.batches("Averaging"):
-            seen = np.isfinite(batch)
-            total, count = total + np.where(seen, batch, 0).sum(0), count + seen.sum(0)
+        inputs = self.training.inputs
+        if isinstance(inputs, GivenRows) and sparse.issparse(inputs.values):
+            inputs = SparseRows(inputs.values)
+        parts = over_rows(inputs, _known_sums, "Averaging", self.workers)
+        total, count = reduce(np.add, parts)
         return total / np.maximum(count, 1)
 
     def _filled(self, inputs: Rows) -> Rows:
         assert self.training is not None
+        if isinstance(inputs, GivenRows) and sparse.issparse(inputs.values):
+            return GivenRows(SparseRows(inputs.values).gaps_filled(self._means()).values)
         if isinstance(inputs, GivenRows) and isinstance(self.training.inputs, GivenRows):
             return inputs.filled(self.training.inputs)
-        means = self._means()
-        return MappedRows(inputs, lambda x: np.where(np.isfinite(x), x, means))
+        return inputs.gaps_filled(self._means())
 
     def apply(self, data: Dataset) -> Dataset:
         self.training = self.training or data
@@ -80,38 +136,23 @@ class MissingValues:
             return data.select(np.flatnonzero(~dropped))
         return data
 
-    @staticmethod
-    def _scan(data: Dataset) -> tuple[Array, int, str]:
+    def _scan(self, data: Dataset) -> tuple[Array, int, str]:
         """Which rows are incomplete, how many cells are missing, and where the first is."""
-        incomplete, count, place = np.zeros(len(data), bool), 0, ""
         if isinstance(data.inputs, ObjectRows):
             return _scan_objects(data.inputs.values)
         if isinstance(data.inputs, GivenRows):
             absent = data.inputs.absent()
-            return (
-                absent > 0,
-                int(absent.sum()),
-                f"data row {(absent > 0).argmax() + 1}" if absent.any() else "",
-            )
+            incomplete = absent > 0
+            return incomplete, int(absent.sum()), f"data row {incomplete.argmax() + 1}" * bool(absent.any())
         names = np.array(data.columns or ())
         # A one-hot or vector column is several features, but one cell.
-        starts = (
-            np.flatnonzero(np.r_[True, names[1:] != names[:-1]])
-            if len(names)
-            else np.arange(data.inputs.width)
-        )
-        for part, batch in data.inputs.batches("Checking values"):
-            with np.errstate(over="ignore", invalid="ignore"):
-                if np.vdot(batch, batch) < LARGEST:
-                    continue
-            if (np.abs(batch[np.isfinite(batch)]) > LARGEST**0.7).any():
-                raise InputError(
-                    f"{data.name} has values beyond ±1e70, too large to square. Rescale or remove them."
-                )
-            if not all_finite(batch):
-                bad = np.logical_or.reduceat(~np.isfinite(batch), starts, axis=1)
-                row, cell = np.argwhere(bad)[0]
-                column = repr(str(names[starts[cell]])) if len(names) else cell + 1
-                place = place or f"data row {part.start + row + 1}, column {column}"
-                incomplete[part], count = bad.any(1), count + int(bad.sum())
-        return incomplete, count, place
+        is_first = np.r_[True, names[1:] != names[:-1]] if len(names) else None
+        scan = partial(_gaps, data.name, is_first)
+        parts = list(over_rows(data.inputs, scan, "Checking values", self.workers))
+        incomplete = np.concatenate([part.incomplete for part in parts])
+        first = next((part.first_feature for part in parts if part.count), None)
+        if first is None:
+            return incomplete, 0, ""
+        column = repr(str(names[first])) if len(names) else first + 1
+        place = f"data row {incomplete.argmax() + 1}, column {column}"
+        return incomplete, sum(part.count for part in parts), place

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Literal
@@ -29,6 +29,13 @@ class ObjectRows(Rows):
 
     def read(self, index: slice | Array) -> Array:
         return self.values[index]
+
+    def portable(self, kept: Array) -> "ObjectRows":
+        """A worker may have another working directory."""
+        values = self.values[kept]
+        if values.ndim == 1:
+            values = objects([item.absolute() if isinstance(item, Path) else item for item in values])
+        return ObjectRows(values)
 
     def records(self) -> Iterator[bytes]:
         """An image's contents, or else the text or the cells as Python writes them."""
@@ -60,9 +67,8 @@ class Wanted:
     columns: Sequence[str] | None = None  # the named columns that a model of frames was fitted on
     form: Form = Form.NUMBERS  # where there is no model
     keeps_shape: bool = False  # whether the samples of a file are given as they are, too
-    classifies: bool = field(
-        default=False, compare=False
-    )  # whether the user has said that labels are classes
+    decomposes: bool = False  # whether the learner needs an eigendecomposition of them
+    classifies: bool = False  # whether the user has said that labels are classes
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,10 @@ from gengap.data.libsvm import IndexedRows
 from gengap.data.loaders import Loader
 from gengap.data.missing import MissingValues
 from gengap.data.options import ReadOptions, check_options
+from gengap.data.passes import Workers
 from gengap.data.raw import Form, ObjectRows, Wanted
 from gengap.data.sources import Source, open_source
+from gengap.data.sparse_rows import SparseRows
 from gengap.data.spool import Spool
 from gengap.data.tables import Table
 from gengap.errors import InputError
@@ -30,12 +32,12 @@ class Reader:
     `notes` collects every decision that was made on the user's behalf.
     """
 
-    def __init__(self, options: ReadOptions, wanted: Wanted | None = None):
+    def __init__(self, options: ReadOptions, wanted: Wanted | None = None, workers: Workers | None = None):
         check_options(options)
         self.options = options
         self.wanted = wanted or Wanted()
         self.notes = Notes()
-        self._missing = MissingValues(options.get("missing"), self.wanted.form, self.notes)
+        self._missing = MissingValues(options.get("missing"), self.wanted.form, self.notes, workers)
         self._encoder: TableEncoder | None = None
         self._first: Dataset | None = None
         self._indexed: IndexedRows | None = None
@@ -82,8 +84,8 @@ class Reader:
             data = replace(data, groups=read_labels(groups, {}, self.notes))
         if data.groups is not None and data.groups.ndim != 1:
             raise InputError(f"groups must have one value a row, but has shape {data.groups.shape}.")
-        if labelled and self.wanted == Wanted():  # before the first pass over what may be a huge file
-            limits.check_fit(len(data), data.inputs.width)
+        if labelled and self.wanted.decomposes:  # before the first pass over what may be a huge file
+            limits.check_fit(len(data), data.inputs.width, data.inputs.is_sparse)
         self._first = self._finish(data)
         return self._first
 
@@ -126,6 +128,8 @@ class Reader:
         if self.wanted.takes is None and isinstance(data.inputs, ObjectRows):
             if self.wanted.form is not Form.GIVEN:
                 raise _needs_model(data.name)
+            data = replace(data, inputs=GivenRows(data.inputs.values))
+        elif self.wanted.form is Form.GIVEN and isinstance(data.inputs, SparseRows):
             data = replace(data, inputs=GivenRows(data.inputs.values))
         elif self.wanted.keeps_shape and not isinstance(data.inputs, GivenRows):
             limits.check_bytes(len(data) * data.inputs.read(slice(0, 1)).nbytes, f"the rows of {data.name}")

@@ -2,25 +2,29 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gengap import limits
-from gengap.arrays import Array, as_array, spans
-from gengap.errors import InputError
+from gengap.arrays import Array, Matrix, as_array, spans
 from gengap.progress import track
 
 BATCH_CELLS = 2**22
+STREAMED_BYTES = 2**27  # files that decode to more than this in all are not held in memory
+SPARSEST = 16  # a row, or a matrix, is sparse with at most one value in so many cells
+NARROWEST = 256  # and at least this many columns
 
 
 class Rows(ABC):
     """Samples of one shape. `shape[0]` counts them."""
 
     shape: tuple[int, ...]
-    on_disk = False  # whether it is no more than the paths of lasting files, so cheap to send to a worker
+    on_disk = False  # whether its values lie in lasting files, which a worker can read itself
+    is_sparse = False  # whether `operand` is
 
     @abstractmethod
     def read(self, index: slice | Array) -> Array:
@@ -43,14 +47,42 @@ class Rows(ABC):
         limits.check_bytes(8.0 * count * self.width, f"{count:,} rows of {self.width:,} features")
         if isinstance(index, slice):
             samples = self.read(slice(*index.indices(len(self))))
+        elif (np.diff(index) >= 0).all():
+            samples = self.read(index)
         else:
             order = np.argsort(index, kind="stable")
             samples = self.read(index[order])[np.argsort(order)]
         return np.ascontiguousarray(samples, dtype=np.float64).reshape(count, self.width)
 
+    def operand(self, index: slice | Array = slice(None)) -> Matrix:
+        """The same for arithmetic, which stays sparse if the samples are."""
+        return self.matrix(index)
+
+    @property
+    def operand_rows(self) -> int:
+        """How many make a batch of those."""
+        return self.batch_rows
+
     def take(self, index: Array) -> Any:
         """Samples as a learner gets them."""
-        return self.matrix(index)
+        return self.operand(index)
+
+    def portable(self, kept: Array) -> "Rows":
+        """As `select`, but with nothing of the other rows, so that it can be sent to a worker."""
+        return SelectedRows(self, kept) if self.on_disk else ArrayRows(self.read(kept))
+
+    def release(self) -> None:
+        """Let go of any open file, and of what was kept for the next read."""
+        return
+
+    def flattened(self) -> "Rows":
+        return self if len(self.shape) == 2 else MappedRows(self, np.asarray, (self.width,))
+
+    def scaled(self, centre: Array, deviation: Array) -> "Rows":
+        return MappedRows(self, partial(_scaled, centre, deviation))
+
+    def gaps_filled(self, means: Array) -> "Rows":
+        return MappedRows(self, partial(_gaps_filled, means))
 
     def select(self, kept: Array) -> "Rows":
         """The rows at the increasing indices `kept`."""
@@ -71,15 +103,39 @@ class Rows(ABC):
     def records(self) -> Iterator[Any]:
         """A buffer for each row, the same for equal rows."""
         for _, batch in self.batches("Looking for duplicates"):
-            yield from batch + 0.0  # adding zero turns −0.0 into 0.0
+            values = batch + 0.0  # which turns −0.0 into 0.0
+            for row, count in zip(values, np.count_nonzero(values != 0, axis=1).tolist(), strict=True):
+                is_sparse = count * SPARSEST <= self.width >= NARROWEST
+                yield sparse_record(places := np.flatnonzero(row), row[places]) if is_sparse else row
 
     def batches(self, description: str) -> Iterator[tuple[slice, Array]]:
         for part in track(spans(len(self), self.batch_rows), description):
             yield part, self.matrix(part)
 
+    def operands(self, description: str) -> Iterator[tuple[slice, Matrix]]:
+        for part in track(spans(len(self), self.operand_rows), description):
+            yield part, self.operand(part)
+
+
+def sparse_record(places: Array, values: Array) -> bytes:
+    """One row gives one record, whether it is kept dense or sparse."""
+    return places.astype(np.int64).tobytes() + values.tobytes()
+
+
+def _scaled(centre: Array, deviation: Array, batch: Array) -> Array:
+    return (batch - centre) / deviation
+
+
+def _gaps_filled(means: Array, batch: Array) -> Array:
+    return np.where(np.isfinite(batch), batch, means)
+
+
+def as_places(index: slice | Array, rows: int) -> Array:
+    return np.arange(*index.indices(rows)) if isinstance(index, slice) else index
+
 
 class ArrayRows(Rows):
-    """An array or a sparse matrix in memory."""
+    """An array in memory."""
 
     def __init__(self, values: Any):
         self.values, self.shape = values, tuple(values.shape)
@@ -88,78 +144,46 @@ class ArrayRows(Rows):
         return as_array(self.values[index], "X")
 
 
-class FileRows(Rows):
-    """An array on disk. It is mapped anew for each window, so that pages do not stay resident."""
-
-    def __init__(
-        self, path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], offset: int, fortran: bool = False
-    ):
-        self.path, self.on_disk = path.absolute(), True
-        self.dtype, self.shape, self.offset, self.fortran = dtype, shape, offset, fortran
-
-    def _window(self, index: slice | Array) -> Array:
-        mapped = np.memmap(self.path, self.dtype, "r", self.offset, self.shape, "F" if self.fortran else "C")
-        if not self.fortran or len(self.shape) != 2:
-            return np.array(mapped[index])
-        # A row's values lie far apart, and the system may map whole large pages around each.
-        size, columns = len(self) * self.dtype.itemsize, []
-        for part in spans(self.width, 2**26 // size):
-            shape = len(self), part.stop - part.start
-            columns.append(
-                np.array(
-                    np.memmap(self.path, self.dtype, "r", self.offset + part.start * size, shape, "F")[index]
-                )
-            )
-        return np.hstack(columns)
-
-    def read(self, index: slice | Array) -> Array:
-        if not len(self) or not self.width:
-            return np.zeros(self.shape, self.dtype)[index]
-        if isinstance(index, slice):
-            return self._window(index)
-        cuts = np.flatnonzero(np.diff(index // self.batch_rows)) + 1
-        return np.concatenate([self._window(part) for part in np.split(index, cuts)])
-
-
-class JoinedRows(Rows):
-    """Shards, one after another."""
-
-    def __init__(self, parts: Sequence[Rows], names: Sequence[str]):
-        for part, name in zip(parts, names, strict=True):
-            if part.shape[1:] != parts[0].shape[1:]:
-                raise InputError(
-                    f"{name} has samples of shape {part.shape[1:]}, but {names[0]} has {parts[0].shape[1:]}. "
-                    "Shards must agree."
-                )
-        self.parts, self.starts = parts, np.cumsum([0, *map(len, parts)])
-        self.shape = (int(self.starts[-1]), *parts[0].shape[1:])
-        self.on_disk = all(part.on_disk for part in parts)
-
-    def read(self, index: slice | Array) -> Array:
-        rows = np.arange(index.start, index.stop) if isinstance(index, slice) else index
-        pieces = np.split(rows, np.searchsorted(rows, self.starts[1:-1]))
-        found = zip(self.parts, pieces, self.starts[:-1], strict=True)
-        return np.concatenate([part.read(piece - start) for part, piece, start in found if len(piece)])
-
-
 class SelectedRows(Rows):
     """Some of another source's rows; `kept` is increasing."""
 
     def __init__(self, source: Rows, kept: Array):
-        self.source, self.kept, self.shape = source, kept, (len(kept), *source.shape[1:])
+        self.source = source
+        self.shape = (len(kept), *source.shape[1:])
+        self.on_disk = source.on_disk
+        is_run = len(kept) > 1 and (np.diff(kept) == 1).all()
+        self._kept: Array | range = range(kept[0], kept[-1] + 1) if is_run else kept  # which is small to send
+
+    def _places(self, index: slice | Array) -> Array:
+        if isinstance(self._kept, range):
+            return self._kept.start + as_places(index, len(self))
+        return self._kept[index]
 
     def read(self, index: slice | Array) -> Array:
-        return self.source.read(self.kept[index])
+        return self.source.read(self._places(index))
+
+    def release(self) -> None:
+        self.source.release()
+
+    def portable(self, kept: Array) -> Rows:
+        return self.source.portable(self._places(kept))
 
 
 class MappedRows(Rows):
-    """Another source, with a function applied to each float64 batch of flattened rows."""
+    """Another source, with a function that can be pickled applied to each float64 batch of flat rows."""
 
     def __init__(
         self, source: Rows, function: Callable[[Array], Array], shape: tuple[int, ...] | None = None
     ):
         self.source, self.function = source, function
         self.shape = source.shape if shape is None else (len(source), *shape)
+        self.on_disk = source.on_disk
 
     def read(self, index: slice | Array) -> Array:
         return self.function(self.source.matrix(index)).reshape(-1, *self.shape[1:])
+
+    def release(self) -> None:
+        self.source.release()
+
+    def portable(self, kept: Array) -> Rows:
+        return MappedRows(self.source.portable(kept), self.function, self.shape[1:])

@@ -4,20 +4,24 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gengap.arrays import Array, as_array, as_numbers
+from gengap.arrays import Array, as_numbers
 from gengap.data import files, roles, tables
 from gengap.data.arrow_files import parquet_files, read_partitions
 from gengap.data.given import as_given
+from gengap.data.joined_rows import one_after_another
 from gengap.data.labels import concatenate_labels, read_labels, tidy_labels, whole_labels
 from gengap.data.loaders import Loader, gives_samples
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.raw import Form, ObjectRows, as_raw, find_images, subfolders
-from gengap.data.rows import ArrayRows, JoinedRows, MappedRows, Rows
+from gengap.data.rows import ArrayRows, MappedRows, Rows
+from gengap.data.sparse_rows import SparseRows, in_memory
+from gengap.data.streamed_tables import open_streamed
 from gengap.data.table_files import READERS
 from gengap.data.tables import Table
 from gengap.data.tensors import read_arrays
@@ -53,7 +57,7 @@ def open_source(
         )
         return replace(source, labels=read_labels(value[1], options, notes, source.inputs), test=None)
     if files.is_path(value):
-        return _open_path(value, options, labelled, notes)
+        return _open_path(value, options, labelled, notes, form)
     if raw := as_raw(value):
         return Source(name, raw)
     if gives_samples(value) and not hasattr(value, "__array__"):
@@ -61,16 +65,16 @@ def open_source(
     if tables.is_frame(value):
         return Source(name, tables.from_frame(value, name, whole=form is not Form.NUMBERS))
     if isinstance(value, Mapping):
-        arrays = {str(key): ArrayRows(as_array(item, str(key))) for key, item in value.items()}
+        arrays = {str(key): in_memory(item, str(key)) for key, item in value.items()}
         return _from_arrays(arrays, name, options, labelled)
     if hasattr(value, "tocsr"):
-        return Source(name, ArrayRows(value.tocsr()))
+        return Source(name, SparseRows(value))
     batches = isinstance(value, list) and (
         labelled
         or all(isinstance(item, tuple | Mapping) and not np.isscalar(next(iter(item), 0)) for item in value)
     )
     if hasattr(value, "shape") or (isinstance(value, list) and not batches):
-        return _from_arrays({"X": ArrayRows(as_array(value, name))}, name, options, labelled)
+        return _from_arrays({"X": in_memory(value, name)}, name, options, labelled)
     if isinstance(value, Iterable):
         return Source(name, Loader(value, name))
     raise InputError(
@@ -93,6 +97,7 @@ def _numeric(rows: Rows, name: str) -> Rows:
     if isinstance(rows, ArrayRows) and isinstance(rows.values, np.ndarray):
         return ArrayRows(as_numbers(rows.values, name))
     as_numbers(rows.read(slice(0, 1)), name)
+    rows.release()
     return rows
 
 
@@ -137,7 +142,7 @@ def _split_columns(rows: Rows, wanted: list[str], name: str) -> Source:
     labels = tidy_labels(
         np.concatenate([batch[:, places] for _, batch in rows.batches("Reading the target")])
     )
-    inputs = MappedRows(rows, lambda batch: np.delete(batch, places, axis=1), (width - len(set(places)),))
+    inputs = MappedRows(rows, partial(np.delete, obj=places, axis=1), (width - len(set(places)),))
     return Source(name, inputs, labels, target=f"column {', '.join(wanted)}")
 
 
@@ -176,7 +181,7 @@ def _nested_parquet(folder: Path) -> list[Path]:
     return paths
 
 
-def _open_path(source: Any, options: ReadOptions, labelled: bool, notes: Notes) -> Source:
+def _open_path(source: Any, options: ReadOptions, labelled: bool, notes: Notes, form: Form) -> Source:
     is_folder = os.path.isdir(folder := Path(source).expanduser())  # noqa: PTH112
     if is_folder and (found := _open_images(folder, notes)):
         return found
@@ -187,8 +192,12 @@ def _open_path(source: Any, options: ReadOptions, labelled: bool, notes: Notes) 
 
     def opened(names: list[str]) -> Source:
         chosen = [named[name] for name in names]
-        if nested:
-            return Source(str(source), read_partitions(chosen, folder.absolute(), str(source)))
+        root = folder.absolute() if nested else None
+        may_stream = form is not Form.GIVEN and not any(map(roles.label_file, chosen))
+        if may_stream and (table := open_streamed(chosen, root, str(source))):
+            return Source(table.name, table)
+        if root:
+            return Source(str(source), read_partitions(chosen, root, str(source)))
         return _open_files(chosen, str(source), options, labelled, notes)
 
     train, test = roles.split_names(list(named), source, notes)
@@ -206,9 +215,8 @@ def _open_files(paths: list[Path], name: str, options: ReadOptions, labelled: bo
             part = Source(str(path), READERS[kind](path, options))
             partner = partner if "x" in roles.words(path.stem) and not options.get("target") else None
         else:
-            part = _from_arrays(
-                read_arrays(path, kind, options.get("trust", False)), str(path), options, labelled
-            )
+            arrays = read_arrays(path, kind, options.get("trust", False), len(paths))
+            part = _from_arrays(arrays, str(path), options, labelled)
         if labelled and part.labels is None and partner:
             part = replace(part, labels=read_labels(partner, options, notes, part.inputs))
             if path == paths[0]:
@@ -238,5 +246,5 @@ def _join(parts: list[Source], name: str) -> Source:
         raise InputError(
             f"{name} mixes tables with arrays. Choose the files with a pattern, such as '*.npy'."
         )
-    inputs = tables.join(found, name) if found else JoinedRows(arrays, [part.name for part in parts])
+    inputs = tables.join(found, name) if found else one_after_another(arrays, [part.name for part in parts])
     return Source(name, inputs, column("labels"), column("groups"), parts[0].target)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.rows import ArrayRows, FileRows, Rows
+from gengap.data.file_rows import FileRows
+from gengap.data.rows import ArrayRows, Rows
 from gengap.errors import InputError
 
 BYTES_IN_MEMORY = 2**26

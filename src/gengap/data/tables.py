@@ -1,7 +1,7 @@
 """A table of named columns: tidied, made from a data frame, or joined from shards."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,7 +19,7 @@ class Table:
     """Named columns, typed or still text."""
 
     name: str
-    columns: dict[str, pa.Array]
+    columns: Mapping[str, pa.Array]
     notes: list[str] = field(default_factory=list)
     doubtful_points: bool = False  # whether the point in a cell such as 1.234 may mark thousands
     typed: bool = False  # whether its source has types, so that text is meant as text
@@ -28,6 +28,14 @@ class Table:
     index: frozenset[str] = frozenset()  # the columns that pandas stored as its index
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # declared values of a column, in order
     stated_units: dict[str, str] = field(default_factory=dict)  # in a row under the header
+    head: "Table | None" = None  # the first rows of the columns that stay on disk
+
+    def is_on_disk(self, name: str) -> bool:
+        return self.head is not None and name in self.head.columns
+
+    def texts(self) -> dict[str, pa.Array]:
+        held = {name: self.columns[name] for name in self.columns if not self.is_on_disk(name)}
+        return {name: array for name, array in held.items() if array.type == TEXT}
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

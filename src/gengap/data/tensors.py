@@ -1,23 +1,27 @@
 """Readers for files of arrays: .npy, IDX, .npz, .safetensors, HDF5 and .pt."""
 
+import json
 import math
 import tokenize
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from gengap import limits
-from gengap.arrays import Array
+from gengap.arrays import Array, spans
 from gengap.data.batches import as_named
+from gengap.data.file_rows import Blocks, DecodedRows, FileRows
 from gengap.data.files import is_gzip, read_bytes, reading
 from gengap.data.libsvm import read_libsvm
-from gengap.data.rows import ArrayRows, FileRows, Rows
+from gengap.data.rows import STREAMED_BYTES, ArrayRows, Rows
+from gengap.data.sparse_rows import SparseRows
 from gengap.errors import InputError, first_line, require
 
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
-STREAMED_BYTES = 2**27
 HEADER_ERRORS = (tokenize.TokenError, SyntaxError, TypeError, NotImplementedError, RuntimeError)
 
 
@@ -84,15 +88,27 @@ def _data_offset(path: Path, member: zipfile.ZipInfo) -> int:
         return member.header_offset + 30 + int(np.frombuffer(file.read(4), "<u2").sum())
 
 
-def _streams(member: zipfile.ZipInfo) -> bool:
-    return (
-        member.compress_type == zipfile.ZIP_STORED
-        and member.file_size == member.compress_size > STREAMED_BYTES
-    )
+class PackedRows(DecodedRows):
+    """A compressed array of an .npz file, whose values start `offset` bytes into its member."""
+
+    def __init__(self, path: Path, member: str, dtype: np.dtype[Any], shape: tuple[int, ...], offset: int):
+        self.path = path.absolute()
+        self.member = member
+        self.dtype = dtype
+        self.shape = shape
+        self.offset = offset
+
+    def blocks(self, first: int) -> Blocks:
+        with reading(self.path), zipfile.ZipFile(self.path) as archive, archive.open(self.member) as file:
+            file.read(self.offset)
+            for part in spans(len(self), self.batch_rows):
+                count = part.stop - part.start
+                values = np.frombuffer(file.read(count * self.width * self.dtype.itemsize), self.dtype)
+                yield part.start, values.reshape(count, *self.shape[1:])
 
 
-def read_npz(path: Path, trust: bool) -> dict[str, Rows]:
-    """Large arrays that are not compressed are streamed."""
+def read_npz(path: Path, trust: bool, shards: int) -> dict[str, Rows]:
+    """A matrix is streamed if so many `shards` of it would be large."""
     arrays: dict[str, Rows] = {}
     held = 0
     with reading(path, *HEADER_ERRORS), zipfile.ZipFile(path) as archive:
@@ -100,19 +116,23 @@ def read_npz(path: Path, trust: bool) -> dict[str, Rows]:
             key = member.filename.removesuffix(".npy")
             with archive.open(member) as file:
                 shape, fortran, dtype = _npy_header(file, f"{path}, array {key!r}", member.file_size, trust)
-                if _streams(member) and not dtype.hasobject:
-                    arrays[key] = FileRows(
-                        path, dtype, shape, _data_offset(path, member) + file.tell(), fortran
-                    )
-                    continue
-                limits.check_bytes(held := held + member.file_size, f"{path}'s contents")
-                file.seek(0)
-                arrays[key] = ArrayRows(np.lib.format.read_array(file, allow_pickle=trust))
+                streams = member.file_size * shards > STREAMED_BYTES and len(shape) > 1 and all(shape)
+                streams = streams and not dtype.hasobject
+                is_plain = member.compress_type == zipfile.ZIP_STORED
+                if streams and is_plain and member.file_size == member.compress_size:
+                    offset = _data_offset(path, member) + file.tell()
+                    arrays[key] = FileRows(path, dtype, shape, offset, fortran)
+                elif streams and not fortran:
+                    arrays[key] = PackedRows(path, member.filename, dtype, shape, file.tell())
+                else:
+                    limits.check_bytes(held := held + member.file_size, f"{path}'s contents")
+                    file.seek(0)
+                    arrays[key] = ArrayRows(np.lib.format.read_array(file, allow_pickle=trust))
     return arrays
 
 
-def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
-    """The arrays and the metadata."""
+@contextmanager
+def _safetensors(path: Path) -> Iterator[Any]:
     import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
     import safetensors
 
@@ -120,6 +140,27 @@ def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
         reading(path, safetensors.SafetensorError, TypeError, AttributeError),
         safetensors.safe_open(path, "np") as file,
     ):
+        yield file
+
+
+def map_safetensors(path: Path) -> dict[str, Rows]:
+    """The library checks the file, but does not say where each array lies. The JSON header does."""
+    arrays: dict[str, Rows] = {}
+    with _safetensors(path) as file, path.open("rb") as raw:
+        header = json.loads(raw.read(int.from_bytes(raw.read(8), "little")))
+        for key in file.keys():  # noqa: SIM118
+            shape = tuple(header[key]["shape"])
+            if shape and all(shape):
+                offset = raw.tell() + header[key]["data_offsets"][0]
+                arrays[key] = FileRows(path, file.get_slice(key)[:1].dtype, shape, offset)
+            else:
+                arrays[key] = ArrayRows(file.get_tensor(key))
+    return arrays
+
+
+def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+    """The arrays and the metadata."""
+    with _safetensors(path) as file:
         return {key: file.get_tensor(key) for key in file.keys()}, file.metadata() or {}  # noqa: SIM118
 
 
@@ -166,27 +207,28 @@ def load_pickle(path: Path, trust: bool) -> Any:
         raise _refuse_pickle(path)
     try:
         return require("joblib", "test", f"Reading {path}").load(path)
+    except MemoryError:
+        raise
     except Exception as error:  # unpickling runs the file's own code, which can raise anything
         raise InputError(f"Cannot unpickle {path}: {first_line(error)}.") from error
 
 
-def read_arrays(path: Path, kind: str, trust: bool) -> dict[str, Rows]:
-    """Every array in a file, by name."""
+def read_arrays(path: Path, kind: str, trust: bool, shards: int = 1) -> dict[str, Rows]:
+    """Every array in a file, by name. It is one of so many `shards`."""
     if kind in ("npy", "idx"):
         return {"X": read_npy(path, trust) if kind == "npy" else read_idx(path)}
     if kind in ("libsvm", "hdf5"):
         return read_libsvm(path) if kind == "libsvm" else read_hdf5(path)
     content: Any
     if kind == "npz":
-        content = read_npz(path, trust)
+        content = read_npz(path, trust, shards)
         if {"indptr", "indices", "data", "format"} <= content.keys():
             from scipy import sparse
 
             with reading(path):
-                return {"X": ArrayRows(sparse.load_npz(path).tocsr())}
+                return {"X": SparseRows(sparse.load_npz(path))}
         return content
     if kind == "safetensors":
-        content = read_safetensors(path)[0]
-    else:
-        content = load_torch(path, trust) if kind == "torch" else load_pickle(path, trust)
-    return {key: ArrayRows(value) for key, value in as_named(content, path).items()}
+        return map_safetensors(path)
+    content = load_torch(path, trust) if kind == "torch" else load_pickle(path, trust)
+    return as_named(content, path)

@@ -115,7 +115,7 @@ def compare(
         train=None, task=task, metric=metric, positive=positive, standardize=standardize, options={}
     )
     with optional_pool(workers, scheduler) as pool:
-        rows = gather(field, request, options)
+        rows = gather(field, replace(request, pool=pool), options)
         settings = replace(settings, metric=rows.metric, pool=pool, notes=rows.notes)
         count = len(next(iter(rows.problems.values())))
         sizes = np.array([DEFAULT_FACTOR * count]) if sizes is None else sizes

@@ -153,7 +153,7 @@ def forecast(
         options=options,
     )
     with optional_pool(workers, scheduler) as pool:
-        rows = take_in(request)
+        rows = take_in(replace(request, pool=pool))
         if target_score is not None:
             check_target(rows.metric, target_score)  # before the long work
         settings = replace(

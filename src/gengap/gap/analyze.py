@@ -126,7 +126,7 @@ def analyze(
         options=options,
     )
     with optional_pool(workers, scheduler) as pool:
-        rows = take_in(request)
+        rows = take_in(replace(request, pool=pool))
         settings = replace(
             settings, metric=rows.metric, pool=pool, clock=Clock(time_budget), notes=rows.notes
         )

@@ -13,7 +13,7 @@ from gengap.data.atomic import PathLike
 from gengap.errors import InputError
 from gengap.theory.moments import SecondMoments, batch_moments, checked
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in which `phi` may be a spectrum
 BATCH_ROWS = 16_384
 
 
@@ -21,7 +21,7 @@ class Moments(SecondMoments):
     """Second moments of features φ and targets y (Ariosto et al., Eq. 6).
 
     Args:
-        phi: Φ = E[φφᵀ], shape (N, N). It may be singular.
+        phi: Φ = E[φφᵀ], shape (N, N). It may be singular. Or its spectrum (N,), with J in its eigenbasis.
         j: J = E[φyᵀ], shape (N,) or (N, outputs).
         t: T = E|y|², summed over outputs.
         rows: how many rows they were averaged over; None for a population's.
@@ -83,7 +83,8 @@ class Moments(SecondMoments):
         }
         present = {key: array for key, array in arrays.items() if array is not None}
         details = {"t": self.t, "rows": self.rows and int(self.rows)}
-        stored.save(path, "moments", FORMAT_VERSION, present, details)
+        version = FORMAT_VERSION if self.phi.ndim == 1 else 1  # the oldest that can hold it
+        stored.save(path, "moments", version, present, details)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

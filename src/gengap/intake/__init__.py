@@ -59,7 +59,7 @@ def take_in(request: Request) -> Intake:
     testing = testing and agreement.matched(testing, training, classifies, notes)
     unlabelled = unlabelled and agreement.matched(unlabelled, training, classifies, notes)
     equal_rows = request.options.get("copies")
-    train, test, cautions = prepare(training, testing, task, equal_rows, notes)
+    train, test, cautions = prepare(training, testing, task, equal_rows, notes, request.pool)
     if testing:
         cautions += tuple(agreement.cautions(testing, training, request.options.get("groups")))
     if request.holds_out:

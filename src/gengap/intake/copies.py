@@ -1,6 +1,7 @@
 """Rows that repeat: copies of one sample, or separate samples that happen to be equal?"""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import xxhash
@@ -8,6 +9,7 @@ from scipy import sparse
 
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
+from gengap.data.passes import Workers, on_sample, over_rows
 from gengap.data.rows import Rows
 from gengap.data.targets import Targets
 from gengap.errors import option
@@ -27,16 +29,32 @@ class Fingerprints:
     rows: Array
 
 
-def fingerprints(inputs: Rows, targets: Targets) -> Fingerprints:
+def _hashes(inputs: Rows) -> Array:
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, inputs.records()), np.uint64, len(inputs))
+
+
+def fingerprints(inputs: Rows, targets: Targets, workers: Workers | None = None) -> Fingerprints:
     digest = xxhash.xxh3_64_intdigest
-    alone = np.fromiter(map(digest, inputs.records()), np.uint64, len(inputs))
+    alone = np.concatenate(list(over_rows(inputs, _hashes, "Looking for duplicates", workers)))
     labels = np.ascontiguousarray(targets.values.reshape(len(inputs), -1) + 0.0)
     together = np.fromiter(map(digest, labels, map(int, alone)), np.uint64, len(inputs))
     return Fingerprints(alone, together)
 
 
-def _crowded(inputs: Rows, first: Array, counts: Array) -> bool:
-    """Whether the repeated rows lie where others differ from them in only a cell or two.
+def _near_misses(probes: Array, sample: Rows) -> list[bool]:
+    """For each of these rows of the sample, whether another differs from it in only a cell or two."""
+    values = np.nan_to_num(sample.sketch(np.arange(len(sample))))
+    reach = 1 if values.shape[1] < 6 else 2  # one category is two one-hot cells
+    found = []
+    for probe in probes:
+        same = np.delete(values == values[probe], probe, axis=0)
+        discrete = same.any(0).all()
+        found.append(bool(discrete and (values.shape[1] - same.sum(1) <= reach).any()))
+    return found
+
+
+def _crowded(inputs: Rows, first: Array, counts: Array, workers: Workers | None) -> bool:
+    """Whether the repeated rows have near misses.
 
     There, separate samples will often be equal. A copy of a rich row has no such near misses.
     """
@@ -44,17 +62,13 @@ def _crowded(inputs: Rows, first: Array, counts: Array) -> bool:
     count = min(len(first), max(REFERENCE_CELLS // min(inputs.width, 2000), PROBES))
     chosen = np.union1d(np.linspace(0, len(first) - 1, count).astype(int), repeated)
     rows = np.sort(first[chosen])
-    values = np.nan_to_num(inputs.sketch(rows))
-    reach = 1 if values.shape[1] < 6 else 2  # one category is two one-hot cells
-    crowded = []
-    for probe in np.searchsorted(rows, first[repeated]):
-        same = np.delete(values == values[probe], probe, axis=0)
-        discrete = same.any(0).all()
-        crowded.append(discrete and (values.shape[1] - same.sum(1) <= reach).any())
+    crowded = on_sample(inputs, rows, partial(_near_misses, np.searchsorted(rows, first[repeated])), workers)
     return bool(np.average(crowded, weights=counts[repeated] - 1) >= CROWDED_SHARE)
 
 
-def _are_copies(prints: Fingerprints, inputs: Rows, first: Array, counts: Array) -> bool:
+def _are_copies(
+    prints: Fingerprints, inputs: Rows, first: Array, counts: Array, workers: Workers | None
+) -> bool:
     """Where inputs are discrete, separate samples coincide, and future rows will too.
 
     Holding those out together would overstate the error. Repeats count as copies when sampling could
@@ -70,15 +84,17 @@ def _are_copies(prints: Fingerprints, inputs: Rows, first: Array, counts: Array)
     _, targets_of_input = np.unique(prints.inputs[first], return_counts=True)
     consistent = (targets_of_input > 1).sum() <= 0.05 * (counts > 1).sum()
     varied = once >= 0.05 * counts.sum() or len(counts) >= MANY_DISTINCT
-    return bool(consistent and varied and not _crowded(inputs, first, counts))
+    return bool(consistent and varied and not _crowded(inputs, first, counts, workers))
 
 
-def find_copies(prints: Fingerprints, data: Dataset, choice: str | None, notes: Notes) -> Array | None:
+def find_copies(
+    prints: Fingerprints, data: Dataset, choice: str | None, notes: Notes, workers: Workers | None = None
+) -> Array | None:
     """For each row, a number that it shares with its copies; None if repeats are absent or natural."""
-    _, first, ids, counts = np.unique(prints.rows, return_index=True, return_inverse=True, return_counts=True)
-    if counts.max() == 1 or choice == "separate":
+    if choice == "separate" or np.diff(np.sort(prints.rows)).all():
         return None
-    if choice == "together" or _are_copies(prints, data.inputs, first, counts):
+    _, first, ids, counts = np.unique(prints.rows, return_index=True, return_inverse=True, return_counts=True)
+    if choice == "together" or _are_copies(prints, data.inputs, first, counts, workers):
         return ids
     notes.add(
         f"{data.name}: {len(ids) - len(counts):,} rows equal earlier ones, and are taken as separate "

@@ -11,9 +11,18 @@ from gengap.data.sources import files_of
 from gengap.errors import InputError
 from gengap.intake.loading import FeatureLoader
 from gengap.intake.request import Options, Request
+from gengap.runner.pool import Pool, optional_pool
 
 
-def embed(model: Any, inputs: Any, *, out: PathLike | None = None, **options: Unpack[Options]) -> Array:
+def embed(
+    model: Any,
+    inputs: Any,
+    *,
+    out: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **options: Unpack[Options],
+) -> Array:
     """The inputs of a model's last layer, or with `layer` that module's output, as (rows, features).
 
     Args:
@@ -22,19 +31,22 @@ def embed(model: Any, inputs: Any, *, out: PathLike | None = None, **options: Un
         inputs: an array, a list of texts or images, a loader, a data set, or a path.
         out: also save them, to a .npz file with any labels or a .npy file. An interrupted run
             then resumes from its finished batches, if model and inputs are unchanged.
+        workers: run the model in this many local processes, each on one thread.
+        scheduler: or on the workers of the Dask scheduler at this address.
         options: such as `layer`, `device` and `text` (docs/models.md).
     """
-    features = extract(model, inputs, out, options)[0].inputs
+    with optional_pool(workers, scheduler) as pool:
+        features = extract(model, inputs, out, options, pool)[0].inputs
     return features.read(slice(0, len(features)))
 
 
 def extract(
-    model: Any, inputs: Any, out: PathLike | None, options: Options
+    model: Any, inputs: Any, out: PathLike | None, options: Options, pool: Pool | None = None
 ) -> tuple[Dataset, tuple[str, ...]]:
     """The features, which stream, and notes on how they were made."""
     if model is None:
         raise InputError("embed needs a model.")
-    request = Request(train=inputs, model=model, options=options)
+    request = Request(train=inputs, model=model, options=options, pool=pool, embeds=True)
     if out is None:
         loader = FeatureLoader(request)
         return loader.training(labelled=False), loader.all_notes().texts()

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from gengap.arrays import spans
 from gengap.data.dataset import Dataset
 from gengap.data.features_file import Checkpoints
 from gengap.data.loaders import Loader
@@ -15,6 +14,7 @@ from gengap.intake.request import Request
 from gengap.intake.runs import check_not_runs
 from gengap.intake.scaling import Scaling
 from gengap.models.extraction import Extractor
+from gengap.models.on_workers import extract_rows
 from gengap.models.opening import open_model
 from gengap.notes import Notes
 
@@ -30,12 +30,14 @@ class FeatureLoader:
             columns=request.demands.columns,
             form=request.demands.form,
             keeps_shape=request.demands.keeps_shape,
+            decomposes=request.demands.decomposes,
         )
         if request.model is not None:
             adapter = open_model(request.model, options, options.get("trust", False))
             self.model = Extractor(adapter, options, checkpoints)
             wanted = Wanted(takes=adapter.takes, columns=adapter.columns)
-        self._reader = Reader(request.reading, replace(wanted, classifies=request.task == "classification"))
+        wanted = replace(wanted, classifies=request.task == "classification")
+        self._reader = Reader(request.reading, wanted, request.pool)
         self.notes = self._reader.notes
         self._first: Dataset | None = None
         self._scaling: Scaling | None = None
@@ -51,7 +53,7 @@ class FeatureLoader:
         self._first = self._features(data, source)
         demands = self.request.demands
         if self.request.standardize and (self.model or demands.form is Form.NUMBERS):
-            self._scaling = Scaling.of(self._first.inputs)
+            self._scaling = Scaling.of(self._first.inputs, self.request.pool)
         elif self.request.standardize:
             self.notes.add(
                 f"{option('standardize', True)} is not applied: {demands.name} gets the columns as they are."
@@ -94,8 +96,10 @@ class FeatureLoader:
     def _features(self, data: Dataset, source: Source) -> Dataset:
         if self.model is None or self._streams(source):
             return data
-        parts = spans(len(data), self.model.batch_size)
-        features, outputs = self.model.extract(map(data.inputs.read, parts), len(parts))
+        pool = self.request.pool
+        # Local workers that are there for refits would each need a copy of the model, and gain nothing.
+        runs_model = pool is not None and (pool.remote or self.request.embeds)
+        features, outputs = extract_rows(self.model, data.inputs, pool if runs_model else None)
         return replace(data, inputs=features, outputs=outputs, raw=data.inputs, columns=None)
 
     def _scaled(self, data: Dataset) -> Dataset:

@@ -5,12 +5,15 @@ them: in their inputs, in their residuals, or in the two together, which is a dr
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy import linalg, special
 
 from gengap.arrays import Array, squared_norms
 from gengap.data.dataset import Dataset
+from gengap.data.passes import Workers, on_sample
+from gengap.data.rows import Rows
 from gengap.data.targets import Targets
 from gengap.errors import Caution, listing, option
 
@@ -90,10 +93,10 @@ def _drifts(products: Array, waves: Array) -> bool:
     return bool(special.chdtrc(freedom, max(freedom + deviation * np.sqrt(2 * freedom), 0)) < TREND_CHANCE)
 
 
-def _finding(data: Dataset, targets: Targets) -> str | None:
-    chosen = _sample(len(data), data.inputs.width)
-    inputs = _likeness(_standardised(data.inputs.sketch(chosen)))
-    residuals = _likeness(_residuals(inputs, targets.matrix(chosen)))
+def _finding(chosen: Array, targets: Targets, sample: Rows) -> str | None:
+    """`sample` and `targets` are of the `chosen` rows."""
+    inputs = _likeness(_standardised(sample.sketch(np.arange(len(sample)))))
+    residuals = _likeness(_residuals(inputs, targets.matrix()))
     kinds = [_centred(products) for products in (inputs, residuals, inputs * residuals)]
     places = (np.arange(len(chosen)) + 0.5) / len(chosen)
     waves = np.sqrt(2 / len(chosen)) * np.cos(np.pi * places[:, None] * np.arange(1, WAVES + 1))
@@ -104,7 +107,7 @@ def _finding(data: Dataset, targets: Targets) -> str | None:
     return None
 
 
-def cautions(data: Dataset, targets: Targets) -> Iterator[Caution]:
+def cautions(data: Dataset, targets: Targets, workers: Workers | None = None) -> Iterator[Caution]:
     """For rows with no declared groups."""
     if data.identifiers:
         yield Caution(
@@ -112,7 +115,10 @@ def cautions(data: Dataset, targets: Targets) -> Iterator[Caution]:
             f"{listing(data.identifiers)} names the same thing in several rows. If new rows will be of other "
             f"ones, held-out figures are too good unless you give {option('groups', data.identifiers[0])}.",
         )
-    if len(data) >= FEWEST_ROWS and (finding := _finding(data, targets)):
+    if len(data) < FEWEST_ROWS:
+        return
+    chosen = _sample(len(data), data.inputs.width)
+    if finding := on_sample(data.inputs, chosen, partial(_finding, chosen, targets.select(chosen)), workers):
         yield Caution(
             "ordered-rows",
             f"{finding}, so they may not be independent draws, and held-out figures may be too good. If rows "

@@ -6,6 +6,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
+from gengap.data.passes import Workers
 from gengap.data.targets import Targets, Task, encode_targets
 from gengap.errors import Caution, InputError
 from gengap.intake import checks, copies, order
@@ -56,6 +57,11 @@ class Problem:
         groups = None if self.groups is None else _numbered(self.groups[kept])
         return Problem(self.data.select(kept), self.targets.select(kept), same, groups)
 
+    def portable(self) -> "Problem":
+        """With only what a learner needs, to be sent to a worker."""
+        inputs = self.data.inputs.portable(np.arange(len(self)))
+        return replace(self, data=Dataset(self.data.name, inputs, categorical=self.data.categorical))
+
     def distinct(self) -> "Problem":
         """One row for each set of copies."""
         if self.copies is None:
@@ -86,21 +92,26 @@ def _problem(data: Dataset, targets: Targets, same: Array | None) -> Problem:
 
 
 def prepare(
-    train: Dataset, test: Dataset | None, task: Task, equal_rows: str | None, notes: Notes
+    train: Dataset,
+    test: Dataset | None,
+    task: Task,
+    equal_rows: str | None,
+    notes: Notes,
+    workers: Workers | None = None,
 ) -> tuple[Problem, Problem | None, tuple[Caution, ...]]:
     """Encode the targets, find what must be held out together, and check the rows."""
     labels = [data.labels for data in (train, test) if data is not None and data.labels is not None]
     targets = encode_targets(labels, task)
-    train_prints = copies.fingerprints(train.inputs, targets[0])
-    first = _problem(train, targets[0], copies.find_copies(train_prints, train, equal_rows, notes))
+    train_prints = copies.fingerprints(train.inputs, targets[0], workers)
+    first = _problem(train, targets[0], copies.find_copies(train_prints, train, equal_rows, notes, workers))
     from_folders = train.file_of(0) is not None
     cautions = (*checks.of_copies(first.copies), *checks.of_targets(first.targets, first.units, from_folders))
     if first.groups is None and not from_folders and not checks.is_sorted(first.targets):
         distinct = first.distinct()
-        cautions += tuple(order.cautions(distinct.data, distinct.targets))
+        cautions += tuple(order.cautions(distinct.data, distinct.targets, workers))
     if test is None:
         return first, None, cautions
-    test_prints = copies.fingerprints(test.inputs, targets[1])
+    test_prints = copies.fingerprints(test.inputs, targets[1], workers)
     leaked = copies.leaked_rows(train_prints, test_prints, first.copies is not None)
-    second = _problem(test, targets[1], copies.find_copies(test_prints, test, equal_rows, notes))
+    second = _problem(test, targets[1], copies.find_copies(test_prints, test, equal_rows, notes, workers))
     return first, second, (*cautions, *checks.of_leakage(leaked, train, test))

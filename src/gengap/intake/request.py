@@ -9,6 +9,7 @@ from gengap.data.raw import Form
 from gengap.data.targets import Task
 from gengap.errors import InputError, listing
 from gengap.models.base import ModelOptions
+from gengap.runner.pool import Pool
 
 
 class Options(ReadOptions, ModelOptions, total=False):
@@ -24,6 +25,7 @@ class Demands:
     task: Task = "auto"  # the only one that it can learn, if it cannot learn both
     columns: Sequence[str] | None = None  # the named columns that it was fitted on
     keeps_shape: bool = False  # whether the samples of a file stay as they are, rather than flat float64
+    decomposes: bool = False  # whether it needs an eigendecomposition of them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +41,11 @@ class Request:
     positive: Any = None
     demands: Demands = field(default_factory=Demands)
     standardize: bool = False
+    pool: Pool | None = None
     reads_test: bool = False  # whether a test set is of use, also one that came with the training set
     holds_out: bool = True  # whether some training rows will be held out
     keeps_inputs: bool = False  # whether a loader's own batches are needed after the model has run
+    embeds: bool = False  # whether the features are all that is wanted
     certifies: bool = False  # whether the question is about the model's own outputs
     may_be_runs: bool = False  # whether a table of training runs would be a mistake for `extrapolate`
     memorises: bool = False  # whether the rows may be too few for a class to repeat

@@ -1,13 +1,14 @@
 """Features scaled to unit variance, in one streaming pass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
-from gengap.arrays import Array
-from gengap.data.rows import MappedRows, Rows
-from gengap.theory.moments import centred
+from gengap.arrays import Array, Matrix
+from gengap.data.passes import Workers, over_rows
+from gengap.data.rows import Rows
+from gengap.theory.sparse import centred, column_squares
 
 
 @dataclass(frozen=True)
@@ -17,14 +18,19 @@ class Scaling:
     squares: Array  # the sum of squared deviations from it
 
     @classmethod
-    def of(cls, inputs: Rows) -> "Scaling":
-        batches = (batch for _, batch in inputs.batches("Standardizing"))
-        return reduce(cls._merge, map(cls._of_batch, batches))
+    def of(cls, inputs: Rows, workers: Workers | None = None) -> "Scaling":
+        """Sparse rows are not centred. That would fill them, and an intercept makes up for it."""
+        found = reduce(cls._merge, over_rows(inputs, cls._of_rows, "Standardizing", workers))
+        return replace(found, mean=np.zeros(inputs.width)) if inputs.is_sparse else found
 
     @classmethod
-    def _of_batch(cls, batch: Array) -> "Scaling":
+    def _of_rows(cls, inputs: Rows) -> "Scaling":
+        return reduce(cls._merge, (cls._of_batch(batch) for _, batch in inputs.operands("Standardizing")))
+
+    @classmethod
+    def _of_batch(cls, batch: Matrix) -> "Scaling":
         values, mean = centred(batch)
-        return cls(len(batch), mean, (values**2).sum(0))
+        return cls(len(values), mean, column_squares(values))
 
     def _merge(self, other: "Scaling") -> "Scaling":
         rows = self.rows + other.rows
@@ -34,5 +40,4 @@ class Scaling:
         return Scaling(rows, mean, self.squares + other.squares + between)
 
     def apply(self, inputs: Rows) -> Rows:
-        deviation = np.where(self.squares > 0, np.sqrt(self.squares / self.rows), 1.0)
-        return MappedRows(inputs, lambda batch: (batch - self.mean) / deviation)
+        return inputs.scaled(self.mean, np.where(self.squares > 0, np.sqrt(self.squares / self.rows), 1.0))

@@ -1,10 +1,11 @@
 """What every learner provides, and what some of them offer besides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
@@ -23,6 +24,7 @@ from gengap.theory.curves import Curve
 from gengap.theory.metrics import ERROR, Metric
 from gengap.theory.scores import Scores
 
+Answer = TypeVar("Answer")
 FOLD_INFLATION = 1.15  # from simulation, with benchmarks/interval_coverage.py
 
 
@@ -46,6 +48,15 @@ class Settings:
     def __post_init__(self) -> None:
         check_level(self.level)
         check_seed(self.seed)
+
+
+def beside_rows(work: Callable[[Problem, Settings], Answer], problem: Problem, settings: Settings) -> Answer:
+    """Work that needs its rows together. A cluster's worker does it, if that can read them itself."""
+    pool = settings.pool
+    if pool is None or not pool.remote or not problem.data.inputs.on_disk:
+        return work(problem, settings)
+    alone = replace(settings, pool=None, out=None, unlabelled=None, notes=Notes())
+    return pool.call(partial(work, problem.portable(), alone))
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from gengap.arrays import Array
+from gengap import limits
+from gengap.arrays import Array, Matrix, as_array
 from gengap.data.raw import Form
 from gengap.data.targets import Targets
+from gengap.errors import option
 from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners.base import Learner, Settings
@@ -30,6 +32,12 @@ def _threads_for(x: Array) -> AbstractContextManager[object]:
     return nullcontext() if x.size >= THREADED_CELLS else _thread_pools().limit(limits=1, user_api="openmp")
 
 
+def _dense(x: Matrix) -> Array:
+    remedy = f"Boosting takes no sparse rows. Give {option('learner', 'logistic')}, or an estimator."
+    limits.check(8.0 * x.shape[0] * x.shape[1], limits.BYTES_IN_MEMORY, "The rows' size in bytes", remedy)
+    return as_array(x, "X")
+
+
 @dataclass(frozen=True)
 class BoostingTrainer(Trainer):
     categorical: tuple[bool, ...] | None
@@ -40,6 +48,7 @@ class BoostingTrainer(Trainer):
 
         from gengap.learners.estimator import EstimatorTrainer
 
+        x = _dense(x)
         used = np.isfinite(x).any(0)  # a column with no value at all cannot be binned
         marks = None if self.categorical is None else np.array(self.categorical)[used]
         shared = {"categorical_features": marks, "random_state": self.seed % 2**31}
@@ -58,6 +67,7 @@ class BoostingTrainer(Trainer):
             predict = EstimatorTrainer(estimator, Need.NOTHING).train(inputs(x), targets)
 
         def predict_rows(rows: Array) -> Prediction:
+            rows = _dense(rows)
             with _threads_for(rows):
                 return predict(inputs(rows))
 

@@ -1,23 +1,24 @@
 """A logistic or softmax layer, with its penalty chosen on held-out log loss."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, Matrix, as_array
 from gengap.data.targets import Targets
 from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners import folds
 from gengap.learners.accounts import ROWS_PER_FEATURE, Theory, judge
-from gengap.learners.base import Learner, Settings
+from gengap.learners.base import Learner, Settings, beside_rows
 from gengap.learners.measured import Measured
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Trainer
 from gengap.progress import track
 from gengap.theory import softmax
+from gengap.theory.basis import Basis
 from gengap.theory.scores import Prediction
 
 TUNING_TOLERANCE = 3e-6
@@ -41,13 +42,14 @@ LOSS_PER_PARAMETER = 5  # with less summed training loss the classes are all but
 class Softmax:
     """A fitted layer. A class that its rows lacked has no chance."""
 
-    basis: softmax.Basis
+    basis: Basis
     weights: Array | None  # None if its rows had one class
     seen: Array
     classes: int
 
-    def __call__(self, x: Array) -> Prediction:
-        return self.of_logits(None if self.weights is None else self.basis.logits(x, self.weights), len(x))
+    def __call__(self, x: Matrix) -> Prediction:
+        logits = None if self.weights is None else self.basis.logits(x, self.weights)
+        return self.of_logits(logits, x.shape[0])
 
     def of_logits(self, logits: Array | None, rows: int) -> Prediction:
         logs = np.full((rows, self.classes), -np.inf)
@@ -57,15 +59,15 @@ class Softmax:
 
 @dataclass(frozen=True)
 class SoftmaxTrainer(Trainer):
-    basis: softmax.Basis
+    basis: Basis
     ridge: float
     tolerance: float = HELD_OUT_TOLERANCE
 
-    def train(self, x: Array, targets: Targets) -> Softmax:
+    def train(self, x: Matrix, targets: Targets) -> Softmax:
         precision = np.float64 if self.tolerance < HELD_OUT_TOLERANCE else np.float32
         return self.on_design(self.basis.design(x).astype(precision), targets)
 
-    def on_design(self, design: Array, targets: Targets, start: Array | None = None) -> Softmax:
+    def on_design(self, design: Matrix, targets: Targets, start: Array | None = None) -> Softmax:
         seen, labels = np.unique(targets.values, return_inverse=True)
         weights = None
         if len(seen) > 1:
@@ -78,7 +80,7 @@ class SoftmaxTrainer(Trainer):
 class _TuningFold:
     """Goes down the penalties, each fit starting from the last."""
 
-    def __init__(self, basis: softmax.Basis, design: Array, targets: Targets, refit: folds.Refit):
+    def __init__(self, basis: Basis, design: Matrix, targets: Targets, refit: folds.Refit):
         self.basis = basis
         self.train = design[refit.train], targets.select(refit.train)
         self.test = design[refit.test], targets.values[refit.test]
@@ -89,7 +91,7 @@ class _TuningFold:
         layer = SoftmaxTrainer(self.basis, ridge, TUNING_TOLERANCE).on_design(*self.train, self.weights)
         self.weights = layer.weights
         design, labels = self.test
-        logs = layer.of_logits(None if layer.weights is None else design @ layer.weights, len(design)).logs
+        logs = layer.of_logits(None if layer.weights is None else design @ layer.weights, len(labels)).logs
         assert logs is not None
         own = logs[np.arange(len(labels)), labels]
         self.losses.append(-float(own[np.isin(labels, layer.seen)].sum()))
@@ -104,7 +106,7 @@ def _between(ridges: list[float], losses: Array) -> float:
     return float(ridges[best] / STEP ** ((before - after) / (2 * (before - 2 * at + after))))
 
 
-def tune(problem: Problem, x: Array, basis: softmax.Basis, settings: Settings) -> float:
+def tune(problem: Problem, x: Matrix, basis: Basis, settings: Settings) -> float:
     if not len(basis.variances):
         return 1.0
     design = basis.design(x).astype(np.float32)
@@ -113,9 +115,9 @@ def tune(problem: Problem, x: Array, basis: softmax.Basis, settings: Settings) -
     plan = plan[: -(-TUNING_ROWS // len(plan[0].test))]
     active = [_TuningFold(basis, design, problem.targets, refit) for refit in plan]
     clock = settings.clock.share(TUNING_TIME)
-    rise = RISES[design.size * problem.targets.outputs <= SMALL_CELLS]
-    strongest = len(x) * basis.variances[0]  # above it, hardly any mode is in use
-    weakest = len(x) * basis.variances[-1] * softmax.CURVATURE  # below it, every mode is in use
+    rise = RISES[len(problem) * design.shape[1] * problem.targets.outputs <= SMALL_CELLS]
+    strongest = len(problem) * basis.variances.max()  # above it, hardly any mode is in use
+    weakest = len(problem) * basis.variances.min() * softmax.CURVATURE  # below it, every mode is in use
     ridges: list[float] = []
     for ridge in track(iter(strongest / STEP ** np.arange(80)), "Choosing the penalty"):
         ridges.append(float(ridge))
@@ -146,20 +148,31 @@ class LogisticLearner(Learner):
         return LogisticFit(self, problem, settings)
 
 
+def _trainer(ridge: float | None, problem: Problem, settings: Settings) -> SoftmaxTrainer:
+    x = problem.data.inputs.operand()
+    basis = Basis.of(x)  # it reads no labels, and changes no answer
+    return SoftmaxTrainer(basis, tune(problem, x, basis, settings) if ridge is None else ridge)
+
+
+def _takeuchi(layer: Softmax, ridge: float, rows: int, sample: Problem, _: Settings) -> tuple[float, float]:
+    assert layer.weights is not None
+    design = as_array(layer.basis.design(sample.data.inputs.operand()), "X")
+    labels = np.searchsorted(layer.seen, sample.targets.values)
+    return softmax.takeuchi_gap(design, labels, layer.weights, layer.basis.penalties(ridge), rows)
+
+
 class LogisticFit(RefittedFit):
     trainer: SoftmaxTrainer
 
     def __init__(self, learner: LogisticLearner, problem: Problem, settings: Settings):
-        x = problem.data.inputs.matrix()
-        basis = softmax.Basis.of(x)  # it reads no labels, and changes no answer
-        self.ridge = tune(problem, x, basis, settings) if learner.ridge is None else learner.ridge
+        trainer = beside_rows(partial(_trainer, learner.ridge), problem, settings)
+        self.ridge = trainer.ridge
         self.ridge_method = "held-out log loss" if learner.ridge is None else "given"
-        super().__init__(learner, SoftmaxTrainer(basis, self.ridge), problem, settings)
+        super().__init__(learner, trainer, problem, settings)
 
-    @cached_property
-    def predictor(self) -> Softmax:
-        exact = replace(self.trainer, tolerance=FINAL_TOLERANCE)
-        return exact.train(self.problem.data.inputs.matrix(), self.problem.targets)
+    @property
+    def final_trainer(self) -> SoftmaxTrainer:
+        return replace(self.trainer, tolerance=FINAL_TOLERANCE)
 
     @property
     def crowding(self) -> float:
@@ -172,16 +185,14 @@ class LogisticFit(RefittedFit):
 
     def _takeuchi(self) -> tuple[float, float] | tuple[None, None]:
         layer = self.predictor
+        assert isinstance(layer, Softmax)
         if layer.weights is None or layer.weights.size > THEORY_PARAMETERS:
             return None, None
         rows = len(self.problem)
         count = min(rows, max(int(THEORY_WORK / layer.weights.size**2), 10 * layer.weights.size))
         sample = np.sort(np.random.default_rng(self.settings.seed).choice(rows, count, replace=False))
-        design = layer.basis.design(self.problem.data.inputs.matrix(sample))
-        labels = np.searchsorted(layer.seen, self.problem.targets.values[sample])
-        return softmax.takeuchi_gap(
-            design, labels, layer.weights, layer.basis.penalties(self.trainer.ridge), rows
-        )
+        work = partial(_takeuchi, layer, self.trainer.ridge, rows)
+        return beside_rows(work, self.problem.select(sample), self.settings)
 
     def explain(self, measured: Measured, fitted_features: bool) -> Theory:
         entropy = measured.cross_entropy

@@ -36,9 +36,12 @@ class Round:
         return float(np.mean(self.sizes))
 
 
-def sample_of(problem: Problem, rows: Array) -> Sample:
+def sample_of(problem: Problem, rows: Array, for_worker: bool = False) -> Sample:
+    """A worker reads rows that lie on disk itself."""
+    inputs = problem.data.inputs
+    x = inputs.portable(rows) if for_worker and inputs.on_disk else inputs.take(rows)
     groups = None if problem.groups is None else problem.groups[rows]
-    return problem.data.inputs.take(rows), replace(problem.targets.select(rows), groups=groups)
+    return x, replace(problem.targets.select(rows), groups=groups)
 
 
 class Refits:
@@ -84,16 +87,19 @@ class Refits:
             if self._has_result() and self._expected_seconds(one) > self._settings.clock.left:
                 continue
             self._started.append(one)
-            samples = [sample_of(self._problem, one.train), sample_of(self._problem, one.test)]
+            samples = [self._sample(one.train), self._sample(one.test)]
             if one.divisor > 1 or one.number < FOLDS_SCORED_IN_TRAINING:
                 samples.append(self._some_training_rows(one, samples[0]))
             yield samples
+
+    def _sample(self, rows: Array) -> Sample:
+        return sample_of(self._problem, rows, for_worker=self._settings.pool is not None)
 
     def _some_training_rows(self, one: Refit, whole: Sample) -> Sample:
         if len(one.train) <= TRAINING_ROWS_SCORED:
             return whole
         rng = np.random.default_rng([self._settings.seed, one.divisor, one.number])
-        return sample_of(self._problem, np.sort(rng.choice(one.train, TRAINING_ROWS_SCORED, replace=False)))
+        return self._sample(np.sort(rng.choice(one.train, TRAINING_ROWS_SCORED, replace=False)))
 
     def _outcomes(self) -> Iterator[tuple[int, Outcome]]:
         pool = self._settings.pool

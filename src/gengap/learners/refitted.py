@@ -1,8 +1,9 @@
 """The fit of any learner that can be held out only by training it again."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,17 +13,43 @@ from gengap.data.targets import Targets
 from gengap.errors import InputError
 from gengap.intake.problem import Problem
 from gengap.learners import folds
-from gengap.learners.base import Checkpoint, Fit, Learner, Settings
+from gengap.learners.base import Checkpoint, Fit, Learner, Settings, beside_rows
 from gengap.learners.measured import lowered
 from gengap.learners.points import Point, rotation_point, subsets_point
 from gengap.learners.refits import Refits, Round, sample_of
-from gengap.learners.training import Outcome, Predictor, Trainer, checked_prediction, contained, score_with
+from gengap.learners.training import (
+    Outcome,
+    Predictor,
+    Sample,
+    Trainer,
+    checked_prediction,
+    contained,
+    score_with,
+)
 from gengap.notes import Topic
 from gengap.theory.intervals import wider
 from gengap.theory.metrics import ERROR, Metric
 from gengap.theory.scores import Prediction, Scores
 
 BATCH_ROWS = 50_000
+
+
+def _batches(problem: Problem) -> Iterator[Sample]:
+    for part in spans(len(problem), BATCH_ROWS):
+        yield sample_of(problem, np.arange(part.start, part.stop))
+
+
+def _train(trainer: Trainer, problem: Problem, settings: Settings) -> tuple[Predictor | None, Outcome]:
+    predict = None
+    with contained(trainer.talks) as outcome:
+        predict = trainer.train(*sample_of(problem, np.arange(len(problem))))
+    return predict, outcome
+
+
+def _score(predict: Predictor, talks: bool, problem: Problem, settings: Settings) -> Outcome:
+    with contained(talks) as outcome:
+        outcome.scores = [score_with(predict, sample, settings.metric.need) for sample in _batches(problem)]
+    return outcome
 
 
 class RefittedFit(Fit):
@@ -67,28 +94,27 @@ class RefittedFit(Fit):
     def predictor(self) -> Predictor:
         if self._given:
             return self._given
-        with contained(self.trainer.talks) as outcome:
-            predict = self.trainer.train(*sample_of(self.problem, np.arange(len(self.problem))))
+        predict, outcome = beside_rows(partial(_train, self.final_trainer), self.problem, self.settings)
         self._check(outcome)
+        assert predict is not None
         return predict
 
+    @property
+    def final_trainer(self) -> Trainer:
+        """For the fit to all the rows."""
+        return self.trainer
+
     def score(self, other: Problem) -> Scores:
-        predict = self.predictor
-        batches = [np.arange(part.start, part.stop) for part in spans(len(other), BATCH_ROWS)]
-        with contained(self.trainer.talks) as outcome:
-            parts = [
-                score_with(predict, sample_of(other, rows), self.settings.metric.need) for rows in batches
-            ]
+        outcome = beside_rows(partial(_score, self.predictor, self.trainer.talks), other, self.settings)
         self._check(outcome)
-        return replace(Scores.join(parts), clusters=other.clusters)
+        return replace(Scores.join(outcome.scores), clusters=other.clusters)
 
     def predict(self, data: Dataset) -> Prediction:
         """Its values and its chosen classes, for rows that need no labels."""
         predict = self.predictor
         blank = Problem(data, Targets(np.zeros((len(data), 1))))
-        batches = [np.arange(part.start, part.stop) for part in spans(len(data), BATCH_ROWS)]
         with contained(self.trainer.talks) as outcome:
-            parts = [checked_prediction(predict, sample_of(blank, rows)) for rows in batches]
+            parts = [checked_prediction(predict, sample) for sample in _batches(blank)]
         self._check(outcome)
         labels = [part.labels for part in parts if part.labels is not None]
         return Prediction(

@@ -1,16 +1,18 @@
 """A few seconds' look at whether another learner would do clearly better than the one that nobody chose."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from gengap.data.rows import ArrayRows
 from gengap.errors import Caution, InputError, option
 from gengap.intake.problem import Problem, draw_rows
 from gengap.intake.scaling import Scaling
 from gengap.learners import folds
-from gengap.learners.base import Fit, Learner, Settings
+from gengap.learners.base import Fit, Learner, Settings, beside_rows
 from gengap.learners.boosting import BoostingLearner
 from gengap.learners.logistic import LogisticLearner
 from gengap.learners.points import defined_terms
@@ -19,6 +21,7 @@ from gengap.runner.clock import Clock
 from gengap.theory.intervals import standard_error
 from gengap.theory.scores import Scores
 
+Trial = Callable[[Learner, Problem, Settings], Iterator[Caution]]
 SECONDS = 3  # no further fold is started after them
 FOLDS = 3
 MOST_ROWS = 3000
@@ -81,7 +84,7 @@ def _compare(learner: Learner, problem: Problem, settings: Settings) -> Iterator
 
 def _standardised(learner: Learner, problem: Problem, settings: Settings) -> Iterator[Caution]:
     """One penalty weighs all columns, so it crushes those in small units."""
-    ranges = np.ptp(problem.data.inputs.matrix(), axis=0)
+    ranges = np.ptp(problem.data.inputs.sketch(np.arange(len(problem))), axis=0)
     ranges = ranges[ranges > 0]
     if not len(ranges) or ranges.max() < UNLIKE_UNITS * ranges.min():
         return
@@ -100,10 +103,21 @@ def _standardised(learner: Learner, problem: Problem, settings: Settings) -> Ite
         )
 
 
+def _try(trials: list[Trial], learner: Learner, problem: Problem, settings: Settings) -> list[Caution]:
+    settings = replace(settings, pool=None, out=None, unlabelled=None, notes=Notes())
+    if problem.data.inputs.on_disk:  # read once, and not for each fit
+        problem = replace(problem, data=replace(problem.data, inputs=ArrayRows(problem.data.inputs.matrix())))
+    found: list[Caution] = []
+    for trial in trials:
+        with suppress(InputError):  # a trial that cannot be made is no reason to withhold the answer
+            found += trial(learner, problem, settings)
+    return found
+
+
 def better_learner(fit: Fit) -> list[Caution]:
     """Warnings of another learner, or of this one on standardised columns."""
     problem = fit.problem
-    trials = [_compare] if fit.learner.is_fallback else []
+    trials: list[Trial] = [_compare] if fit.learner.is_fallback else []
     trials += [_standardised] if fit.ridge is not None and problem.data.raw is None else []
     if not trials or not fit.settings.clock.left:
         return []
@@ -113,9 +127,4 @@ def better_learner(fit: Fit) -> list[Caution]:
         problem = problem.select(draw_rows(len(problem), problem.clusters, rows, rng))
     if not FEWEST_ROWS <= len(problem) <= 2 * rows or problem.units < 2 * FOLDS:
         return []
-    settings = replace(fit.settings, pool=None, out=None, unlabelled=None, notes=Notes())
-    found: list[Caution] = []
-    for trial in trials:
-        with suppress(InputError):  # a trial that cannot be made is no reason to withhold the answer
-            found += trial(fit.learner, problem, settings)
-    return found
+    return beside_rows(partial(_try, trials, fit.learner), problem, fit.settings)

@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import all_finite
+from gengap.data import files
+from gengap.data.rows import Rows
 from gengap.data.targets import Targets
 from gengap.errors import InputError, first_line
 from gengap.theory.scores import Need, Prediction, Scores
@@ -86,6 +88,13 @@ def score_with(predict: Predictor, sample: Sample, need: Need) -> Scores:
     return Scores.of(checked_prediction(predict, sample), sample[1].values, need)
 
 
+def _read(sample: Sample) -> Sample:
+    """Its inputs may be rows that were left for a worker to read."""
+    x, targets = sample
+    with files.on_a_worker():
+        return (x.take(np.arange(len(x))), targets) if isinstance(x, Rows) else sample
+
+
 def refit(trainer: Trainer, need: Need, samples: Sequence[Sample]) -> Outcome:
     """Train on the first sample, and score the others."""
     with contained(trainer.talks) as outcome:
@@ -98,4 +107,4 @@ def refit_packed(packed: bytes, need: Need, samples: Sequence[Sample]) -> Outcom
     """The same, from the bytes of a trainer that plain pickling could not have sent."""
     with contained() as outcome:
         trainer = pickle.loads(packed)
-    return outcome if outcome.failure else refit(trainer, need, samples)
+    return outcome if outcome.failure else refit(trainer, need, list(map(_read, samples)))

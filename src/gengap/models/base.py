@@ -87,6 +87,7 @@ class Adapter(ABC):
     takes_objects = False  # whether images reach it undecoded
     takes_bytes = False  # whether its inputs are whole numbers from 0 to 255
     source = b""  # the code that built it
+    origin: tuple[Any, ModelOptions, bool]  # what `open_model` needs to open it again, in any folder
     estimator: Any = None  # a fitted estimator with no last layer, whose clone can be a learner
 
     def __init__(self, name: str, layer: str | None):

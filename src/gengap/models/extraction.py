@@ -169,7 +169,14 @@ class Extractor:
             self.checkpoints.put(key, features := self._run(self.prepare(batch))[0])
         return features, None
 
-    def extract(self, batches: Iterable[Any], total: int | None) -> tuple[Rows, Rows | None]:
+    def settle(self, batch: Any) -> None:
+        """What `extract` does with its first batch."""
+        if not self._settled:
+            with self.adapter.evaluating():
+                self._settle(batch)
+
+    def extract(self, batches: Iterable[Any], total: int | None, before: int = 0) -> tuple[Rows, Rows | None]:
+        """`before` counts the rows ahead of these, for messages."""
         features, outputs = Spool(), Spool()
         with self.adapter.evaluating():
             for batch in track(batches, "Running the model", total):
@@ -178,7 +185,7 @@ class Extractor:
                 for part in spans(batch_length(batch), self.batch_size):
                     found, own = self._resumed(rows_of(batch, part))
                     if not all_finite(found) or (own is not None and np.isnan(own).any()):
-                        row = features.count + int(np.isfinite(found).all(1).argmin()) + 1
+                        row = before + features.count + int(np.isfinite(found).all(1).argmin()) + 1
                         raise InputError(
                             f"{self.adapter.name} gave NaN or infinity near sample {row:,}. Check its "
                             "weights and inputs."

@@ -1,10 +1,11 @@
 """From what the user called a model to its adapter."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gengap.data import tensors
 from gengap.errors import InputError, require
@@ -21,6 +22,24 @@ FORMS = "timm:NAME, hf:NAME, FILE.onnx, or FILE.py:FUNCTION with --weights"
 def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
     if isinstance(model, Adapter):
         return model
+    adapter = _open(model, options, trust)
+    own = {name: value for name, value in options.items() if name in ModelOptions.__annotations__}
+    own["weights"] = _anchored(options.get("weights"))
+    adapter.origin = _anchored(model), cast(ModelOptions, own), trust
+    return adapter
+
+
+def _anchored(name: Any) -> Any:
+    """With an absolute path, if it names a file or folder."""
+    if not isinstance(name, str | os.PathLike):
+        return name
+    parts = re.fullmatch(r"(?s)(hf:|timm:|)(.*?)((?<=\.py):\w+|)", str(name))
+    assert parts is not None
+    hub, path, function = parts.groups()
+    return f"{hub}{Path(path).absolute()}{function}" if os.path.exists(path) else name  # noqa: PTH110
+
+
+def _open(model: Any, options: ModelOptions, trust: bool) -> Adapter:
     if script := Script.named(model):
         return _from_code(script, options, trust)
     if options.get("weights") is not None:

@@ -17,3 +17,7 @@ class Clock:
     def share(self, part: float) -> "Clock":
         """A clock for this part of the time that is left."""
         return Clock(part * self.left)
+
+    def __reduce__(self) -> tuple[type["Clock"], tuple[float]]:
+        """Another machine counts from another moment."""
+        return Clock, (self.left,)

@@ -1,11 +1,15 @@
 """Many tasks on an executor: a few at a time, each on one thread, whatever happens to the workers."""
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self, TypeVar
 
+import cloudpickle
+
+from gengap.data import files
 from gengap.errors import InputError
 from gengap.runner.executors import open_executor
 
@@ -28,11 +32,17 @@ def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:
     return function(item)
 
 
+def _call_packed(packed: bytes) -> bytes:
+    with files.on_a_worker():
+        return cloudpickle.dumps(pickle.loads(packed)())
+
+
 class Pool:
     """Local processes, one a core unless `workers` is given; or the Dask cluster at `scheduler`."""
 
     def __init__(self, workers: int | None = None, scheduler: str | None = None):
         self._executor = open_executor(workers, scheduler)
+        self.remote = scheduler is not None
 
     def __enter__(self) -> Self:
         return self
@@ -43,6 +53,11 @@ class Pool:
     @property
     def slots(self) -> int:
         return self._executor.slots()
+
+    def call(self, function: Callable[[], Answer]) -> Answer:
+        """On one worker. The function and its answer may hold objects that plain pickling cannot send."""
+        (packed,) = self.map(_call_packed, [cloudpickle.dumps(function)])
+        return pickle.loads(packed)
 
     def _submit(self, function: Callable[[Item], Answer], item: Item) -> Future[Any]:
         return self._executor.submit(_on_one_thread, function, item)

@@ -3,9 +3,11 @@
 import numpy as np
 from scipy import linalg
 
-from gengap.arrays import Array, squared_norms
+from gengap.arrays import Array
+from gengap.theory import sparse
 
 EPS = float(np.finfo(np.float64).eps)
+SPARSE_RESOLUTION = 1e-11  # of the largest eigenvalue; five digits are enough to leave sparse rows sparse
 
 
 def _leading(matrix: Array) -> tuple[Array, Array]:
@@ -47,19 +49,28 @@ def eigen_gram(gram: Array) -> tuple[Array, Array]:
     return values, full
 
 
-def eigen_rows(x: Array) -> tuple[Array, Array]:
+def eigen_diagonal(diagonal: Array) -> tuple[Array, Array]:
+    """The positive entries (r,) of a diagonal matrix, descending, and their places."""
+    places = np.argsort(-diagonal, kind="stable")[: np.count_nonzero(diagonal > 0)]
+    return diagonal[places], places
+
+
+def eigen_rows(x: sparse.Centred) -> tuple[Array, Array]:
     """The positive eigenvalues (r,) of x xᵀ for centred x (n, N), and their vectors (n, r)."""
-    variances = squared_norms(x.T)
+    variances = sparse.column_squares(x)
     if not variances.any():
         return np.zeros(0), np.zeros((len(x), 0))
-    # Lifting the constant vector to the top keeps it out of the smallest modes.
-    values, vectors = _leading(x @ x.T + 2 * variances.sum() / len(x))
+    products = sparse.kernel(x)
+    products += 2 * variances.sum() / len(x)  # lifts the constant vector out of the smallest modes
+    values, vectors = _leading(products)
     values, vectors = values[1:], vectors[:, 1:]
     live = variances > 0
     if _graded(variances[live], values, min(len(x) - 1, int(live.sum()))):
-        unitless = x[:, live] / np.sqrt(variances[live])
-        rank = len(_leading(unitless @ unitless.T)[0])
-        order = np.argsort(-variances)[: live.sum()]
-        _, singular, rotation = linalg.svd(x.T[order], full_matrices=False)
-        values, vectors = _resolved(singular[:rank], rotation[:rank].T)
+        unitless = sparse.scaled_columns(x, live / np.sqrt(np.where(live, variances, 1)))
+        rank = len(_leading(sparse.kernel(unitless))[0])
+        has_digits = np.count_nonzero(values > SPARSE_RESOLUTION * values[0]) >= rank
+        if not (has_digits and isinstance(x, sparse.CentredSparse)):
+            order = np.argsort(-variances)[: live.sum()]
+            _, singular, rotation = linalg.svd(sparse.dense_columns(x, order).T, full_matrices=False)
+            values, vectors = _resolved(singular[:rank], rotation[:rank].T)
     return values, np.ascontiguousarray(vectors)

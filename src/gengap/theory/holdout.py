@@ -8,7 +8,7 @@ first parts are set to exactly zero, so the ratio stays right as λ → 0.
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from gengap.arrays import Array, spans, squared_norms
+from gengap.arrays import Array, Matrix, spans, squared_norms
 from gengap.theory.ridge import RidgeSystem
 
 CELLS = 2_000_000  # residuals held at once
@@ -18,7 +18,7 @@ class RowBlock:
     """Training rows that are each held out with their exact `copies` (1 for a row with none)."""
 
     def __init__(
-        self, system: RidgeSystem, index: Array | slice, x: Array, y: Array, copies: Array | int = 1
+        self, system: RidgeSystem, index: Array | slice, x: Matrix, y: Array, copies: Array | int = 1
     ):
         self.system, self.index, self.targets = system, index, y
         self.scores = system.scores(x, index)
@@ -62,7 +62,7 @@ class RowBlock:
 class GroupBlock(RowBlock):
     """Training rows that form consecutive groups of `size` rows, each held out whole."""
 
-    def __init__(self, system: RidgeSystem, index: Array | slice, x: Array, y: Array, size: int):
+    def __init__(self, system: RidgeSystem, index: Array | slice, x: Matrix, y: Array, size: int):
         super().__init__(system, index, x, y)
         count = len(y) // size
         scores, base = self.scores.reshape(count, size, system.rank), self.base.reshape(count, size, -1)

@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
-from gengap.arrays import Array, as_finite
+from gengap.arrays import Array, Matrix, as_finite
 from gengap.errors import InputError
-from gengap.theory.eigen import eigen_gram
+from gengap.theory.eigen import eigen_diagonal, eigen_gram
+from gengap.theory.sparse import centred, gram, pulled
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,10 @@ class Modes:
 
 @dataclass(frozen=True, eq=False)
 class SecondMoments:
-    """Φ = E[φφᵀ] (N, N), J = E[φyᵀ] (N, Q) and T = E|y|²; centred when the means are given."""
+    """Φ = E[φφᵀ] (N, N), J = E[φyᵀ] (N, Q) and T = E|y|²; centred when the means are given.
+
+    A diagonal Φ may be its diagonal alone, (N,).
+    """
 
     phi: Array
     j: Array
@@ -48,7 +53,8 @@ class SecondMoments:
             )
         rows = self.rows + other.rows
         mine, theirs = self.rows / rows, other.rows / rows
-        phi, j = mine * self.phi + theirs * other.phi, mine * self.j + theirs * other.j
+        phi = mine * _square(self.phi) + theirs * _square(other.phi)
+        j = mine * self.j + theirs * other.j
         t = mine * self.t + theirs * other.t
         x_mean = y_mean = None
         if self.feature_mean is not None and self.target_mean is not None:
@@ -61,18 +67,25 @@ class SecondMoments:
 
     @cached_property
     def _modes(self) -> Modes:
-        eigenvalues, vectors = eigen_gram(self.phi)
-        overlap = vectors.T @ self.j
+        if self.phi.ndim == 1:
+            eigenvalues, places = eigen_diagonal(self.phi)
+            overlap = self.j[places]
+            outside = np.delete(self.j, places, axis=0)
+        else:
+            eigenvalues, vectors = eigen_gram(self.phi)
+            overlap = vectors.T @ self.j
+            outside = self.j - vectors @ overlap
         power = (overlap**2).sum(1) / eigenvalues
         if self.rows is None:
-            self._check_consistent(eigenvalues, vectors, overlap, float(power.sum()))
+            self._check_consistent(eigenvalues, float((outside**2).sum()), float(power.sum()))
         return Modes(eigenvalues, power, max(self.t - float(power.sum()), 0.0), self.intercept)
 
-    def _check_consistent(self, eigenvalues: Array, vectors: Array, overlap: Array, explained: float) -> None:
-        trace = float(np.trace(self.phi))
-        if abs(eigenvalues.sum() - trace) > 1e-5 * abs(trace) or (np.diag(self.phi) < 0).any():
+    def _check_consistent(self, eigenvalues: Array, outside: float, explained: float) -> None:
+        """`outside` is the part of |J|² in directions with no variance."""
+        diagonal = self.phi if self.phi.ndim == 1 else np.diag(self.phi)
+        trace = float(diagonal.sum())
+        if abs(eigenvalues.sum() - trace) > 1e-5 * abs(trace) or (diagonal < 0).any():
             raise InputError("phi has negative eigenvalues, so it is not a matrix of second moments.")
-        outside = float(((self.j - vectors @ overlap) ** 2).sum())
         if explained > self.t * (1 + 1e-5) or outside > 1e-9 * trace * self.t:
             raise InputError(
                 f"No data can have these moments: j implies more target power than t = {self.t:.6g}. "
@@ -80,18 +93,23 @@ class SecondMoments:
             )
 
 
+def _square(phi: Array) -> Array:
+    return np.diag(phi) if phi.ndim == 1 else phi
+
+
 def checked(phi: object, j: object, t: object) -> tuple[Array, Array, float]:
     """Validate a user's Φ, J and T."""
-    gram, overlap, power = as_finite(phi, "phi"), as_finite(j, "j"), as_finite(t, "t")
-    if gram.ndim != 2 or gram.shape[0] != gram.shape[1] or not gram.size:
-        raise InputError(f"phi must be a square matrix, but has shape {gram.shape}.")
-    if overlap.ndim not in (1, 2) or len(overlap) != len(gram):
-        raise InputError(f"j must have shape ({len(gram)},) or ({len(gram)}, outputs), not {overlap.shape}.")
+    second, overlap, power = as_finite(phi, "phi"), as_finite(j, "j"), as_finite(t, "t")
+    if second.ndim not in (1, 2) or second.shape[0] != second.shape[-1] or not second.size:
+        raise InputError(f"phi must be a square matrix or a spectrum, but has shape {second.shape}.")
+    side = len(second)
+    if overlap.ndim not in (1, 2) or len(overlap) != side:
+        raise InputError(f"j must have shape ({side},) or ({side}, outputs), not {overlap.shape}.")
     if power.size != 1 or power.item() < 0:
         raise InputError("t must be one number, at least 0: the mean of |y|², summed over outputs.")
-    if np.abs(gram - gram.T).max() > 1e-6 * np.abs(gram).max():
+    if np.abs(second - second.T).max() > 1e-6 * np.abs(second).max():
         raise InputError("phi is not symmetric, so it is not a matrix of second moments.")
-    return gram, overlap.reshape(len(gram), -1), power.item()
+    return second, overlap.reshape(side, -1), power.item()
 
 
 def _shifted(values: Array) -> tuple[Array, Array]:
@@ -107,8 +125,20 @@ def _shifted(values: Array) -> tuple[Array, Array]:
     return values - shift, shift
 
 
-def batch_moments(x: Array, y: Array, intercept: bool = True) -> SecondMoments:
-    """The moments of one float64 batch: x is (rows, N), y is (rows, Q)."""
+def _sparse_moments(x: sparse.csr_array, y: Array) -> SecondMoments:
+    rows = len(y)
+    x, x_mean = centred(x)
+    y, y_mean = centred(y)
+    phi = gram(x)
+    phi /= rows
+    t = float((y**2).sum()) / rows
+    return SecondMoments(phi, pulled(x, y) / rows, t, rows=rows, feature_mean=x_mean, target_mean=y_mean)
+
+
+def batch_moments(x: Matrix, y: Array, intercept: bool = True) -> SecondMoments:
+    """The moments of one float64 batch: x is (rows, N), y is (rows, Q). A sparse x gets an intercept."""
+    if sparse.issparse(x):
+        return _sparse_moments(x, y)
     rows = len(x)
     if not intercept:
         return SecondMoments(x.T @ x / rows, x.T @ y / rows, float((y**2).sum()) / rows, rows=rows)
@@ -123,11 +153,3 @@ def batch_moments(x: Array, y: Array, intercept: bool = True) -> SecondMoments:
     return SecondMoments(
         phi, j, float((y**2).sum()) / rows, rows=rows, feature_mean=shift + mean, target_mean=y_mean
     )
-
-
-def centred(values: Array) -> tuple[Array, Array]:
-    """Values less their mean, and the mean. A constant column becomes exactly zero."""
-    result = values - values[0]
-    mean = result.mean(0)
-    result -= mean
-    return result, values[0] + mean

@@ -1,12 +1,14 @@
 """Ridge regression with an intercept, at every ridge from one eigendecomposition."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, Matrix
 from gengap.theory.eigen import EPS, eigen_gram, eigen_rows
-from gengap.theory.moments import SecondMoments, batch_moments, centred
+from gengap.theory.moments import SecondMoments, batch_moments
+from gengap.theory.sparse import Centred, centred, column_squares, gram, kernel, less, pulled
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class RidgeSystem:
     overlap: Array  # (r, Q)
     live_features: int  # columns that are not constant
     vectors: Array  # V (N, r), or U (rows, r) when `centred_rows` is given
-    centred_rows: Array | None = None
+    centred_rows: Centred | None = None
 
     @classmethod
     def from_moments(cls, moments: SecondMoments) -> "RidgeSystem":
@@ -37,13 +39,14 @@ class RidgeSystem:
         return cls(rows, x_mean, y_mean, moments.t, values, overlap, live, vectors)
 
     @classmethod
-    def from_rows(cls, x: Array, y: Array) -> "RidgeSystem":
+    def from_rows(cls, x: Matrix, y: Array) -> "RidgeSystem":
         """Decompose the smaller of XᵀX and XXᵀ."""
-        if len(x) > x.shape[1] + 1:
+        if x.shape[0] > x.shape[1] + 1:
             return cls.from_moments(batch_moments(x, y))
         (x, x_mean), (y, y_mean) = centred(x), centred(y)
         values, vectors = eigen_rows(x)
-        variance, live = float((y**2).sum()) / len(x), int(x.any(0).sum())
+        variance = float((y**2).sum()) / len(x)
+        live = int(np.count_nonzero(column_squares(x)))
         return cls(len(x), x_mean, y_mean, variance, values, vectors.T @ y, live, vectors, x)
 
     @property
@@ -69,23 +72,22 @@ class RidgeSystem:
         spread = self.eigenvalues[0] / self.eigenvalues[-1] if self.rank else 1
         return float(np.clip(10 * EPS * spread, 1e-12, 1e-8))
 
-    def scores(self, x: Array, index: Array | slice) -> Array:
+    @cached_property
+    def _whitening(self) -> Array:
+        return self.vectors / np.sqrt(self.eigenvalues)
+
+    def scores(self, x: Matrix, index: Array | slice) -> Array:
         """U's rows for the training rows `x`, which stand at `index`."""
         if self.centred_rows is not None:
             return self.vectors[index]
-        scores = (x - self.feature_mean) @ self.vectors
-        scores /= np.sqrt(self.eigenvalues)
-        return scores
+        return less(x, self.feature_mean) @ self._whitening
 
     def weights(self, ridge: float) -> Array:
         """The coefficients (N, Q); at ridge 0, those of least norm."""
         scaled = self.overlap / (self.eigenvalues + ridge)[:, None]
         if self.centred_rows is not None:
-            return self.centred_rows.T @ (self.vectors @ scaled)
+            return pulled(self.centred_rows, self.vectors @ scaled)
         return self.vectors @ (np.sqrt(self.eigenvalues)[:, None] * scaled)
-
-    def residuals(self, x: Array, y: Array, weights: Array) -> Array:
-        return y - self.target_mean - (x - self.feature_mean) @ weights
 
     def shrinkage(self, ridges: Array) -> Array:
         """λ/(e+λ), shape (ridges, r). Ridge 0 is taken as a limit, which leave-one-out needs."""
@@ -108,14 +110,16 @@ class RidgeSystem:
         return np.logspace(low, high, int((high - low) * per_decade + 1.5))
 
 
-def ridge_weights(x: Array, y: Array, ridge: float) -> tuple[Array, Array]:
+def ridge_weights(x: Matrix, y: Array, ridge: float) -> tuple[Array, Array]:
     """Coefficients (N, Q) and intercepts (Q,) at one ridge: a direct solve, unless the ridge is tiny."""
-    (x, x_mean), (y, y_mean) = centred(x), centred(y)
-    wide = len(x) < x.shape[1]
-    gram = x @ x.T if wide else x.T @ x
-    if ridge > 1e-10 * np.trace(gram):
-        gram[np.diag_indices_from(gram)] += ridge
-        weights = x.T @ np.linalg.solve(gram, y) if wide else np.linalg.solve(gram, x.T @ y)
+    rows, x_mean = centred(x)
+    targets, y_mean = centred(y)
+    wide = x.shape[0] < x.shape[1]
+    products = kernel(rows) if wide else gram(rows)
+    if ridge > 1e-10 * np.trace(products):
+        products[np.diag_indices_from(products)] += ridge
+        solved = np.linalg.solve(products, targets if wide else pulled(rows, targets))
+        weights = pulled(rows, solved) if wide else solved
     else:
         weights = RidgeSystem.from_rows(x, y).weights(ridge)
     return weights, y_mean - x_mean @ weights

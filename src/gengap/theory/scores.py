@@ -97,5 +97,5 @@ class Scores:
         present = [name for name in columns[0] if all(column[name] is not None for column in columns)]
         return cls(**{name: np.concatenate([column[name] for column in columns]) for name in present})
 
-    def select(self, index: Array) -> "Scores":
+    def select(self, index: Array | slice) -> "Scores":
         return Scores(**{name: values[index] for name, values in vars(self).items() if values is not None})

@@ -4,52 +4,15 @@ The objective is Σ −log p(yᵢ|xᵢ) + λ|W|²/2, with unpenalised intercepts
 classes share one column of weights.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import linalg, special
 
-from gengap.arrays import Array, spans
+from gengap.arrays import Array, Matrix, spans
 from gengap.theory.descent import minimise
-from gengap.theory.eigen import eigen_gram, eigen_rows
-from gengap.theory.moments import centred
 
 CURVATURE = 0.02  # a typical p(1 − p) near the optimum. It sets the speed, never the answer
 MOST_STEPS = 3000
 LEAST_LOSS = 1e-4  # added to the objective, so that separated classes with no penalty come to an end
-
-
-@dataclass(frozen=True)
-class Basis:
-    """The features' principal directions. The penalty is the same in them, and L-BFGS is far quicker."""
-
-    centre: Array  # (N,)
-    vectors: Array  # (N, r)
-    variances: Array  # (r,), descending
-
-    @classmethod
-    def of(cls, x: Array) -> "Basis":
-        x, centre = centred(x)
-        if len(x) > x.shape[1]:
-            values, vectors = eigen_gram(x.T @ x)
-        else:
-            values, duals = eigen_rows(x)
-            vectors = x.T @ (duals / np.sqrt(values))
-        return cls(centre, vectors, values / len(x))
-
-    def design(self, x: Array) -> Array:
-        """(rows, r + 1): each mode at unit variance, and a column of ones."""
-        modes = (x - self.centre) @ (self.vectors / np.sqrt(self.variances))
-        return np.c_[modes, np.ones(len(x))]
-
-    def penalties(self, ridge: float) -> Array:
-        """λ for each column of a design."""
-        return np.r_[ridge / self.variances, 0]
-
-    def logits(self, x: Array, weights: Array) -> Array:
-        """The same as `design(x) @ weights`, with no rotation of the rows."""
-        direct = self.vectors @ (weights[:-1] / np.sqrt(self.variances)[:, None])
-        return (x - self.centre) @ direct + weights[-1]
 
 
 def log_probabilities(logits: Array) -> Array:
@@ -75,13 +38,13 @@ def _loss_and_misses(logits: Array, labels: Array) -> tuple[float, Array]:
 
 
 def fit_weights(
-    design: Array, labels: Array, penalties: Array, tolerance: float, start: Array | None = None
+    design: Matrix, labels: Array, penalties: Array, tolerance: float, start: Array | None = None
 ) -> Array:
     """Weights (r + 1, logits) for labels 0, 1, …, which must all occur.
 
     The design may be float32, for a `tolerance` of 1e-7 or more of the objective.
     """
-    rows = len(design)
+    rows = len(labels)
     classes = int(labels.max()) + 1
     outputs = 1 if classes == 2 else classes
     scale = 1 / np.sqrt(CURVATURE + penalties / rows)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gengap.errors import Caution
 from gengap.intake.problem import Problem
+from gengap.intake.request import Demands
 from gengap.learners.accounts import LearningCurve, Spectrum, Theory
 from gengap.learners.base import Checkpoint, Fit, Learner, LinearLayer, Settings
 from gengap.learners.measured import Measured
@@ -32,6 +33,10 @@ class RidgeLearner(Learner):
     name = "ridge"
     title = "ridge regression"
     ranks_by = SQUARED_ERROR  # which it minimises, and which its theory forecasts
+
+    @property
+    def demands(self) -> Demands:
+        return Demands(self.name, decomposes=True)
 
     def with_ridge(self, ridge: float) -> Self:
         return replace(self, ridge=ridge)
@@ -129,8 +134,7 @@ class RidgeFit(Fit):
         return explanation.width_of(self._solver.system)
 
     def layer(self) -> LinearLayer:
-        system = self._solver.system
-        return LinearLayer(system.feature_mean, system.weights(self.ridge), system.target_mean)
+        return self._solver.layer(self.ridge)
 
     def expected_gap(self, rows: int, ridge: float) -> tuple[float, Interval]:
         """The theory's gap for a layer that is fitted to so many rows like these."""

@@ -42,8 +42,7 @@ class Ahead:
         metric = ACCURACY if self.problem.targets.classes else ERROR
         pool = subsets.Subsets(self.problem, replace(self.settings, metric=metric))
         sizes = len(pool) // np.array([8, 4, 2])
-        wanted = zip(sizes, self.solver.path.at_best_ridge(sizes).ridge, strict=True)
-        return [pool.refit(int(size), ridge) for size, ridge in wanted]
+        return pool.refit(sizes, self.solver.path.at_best_ridge(sizes).ridge)
 
     def _measured(self, metric: Metric) -> Curve | None:
         if not self._steps:

@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from gengap.arrays import Array, spans
-from gengap.data import files
-from gengap.data.rows import ArrayRows, Rows
+from gengap.arrays import Array, Matrix, spans
+from gengap.data import passes
+from gengap.data.rows import BATCH_CELLS, ArrayRows, Rows, as_places
 from gengap.data.targets import Targets
 from gengap.intake.problem import Problem
-from gengap.progress import track
 from gengap.runner.pool import Pool
 from gengap.theory.holdout import GroupBlock, RowBlock
 from gengap.theory.ridge import RidgeSystem
 
 Answer = TypeVar("Answer")
-PIECES_ON_DISK, PIECES_SENT = 16, 2  # in one task
 
 
 @dataclass(frozen=True)
@@ -32,19 +29,36 @@ class Piece:
     group_size: int
     copies: Array | int
 
-    def matrices(self) -> tuple[Array, Array]:
-        return self.source.matrix(self.window), self.targets.matrix()
+    def matrices(self) -> tuple[Matrix, Array]:
+        return self.source.operand(self.window), self.targets.matrix()
 
     def block(self, system: RidgeSystem) -> RowBlock:
         if self.group_size > 1:
             return GroupBlock(system, self.index, *self.matrices(), self.group_size)
         return RowBlock(system, self.index, *self.matrices(), self.copies)
 
-    def portable(self) -> "Piece":
-        """A worker reads the user's own files itself. Any other rows travel to it."""
-        if self.source.on_disk:
-            return self
-        return replace(self, source=ArrayRows(self.source.matrix(self.window)), window=slice(None))
+
+def _sharing(pieces: Sequence[Piece], source_of: Callable[[Array], Rows]) -> list[Piece]:
+    """The same pieces, from one source that has only their rows."""
+    windows = [as_places(piece.window, len(piece.source)) for piece in pieces]
+    kept = np.sort(np.concatenate(windows))
+    source = source_of(kept)
+    moved: list[Piece] = []
+    for piece, window in zip(pieces, windows, strict=True):
+        places = np.searchsorted(kept, window)
+        own = slice(places[0], places[-1] + 1) if isinstance(piece.window, slice) else places
+        moved.append(replace(piece, source=source, window=own))
+    return moved
+
+
+def in_turn(pieces: Sequence[Piece]) -> Iterator[Piece]:
+    """Groups may lie anywhere in a file that decodes only forwards, so several pieces are read at once."""
+    source = pieces[0].source
+    if not source.on_disk or isinstance(pieces[0].window, slice):
+        yield from pieces
+        return
+    for stretch in spans(len(pieces), passes.BATCHES_ON_DISK):
+        yield from _sharing(pieces[stretch], lambda kept: ArrayRows(source.read(kept)))
 
 
 def _partition(problem: Problem, step: int, groups: Array | None) -> Iterator[tuple[slice | Array, int]]:
@@ -62,7 +76,9 @@ def _partition(problem: Problem, step: int, groups: Array | None) -> Iterator[tu
 def cut(problem: Problem, for_holding_out: bool) -> list[Piece]:
     """For holding rows out, pieces are smaller, and keep each group whole."""
     inputs, targets = problem.data.inputs, problem.targets
-    step = min(inputs.batch_rows, 2**21 // targets.outputs, 4096) if for_holding_out else inputs.batch_rows
+    step = inputs.operand_rows
+    if for_holding_out:
+        step = min(step, BATCH_CELLS // min(inputs.width, len(inputs)), 2**21 // targets.outputs, 4096)
     counts = None if problem.copies is None else np.bincount(problem.copies)[problem.copies]
     return [
         Piece(index, inputs, index, targets.select(index), size, 1 if counts is None else counts[index])
@@ -70,16 +86,13 @@ def cut(problem: Problem, for_holding_out: bool) -> list[Piece]:
     ]
 
 
-def _on_worker(function: Callable[[Sequence[Piece]], Answer], pieces: Sequence[Piece]) -> Answer:
-    with files.reading("the data on a worker, which needs it at the same path"):
-        return function(pieces)
-
-
 def spread(
     pool: Pool, function: Callable[[Sequence[Piece]], Answer], pieces: Sequence[Piece], description: str
 ) -> Iterator[Answer]:
     """`function` of one stretch of pieces after another, in order."""
-    most = PIECES_ON_DISK if pieces[0].source.on_disk else PIECES_SENT
-    stretches = spans(len(pieces), min(most, max(len(pieces) // 8, 1)))
-    tasks = ([piece.portable() for piece in pieces[stretch]] for stretch in stretches)
-    yield from track(pool.map(partial(_on_worker, function), tasks), description, len(stretches))
+    source = pieces[0].source
+    stretches = passes.stretches(
+        len(pieces), passes.BATCHES_ON_DISK if source.on_disk else passes.BATCHES_SENT
+    )
+    tasks = (_sharing(pieces[stretch], source.portable) for stretch in stretches)
+    return passes.spread(pool, function, tasks, description, len(stretches))

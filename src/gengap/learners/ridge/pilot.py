@@ -7,7 +7,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.data.dataset import Dataset
-from gengap.data.rows import JoinedRows, MappedRows
+from gengap.data.joined_rows import one_after_another
 from gengap.data.targets import Targets
 from gengap.intake.problem import Problem
 from gengap.learners.base import Settings, class_sharing
@@ -56,11 +56,8 @@ def _thinned(solver: Solver, rng: np.random.Generator) -> Solver:
 
 
 def _with_unlabelled(problem: Problem, unlabelled: Dataset) -> RidgeSystem:
-    flat = [
-        MappedRows(data.inputs, lambda batch: batch, (data.inputs.width,))
-        for data in (problem.data, unlabelled)
-    ]
-    inputs = JoinedRows(flat, [problem.data.name, unlabelled.name])
+    flat = [data.inputs.flattened() for data in (problem.data, unlabelled)]
+    inputs = one_after_another(flat, [problem.data.name, unlabelled.name])
     return decompose(Problem(Dataset(unlabelled.name, inputs), Targets(np.zeros((len(inputs), 1)))))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from gengap import limits
 from gengap.arrays import Array
 from gengap.intake.problem import Problem
-from gengap.learners.ridge.pieces import Answer, Piece, cut, spread
+from gengap.learners.base import LinearLayer
+from gengap.learners.ridge.pieces import Answer, Piece, cut, in_turn, spread
 from gengap.progress import track
 from gengap.runner.pool import Pool
 from gengap.theory.holdout import RowBlock, least_error_ridge
@@ -18,6 +19,7 @@ from gengap.theory.moments import SecondMoments, batch_moments
 from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import Path, sample_path
 from gengap.theory.scores import Need, Scores
+from gengap.theory.sparse import less
 
 CACHED_CELLS = 2**25  # scores are kept between passes up to this many
 
@@ -38,11 +40,11 @@ def _moments(pieces: Iterable[Piece]) -> SecondMoments:
 
 def decompose(problem: Problem, pool: Pool | None = None) -> RidgeSystem:
     inputs, targets = problem.data.inputs, problem.targets
-    limits.check_fit(len(inputs), inputs.width)
+    limits.check_fit(len(inputs), inputs.width, inputs.is_sparse)
     if len(inputs) <= inputs.width + 1:
-        return RidgeSystem.from_rows(inputs.matrix(), targets.matrix())
+        return RidgeSystem.from_rows(inputs.operand(), targets.matrix())
     pieces, description = cut(problem, for_holding_out=False), "Taking moments"
-    if pool is None:
+    if pool is None or inputs.is_sparse:
         return RidgeSystem.from_moments(_moments(track(pieces, description)))
     return RidgeSystem.from_moments(reduce(SecondMoments.merge, spread(pool, _moments, pieces, description)))
 
@@ -63,7 +65,21 @@ def _row_results(
 def _on_blocks(
     system: RidgeSystem, job: Callable[[RowBlock], Answer], pieces: Sequence[Piece]
 ) -> list[Answer]:
-    return [job(piece.block(system)) for piece in pieces]
+    return [job(piece.block(system)) for piece in in_turn(pieces)]
+
+
+def _held_out_outputs(shrinkage: Array, stride: int, block: RowBlock) -> tuple[Array, Array]:
+    outputs = block.targets - block.held_out(shrinkage)[:, 0]
+    return outputs[::stride].copy(), block.targets[::stride].argmax(1)
+
+
+def _scores(layer: LinearLayer, need: Need, pieces: Iterable[Piece]) -> Scores:
+    parts = []
+    for piece in pieces:
+        x, y = piece.matrices()
+        residuals = y - layer.offset - less(x, layer.centre) @ layer.weights
+        parts.append(Scores.of_residuals(residuals, piece.targets.values, need))
+    return Scores.join(parts)
 
 
 class Solver:
@@ -79,16 +95,19 @@ class Solver:
         self._cache: list[RowBlock] = []
         self._pieces = cut(problem, for_holding_out=True)
 
-    def _pass(self, job: Callable[[RowBlock], Answer], description: str) -> Iterator[Answer]:
-        """`job` of each piece's block, in order."""
+    def _pass(
+        self, job: Callable[[RowBlock], Answer], description: str, spacing: int = 1
+    ) -> Iterator[Answer]:
+        """`job` of the block of one piece in `spacing`, in order."""
+        pieces = self._pieces[::spacing]
         if self._pool:
             work = partial(_on_blocks, self.system, job)
-            return chain.from_iterable(spread(self._pool, work, self._pieces, description))
-        blocks = (piece.block(self.system) for piece in self._pieces)
+            return chain.from_iterable(spread(self._pool, work, pieces, description))
+        blocks = (piece.block(self.system) for piece in in_turn(pieces))
         small = len(self.problem) * (self.system.rank + 2 * self.problem.targets.outputs) <= CACHED_CELLS
-        if small and not self._cache:
-            self._cache = list(track(blocks, description, len(self._pieces)))
-        return map(job, track(self._cache or blocks, description, len(self._pieces)))
+        if small and not self._cache and spacing == 1:
+            self._cache = list(track(blocks, description, len(pieces)))
+        return map(job, track(self._cache[::spacing] or blocks, description, len(pieces)))
 
     @cached_property
     def errors(self) -> Array:
@@ -119,8 +138,9 @@ class Solver:
             _row_results, self.system.shrinkage(np.array([ridge])), bool(problem.targets.classes), self.need
         )
         trained, held_out, leverage = zip(*self._pass(job, "Holding rows out"), strict=True)
-        places = np.arange(len(problem))
-        order = np.argsort(np.concatenate([places[piece.index] for piece in self._pieces]))
+        order: Array | slice = slice(None)
+        if problem.groups is not None:
+            order = np.argsort(np.concatenate([piece.index for piece in self._pieces]))
 
         def in_order(parts: Sequence[Scores]) -> Scores:
             return replace(Scores.join(parts).select(order), clusters=problem.clusters)
@@ -143,20 +163,19 @@ class Solver:
         shrinkage = self.system.shrinkage(np.array([self.best_ridge]))
         stride = max(len(self.problem) // most, 1)
         spacing = min(stride, max(len(self._pieces) // 16, 1))
-        blocks = self._cache[::spacing] or (piece.block(self.system) for piece in self._pieces[::spacing])
-        outputs = []
-        labels = []
-        for block in blocks:
-            kept = slice(None, None, stride // spacing)
-            outputs.append((block.targets - block.held_out(shrinkage)[:, 0])[kept])
-            labels.append(block.targets[kept].argmax(1))
+        job = partial(_held_out_outputs, shrinkage, stride // spacing)
+        outputs, labels = zip(*self._pass(job, "Holding rows out", spacing), strict=True)
         return np.concatenate(outputs), np.concatenate(labels)
+
+    def layer(self, ridge: float) -> LinearLayer:
+        return LinearLayer(self.system.feature_mean, self.system.weights(ridge), self.system.target_mean)
 
     def score(self, other: Problem, ridge: float) -> Scores:
         """How the fit does on rows that it has not seen."""
-        weights = self.system.weights(ridge)
-        parts = []
-        for part, batch in other.data.inputs.batches("Scoring"):
-            residuals = self.system.residuals(batch, other.targets.matrix(part), weights)
-            parts.append(Scores.of_residuals(residuals, other.targets.values[part], self.need))
-        return replace(Scores.join(parts), clusters=other.clusters)
+        work = partial(_scores, self.layer(ridge), self.need)
+        pieces = cut(other, for_holding_out=False)
+        if self._pool and other.data.inputs.on_disk:
+            scores = Scores.join(list(spread(self._pool, work, pieces, "Scoring")))
+        else:
+            scores = work(track(pieces, "Scoring"))
+        return replace(scores, clusters=other.clusters)

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gengap.arrays import Array, spans
 from gengap.intake.problem import Problem, draw_rows
 from gengap.learners.accounts import TOLERANCE, LearningCurve, MeasuredCurve, TheoryCurve
-from gengap.learners.base import Checkpoint, Settings
+from gengap.learners.base import Checkpoint, Settings, beside_rows
 from gengap.learners.points import Point, rotation_point, subsets_point
 from gengap.learners.ridge.solver import RowResults, Solver
 from gengap.progress import track
 from gengap.theory.metrics import ERROR, Metric
-from gengap.theory.moments import centred
 from gengap.theory.ridge import ridge_weights
 from gengap.theory.sample import PathErrors
 from gengap.theory.scores import Scores
+from gengap.theory.sparse import CentredSparse, centred
 
 POOL_CELLS = 2**24  # subsets are drawn from a random pool of at most this many values
 POINTS = 8
@@ -34,25 +35,21 @@ def _pool(problem: Problem, rng: np.random.Generator) -> Problem:
     return problem.select(kept)
 
 
-class Subsets:
-    """Random rows of a problem, in memory and centred, for refitting on subsets."""
+class _Loaded:
+    """Rows in memory, near their mean."""
 
     def __init__(self, problem: Problem, settings: Settings):
         self.settings = settings
-        self.rng = np.random.default_rng(settings.seed)
-        problem = _pool(problem, self.rng)
-        self.x, _ = centred(problem.data.inputs.matrix())
+        x, _ = centred(problem.data.inputs.operand())
+        self.x = x.rest if isinstance(x, CentredSparse) else x
         self.y, _ = centred(problem.targets.matrix())
         self.truth = problem.targets.values
         self.clusters = problem.clusters if problem.units > 1 else None
 
-    def __len__(self) -> int:
-        return len(self.x)
-
     def _scores(self, subsets: Sequence[Array], ridge: float) -> Iterator[Scores]:
         """Of every row, by the fit to each subset. Several fits share one pass over the rows."""
-        places = np.arange(len(self))
-        for part in spans(len(subsets), 2**22 // self.y.size):
+        places = np.arange(len(self.y))
+        for part in spans(len(subsets), 2**22 // (max(self.x.shape) * self.y.shape[1])):
             weights, offsets = zip(
                 *(ridge_weights(self.x[s], self.y[s], ridge) for s in subsets[part]), strict=True
             )
@@ -61,19 +58,43 @@ class Subsets:
                 scores = Scores.of_residuals(self.y - predicted, self.truth, self.settings.metric.need)
                 yield replace(scores, rows=places, clusters=self.clusters)
 
-    def refit(self, size: int, ridge: float) -> Step:
-        draws = int(np.clip(2 * len(self) // size, 3, 16))
-        subsets = [draw_rows(len(self), self.clusters, size, self.rng) for _ in range(draws)]
+    def refit(self, size: int, ridge: float, rng: np.random.Generator) -> Step:
+        rows = len(self.y)
+        draws = int(np.clip(2 * rows // size, 3, 16))
+        subsets = [draw_rows(rows, self.clusters, size, rng) for _ in range(draws)]
         trained = []
         held = []
         for subset, scores in zip(subsets, self._scores(subsets, ridge), strict=True):
             trained.append(scores.select(subset))
-            held.append(scores.select(np.delete(np.arange(len(self)), subset)))
+            held.append(scores.select(np.delete(np.arange(rows), subset)))
         mean_size = float(np.mean([len(subset) for subset in subsets]))
         metrics = {ERROR, self.settings.metric}
         return {
             metric: subsets_point(metric, mean_size, trained, held, self.settings.level) for metric in metrics
         }
+
+
+def _refit(
+    sizes: Array, ridges: Array, rng: np.random.Generator, pool: Problem, settings: Settings
+) -> list[Step]:
+    loaded = _Loaded(pool, settings)
+    wanted = track(list(zip(sizes, ridges, strict=True)), "Refitting subsets")
+    return [loaded.refit(int(size), ridge, rng) for size, ridge in wanted]
+
+
+class Subsets:
+    """Random rows of a problem, for refitting on subsets of them."""
+
+    def __init__(self, problem: Problem, settings: Settings):
+        self.settings = settings
+        self.rng = np.random.default_rng(settings.seed)
+        self._pool = _pool(problem, self.rng)
+
+    def __len__(self) -> int:
+        return len(self._pool)
+
+    def refit(self, sizes: Array, ridges: Array) -> list[Step]:
+        return beside_rows(partial(_refit, sizes, ridges, self.rng), self._pool, self.settings)
 
 
 def whole_point(metric: Metric, whole: RowResults, level: float) -> Point:
@@ -93,8 +114,8 @@ class RefittedCurve:
         smallest = max(min(len(solver.problem) // 128, max(solver.system.rank // 4, 32)), 16)
         smallest = min(smallest, max(largest // 2, 2))
         sizes = np.unique(np.geomspace(smallest, largest, POINTS - 1).round())
-        wanted = list(zip(sizes, self._theory(sizes).ridge, strict=True))
-        steps = [(pool.refit(int(size), used), used) for size, used in track(wanted, "Refitting subsets")]
+        ridges = self._theory(sizes).ridge
+        steps = zip(pool.refit(sizes, ridges), ridges, strict=True)
         self.steps = sorted(steps, key=lambda step: step[0][ERROR] or ())  # groups make sizes inexact
 
     def _theory(self, sizes: Array) -> PathErrors:
@@ -123,8 +144,7 @@ def checkpoint(solver: Solver, settings: Settings) -> Checkpoint:
     pool = Subsets(problem, settings)
     pilot = problem.select(draw_rows(len(problem), problem.clusters, max(len(pool) // 8, 1), pool.rng))
     sizes = np.array([len(pool) // 4, len(pool) // 2]).clip(2)
-    wanted = zip(sizes, solver.path.at_best_ridge(sizes).ridge, strict=True)
-    steps = [pool.refit(int(size), ridge) for size, ridge in wanted]
+    steps = pool.refit(sizes, solver.path.at_best_ridge(sizes).ridge)
     steps = [step for step in steps if step[settings.metric]]
 
     def points(metric: Metric) -> list[Point]:

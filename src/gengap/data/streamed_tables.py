@@ -1,0 +1,190 @@
+"""Parquet too large to hold. Its numbers and embeddings stay on disk, and only other columns are loaded."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gengap import limits
+from gengap.arrays import Array
+from gengap.data import arrow_files, files
+from gengap.data.columns import ColumnReader
+from gengap.data.file_rows import Blocks, DecodedRows
+from gengap.data.joined_rows import JoinedRows
+from gengap.data.rows import STREAMED_BYTES, Rows
+from gengap.data.tables import Table, join
+from gengap.errors import InputError
+
+HEAD_ROWS = 256
+BUFFER_BYTES = 2**16  # of each column. Without a buffer, Arrow reads a whole row group at once
+
+
+def _open(path: Path) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(path, buffer_size=BUFFER_BYTES, pre_buffer=False)
+
+
+@dataclass(frozen=True)
+class Shard:
+    path: Path
+    keys: dict[str, Any]  # of its partition
+    starts: Array  # of each row group, and the end
+    schema: pa.Schema
+
+    def table(self, arrow: pa.Table) -> Table:
+        return arrow_files.as_table(arrow_files.with_keys(arrow, self.keys), str(self.path), whole=True)
+
+    def head(self) -> Table:
+        with files.reading(self.path, pa.ArrowException), _open(self.path) as file:
+            first = next(file.iter_batches(HEAD_ROWS, use_threads=False))
+            return self.table(pa.Table.from_batches([first]).replace_schema_metadata(self.schema.metadata))
+
+    def read(self, columns: Sequence[str]) -> Table:
+        with files.reading(self.path, pa.ArrowException), _open(self.path) as file:
+            return self.table(file.read(columns).replace_schema_metadata(self.schema.metadata))
+
+
+class ParquetRows(DecodedRows):
+    """Columns of numbers, or of lists of numbers, each with its width."""
+
+    def __init__(self, shard: Shard, widths: Mapping[str, int]):
+        self.path = shard.path
+        self.starts = shard.starts
+        self.widths = widths
+        self.shape = int(shard.starts[-1]), sum(widths.values())
+
+    def entry(self, row: int) -> int:
+        return int(self.starts[np.searchsorted(self.starts, row, "right") - 1])
+
+    def _decoded(self, batch: pa.RecordBatch, first: int) -> Array:
+        where = f"{self.path}, from its row {first + 1:,}"
+        reader = ColumnReader(Table(where, dict(zip(batch.schema.names, batch.columns, strict=True))), {})
+        block = np.empty((len(batch), self.width), order="F")
+        start = 0
+        for name, width in self.widths.items():
+            values = reader.read(name).values.reshape(len(batch), -1)
+            if values.shape[1] != width and not np.isnan(values).all():
+                raise InputError(
+                    f"{where}, column {name!r}, has vectors of {values.shape[1]} numbers, but the first has "
+                    f"{width}. Embeddings must have one length."
+                )
+            block[:, start : start + width] = values
+            start += width
+        return block
+
+    def blocks(self, first: int) -> Blocks:
+        groups = range(int(np.searchsorted(self.starts, first)), len(self.starts) - 1)
+        with files.reading(self.path, pa.ArrowException), _open(self.path) as file:
+            for group in groups:
+                for batch in file.iter_batches(self.batch_rows, [group], list(self.widths), False):
+                    yield first, self._decoded(batch, first)
+                    first += len(batch)
+
+
+class LazyColumns(Mapping[str, pa.Array]):
+    """In the order of `names`. One that is not `held` is read whole, and kept."""
+
+    def __init__(
+        self, names: Sequence[str], held: Mapping[str, pa.Array], shards: Sequence[Shard], name: str
+    ):
+        self._names = dict.fromkeys(names)
+        self._held = dict(held)
+        self._shards = shards
+        self._name = name
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __getitem__(self, name: str) -> pa.Array:
+        if name in self._names and name not in self._held:
+            self._held[name] = _read(self._shards, [name], self._name).columns[name]
+        return self._held[name]
+
+
+@dataclass
+class StreamedTable(Table):
+    shards: Sequence[Shard] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return sum(int(shard.starts[-1]) for shard in self.shards)
+
+    def streamed(self, widths: Mapping[str, int]) -> Rows:
+        """These columns of `head`, each with its width, as rows that are decoded a batch at a time."""
+        parts = [ParquetRows(shard, widths) for shard in self.shards]
+        return JoinedRows(parts, [str(shard.path) for shard in self.shards])
+
+
+def _read(shards: Sequence[Shard], columns: Sequence[str], name: str) -> Table:
+    sizes = (arrow_files.decoded_bytes(arrow_files.parquet_metadata(one.path), columns) for one in shards)
+    limits.check_bytes(sum(sizes), f"the columns of {name} that cannot be streamed")
+    return join([shard.read(columns) for shard in shards], name)
+
+
+def _depth(kind: pa.DataType) -> int | None:
+    """How many lists lie around its numbers; None if it holds anything else."""
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return 0
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    inner = _depth(kind.value_type) if is_list else None
+    return None if inner is None else inner + 1
+
+
+def _streamable(shards: Sequence[Shard], head: Table) -> list[str]:
+    """The columns that hold numbers alike in every shard, and show a value among the first rows."""
+    depths = [{one.name: _depth(one.type) for one in shard.schema} for shard in shards]
+    alike = [
+        name for name, depth in depths[0].items() if all(one[name] == depth is not None for one in depths)
+    ]
+    plain = [name for name in alike if name in head.columns and name not in head.classes]
+    return [name for name in plain if head.columns[name].null_count < len(head)]
+
+
+def _shards(paths: Sequence[Path], folder: Path | None, name: str) -> list[Shard] | None:
+    """None unless they are all Parquet, with the same columns, and large."""
+    if not all(files.file_kind(path) == "parquet" for path in paths):
+        return None
+    keys = arrow_files.partition_keys(paths, folder, name) if folder else {path: {} for path in paths}
+    shards = []
+    size = 0.0
+    for path, own in keys.items():
+        metadata = arrow_files.parquet_metadata(path)
+        size += arrow_files.decoded_bytes(metadata)
+        counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+        with files.reading(path, pa.ArrowException):
+            schema = metadata.schema.to_arrow_schema().with_metadata(metadata.metadata or {})
+        if metadata.num_rows:
+            shards.append(Shard(path.absolute(), own, np.cumsum([0, *counts]), schema))
+    agree = len({frozenset(shard.schema.names) for shard in shards}) == 1
+    return shards if agree and size > STREAMED_BYTES else None
+
+
+def open_streamed(paths: Sequence[Path], folder: Path | None, name: str) -> StreamedTable | None:
+    """`folder` holds the files' partitions. None if they are better read whole."""
+    shards = _shards(paths, folder, name)
+    if shards is None:
+        return None
+    head = shards[0].head()
+    unread = _streamable(shards, head)
+    others = [column for column in shards[0].schema.names if column not in unread]
+    held = _read(shards, others, name).columns if others or shards[0].keys else {}
+    return StreamedTable(
+        name,
+        LazyColumns(list(head.columns), held, shards, name),
+        [f"{name}: {len(paths)} files are read as one data set."] if len(paths) > 1 and not folder else [],
+        typed=True,
+        categorical=head.categorical,
+        index=head.index,
+        classes=head.classes,
+        head=replace(head, name=name, columns={column: head.columns[column] for column in unread}),
+        shards=shards,
+    )
