@@ -1,70 +1,94 @@
-"""Speed and memory of the analysis, beside scikit-learn and a bare matrix product.
+"""Speed of the analysis on real features, beside scikit-learn and a bare matrix product.
 
-python benchmarks/analyze_speed.py [analysis] [moments] [forecast] [large]
+    python benchmarks/analyze_speed.py FEATURES.npz [ridge] [logistic] [refits] [moments]
+
+The file holds X and y: at least 20,000 rows of a backbone's features, and their classes.
 """
 
 import sys
-import tempfile
-from pathlib import Path
+import warnings
+from functools import partial
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
+from sklearn.metrics import accuracy_score
 from sklearn.model_selection import learning_curve
-from timing import in_fresh_process, seconds, side_by_side
+from timing import seconds, side_by_side
 
 import gengap
+from gengap.learners import estimator
 
 
-def features(rows, seed=0):
-    """512 ReLU features with a decaying spectrum, and 10 classes."""
-    fixed, rng = np.random.default_rng(0), np.random.default_rng([1, seed])
-    centres, mixing = fixed.normal(size=(10, 64)), fixed.normal(size=(64, 512)) / np.arange(1, 65)[:, None]
-    y = rng.integers(10, size=rows)
-    return np.maximum((0.5 * centres[y] + rng.normal(size=(rows, 64))) @ mixing, 0), y
+def show(job, ours, peer, theirs):
+    print(f"{job}: {ours:.2f} s, {peer} {theirs:.2f} s: {theirs / ours:.2f} times as fast", flush=True)
 
 
-def analysis():
-    x, y = features(20_000)
-    ours = seconds(lambda: gengap.analyze((x, y)), 3)
-    peer, sizes = RidgeCV(np.logspace(-3, 5, 17)), np.linspace(0.1, 1, 8)
-    theirs = seconds(lambda: learning_curve(peer, x, np.eye(10)[y], train_sizes=sizes, cv=5))
-    print(
-        f"20,000 × 512: analyze {ours:.2f} s, learning_curve(RidgeCV) {theirs:.1f} s: {theirs / ours:.1f}× "
-        "faster"
-    )
+def ridge(x, y):
+    peer = RidgeCV(np.logspace(-3, 5, 17))
+    sizes = np.geomspace(250, 16_000, 8).round().astype(int)
+    hot = np.eye(y.max() + 1)[y]
+    theirs = seconds(lambda: learning_curve(peer, x, hot, train_sizes=sizes, cv=5), 2)
+    show("analyze", seconds(lambda: gengap.analyze((x, y)), 5), "learning_curve(RidgeCV)", theirs)
+    print(f"forecast from 1,000 rows: {seconds(lambda: gengap.forecast(x[:1000], y[:1000]), 3):.2f} s")
 
 
-def moments():
-    x, y = features(100_000)
-    for label, offset in [("", 0), (", offset by 1e8", 1e8)]:
-        moved, targets = x + offset, np.eye(10)[y]
-        ours, bare = side_by_side(lambda: gengap.Moments.from_data(moved, targets), lambda: x.T @ x, 7)  # noqa: B023
-        print(
-            f"100,000 × 512{label}: moments {ours:.3f} s, X.T @ X {bare:.3f} s: {bare / ours:.0%} of its rate"
+def logistic(x, y):
+    x, y = x[:5000], y[:5000]
+    ours = seconds(lambda: gengap.analyze((x, y), learner="logistic"), 3)
+    for steps in (100, 1000):  # its default, which stops short of the optimum; and enough
+        peer = LogisticRegressionCV(Cs=np.logspace(-4, 2, 7), cv=5, max_iter=steps)
+        show(
+            "analyze, logistic",
+            ours,
+            f"LogisticRegressionCV(max_iter={steps})",
+            seconds(partial(peer.fit, x, y)),
         )
 
 
-def forecast():
-    x, y = features(1000)
-    print(f"1,000 × 512: forecast {seconds(lambda: gengap.forecast(x, y), 3):.2f} s")
+def _both_scores(model, x, y):
+    """What gengap takes of each refit: its accuracy, and the error of its probabilities."""
+    model.predict_proba(x)
+    return accuracy_score(y, model.predict(x))
 
 
-def large():
-    results = []
-    for rows in 200_000, 2_000_000:
-        with tempfile.TemporaryDirectory() as folder:
-            path, labels = Path(folder) / "X.npy", []
-            stored = np.lib.format.open_memmap(path, "w+", np.float32, (rows, 512))
-            for start in range(0, rows, 50_000):
-                stored[start : start + 50_000], y = features(50_000, start)
-                labels.append(y)
-            stored.flush()
-            np.save(path.with_name("y.npy"), np.concatenate(labels))
-            results.append(in_fresh_process(f"import gengap; gengap.analyze({str(path)!r})"))
-        print(f"{rows:,} × 512 .npy: {results[-1][0]:.1f} s, {results[-1][1]:.0f} MB")
-    print(f"ten times the rows take {results[1][0] / results[0][0]:.1f}× the time")
+def _count_refits(x, y, learner):
+    """The rows that each of a forecast's refits trains on."""
+    sizes = []
+    train = estimator.EstimatorTrainer.train
+    estimator.EstimatorTrainer.train = lambda self, rows, t: sizes.append(len(rows)) or train(self, rows, t)
+    gengap.forecast(x, y, learner=learner)
+    estimator.EstimatorTrainer.train = train
+    return np.array(sizes)
+
+
+def refits(x, y):
+    """The peer's time for each size is its mean over five folds, and is weighted by gengap's refits of it."""
+    learners = RandomForestClassifier(50, random_state=0), LogisticRegression(C=0.05, max_iter=60)
+    for rows in (1000, 5000):
+        for learner in learners:
+            pilot = x[:rows], y[:rows]
+            sizes = _count_refits(*pilot, learner)
+            ours = seconds(lambda: gengap.forecast(*pilot, learner=learner), 2)  # noqa: B023
+            folds = 10 if rows <= 2000 else 5
+            theirs = 0.0
+            for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):
+                work = {"train_sizes": [size], "cv": folds, "scoring": _both_scores, "shuffle": True}
+                theirs += count / folds * seconds(lambda: learning_curve(clone(learner), *pilot, **work))  # noqa: B023
+            job = f"forecast, {type(learner).__name__}, {rows:,} rows, {len(sizes)} refits"
+            show(job, ours, "learning_curve", theirs)
+
+
+def moments(x, y):
+    hot = np.eye(y.max() + 1)[y]
+    for job, moved in [("moments", x), ("moments, offset by 1e8", x + 1e8)]:
+        ours, bare = side_by_side(lambda: gengap.Moments.from_data(moved, hot), lambda: x.T @ x, 15)  # noqa: B023
+        show(job, ours, "X.T @ X", bare)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["analysis", "moments", "forecast", "large"]:
-        globals()[name]()
+    warnings.simplefilter("ignore")
+    data = np.load(sys.argv[1])
+    for name in sys.argv[2:] or ["ridge", "logistic", "refits", "moments"]:
+        globals()[name](data["X"][:20_000].astype(np.float64), data["y"][:20_000].astype(int))

@@ -104,7 +104,8 @@ class Rows(ABC):
         """A buffer for each row, the same for equal rows."""
         for _, batch in self.batches("Looking for duplicates"):
             values = batch + 0.0  # which turns −0.0 into 0.0
-            for row, count in zip(values, np.count_nonzero(values != 0, axis=1).tolist(), strict=True):
+            counts = (values != 0).sum(1, dtype=np.int32).tolist()
+            for row, count in zip(values, counts, strict=True):
                 is_sparse = count * SPARSEST <= self.width >= NARROWEST
                 yield sparse_record(places := np.flatnonzero(row), row[places]) if is_sparse else row
 

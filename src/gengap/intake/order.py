@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from gengap.arrays import Array, squared_norms
 from gengap.data.dataset import Dataset
@@ -58,7 +58,7 @@ def _standardised(x: Array) -> Array:
 def _residuals(inputs: Array, y: Array) -> Array:
     """Of a linear fit that is too stiff to memorise."""
     stiffness = max(np.trace(inputs) / len(y), 1e-12)
-    return stiffness * linalg.solve(inputs + stiffness * np.eye(len(y)), y - y.mean(0), assume_a="pos")
+    return stiffness * np.linalg.solve(inputs + stiffness * np.eye(len(y)), y - y.mean(0))
 
 
 def _centred(products: Array) -> Array:

@@ -1,7 +1,7 @@
 """Which rows each refit trains on and is scored on. Classes are spread evenly, and clusters stay whole."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, count, islice, zip_longest
 
 import numpy as np
@@ -12,6 +12,7 @@ from gengap.intake.problem import Problem
 SMALL = 2000  # rows; up to here, which rows a fit gets matters enough to need many fits
 FOLDS = (10, 5)  # for a small problem, and a large one
 DRAWS = {8: (8, 4), 4: (8, 4), 2: (6, 2)}  # of an eighth, a quarter and a half of the rows, likewise
+SURE_DRAWS = (4, 2)
 HELD_OUT_PARTS = 4  # a dear learner is scored on one of so many
 FEWEST_ROWS = 6
 SCORED_ROWS = 10_000  # by one refit of a subset
@@ -26,6 +27,7 @@ class Refit:
     number: int  # among those of its size
     train: Array
     test: Array
+    is_spare: bool = False  # whether it is made only if the others of its size disagree
 
 
 def deal(problem: Problem, parts: int, rng: np.random.Generator) -> Array:
@@ -77,11 +79,17 @@ def _can_divide(problem: Problem, divisor: int) -> bool:
     return bool(counts[-2] >= divisor)
 
 
+def _with_spares(draws: Iterable[Refit], large: bool) -> list[Refit]:
+    return [replace(refit, is_spare=refit.number >= SURE_DRAWS[large]) for refit in draws]
+
+
 def plan(problem: Problem, seed: int, with_subsets: bool) -> list[Refit]:
     """One of each size in turn, smallest first, so that the list can be cut short anywhere."""
     large = len(problem) > SMALL
     sizes = [
-        list(islice(subsets(problem, divisor, np.random.default_rng([seed, divisor])), draws[large]))
+        _with_spares(
+            islice(subsets(problem, divisor, np.random.default_rng([seed, divisor])), draws[large]), large
+        )
         for divisor, draws in DRAWS.items()
         if with_subsets and _can_divide(problem, divisor)
     ]

@@ -23,7 +23,7 @@ from gengap.theory.scores import Prediction
 
 TUNING_TOLERANCE = 3e-6
 HELD_OUT_TOLERANCE = 3e-7
-FINAL_TOLERANCE = 1e-14
+FINAL_TOLERANCE = 1e-13
 TUNING_FOLDS = 5
 TUNING_ROWS = 2000  # once so many rows are held out, further folds would not move the choice
 TUNING_TIME = 0.3  # of the budget; past it, the search goes on with one fold
@@ -64,8 +64,10 @@ class SoftmaxTrainer(Trainer):
     tolerance: float = HELD_OUT_TOLERANCE
 
     def train(self, x: Matrix, targets: Targets) -> Softmax:
-        precision = np.float64 if self.tolerance < HELD_OUT_TOLERANCE else np.float32
-        return self.on_design(self.basis.design(x).astype(precision), targets)
+        design = self.basis.design(x)
+        single = replace(self, tolerance=max(self.tolerance, HELD_OUT_TOLERANCE))
+        rough = single.on_design(design.astype(np.float32), targets)
+        return rough if single.tolerance == self.tolerance else self.on_design(design, targets, rough.weights)
 
     def on_design(self, design: Matrix, targets: Targets, start: Array | None = None) -> Softmax:
         seen, labels = np.unique(targets.values, return_inverse=True)

@@ -11,15 +11,20 @@ from gengap.arrays import Array
 from gengap.errors import InputError, first_line, option
 from gengap.intake.problem import Problem
 from gengap.learners.base import Settings
-from gengap.learners.folds import Refit
+from gengap.learners.folds import DRAWS, Refit
 from gengap.learners.kept import Kept
 from gengap.learners.training import Outcome, Sample, Trainer, refit, refit_packed
 from gengap.progress import track
 from gengap.runner.pool import WorkerLost
+from gengap.theory.intervals import standard_error
+from gengap.theory.metrics import ERROR, Metric
 from gengap.theory.scores import Scores
 
 TRAINING_ROWS_SCORED = 5000
 FOLDS_SCORED_IN_TRAINING = 3  # they share most of their rows, so more would add nothing
+SETTLED = (
+    0.5  # of the held-out loss's relative error; so much noise in a point widens no interval by over 12%
+)
 
 
 @dataclass
@@ -44,6 +49,15 @@ def sample_of(problem: Problem, rows: Array, for_worker: bool = False) -> Sample
     return x, replace(problem.targets.select(rows), groups=groups)
 
 
+def _agree(draws: list[Scores], top: Scores, metric: Metric) -> bool:
+    """Whether their mean is known better than the rows at hand can ever tell the loss."""
+    losses = np.array([metric.terms(scores).mean() for scores in draws])
+    terms = metric.terms(top)
+    return bool(
+        standard_error(losses) * terms.mean() <= SETTLED * standard_error(terms, top.clusters) * losses.mean()
+    )
+
+
 class Refits:
     """Making one does the work. `rounds` are in order of size, and none is empty."""
 
@@ -51,26 +65,50 @@ class Refits:
         self._trainer = trainer
         self._problem = problem
         self._settings = settings
-        self._waiting: list[Refit] = []
-        self._started: list[Refit] = []
         self._finished: list[tuple[Refit, Outcome]] = []
-        kept = None if settings.out is None else Kept(settings.out, trainer, problem, settings.metric.need)
-        for one in plan:
-            if outcome := kept.get(one) if kept else None:
-                self._finished.append((one, outcome))
-            else:
-                self._waiting.append(one)
-        self.resumed = len(self._finished)
-        for place, outcome in track(self._outcomes(), "Refitting", len(self._waiting)):
-            self._finished.append((self._started[place], outcome))
-            if kept:
-                kept.put(self._started[place], outcome)
-        self._finished.sort(key=lambda pair: (-pair[0].divisor, pair[0].number))
-        self.planned = len(plan)
-        self.skipped = len(plan) - len(self._finished)
+        self._kept = (
+            None if settings.out is None else Kept(settings.out, trainer, problem, settings.metric.need)
+        )
+        self.resumed = 0
+        sure = [one for one in plan if not one.is_spare]
+        self._carry_out(sure)
+        unsettled = self._unsettled()
+        spares = [one for one in plan if one.is_spare and one.divisor in unsettled]
+        self._carry_out(spares)
+        self.planned = len(sure) + len(spares)
+        self.skipped = self.planned - len(self._finished)
         self.failures = [(one, outcome.failure) for one, outcome in self._finished if outcome.failure]
         self.warnings = [text for _, outcome in self._finished for text in outcome.warnings]
         self.rounds = self._rounds()
+
+    def _carry_out(self, plan: list[Refit]) -> None:
+        waiting = []
+        for one in plan:
+            if outcome := self._kept.get(one) if self._kept else None:
+                self._finished.append((one, outcome))
+                self.resumed += 1
+            else:
+                waiting.append(one)
+        started: list[Refit] = []
+        for place, outcome in track(self._outcomes(self._tasks(waiting, started)), "Refitting", len(waiting)):
+            self._finished.append((started[place], outcome))
+            if self._kept:
+                self._kept.put(started[place], outcome)
+        self._finished.sort(key=lambda pair: (-pair[0].divisor, pair[0].number))
+
+    def _unsettled(self) -> set[int]:
+        """The divisors at which more draws could still narrow a forecast's interval."""
+        metric = self._settings.metric
+        rounds = {one.divisor: one for one in self._rounds()}
+        if 1 not in rounds:
+            return set(DRAWS)
+        top = Scores.join(rounds[1].held)
+        settled = {
+            divisor
+            for divisor, one in rounds.items()
+            if len(one.held) > 1 and all(_agree(one.held, top, each) for each in {metric, ERROR})
+        }
+        return set(DRAWS) - settled
 
     def _has_result(self) -> bool:
         return any(not outcome.failure for _, outcome in self._finished)
@@ -81,12 +119,12 @@ class Refits:
         nearest, outcome = min(done, key=lambda pair: abs(len(pair[0].train) - len(wanted.train)))
         return outcome.seconds * len(wanted.train) / len(nearest.train)
 
-    def _tasks(self) -> Iterator[list[Sample]]:
+    def _tasks(self, waiting: list[Refit], started: list[Refit]) -> Iterator[list[Sample]]:
         """Drawn one at a time, so that each is started only if it should end in time."""
-        for one in self._waiting:
+        for one in waiting:
             if self._has_result() and self._expected_seconds(one) > self._settings.clock.left:
                 continue
-            self._started.append(one)
+            started.append(one)
             samples = [self._sample(one.train), self._sample(one.test)]
             if one.divisor > 1 or one.number < FOLDS_SCORED_IN_TRAINING:
                 samples.append(self._some_training_rows(one, samples[0]))
@@ -101,13 +139,13 @@ class Refits:
         rng = np.random.default_rng([self._settings.seed, one.divisor, one.number])
         return self._sample(np.sort(rng.choice(one.train, TRAINING_ROWS_SCORED, replace=False)))
 
-    def _outcomes(self) -> Iterator[tuple[int, Outcome]]:
+    def _outcomes(self, tasks: Iterator[list[Sample]]) -> Iterator[tuple[int, Outcome]]:
         pool = self._settings.pool
         need = self._settings.metric.need
         if pool is None:
-            yield from enumerate(map(partial(refit, self._trainer, need), self._tasks()))
+            yield from enumerate(map(partial(refit, self._trainer, need), tasks))
             return
-        for place, outcome in pool.completed(partial(refit_packed, self._packed(), need), self._tasks()):
+        for place, outcome in pool.completed(partial(refit_packed, self._packed(), need), tasks):
             yield place, Outcome(failure=outcome.message[:-1]) if isinstance(outcome, WorkerLost) else outcome
             if self._has_result() and not self._settings.clock.left:
                 return

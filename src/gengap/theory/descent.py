@@ -11,7 +11,8 @@ import numpy as np
 
 from gengap.arrays import Array
 
-MEMORY = 12
+MEMORY = 12  # steps, unless they would take more than
+HISTORY_CELLS = 2**25
 HALVINGS = 30
 
 
@@ -36,7 +37,8 @@ def minimise(
     """Ends when a step promises less than `tolerance` of the value, which must be positive."""
     point = start
     value, gradient = objective(point)
-    history: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
+    memory = min(MEMORY, max(HISTORY_CELLS // (2 * len(start)), 3))
+    history: deque[tuple[Array, Array, float]] = deque(maxlen=memory)
     for _ in range(steps):
         step = _direction(gradient, history)
         if -(step @ gradient) <= tolerance * value:

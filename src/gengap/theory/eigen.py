@@ -1,7 +1,6 @@
 """Eigendecompositions that find the rank, and survive columns on very different scales."""
 
 import numpy as np
-from scipy import linalg
 
 from gengap.arrays import Array
 from gengap.theory import sparse
@@ -42,7 +41,7 @@ def eigen_gram(gram: Array) -> tuple[Array, Array]:
         # of the Gram matrix, whose singular values span only half as many decades.
         scale = np.sqrt(np.diag(block))
         values, vectors = _leading(block / np.outer(scale, scale))
-        vectors, singular, _ = linalg.svd(vectors * np.sqrt(values) * scale[:, None], full_matrices=False)
+        vectors, singular, _ = np.linalg.svd(vectors * np.sqrt(values) * scale[:, None], full_matrices=False)
         values, vectors = _resolved(singular, vectors)
     full = np.zeros((len(gram), len(values)))
     full[live] = vectors
@@ -71,6 +70,6 @@ def eigen_rows(x: sparse.Centred) -> tuple[Array, Array]:
         has_digits = np.count_nonzero(values > SPARSE_RESOLUTION * values[0]) >= rank
         if not (has_digits and isinstance(x, sparse.CentredSparse)):
             order = np.argsort(-variances)[: live.sum()]
-            _, singular, rotation = linalg.svd(sparse.dense_columns(x, order).T, full_matrices=False)
+            _, singular, rotation = np.linalg.svd(sparse.dense_columns(x, order).T, full_matrices=False)
             values, vectors = _resolved(singular[:rank], rotation[:rank].T)
     return values, np.ascontiguousarray(vectors)

@@ -5,6 +5,8 @@ split into their value at λ = 0 and a term that grows with λ. Where a row is f
 first parts are set to exactly zero, so the ratio stays right as λ → 0.
 """
 
+from copy import copy
+
 import numpy as np
 from scipy.interpolate import CubicSpline
 
@@ -12,6 +14,9 @@ from gengap.arrays import Array, Matrix, spans, squared_norms
 from gengap.theory.ridge import RidgeSystem
 
 CELLS = 2_000_000  # residuals held at once
+# With so many rows, and so many for each mode, ridges are tried in float32. Their errors keep six digits.
+SINGLE_ROWS = 10_000
+SINGLE_ROWS_A_MODE = 10
 
 
 class RowBlock:
@@ -30,7 +35,7 @@ class RowBlock:
 
     def _released(self, scores: Array, shrinkage: Array) -> Array:
         """What each ridge adds to the residuals at λ = 0: shape (..., ridges, Q)."""
-        overlap = self.system.overlap
+        overlap = self.system.overlap.astype(scores.dtype, copy=False)
         shape = len(shrinkage), overlap.shape[1]
         weights = (shrinkage.T[:, :, None] * overlap[:, None, :]).reshape(len(overlap), shape[0] * shape[1])
         return (scores @ weights).reshape(*scores.shape[:-1], *shape)
@@ -41,10 +46,6 @@ class RowBlock:
         residuals += self.base[:, None, :]
         return residuals
 
-    def leverage(self, shrinkage: Array) -> Array:
-        """The diagonal of H, (rows, ridges)."""
-        return 1 / self.system.rows + self.scores**2 @ (1 - shrinkage.T)
-
     def _unfitted(self, shrinkage: Array) -> Array:
         return self.slack + self.copies * (self.scores**2 @ shrinkage.T)
 
@@ -52,11 +53,34 @@ class RowBlock:
         """Held-out residuals, (rows, ridges, Q)."""
         return self.trained(shrinkage) / self._unfitted(shrinkage)[:, :, None]
 
+    def at(self, ridge: float) -> tuple[Array, Array, Array]:
+        """The training residuals (rows, Q), the held-out ones, and the diagonal of H."""
+        shrinkage = self.system.shrinkage(np.array([ridge]))
+        fitted = 1 - shrinkage[0]
+        leverage = 1 / self.system.rows + np.einsum("ij,ij,j->i", self.scores, self.scores, fitted)
+        return self.trained(shrinkage)[:, 0], self.held_out(shrinkage)[:, 0], leverage
+
     def held_out_losses(self, shrinkage: Array) -> Array:
         """Squared held-out residuals, (rows, ridges)."""
+        block = self._single() if self._has_digits_to_spare else self
+        shrinkage = shrinkage.astype(block.base.dtype)
         parts = spans(len(shrinkage), CELLS // self.base.size)
-        trained = np.hstack([squared_norms(self.trained(shrinkage[part])) for part in parts])
-        return trained / self._unfitted(shrinkage) ** 2
+        trained = np.hstack([squared_norms(block.trained(shrinkage[part])) for part in parts])
+        return trained / block._unfitted(shrinkage) ** 2
+
+    @property
+    def _has_digits_to_spare(self) -> bool:
+        """Whether no row is all but fitted exactly, and no square leaves the range of float32."""
+        system = self.system
+        is_tall = system.rows >= max(SINGLE_ROWS, SINGLE_ROWS_A_MODE * system.rank)
+        in_range = 1e-20 < system.unexplained / system.rows < system.target_variance < 1e20
+        return bool(is_tall and in_range and self.slack.min() > 1e-6)
+
+    def _single(self) -> "RowBlock":
+        block = copy(self)
+        block.scores = self.scores.astype(np.float32)
+        block.base = self.base.astype(np.float32)
+        return block
 
 
 class GroupBlock(RowBlock):

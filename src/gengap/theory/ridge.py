@@ -8,7 +8,7 @@ import numpy as np
 from gengap.arrays import Array, Matrix
 from gengap.theory.eigen import EPS, eigen_gram, eigen_rows
 from gengap.theory.moments import SecondMoments, batch_moments
-from gengap.theory.sparse import Centred, centred, column_squares, gram, kernel, less, pulled
+from gengap.theory.sparse import Centred, centred, column_squares, less, pulled
 
 
 @dataclass(frozen=True)
@@ -108,18 +108,3 @@ class RidgeSystem:
             return np.logspace(-1, 1, 5)
         low, high = np.log10(self.eigenvalues[-1]) - 4, np.log10(self.eigenvalues[0]) + 4
         return np.logspace(low, high, int((high - low) * per_decade + 1.5))
-
-
-def ridge_weights(x: Matrix, y: Array, ridge: float) -> tuple[Array, Array]:
-    """Coefficients (N, Q) and intercepts (Q,) at one ridge: a direct solve, unless the ridge is tiny."""
-    rows, x_mean = centred(x)
-    targets, y_mean = centred(y)
-    wide = x.shape[0] < x.shape[1]
-    products = kernel(rows) if wide else gram(rows)
-    if ridge > 1e-10 * np.trace(products):
-        products[np.diag_indices_from(products)] += ridge
-        solved = np.linalg.solve(products, targets if wide else pulled(rows, targets))
-        weights = pulled(rows, solved) if wide else solved
-    else:
-        weights = RidgeSystem.from_rows(x, y).weights(ridge)
-    return weights, y_mean - x_mean @ weights

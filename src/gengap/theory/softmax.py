@@ -12,6 +12,8 @@ from gengap.theory.descent import minimise
 
 CURVATURE = 0.02  # a typical p(1 − p) near the optimum. It sets the speed, never the answer
 MOST_STEPS = 3000
+UNCOPIED_WORK = 400_000  # multiplications
+BLOCKED_CELLS = 2**23  # a larger design gains more from threads
 LEAST_LOSS = 1e-4  # added to the objective, so that separated classes with no penalty come to an end
 
 
@@ -37,6 +39,39 @@ def _loss_and_misses(logits: Array, labels: Array) -> tuple[float, Array]:
     return float((np.log(totals) - own).sum(dtype=np.float64)), misses
 
 
+class _Products:
+    """A design's two products with a few rows of weights or misses, which take nearly all of a fit's time.
+
+    BLAS copies large operands before it multiplies them, and that takes longer than so thin a product.
+    Blocks that are small enough to go uncopied are up to three times as fast.
+    """
+
+    def __init__(self, design: Matrix, outputs: int):
+        rows, width = design.shape
+        side = UNCOPIED_WORK // (width * outputs)
+        pays = outputs > 1 and side >= 32 and design.dtype == np.float32 and design.size <= BLOCKED_CELLS
+        count = rows // side if pays and isinstance(design, np.ndarray) else 0
+        self._split = count * side
+        self._blocks = design[: self._split].reshape(count, side, width) if count else None
+        self._rest = design[self._split :] if count else design
+
+    def logits(self, weights: Array) -> Array:
+        """(outputs, rows), from weights (outputs, width)."""
+        rest = weights @ self._rest.T
+        if self._blocks is None:
+            return np.ascontiguousarray(rest)
+        blocked = (self._blocks @ weights.T.copy()).reshape(self._split, -1)
+        return np.ascontiguousarray(np.hstack([blocked.T, rest]))
+
+    def pulled(self, misses: Array) -> Array:
+        """(outputs, width), from misses (outputs, rows)."""
+        total = misses[:, self._split :] @ self._rest
+        if self._blocks is not None:
+            parts = misses[:, : self._split].reshape(len(misses), len(self._blocks), -1).swapaxes(0, 1)
+            total += (parts @ self._blocks).sum(0)
+        return total
+
+
 def fit_weights(
     design: Matrix, labels: Array, penalties: Array, tolerance: float, start: Array | None = None
 ) -> Array:
@@ -48,12 +83,13 @@ def fit_weights(
     classes = int(labels.max()) + 1
     outputs = 1 if classes == 2 else classes
     scale = 1 / np.sqrt(CURVATURE + penalties / rows)
+    products = _Products(design, outputs)
 
     def objective(flat: Array) -> tuple[float, Array]:
         weights = flat.reshape(outputs, -1) * scale
-        loss, misses = _loss_and_misses(weights.astype(design.dtype) @ design.T, labels)
+        loss, misses = _loss_and_misses(products.logits(weights.astype(design.dtype)), labels)
         pull = weights * penalties
-        gradient = (misses @ design + pull) * scale
+        gradient = (products.pulled(misses) + pull) * scale
         return (loss + (pull * weights).sum() / 2) / rows + LEAST_LOSS, gradient.ravel() / rows
 
     first = np.zeros((outputs, len(scale))) if start is None else start.T / scale

@@ -18,7 +18,6 @@ from gengap.theory.outlook import LEVEL_INFLATION, Outlook
 
 SEES_ALL = 20  # rows a feature; with more, the theory needs no tail, and refits add nothing to it
 FEWEST_ROWS = 48
-SCORED_CELLS = 2_000_000
 
 
 class Ahead:
@@ -67,8 +66,8 @@ class Ahead:
     def _rates(self) -> BlendedRates:
         targets = self.problem.targets
         held = self.solver.best.held_out
-        values, labels = self.solver.held_out_outputs(SCORED_CELLS // targets.outputs)
-        scores = HeldOutScores(values, labels, self.solver.system.target_mean)
+        best = self.solver.best
+        scores = HeldOutScores(best.outputs, best.output_classes, self.solver.system.target_mean)
         rate = ACCURACY.mean(ACCURACY.terms(held))
         inflation = max(pilot.inflation(self.solver, self.solver.best_ridge), LEVEL_INFLATION)
         around = ACCURACY.interval(held, wider(self.settings.level, inflation))

@@ -78,7 +78,7 @@ def cut(problem: Problem, for_holding_out: bool) -> list[Piece]:
     inputs, targets = problem.data.inputs, problem.targets
     step = inputs.operand_rows
     if for_holding_out:
-        step = min(step, BATCH_CELLS // min(inputs.width, len(inputs)), 2**21 // targets.outputs, 4096)
+        step = min(step, BATCH_CELLS // min(inputs.width, len(inputs)), 2**21 // targets.outputs, 2048)
     counts = None if problem.copies is None else np.bincount(problem.copies)[problem.copies]
     return [
         Piece(index, inputs, index, targets.select(index), size, 1 if counts is None else counts[index])

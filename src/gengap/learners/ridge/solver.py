@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from gengap import limits
+from gengap import limits, threads
 from gengap.arrays import Array
 from gengap.intake.problem import Problem
 from gengap.learners.base import LinearLayer
@@ -22,6 +22,7 @@ from gengap.theory.scores import Need, Scores
 from gengap.theory.sparse import less
 
 CACHED_CELLS = 2**25  # scores are kept between passes up to this many
+OUTPUT_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class RowResults:
     trained: Scores
     held_out: Scores
     leverage: Array
+    outputs: Array  # held out, of evenly spread rows; only for classes
+    output_classes: Array
 
 
 def _moments(pieces: Iterable[Piece]) -> SecondMoments:
@@ -53,24 +56,25 @@ def _total_losses(shrinkage: Array, block: RowBlock) -> Array:
     return block.held_out_losses(shrinkage).sum(0)
 
 
-def _row_results(
-    shrinkage: Array, classes: bool, need: Need, block: RowBlock
-) -> tuple[Scores, Scores, Array]:
+def _row_results(ridge: float, classes: bool, need: Need, stride: int, block: RowBlock) -> RowResults:
+    """Outputs are kept for one row in `stride`."""
     truth = block.targets.argmax(1) if classes else block.targets
-    trained = Scores.of_residuals(block.trained(shrinkage)[:, 0], truth, need)
-    held_out = Scores.of_residuals(block.held_out(shrinkage)[:, 0], truth, need)
-    return trained, held_out, block.leverage(shrinkage)[:, 0]
+    trained, held_out, leverage = block.at(ridge)
+    kept = slice(None, None, stride) if classes else slice(0)
+    return RowResults(
+        ridge=ridge,
+        trained=Scores.of_residuals(trained, truth, need),
+        held_out=Scores.of_residuals(held_out, truth, need),
+        leverage=leverage,
+        outputs=block.targets[kept] - held_out[kept],
+        output_classes=block.targets[kept].argmax(1),
+    )
 
 
 def _on_blocks(
     system: RidgeSystem, job: Callable[[RowBlock], Answer], pieces: Sequence[Piece]
 ) -> list[Answer]:
     return [job(piece.block(system)) for piece in in_turn(pieces)]
-
-
-def _held_out_outputs(shrinkage: Array, stride: int, block: RowBlock) -> tuple[Array, Array]:
-    outputs = block.targets - block.held_out(shrinkage)[:, 0]
-    return outputs[::stride].copy(), block.targets[::stride].argmax(1)
 
 
 def _scores(layer: LinearLayer, need: Need, pieces: Iterable[Piece]) -> Scores:
@@ -92,22 +96,25 @@ class Solver:
         self.ridges = self.system.ridge_grid()
         self._pool = pool if self.system.centred_rows is None else None  # wide data is in memory already
         self._results: dict[float, RowResults] = {}
-        self._cache: list[RowBlock] = []
+        self._fits_cache = len(problem) * (self.system.rank + 2 * problem.targets.outputs) <= CACHED_CELLS
         self._pieces = cut(problem, for_holding_out=True)
 
-    def _pass(
-        self, job: Callable[[RowBlock], Answer], description: str, spacing: int = 1
-    ) -> Iterator[Answer]:
-        """`job` of the block of one piece in `spacing`, in order."""
-        pieces = self._pieces[::spacing]
+    def _pass(self, job: Callable[[RowBlock], Answer], description: str) -> Iterator[Answer]:
+        """`job` of each piece's block, in order."""
         if self._pool:
             work = partial(_on_blocks, self.system, job)
-            return chain.from_iterable(spread(self._pool, work, pieces, description))
-        blocks = (piece.block(self.system) for piece in in_turn(pieces))
-        small = len(self.problem) * (self.system.rank + 2 * self.problem.targets.outputs) <= CACHED_CELLS
-        if small and not self._cache and spacing == 1:
-            self._cache = list(track(blocks, description, len(pieces)))
-        return map(job, track(self._cache[::spacing] or blocks, description, len(pieces)))
+            return chain.from_iterable(spread(self._pool, work, self._pieces, description))
+        if self._fits_cache:
+            return iter(threads.each(job, self._blocks))
+        blocks = (piece.block(self.system) for piece in in_turn(self._pieces))
+        return map(job, track(blocks, description, len(self._pieces)))
+
+    @cached_property
+    def _blocks(self) -> list[RowBlock]:
+        make = partial(Piece.block, system=self.system)
+        if self.problem.data.inputs.on_disk:  # a file is read in order
+            return list(map(make, track(in_turn(self._pieces), "Rotating rows", len(self._pieces))))
+        return threads.each(make, self._pieces)
 
     @cached_property
     def errors(self) -> Array:
@@ -134,19 +141,24 @@ class Solver:
 
     def _hold_out(self, ridge: float) -> RowResults:
         problem = self.problem
-        job = partial(
-            _row_results, self.system.shrinkage(np.array([ridge])), bool(problem.targets.classes), self.need
-        )
-        trained, held_out, leverage = zip(*self._pass(job, "Holding rows out"), strict=True)
+        stride = max(len(problem) * problem.targets.outputs // OUTPUT_CELLS, 1)
+        job = partial(_row_results, ridge, bool(problem.targets.classes), self.need, stride)
+        parts = list(self._pass(job, "Holding rows out"))
         order: Array | slice = slice(None)
         if problem.groups is not None:
             order = np.argsort(np.concatenate([piece.index for piece in self._pieces]))
 
-        def in_order(parts: Sequence[Scores]) -> Scores:
-            return replace(Scores.join(parts).select(order), clusters=problem.clusters)
+        def in_order(scores: Sequence[Scores]) -> Scores:
+            return replace(Scores.join(scores).select(order), clusters=problem.clusters)
 
-        held = self._with_common_mean(in_order(held_out))
-        return RowResults(ridge, in_order(trained), held, np.concatenate(leverage)[order])
+        return RowResults(
+            ridge=ridge,
+            trained=in_order([part.trained for part in parts]),
+            held_out=self._with_common_mean(in_order([part.held_out for part in parts])),
+            leverage=np.concatenate([part.leverage for part in parts])[order],
+            outputs=np.concatenate([part.outputs for part in parts]),
+            output_classes=np.concatenate([part.output_classes for part in parts]),
+        )
 
     def _with_common_mean(self, held: Scores) -> Scores:
         """Leaving a row out moves the mean away from its class, which would rank a useless fit backwards."""
@@ -157,15 +169,6 @@ class Solver:
         np.add.at(sums, units, self.problem.targets.matrix() - self.system.target_mean)
         others = len(held) - np.bincount(units)
         return replace(held, ranks=(held.ranks + (sums / others[:, None])[units]).round(12))
-
-    def held_out_outputs(self, most: int) -> tuple[Array, Array]:
-        """At the best ridge, for about `most` evenly spread rows; and those rows' classes."""
-        shrinkage = self.system.shrinkage(np.array([self.best_ridge]))
-        stride = max(len(self.problem) // most, 1)
-        spacing = min(stride, max(len(self._pieces) // 16, 1))
-        job = partial(_held_out_outputs, shrinkage, stride // spacing)
-        outputs, labels = zip(*self._pass(job, "Holding rows out", spacing), strict=True)
-        return np.concatenate(outputs), np.concatenate(labels)
 
     def layer(self, ridge: float) -> LinearLayer:
         return LinearLayer(self.system.feature_mean, self.system.weights(ridge), self.system.target_mean)

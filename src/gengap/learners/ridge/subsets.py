@@ -1,26 +1,26 @@
 """The learning curve up to the rows at hand: refitted on random subsets, and by the theory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from gengap.arrays import Array, spans
+from gengap import threads
+from gengap.arrays import Array
 from gengap.intake.problem import Problem, draw_rows
 from gengap.learners.accounts import TOLERANCE, LearningCurve, MeasuredCurve, TheoryCurve
 from gengap.learners.base import Checkpoint, Settings, beside_rows
 from gengap.learners.points import Point, rotation_point, subsets_point
 from gengap.learners.ridge.solver import RowResults, Solver
-from gengap.progress import track
 from gengap.theory.metrics import ERROR, Metric
-from gengap.theory.ridge import ridge_weights
+from gengap.theory.ridge_subsets import Fitter, SubsetFits
 from gengap.theory.sample import PathErrors
 from gengap.theory.scores import Scores
-from gengap.theory.sparse import CentredSparse, centred
 
 POOL_CELLS = 2**24  # subsets are drawn from a random pool of at most this many values
 POINTS = 8
+ENOUGH_DRAWN = 8000  # rows in all the draws of a size: beyond, a fit hardly depends on which rows it got
 Step = dict[Metric, Point | None]  # one size, in the squared error and in the chosen metric
 
 
@@ -35,51 +35,33 @@ def _pool(problem: Problem, rng: np.random.Generator) -> Problem:
     return problem.select(kept)
 
 
-class _Loaded:
-    """Rows in memory, near their mean."""
-
-    def __init__(self, problem: Problem, settings: Settings):
-        self.settings = settings
-        x, _ = centred(problem.data.inputs.operand())
-        self.x = x.rest if isinstance(x, CentredSparse) else x
-        self.y, _ = centred(problem.targets.matrix())
-        self.truth = problem.targets.values
-        self.clusters = problem.clusters if problem.units > 1 else None
-
-    def _scores(self, subsets: Sequence[Array], ridge: float) -> Iterator[Scores]:
-        """Of every row, by the fit to each subset. Several fits share one pass over the rows."""
-        places = np.arange(len(self.y))
-        for part in spans(len(subsets), 2**22 // (max(self.x.shape) * self.y.shape[1])):
-            weights, offsets = zip(
-                *(ridge_weights(self.x[s], self.y[s], ridge) for s in subsets[part]), strict=True
-            )
-            predictions = self.x @ np.hstack(weights) + np.hstack(offsets)
-            for predicted in np.hsplit(predictions, len(weights)):
-                scores = Scores.of_residuals(self.y - predicted, self.truth, self.settings.metric.need)
-                yield replace(scores, rows=places, clusters=self.clusters)
-
-    def refit(self, size: int, ridge: float, rng: np.random.Generator) -> Step:
-        rows = len(self.y)
-        draws = int(np.clip(2 * rows // size, 3, 16))
-        subsets = [draw_rows(rows, self.clusters, size, rng) for _ in range(draws)]
-        trained = []
-        held = []
-        for subset, scores in zip(subsets, self._scores(subsets, ridge), strict=True):
-            trained.append(scores.select(subset))
-            held.append(scores.select(np.delete(np.arange(rows), subset)))
-        mean_size = float(np.mean([len(subset) for subset in subsets]))
-        metrics = {ERROR, self.settings.metric}
-        return {
-            metric: subsets_point(metric, mean_size, trained, held, self.settings.level) for metric in metrics
-        }
+def _step(pool: Problem, settings: Settings, draws: tuple[Fitter, Sequence[Array]]) -> Step:
+    fitter, subsets = draws
+    clusters = pool.clusters if pool.units > 1 else None
+    places = np.arange(len(pool))
+    trained = []
+    held = []
+    for subset, residuals in zip(subsets, fitter(subsets), strict=True):
+        scores = Scores.of_residuals(residuals, pool.targets.values, settings.metric.need)
+        scores = replace(scores, losses=scores.losses.astype(np.float64), rows=places, clusters=clusters)
+        trained.append(scores.select(subset))
+        held.append(scores.select(np.delete(places, subset)))
+    size = float(np.mean([len(subset) for subset in subsets]))
+    metrics = {ERROR, settings.metric}
+    return {metric: subsets_point(metric, size, trained, held, settings.level) for metric in metrics}
 
 
 def _refit(
     sizes: Array, ridges: Array, rng: np.random.Generator, pool: Problem, settings: Settings
 ) -> list[Step]:
-    loaded = _Loaded(pool, settings)
-    wanted = track(list(zip(sizes, ridges, strict=True)), "Refitting subsets")
-    return [loaded.refit(int(size), ridge, rng) for size, ridge in wanted]
+    fits = SubsetFits(pool.data.inputs.operand(), pool.targets.matrix())
+    clusters = pool.clusters if pool.units > 1 else None
+    wanted = []
+    for size, ridge in zip(sizes.astype(int), ridges, strict=True):
+        draws = int(np.clip(min(2 * len(pool), ENOUGH_DRAWN) // size, 3, 16))
+        subsets = [draw_rows(len(pool), clusters, size, rng) for _ in range(draws)]
+        wanted.append((fits.at(size, ridge), subsets))
+    return threads.each(partial(_step, pool, settings), wanted[::-1])[::-1]  # the longest work first
 
 
 class Subsets:

@@ -1,0 +1,27 @@
+"""Small pieces of NumPy work on several cores. BLAS alone spreads only its large products."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (it has a BLAS of its own)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def each(function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    """On as many threads as BLAS may use, with one of its threads each; unless there are too few items."""
+    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    if threads == 1 or 2 * len(items) <= threads or len(items) == 1:
+        return list(map(function, items))
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
