@@ -15,7 +15,7 @@ def check(value: float, limit: float, what: str, remedy: str) -> None:
 
 
 def check_bytes(size: float, what: str) -> None:
-    remedy = "Use fewer rows, or .npy, .npz, safetensors or Parquet files, which ridge streams."
+    remedy = "Use fewer rows, or Parquet or .npy files, which ridge streams."
     check(size, BYTES_IN_MEMORY, f"The size in bytes of {what}", remedy)
 
 

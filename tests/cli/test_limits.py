@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import struct
 import subprocess
 import sys
 import zipfile
@@ -45,13 +44,12 @@ def many_classes():
 
 
 def inflating_archive():
+    """A vector cannot be streamed."""
     with zipfile.ZipFile("t.npz", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in "Xyz":
-            archive.writestr(f"{name}.npy", b"")
-    raw, start = bytearray(Path("t.npz").read_bytes()), 0
-    while (start := raw.find(b"PK\x01\x02", start + 1)) > 0:
-        struct.pack_into("<I", raw, start + 24, 2**32 - 2)  # the member's unpacked size
-    Path("t.npz").write_bytes(raw)
+        with archive.open("X.npy", "w") as member:
+            header = {"descr": "<f8", "fortran_order": False, "shape": (2**31,)}
+            np.lib.format.write_array_header_1_0(member, header)
+        archive.filelist[0].file_size += 8 * 2**31  # its unpacked size, as the directory will give it
     return "analyze", "t.npz"
 
 

@@ -26,6 +26,7 @@ from sklearn.svm import LinearSVC
 from support import blobs, codes, linear
 
 from gengap import InputError, analyze, compare, forecast
+from gengap.learners.estimator import EstimatorTrainer
 
 X, Y = blobs(400, 4, 2)
 
@@ -231,10 +232,24 @@ def test_missing_values_follow_the_option():
 
 def test_refits_that_fail_on_small_subsets_are_left_out():
     result = forecast(X[:160], Y[:160], learner=KNeighborsClassifier(30))
-    (note,) = (note for note in result.notes if note.startswith("Left out 8 of 32 refits"))
+    (note,) = (note for note in result.notes if note.startswith("Left out 8 of "))
     assert "n_neighbors" in note and result.measured.sizes.tolist() == [40, 80, 144]
     with pytest.raises(InputError, match=r"Spy failed .* RuntimeError: I need 999 rows"):
         forecast(X, Y, learner=Spy(999))
+
+
+def test_subsets_are_drawn_only_while_they_disagree(monkeypatch, rng):
+    sizes = []
+    train = EstimatorTrainer.train
+    monkeypatch.setattr(
+        EstimatorTrainer, "train", lambda self, x, y: sizes.append(len(x)) or train(self, x, y)
+    )
+    x = rng.normal(size=(800, 90))
+    forecast(x, x[:, 0] + rng.normal(size=800), learner=LinearRegression())
+    assert sizes.count(100) == 8  # next to the interpolation peak, where fits differ widely
+    sizes.clear()
+    forecast(x[:, :1], x[:, 0] + rng.normal(size=800), learner=LinearRegression())
+    assert [sizes.count(size) for size in (100, 200, 720)] == [4, 4, 10]
 
 
 def test_the_time_budget_is_kept(monkeypatch):

@@ -7,9 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import blobs, wait_until
+from safetensors.numpy import save_file
+from sklearn.tree import DecisionTreeClassifier
+from support import blobs, codes, wait_until
 
 import gengap
+from gengap.data.file_rows import FileRows
 from gengap.runner import executors
 from gengap.runner.pool import Pool, WorkerLost
 
@@ -94,6 +97,47 @@ def test_analyze_gives_one_answer_on_any_executor(tmp_path, cluster, kind):
         assert there.measured.test_error == pytest.approx(here.measured.test_error, rel=1e-10)
         assert there.measured.accuracy == here.measured.accuracy
         np.testing.assert_allclose(there.forecast.test_error, here.forecast.test_error, rtol=1e-6)
+
+
+@pytest.fixture
+def only_workers_read(tmp_path, monkeypatch):
+    """Shards of safetensors, of which this process may read a first row or batch and no more."""
+    x, y = blobs(20_000, 6)
+    for place, part in enumerate(np.array_split(np.arange(len(x)), 3)):
+        save_file({"X": x[part], "y": y[part]}, tmp_path / f"{place}.safetensors")
+    window = FileRows._window
+
+    def guarded(self, index):
+        assert len(self.shape) == 1 or np.arange(len(self))[index].max() < 300
+        return window(self, index)
+
+    monkeypatch.setattr(FileRows, "_window", guarded)
+    return str(tmp_path / "*.safetensors"), (x, y)
+
+
+@pytest.mark.parametrize("learner", [None, "logistic", DecisionTreeClassifier(max_depth=3)])
+def test_rows_on_disk_never_pass_through_the_caller(only_workers_read, cluster, learner):
+    files, arrays = only_workers_read
+    options = {"learner": learner, "standardize": learner in (None, "logistic"), "bounds": False}
+    there = gengap.analyze(files, files, scheduler=cluster.scheduler_address, **options)
+    here = gengap.analyze(arrays, arrays, **options)
+    assert there.measured.test_error == pytest.approx(here.measured.test_error, rel=1e-4)
+    np.testing.assert_allclose(there.forecast.score, here.forecast.score, rtol=1e-3)
+    assert codes(there) == codes(here) >= {"leakage"}
+
+
+def test_workers_open_the_model_and_read_its_rows(only_workers_read, cluster, run):
+    files, (x, _) = only_workers_read
+    Path("net.py").write_text("def build():\n    return lambda rows: rows[:, :2] ** 2")
+    result = run(
+        "embed", files, "--model", "net.py:build", "--out", "f.npz", "--scheduler", cluster.scheduler_address
+    )
+    assert result.exit_code == 0, result.stderr
+    np.testing.assert_allclose(np.load("f.npz")["X"], x[:, :2] ** 2, rtol=1e-6)
+    np.testing.assert_allclose(gengap.embed(lambda rows: -rows, x, workers=2), -x, rtol=1e-6)
+    x[15_000] = 1e30
+    with pytest.raises(gengap.InputError, match="near sample 15,001"):
+        gengap.embed(lambda rows: np.where(rows > 1e20, np.nan, rows), x, scheduler=cluster.scheduler_address)
 
 
 def test_an_absent_scheduler_is_named(monkeypatch):

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
 from support import linear, power_law_task, refitted_residuals
 
 from gengap import Moments, mean_field
 from gengap.theory.holdout import GroupBlock, RowBlock
 from gengap.theory.ridge import RidgeSystem
+from gengap.theory.ridge_subsets import SubsetFits
 from gengap.theory.sample import sample_path
 
 
@@ -65,3 +67,23 @@ def test_a_samples_path_estimates_the_populations_curve(rows, rng):
         estimates.append([curve.test_error, curve.train_error])
     truth = mean_field(Moments(*task, feature_mean=np.zeros(200), target_mean=0), sizes, ridge=0.1)
     np.testing.assert_allclose(np.mean(estimates, 0), [truth.test_error, truth.train_error], rtol=0.06)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-25, 1e25])
+def test_single_precision_moves_no_error(scale, rng):
+    x = scale * (5 + rng.normal(size=(12_000, 360)) * np.arange(1, 361) ** -0.5)
+    y = x[:, :50].sum(1, keepdims=True) + scale * rng.normal(size=(12_000, 1))
+    ridges = scale**2 * np.array([1e-6, 30, 3000])
+    system = RidgeSystem.from_rows(x, y)
+    block = RowBlock(system, slice(None), x, y)
+    shrinkage = system.shrinkage(ridges)
+    exact = (block.held_out(shrinkage) ** 2).sum(2).mean(0)
+    np.testing.assert_allclose(block.held_out_losses(shrinkage).mean(0), exact, rtol=1e-6)
+    fits = SubsetFits(x, y)
+    for rows in (np.arange(200), np.arange(2000)):
+        for ridge in ridges:
+            (ours,) = fits.at(len(rows), ridge)([rows])
+            theirs = y[:, 0] - Ridge(ridge / scale**2, solver="svd").fit(x[rows] / scale, y[rows, 0]).predict(
+                x / scale
+            )
+            assert np.mean(ours.astype(float) ** 2) == pytest.approx(np.mean(theirs**2), rel=1e-4, abs=0)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import linear
 
-from gengap import InputError, Moments
+from gengap import InputError, Moments, mean_field
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=6), st.booleans(), st.sampled_from([0, 5, 1e8]))
@@ -54,3 +54,18 @@ def test_refusals(tmp_path):
     x[7, 2] = np.inf
     with pytest.raises(InputError, match=r"\[7, 2\]"):
         Moments.from_data(x, y)
+
+
+def test_a_spectrum_is_a_diagonal_matrix(tmp_path):
+    spectrum = np.r_[0.5, 0, 2, np.arange(1.0, 40) ** -2]
+    j = spectrum * np.linspace(1, -1, 42)
+    lean, full = (Moments(phi, j, 9.0) for phi in (spectrum, np.diag(spectrum)))
+    lean.save(tmp_path / "m.safetensors")
+    expected = mean_field(full, [10, 100, 1000])
+    for moments in (lean, Moments.load(tmp_path / "m.safetensors")):
+        curve = mean_field(moments, [10, 100, 1000])
+        np.testing.assert_allclose(curve.test_error, expected.test_error, rtol=1e-8)
+        assert moments.phi.shape == (42,) and curve.width == expected.width == 41
+    for phi, cause in [([1, -1], "negative"), ([1, 0], "No data can have")]:
+        with pytest.raises(InputError, match=cause):
+            mean_field(Moments(phi, [0.1, 0.1], 1), 10)
