@@ -1,5 +1,6 @@
 """Feature extraction beside a bare batched forward pass, and its memory against the number of images.
 
+apt-get install dataset-fashion-mnist
 python benchmarks/extraction_speed.py
 """
 
@@ -11,12 +12,15 @@ import numpy as np
 import timm
 import torch
 import torchvision
+from forecast_tasks import FASHION, pixels
 from PIL import Image
 from timing import in_fresh_process, side_by_side
 
 import gengap
 from gengap.intake import Request
 from gengap.intake.loading import FeatureLoader
+
+FILES = 640
 
 
 def forward(model, inputs, batch):
@@ -38,17 +42,17 @@ def show(name, ours, bare):
 
 
 def main():
-    model, inputs = torchvision.models.resnet18().eval(), torch.randn(2048, 3, 32, 32)
-    show(
-        "2,048 arrays, 32 px",
-        *side_by_side(partial(gengap.embed, model, inputs), partial(forward, model, inputs, 64), 3),
-    )
+    model = torchvision.models.resnet18().eval()
+    images = pixels(FASHION)[0].astype(np.float32).reshape(-1, 1, 28, 28)
+    inputs = torch.nn.functional.interpolate(torch.from_numpy(images), 32).repeat(1, 3, 1, 1)[:12_000]
+    ours, bare = partial(gengap.embed, model, inputs), partial(forward, model, inputs, 64)
+    show(f"{len(inputs):,} arrays, 32 px", *side_by_side(ours, bare, 3))
     with tempfile.TemporaryDirectory() as scratch:
         # Both sides have their model loaded. Only gengap has to decode and resize its JPEG files.
-        folder, name = write_images(Path(scratch) / "few", 160), "resnet18.a1_in1k"
+        folder, name = write_images(Path(scratch) / "few", FILES), "resnet18.a1_in1k"
         ours = FeatureLoader(Request(train=folder, model=f"timm:{name}", options={})).training
-        bare = partial(forward, timm.create_model(name, True).eval(), torch.randn(160, 3, 224, 224), 16)
-        show("160 JPEG files, 224 px", *side_by_side(ours, bare, 3))
+        bare = partial(forward, timm.create_model(name, True).eval(), torch.randn(FILES, 3, 224, 224), 16)
+        show(f"{FILES} JPEG files, 224 px", *side_by_side(ours, bare, 3))
         for count in 1000, 10_000:
             folder = write_images(Path(scratch) / str(count), count)
             code = (

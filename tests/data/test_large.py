@@ -32,6 +32,7 @@ def streaming(monkeypatch):
     for module in ("tensors", "streamed_tables"):
         monkeypatch.setattr(f"gengap.data.{module}.STREAMED_BYTES", 0)
     monkeypatch.setattr("gengap.data.rows.BATCH_CELLS", 500)
+    monkeypatch.setattr("gengap.data.parquet_rows.OPEN_VALUES", 500)
 
 
 WRITERS = {

@@ -63,6 +63,10 @@ class SideBySideRows(Rows):
     def read(self, index: slice | Array) -> Array:
         return np.hstack([block.matrix(index) for block in self.blocks])
 
+    def release(self) -> None:
+        for block in self.blocks:
+            block.release()
+
     def portable(self, kept: Array) -> Rows:
         return SideBySideRows([block.portable(kept) for block in self.blocks])
 

@@ -45,6 +45,8 @@ class Rows(ABC):
         """Samples as the rows of a float64 matrix, in the order of `index`."""
         count = len(range(len(self))[index]) if isinstance(index, slice) else len(index)
         limits.check_bytes(8.0 * count * self.width, f"{count:,} rows of {self.width:,} features")
+        if self.on_disk and count > self.batch_rows:
+            return self._gathered(as_places(index, len(self)))
         if isinstance(index, slice):
             samples = self.read(slice(*index.indices(len(self))))
         elif (np.diff(index) >= 0).all():
@@ -53,6 +55,15 @@ class Rows(ABC):
             order = np.argsort(index, kind="stable")
             samples = self.read(index[order])[np.argsort(order)]
         return np.ascontiguousarray(samples, dtype=np.float64).reshape(count, self.width)
+
+    def _gathered(self, places: Array) -> Array:
+        """A batch at a time, in the file's order, so that no second copy of them all is made."""
+        order = np.argsort(places, kind="stable")
+        samples = np.empty((len(places), self.width))
+        for part in spans(len(places), self.batch_rows):
+            samples[order[part]] = self.matrix(places[order[part]])
+        self.release()
+        return samples
 
     def operand(self, index: slice | Array = slice(None)) -> Matrix:
         """The same for arithmetic, which stays sparse if the samples are."""

@@ -11,21 +11,12 @@ import pyarrow as pa
 from gengap import limits
 from gengap.arrays import Array
 from gengap.data import arrow_files, files
-from gengap.data.columns import ColumnReader
-from gengap.data.file_rows import Blocks, DecodedRows
 from gengap.data.joined_rows import JoinedRows
+from gengap.data.parquet_rows import ParquetRows, open_parquet
 from gengap.data.rows import STREAMED_BYTES, Rows
 from gengap.data.tables import Table, join
-from gengap.errors import InputError
 
 HEAD_ROWS = 256
-BUFFER_BYTES = 2**16  # of each column. Without a buffer, Arrow reads a whole row group at once
-
-
-def _open(path: Path) -> Any:
-    from pyarrow import parquet
-
-    return parquet.ParquetFile(path, buffer_size=BUFFER_BYTES, pre_buffer=False)
 
 
 @dataclass(frozen=True)
@@ -39,50 +30,13 @@ class Shard:
         return arrow_files.as_table(arrow_files.with_keys(arrow, self.keys), str(self.path), whole=True)
 
     def head(self) -> Table:
-        with files.reading(self.path, pa.ArrowException), _open(self.path) as file:
+        with files.reading(self.path, pa.ArrowException), open_parquet(self.path) as file:
             first = next(file.iter_batches(HEAD_ROWS, use_threads=False))
             return self.table(pa.Table.from_batches([first]).replace_schema_metadata(self.schema.metadata))
 
     def read(self, columns: Sequence[str]) -> Table:
-        with files.reading(self.path, pa.ArrowException), _open(self.path) as file:
+        with files.reading(self.path, pa.ArrowException), open_parquet(self.path) as file:
             return self.table(file.read(columns).replace_schema_metadata(self.schema.metadata))
-
-
-class ParquetRows(DecodedRows):
-    """Columns of numbers, or of lists of numbers, each with its width."""
-
-    def __init__(self, shard: Shard, widths: Mapping[str, int]):
-        self.path = shard.path
-        self.starts = shard.starts
-        self.widths = widths
-        self.shape = int(shard.starts[-1]), sum(widths.values())
-
-    def entry(self, row: int) -> int:
-        return int(self.starts[np.searchsorted(self.starts, row, "right") - 1])
-
-    def _decoded(self, batch: pa.RecordBatch, first: int) -> Array:
-        where = f"{self.path}, from its row {first + 1:,}"
-        reader = ColumnReader(Table(where, dict(zip(batch.schema.names, batch.columns, strict=True))), {})
-        block = np.empty((len(batch), self.width), order="F")
-        start = 0
-        for name, width in self.widths.items():
-            values = reader.read(name).values.reshape(len(batch), -1)
-            if values.shape[1] != width and not np.isnan(values).all():
-                raise InputError(
-                    f"{where}, column {name!r}, has vectors of {values.shape[1]} numbers, but the first has "
-                    f"{width}. Embeddings must have one length."
-                )
-            block[:, start : start + width] = values
-            start += width
-        return block
-
-    def blocks(self, first: int) -> Blocks:
-        groups = range(int(np.searchsorted(self.starts, first)), len(self.starts) - 1)
-        with files.reading(self.path, pa.ArrowException), _open(self.path) as file:
-            for group in groups:
-                for batch in file.iter_batches(self.batch_rows, [group], list(self.widths), False):
-                    yield first, self._decoded(batch, first)
-                    first += len(batch)
 
 
 class LazyColumns(Mapping[str, pa.Array]):
@@ -120,7 +74,7 @@ class StreamedTable(Table):
 
     def streamed(self, widths: Mapping[str, int]) -> Rows:
         """These columns of `head`, each with its width, as rows that are decoded a batch at a time."""
-        parts = [ParquetRows(shard, widths) for shard in self.shards]
+        parts = [ParquetRows(shard.path, shard.starts, widths) for shard in self.shards]
         return JoinedRows(parts, [str(shard.path) for shard in self.shards])
 
 

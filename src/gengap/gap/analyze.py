@@ -98,7 +98,7 @@ def analyze(
         seed: for the random subsets of the learning curve.
         time_budget: seconds for the refits. By default all of them are made.
         out: a folder in which each finished refit is kept, so that a killed run resumes.
-        workers: spread the refits, or ridge's passes over the rows, across this many local processes.
+        workers: spread the refits, and the passes over the rows, across this many local processes.
         scheduler: or across the workers of the Dask scheduler at this address.
         options: how to read the data, such as `target`, `groups` and `missing` (docs/inputs.md).
 

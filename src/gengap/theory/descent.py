@@ -13,22 +13,25 @@ from gengap.arrays import Array
 
 MEMORY = 12  # steps, unless they would take more than
 HISTORY_CELLS = 2**25
+LONG = 100_000  # numbers. The history of a longer point takes most of the time, and needs few digits
 HALVINGS = 30
 
 
 def _direction(gradient: Array, history: deque[tuple[Array, Array, float]]) -> Array:
     """Nocedal's two loops over the past steps, their changes of gradient, and the products of the two."""
-    direction = -gradient
+    if not history:
+        return -gradient
+    direction = np.negative(gradient, dtype=history[0][0].dtype)
+    scratch = np.empty_like(direction)
     shares = []
     for step, change, curvature in reversed(history):
-        shares.append(step @ direction / curvature)
-        direction -= shares[-1] * change
-    if history:
-        _, change, curvature = history[-1]
-        direction *= curvature / (change @ change)
+        shares.append(float(step @ direction) / curvature)
+        direction -= np.multiply(change, shares[-1], out=scratch)
+    _, change, curvature = history[-1]
+    direction *= curvature / float(change @ change)
     for (step, change, curvature), share in zip(history, reversed(shares), strict=True):
-        direction += (share - change @ direction / curvature) * step
-    return direction
+        direction += np.multiply(step, share - float(change @ direction) / curvature, out=scratch)
+    return direction.astype(gradient.dtype, copy=False)
 
 
 def minimise(
@@ -37,6 +40,7 @@ def minimise(
     """Ends when a step promises less than `tolerance` of the value, which must be positive."""
     point = start
     value, gradient = objective(point)
+    kept = np.float32 if len(start) > LONG else np.float64
     memory = min(MEMORY, max(HISTORY_CELLS // (2 * len(start)), 3))
     history: deque[tuple[Array, Array, float]] = deque(maxlen=memory)
     for _ in range(steps):
@@ -44,7 +48,8 @@ def minimise(
         if -(step @ gradient) <= tolerance * value:
             break
         for _ in range(HALVINGS):
-            new_value, new_gradient = objective(point + step)
+            new_point = point + step
+            new_value, new_gradient = objective(new_point)
             # By convexity a step that still slopes down has gained, even if rounding hides it.
             if new_value <= value + 1e-4 * (step @ gradient) or step @ new_gradient < 0:
                 break
@@ -53,8 +58,8 @@ def minimise(
             break
         change = new_gradient - gradient
         if (curvature := float(step @ change)) > np.finfo(float).tiny:
-            history.append((step, change, curvature))
-        point = point + step
+            history.append((step.astype(kept, copy=False), change.astype(kept, copy=False), curvature))
+        point = new_point
         value = new_value
         gradient = new_gradient
     return point

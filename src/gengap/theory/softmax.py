@@ -88,9 +88,11 @@ def fit_weights(
     def objective(flat: Array) -> tuple[float, Array]:
         weights = flat.reshape(outputs, -1) * scale
         loss, misses = _loss_and_misses(products.logits(weights.astype(design.dtype)), labels)
-        pull = weights * penalties
-        gradient = (products.pulled(misses) + pull) * scale
-        return (loss + (pull * weights).sum() / 2) / rows + LEAST_LOSS, gradient.ravel() / rows
+        gradient = weights * penalties
+        penalty = np.vdot(gradient, weights) / 2
+        gradient += products.pulled(misses)
+        gradient *= scale / rows
+        return (loss + penalty) / rows + LEAST_LOSS, gradient.ravel()
 
     first = np.zeros((outputs, len(scale))) if start is None else start.T / scale
     found = minimise(objective, first.ravel(), tolerance, MOST_STEPS)
