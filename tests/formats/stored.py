@@ -10,11 +10,16 @@ from click.testing import CliRunner
 
 import gengap
 from gengap.cli import main
+from gengap.learners import kept
+from gengap.learners.training import Outcome
+from gengap.theory.scores import Scores
 
 X = np.sin(np.arange(180.0) ** 2).reshape(60, 3)
 Y = (X[:, 0] + X[:, 1] ** 2 > 0.4).astype(int)
 WEIGHTS = [np.array([[1.0, -1, 0], [0, 2, 1]]), np.array([[1.0, 0], [-1, 1]])]
 BIASES = [np.array([0.5, 0]), np.array([0, 0.25])]
+SPECTRUM = [2.0, 1.0, 0.5]
+REFIT = Outcome([Scores(np.array([0, 1]), np.array([0.25, 1.5]), np.array([0, 0]))], 2.5, None, ["Slow"])
 GRID = 'teacher = "linear"\nstudent = ["lazy", "trained"]\nsize = 20\nwidth = 3\ndimension = 2\nepochs = 5\n'
 COMMANDS = {
     "analyze": "analyze a.npz --test b.npz --model network.safetensors",
@@ -24,6 +29,9 @@ COMMANDS = {
     "construct": "construct d.npz --out made.safetensors",
     "sweep": "sweep grid.toml --out sweep",
     "dry-run": "sweep grid.toml --out none --dry-run",
+    "learner": "analyze a.npz --test b.npz --learner logistic --metric roc_auc",
+    "extrapolate": "extrapolate runs.csv --to 5000 --target-score 0.2",
+    "audit": "audit predictions.csv --by region --target-score 0.5",
 }
 
 
@@ -33,6 +41,11 @@ def write_inputs():
     np.savez("d", X=X[:2], y=[0.5, 1.5])
     gengap.Network(WEIGHTS, BIASES, "relu", ("0", "1")).save("network.safetensors")
     Path("grid.toml").write_text(GRID)
+    Path("runs.csv").write_text("size,error_rate\n100,0.4\n200,0.32\n400,0.27\n800,0.24\n")
+    rows = (
+        f"{y},{int(x > 0)},{'ab'[place % 2]}\n" for place, (x, y) in enumerate(zip(X[:, 0], Y, strict=True))
+    )
+    Path("predictions.csv").write_text("label,prediction,region\n" + "".join(rows))
 
 
 def answer(command):
@@ -75,6 +88,8 @@ if __name__ == "__main__":
         promised = {name: sorted(fields(answer(command))) for name, command in COMMANDS.items()}
         (folder / "promised.json").write_text(json.dumps(promised | {"surface": sorted(surface())}) + "\n")
         gengap.Moments.from_data(X, Y).save(folder / "moments.safetensors")
+        gengap.Moments(SPECTRUM, SPECTRUM, 4).save(folder / "spectrum.safetensors")
+        kept.save(folder / "refit.safetensors", REFIT)
         gengap.embed("network.safetensors", "b.npz", out=folder / "features.npz")
         shutil.copy("network.safetensors", folder)
         shutil.copytree("sweep/runs", folder / "sweep/runs")

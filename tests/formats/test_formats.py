@@ -15,10 +15,13 @@ from hypothesis import strategies as st
 import gengap
 from gengap.data.reader import Reader
 from gengap.experiments import engine, sweep_file
+from gengap.learners import kept
 from gengap.runner.store import Store
 
 V1 = Path(__file__).parent / "v1"
-PROMISED = json.loads((V1 / "promised.json").read_text())
+V2 = Path(__file__).parent / "v2"
+PROMISES = [json.loads((folder / "promised.json").read_text()) for folder in (V1, V2)]
+PROMISED = {name: {field for one in PROMISES for field in one.get(name, ())} for name in PROMISES[-1]}
 HIDDEN = np.maximum(stored.X @ stored.WEIGHTS[0].T + stored.BIASES[0], 0)
 OPENERS = {
     "moments.safetensors": lambda path: gengap.Moments.load(path).phi,
@@ -33,6 +36,18 @@ def test_moments():
     np.testing.assert_allclose(np.c_[moments.phi, moments.j], both[:3])
     np.testing.assert_allclose(moments.feature_mean, stored.X.mean(0))
     assert (moments.rows, moments.t) == (60, pytest.approx(both[3, 3]))
+
+
+def test_a_spectrum():
+    moments = gengap.Moments.load(V2 / "spectrum.safetensors")
+    assert moments.phi.tolist() == moments.j[:, 0].tolist() == stored.SPECTRUM and moments.t == 4
+
+
+def test_a_refit():
+    outcome = kept.load(V2 / "refit.safetensors")
+    (scores,) = outcome.scores
+    assert scores.losses.tolist() == [0.25, 1.5] and scores.correct.tolist() == [True, False]
+    assert (outcome.seconds, outcome.warnings) == (2.5, ["Slow"])
 
 
 def test_a_network():
@@ -51,10 +66,10 @@ def test_a_sweep_folder(run):
     shutil.copytree(V1 / "sweep", "old")
     Path("grid.toml").write_text(stored.GRID)
     assert stored.answer("sweep grid.toml --out old")["resumed"] == 2
-    kept = {json.loads(path.read_text())["result"]["values"]["gap"] for path in V1.glob("sweep/runs/*")}
+    gaps = {json.loads(path.read_text())["result"]["values"]["gap"] for path in V1.glob("sweep/runs/*")}
     assert {
         float(row["gap"]) for row in csv.DictReader(Path("old/results.csv").read_text().splitlines())
-    } == kept
+    } == gaps
 
 
 @pytest.mark.parametrize("name", stored.COMMANDS)
@@ -63,11 +78,11 @@ def test_json_keeps_every_field(run, name):
     command = stored.COMMANDS[name]
     leaky = command.replace("--test b.npz", "--test a.npz")  # which fills the warnings, and reasons to refuse
     found = {field for one in {command, leaky} for field in stored.fields(stored.answer(one))}
-    assert set(PROMISED[name]) - found == set()
+    assert PROMISED[name] - found == set()
 
 
 def test_no_public_name_or_flag_has_gone():
-    assert set(PROMISED["surface"]) - stored.surface() == set()
+    assert PROMISED["surface"] - stored.surface() == set()
 
 
 @pytest.mark.parametrize("name", ["moments.safetensors", "network.safetensors"])
