@@ -1,6 +1,8 @@
 """Rows that stream or stay sparse give the answers of the same rows in one dense array."""
 
+import gc
 import tracemalloc
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -206,3 +208,15 @@ def test_many_categories_stay_sparse(tmp_path, rng):
     np.testing.assert_allclose(data.inputs.matrix(), np.c_[expected, frame["size"]])
     with pytest.raises(InputError, match=r"1 missing.*data row 4, column 'shop'"):
         Reader({}, Wanted(form=Form.NUMBERS)).training(tmp_path / "t.csv")
+
+
+def test_a_half_read_file_is_let_go_with_its_rows(tmp_path, streaming):
+    FRAME.to_parquet(tmp_path / "t.parquet")
+    part = Reader({}).training(tmp_path / "t.parquet").inputs.parts[0]
+    part.read(slice(0, 5))
+    alive = weakref.ref(part)
+    gc.disable()
+    del part
+    is_freed = alive() is None
+    gc.enable()
+    assert is_freed

@@ -162,13 +162,13 @@ def test_columns_in_unlike_units(learner, rng):
     assert "mixed-scales" not in codes(analyze((x * np.r_[1e4, np.ones(79)], y), learner=learner))
 
 
-@pytest.mark.parametrize("form", ["€{}", "{}€", "−{}"])
+@pytest.mark.parametrize("form", ["€{}", "{}€", "−{}", "{}-"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_signs_beside_numbers(tmp_path, form, encoding):
     pd.DataFrame({"a": map(form.format, A), "y": Y}).to_csv(
         tmp_path / "t.csv", index=False, encoding=encoding
     )
-    assert np.abs(read(tmp_path / "t.csv")[0].inputs.matrix()[:, 0]).tolist() == A.tolist()
+    assert read(tmp_path / "t.csv")[0].inputs.matrix()[:, 0].tolist() == (A if "€" in form else -A).tolist()
 
 
 @pytest.mark.parametrize("orient", ["columns", "index", "split", "table", "records"])

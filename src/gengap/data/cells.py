@@ -81,6 +81,7 @@ def parse_numbers(cells: pa.Array, decimal: str) -> Array:
     thousands = "[,'’ \u00a0\u202f]" if decimal == "." else "[.'’ \u00a0\u202f]"
     cells = replace(cells, r"[\s\x{a0}]*[$€£¥][\s\x{a0}]*", "")
     cells = replace(replace(cells, r"^\((.*)\)$", r"-\1"), r"^[−–]", "-")
+    cells = replace(cells, r"^([\d.,]+)-$", r"-\1")  # as ledgers write it
     percent = pc.ends_with(cells, "%").fill_null(False).to_numpy(zero_copy_only=False)
     cells = replace(cells, r"[\s\x{a0}]*%$", "")
     whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+)"

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Generator
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,7 @@ class DecodedRows(Rows):
     def _reach(self, row: int) -> None:
         if self._open is None or row < self._start or self.entry(row) > self._start + len(self._block):
             self.release()
-            blocks = self.blocks(self.entry(row))
+            blocks = copy(self).blocks(self.entry(row))  # with no cycle, its buffers go when this does
             self._start, self._block = next(blocks)
             self._open = blocks
         while row >= self._start + len(self._block):
