@@ -12,8 +12,8 @@ import numpy as np
 import timm
 import torch
 import torchvision
-from forecast_tasks import FASHION, pixels
 from PIL import Image
+from public_data import FASHION, pixels
 from timing import in_fresh_process, side_by_side
 
 import gengap

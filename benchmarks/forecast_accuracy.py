@@ -2,7 +2,7 @@
 
     python benchmarks/forecast_accuracy.py TASKS/held-out [--pilots 40]
 
-The folder comes from forecast_tasks.py. Refitted errors are kept beside each task.
+The folder comes from ridge_tasks.py. Refitted errors are kept beside each task.
 """
 
 import argparse

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from forecast_tasks import FASHION, fortunes, glosses, pixels, sentences, shuffled, table
+from public_data import FASHION, fortunes, glosses, pixels, sentences, shuffled, table
 from sklearn import ensemble, linear_model, metrics, neighbors, neural_network, svm, tree
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer

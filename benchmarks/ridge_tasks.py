@@ -10,8 +10,8 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from forecast_tasks import fortunes, glosses, shuffled
 from learner_tasks import common, letters, load
+from public_data import fortunes, glosses, shuffled
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 DEVELOPMENT = (

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pyarrow import feather, parquet
 from safetensors.numpy import save_file
 from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss
 from support import blobs, codes
@@ -220,3 +221,20 @@ def test_a_half_read_file_is_let_go_with_its_rows(tmp_path, streaming):
     is_freed = alive() is None
     gc.enable()
     assert is_freed
+
+
+def test_partitions_of_numbers_alone(tmp_path, streaming):
+    FRAME.assign(part=np.arange(900) // 300).to_parquet(tmp_path / "t", partition_cols=["part"], index=False)
+    inputs = Reader({}).training(tmp_path / "t").inputs
+    assert inputs.on_disk
+    np.testing.assert_array_equal(inputs.matrix(), np.c_[X, np.arange(900) // 300])
+
+
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_libsvm_shards_that_lack_their_outer_columns(tmp_path, zero_based):
+    x = X.astype(float)
+    x[SHARDS[0], 0] = x[SHARDS[1], -1] = x[SHARDS[2], -1] = 0
+    for name, rows in zip(["train-0", "train-1", "test"], SHARDS, strict=True):
+        dump_svmlight_file(x[rows], Y[rows], str(tmp_path / f"{name}.svm"), zero_based=zero_based)
+    expected = analyze((sparse.dok_array(x[:600]), Y[:600]), (x[600:], Y[600:]), bounds=False).measured
+    assert analyze(tmp_path, bounds=False).measured.test_error == pytest.approx(expected.test_error)

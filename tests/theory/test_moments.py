@@ -69,3 +69,13 @@ def test_a_spectrum_is_a_diagonal_matrix(tmp_path):
     for phi, cause in [([1, -1], "negative"), ([1, 0], "No data can have")]:
         with pytest.raises(InputError, match=cause):
             mean_field(Moments(phi, [0.1, 0.1], 1), 10)
+
+
+@pytest.mark.parametrize("floor", [0, -np.inf])
+def test_a_computed_spectrum_has_no_modes_of_rounding(floor, rng):
+    x = rng.normal(size=(1000, 10)) @ rng.normal(size=(10, 30))
+    values, vectors = np.linalg.eigh(x.T @ x / 1000)
+    moments = Moments(values.clip(floor), vectors.T @ x.T @ x[:, 0] / 1000, x[:, 0].var() + 1)
+    assert mean_field(moments, 100).width == 10
+    steep = np.arange(1.0, 2001) ** -6
+    assert mean_field(Moments(steep, steep, 2), 100).width == 2000

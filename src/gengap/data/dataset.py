@@ -28,6 +28,7 @@ class Dataset:
     identifiers: tuple[str, ...] = ()  # columns that seem to name something that has several rows
     units: Mapping[str, str] = field(default_factory=dict)  # of the columns of numbers, as they were written
     stated_units: Mapping[str, str] = field(default_factory=dict)  # in a row under the header
+    is_standardized: bool = False
     class_order: tuple[str, ...] | None = None  # where the file numbers its classes
 
     def __post_init__(self) -> None:

@@ -1,8 +1,11 @@
 """libsvm files, which leave out zeros, and so record neither their width nor where they start counting."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from scipy import sparse
 
 from gengap.data.files import read_bytes, reading
 from gengap.data.rows import ArrayRows, Rows
@@ -33,6 +36,13 @@ class IndexedRows(SparseRows):
         if lost := self.whole.nnz - rows.values.nnz:
             notes.add(f"{name}: left out {lost:,} value(s) of features that the training set never has.")
         return rows
+
+
+def join_indexed(shards: Sequence[IndexedRows]) -> IndexedRows:
+    """Any one of them may lack the first or the last columns."""
+    end = max(shard.end for shard in shards)
+    whole = sparse.vstack([IndexedRows(shard.whole, 0, end).values for shard in shards], "csr")
+    return IndexedRows(whole, min(shard.first for shard in shards), end)
 
 
 def read_libsvm(path: Path) -> dict[str, Rows]:

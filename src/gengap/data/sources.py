@@ -16,6 +16,7 @@ from gengap.data.arrow_files import parquet_files, read_partitions
 from gengap.data.given import as_given
 from gengap.data.joined_rows import one_after_another
 from gengap.data.labels import concatenate_labels, read_labels, tidy_labels, whole_labels
+from gengap.data.libsvm import IndexedRows, join_indexed
 from gengap.data.loaders import Loader, gives_samples
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.raw import Form, ObjectRows, as_raw, find_images, subfolders
@@ -58,6 +59,8 @@ def open_source(
         return replace(source, labels=read_labels(value[1], options, notes, source.inputs), test=None)
     if files.is_path(value):
         return _open_path(value, options, labelled, notes, form)
+    if hasattr(value, "tocsr"):
+        return Source(name, SparseRows(value))
     if raw := as_raw(value):
         return Source(name, raw)
     if gives_samples(value) and not hasattr(value, "__array__"):
@@ -67,8 +70,6 @@ def open_source(
     if isinstance(value, Mapping):
         arrays = {str(key): in_memory(item, str(key)) for key, item in value.items()}
         return _from_arrays(arrays, name, options, labelled)
-    if hasattr(value, "tocsr"):
-        return Source(name, SparseRows(value))
     batches = isinstance(value, list) and (
         labelled
         or all(isinstance(item, tuple | Mapping) and not np.isscalar(next(iter(item), 0)) for item in value)
@@ -246,5 +247,12 @@ def _join(parts: list[Source], name: str) -> Source:
         raise InputError(
             f"{name} mixes tables with arrays. Choose the files with a pattern, such as '*.npy'."
         )
-    inputs = tables.join(found, name) if found else one_after_another(arrays, [part.name for part in parts])
+    indexed = [rows for rows in arrays if isinstance(rows, IndexedRows)]
+    inputs: Rows | Table
+    if found:
+        inputs = tables.join(found, name)
+    elif len(indexed) == len(parts):
+        inputs = join_indexed(indexed)
+    else:
+        inputs = one_after_another(arrays, [part.name for part in parts])
     return Source(name, inputs, column("labels"), column("groups"), parts[0].target)

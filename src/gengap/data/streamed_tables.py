@@ -36,7 +36,9 @@ class Shard:
 
     def read(self, columns: Sequence[str]) -> Table:
         with files.reading(self.path, pa.ArrowException), open_parquet(self.path) as file:
-            return self.table(file.read(columns).replace_schema_metadata(self.schema.metadata))
+            keys = pa.table({key: pa.repeat(value, self.starts[-1]) for key, value in self.keys.items()})
+            arrow = file.read(columns) if columns else keys  # a table with no columns forgets its length
+            return self.table(arrow.replace_schema_metadata(self.schema.metadata))
 
 
 class LazyColumns(Mapping[str, pa.Array]):

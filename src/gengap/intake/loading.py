@@ -105,4 +105,4 @@ class FeatureLoader:
     def _scaled(self, data: Dataset) -> Dataset:
         if self._scaling is None:
             return data
-        return replace(data, inputs=self._scaling.apply(data.inputs))
+        return replace(data, inputs=self._scaling.apply(data.inputs), is_standardized=True)

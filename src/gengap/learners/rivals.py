@@ -118,7 +118,8 @@ def better_learner(fit: Fit) -> list[Caution]:
     """Warnings of another learner, or of this one on standardised columns."""
     problem = fit.problem
     trials: list[Trial] = [_compare] if fit.learner.is_fallback else []
-    trials += [_standardised] if fit.ridge is not None and problem.data.raw is None else []
+    in_own_units = problem.data.raw is None and not problem.data.is_standardized
+    trials += [_standardised] if fit.ridge is not None and in_own_units else []
     if not trials or not fit.settings.clock.left:
         return []
     rows = min(MOST_ROWS, max(MOST_CELLS // problem.data.inputs.width, 300))

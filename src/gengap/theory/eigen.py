@@ -6,6 +6,7 @@ from gengap.arrays import Array
 from gengap.theory import sparse
 
 EPS = float(np.finfo(np.float64).eps)
+CLIFF = 1e3
 SPARSE_RESOLUTION = 1e-11  # of the largest eigenvalue; five digits are enough to leave sparse rows sparse
 
 
@@ -49,8 +50,16 @@ def eigen_gram(gram: Array) -> tuple[Array, Array]:
 
 
 def eigen_diagonal(diagonal: Array) -> tuple[Array, Array]:
-    """The positive entries (r,) of a diagonal matrix, descending, and their places."""
+    """The positive entries (r,) of a diagonal matrix, descending, and their places.
+
+    Tiny ones are real where a spectrum decays to them. After a cliff, or beside negative ones, they are
+    the rounding of whatever computed it.
+    """
     places = np.argsort(-diagonal, kind="stable")[: np.count_nonzero(diagonal > 0)]
+    values = diagonal[places]
+    clear = np.count_nonzero(values > diagonal.max() * EPS * max(len(diagonal), 32))
+    if 0 < clear < len(values) and (diagonal.min() < 0 or values[clear - 1] > CLIFF * values[clear]):
+        places = places[:clear]
     return diagonal[places], places
 
 

@@ -84,7 +84,7 @@ class SecondMoments:
         """`outside` is the part of |J|² in directions with no variance."""
         diagonal = self.phi if self.phi.ndim == 1 else np.diag(self.phi)
         trace = float(diagonal.sum())
-        if abs(eigenvalues.sum() - trace) > 1e-5 * abs(trace) or (diagonal < 0).any():
+        if abs(eigenvalues.sum() - trace) > 1e-5 * abs(trace) or diagonal.min() < -1e-10 * abs(trace):
             raise InputError("phi has negative eigenvalues, so it is not a matrix of second moments.")
         if explained > self.t * (1 + 1e-5) or outside > 1e-9 * trace * self.t:
             raise InputError(
