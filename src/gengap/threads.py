@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from gengap.progress import track
+
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
@@ -18,10 +20,10 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def each(function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+def each(function: Callable[[Item], Answer], items: Sequence[Item], description: str) -> list[Answer]:
     """On as many threads as BLAS may use, with one of its threads each; unless there are too few items."""
     threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
     if threads == 1 or 2 * len(items) <= threads or len(items) == 1:
-        return list(map(function, items))
+        return list(map(function, track(items, description)))
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+        return list(track(pool.map(function, items), description, len(items)))

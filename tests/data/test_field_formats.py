@@ -176,3 +176,9 @@ def test_a_torch_file_of_arrays_from_numpy_1(tmp_path):
         for name in new.namelist():
             old.writestr(name, new.read(name).replace(b"numpy._core.", b"numpy.core."))
     check(tmp_path / "old.pt")
+
+
+def test_a_faulty_arff_line_with_a_per_cent_sign(tmp_path):
+    (tmp_path / "t.arff").write_text("@relation r\n@attribute a {x,y}\n@attribute b numeric\n@data\n5%,1\n")
+    with pytest.raises(InputError, match=r"5%.*line 5"):
+        Reader({}).training(tmp_path / "t.arff")

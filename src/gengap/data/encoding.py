@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from gengap.arrays import Array
@@ -14,6 +13,7 @@ from gengap.data.categories import MOST_CODES, Categories
 from gengap.data.columns import Column, ColumnReader, Kind, list_of_labels
 from gengap.data.dataset import Dataset
 from gengap.data.frames import Framer
+from gengap.data.identifiers import is_identifier, names_groups, names_rows
 from gengap.data.joined_rows import side_by_side
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.raw import Form, ObjectRows, Wanted
@@ -25,12 +25,7 @@ from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError, listing
 from gengap.notes import Notes
 
-_INDEX = re.compile(
-    r"(?i)unnamed: 0(\.\d)?|__index_level_\d+__|index|idx|id|uuid|row ?_?(names?|id|number)|#"
-)
 _LISTED = re.compile(r"""\[(['"].*['"])?\]""")
-_OWNERS = ("patient", "subject", "participant", "user", "customer", "speaker", "session", "document")
-FEWEST_OWNERS = 10  # fewer are more likely to be categories
 _CODINGS = {"truth": "Coded as 0 and 1", "date": "Coded as years since 2000"}
 
 
@@ -44,36 +39,6 @@ def find_column(wanted: str | int, table: Table) -> str:
     ):
         return names[int(wanted)]
     return match_name(str(wanted), names, table.name)
-
-
-def _is_identifier(name: str, column: Column, first: bool) -> bool:
-    values = column.values
-    if column.kind == "text":
-        return bool(_INDEX.fullmatch(name)) or len(set(values)) >= max(len(values) / 2, 25)
-    if column.kind != "number" or (values != np.round(values))[~np.isnan(values)].any():
-        return False
-    counts_rows = first and len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-    named = "id" in words(name) and 2 * len(np.unique(values)) >= len(values)
-    return bool(_INDEX.fullmatch(name) or named or counts_rows)
-
-
-def _names_rows(name: str, reader: ColumnReader) -> bool:
-    """Whether a column is an index or an identifier. Free text is neither."""
-    table = reader.table
-    array = table.columns[name]
-    if pa.types.is_integer(array.type) or (array.type == TEXT and reader.is_numeric(name)):
-        return _is_identifier(name, reader.read(name), name == next(iter(table.columns)))
-    named = "id" in words(name) and array.type == TEXT and 2 * len(array.unique()) >= len(array)
-    return bool(_INDEX.fullmatch(name) or named)
-
-
-def names_groups(name: str, table: Table) -> bool:
-    """Whether a column is an identifier with repeats, such as a patient's."""
-    if "id" not in words(name) and name.casefold() not in _OWNERS:
-        return False
-    array = table.columns[name]
-    is_discrete = array.type == TEXT or pa.types.is_integer(array.type)
-    return is_discrete and FEWEST_OWNERS <= len(array.unique()) <= 0.9 * len(array)
 
 
 def _first_rows(table: Table, name: str) -> Column | None:
@@ -185,7 +150,7 @@ class TableEncoder:
             kept = [match_name(str(name), names, table.name) for name in fitted_on]
             how = "Left out, since the model was fitted without them"
         elif table.frame is None:
-            kept = [name for name in names if not _names_rows(name, reader)]
+            kept = [name for name in names if not names_rows(name, reader)]
             how = "Left out as an index or an identifier"
         else:
             kept, how = names, ""
@@ -199,7 +164,7 @@ class TableEncoder:
         """What was done with it, in the words of a note."""
         is_first = name == next(iter(self.training.columns))
         if first_rows := _first_rows(self.training, name):
-            may_name_rows = "id" in words(name) or _is_identifier(name, first_rows, is_first)
+            may_name_rows = "id" in words(name) or is_identifier(name, first_rows, is_first)
             if not may_name_rows or first_rows.kind == "vector":
                 self.features[name] = first_rows.kind
                 return []
@@ -207,7 +172,7 @@ class TableEncoder:
         column = reader.read(name, "text" if marked else None)
         if (column.values == "").all() if column.kind == "text" else np.isnan(column.values).all():
             return ["Left out as empty"]
-        if _is_identifier(name, column, is_first):
+        if is_identifier(name, column, is_first):
             return ["Left out as an index, an identifier or free text"]
         self.parsed[name] = column
         self.features[name] = column.kind

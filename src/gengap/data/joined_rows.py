@@ -83,7 +83,6 @@ def side_by_side(blocks: Sequence[Rows]) -> Rows:
     if apart.on_disk:
         return blocks[0] if len(blocks) == 1 else apart
     matrices = [block.values for block in blocks if isinstance(block, ArrayRows)]
-    cells = len(apart) * apart.width
-    if SparseRows.pays(sum(matrix.size for matrix in matrices), cells, apart.width):
+    if SparseRows.pays(sum(matrix.size for matrix in matrices), len(apart), apart.width):
         return SparseRows(sparse.hstack(list(map(sparse.csr_array, matrices)), "csr"))
-    return ArrayRows(apart.matrix()) if cells <= JOINED_CELLS else apart
+    return ArrayRows(apart.matrix()) if len(apart) * apart.width <= JOINED_CELLS else apart

@@ -117,7 +117,7 @@ class Rows(ABC):
             values = batch + 0.0  # which turns −0.0 into 0.0
             counts = (values != 0).sum(1, dtype=np.int32).tolist()
             for row, count in zip(values, counts, strict=True):
-                is_sparse = count * SPARSEST <= self.width >= NARROWEST
+                is_sparse = has_few_values(count, self.width)
                 yield sparse_record(places := np.flatnonzero(row), row[places]) if is_sparse else row
 
     def batches(self, description: str) -> Iterator[tuple[slice, Array]]:
@@ -127,6 +127,11 @@ class Rows(ABC):
     def operands(self, description: str) -> Iterator[tuple[slice, Matrix]]:
         for part in track(spans(len(self), self.operand_rows), description):
             yield part, self.operand(part)
+
+
+def has_few_values(count: float, width: int) -> bool:
+    """Whether a row with so many values counts as sparse."""
+    return width >= NARROWEST and count * SPARSEST <= width
 
 
 def sparse_record(places: Array, values: Array) -> bytes:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from gengap.arrays import Array, Matrix, as_array
-from gengap.data.rows import BATCH_CELLS, NARROWEST, SPARSEST, ArrayRows, Rows, sparse_record
+from gengap.data.rows import BATCH_CELLS, ArrayRows, Rows, has_few_values, sparse_record
 
 SKETCHED_COLUMNS = 2000  # the commonest
 
@@ -19,12 +19,12 @@ class SparseRows(ArrayRows):
 
     def __init__(self, values: Any):
         super().__init__(values.tocsr())
-        self.is_sparse = self.pays(self.values.nnz, len(self) * self.width, self.width)
+        self.is_sparse = self.pays(self.values.nnz, len(self), self.width)
 
     @staticmethod
-    def pays(values: int, cells: int, width: int) -> bool:
+    def pays(values: int, rows: int, width: int) -> bool:
         """Whether sparse arithmetic is quicker than dense."""
-        return values * SPARSEST <= cells > BATCH_CELLS and width >= NARROWEST
+        return rows * width > BATCH_CELLS and has_few_values(values / rows, width)
 
     @cached_property
     def _tidy(self) -> sparse.csr_array:
@@ -71,7 +71,7 @@ class SparseRows(ArrayRows):
         for start, end in pairwise(matrix.indptr.tolist()):
             places = matrix.indices[start:end]
             values = matrix.data[start:end]
-            if len(values) * SPARSEST <= self.width >= NARROWEST:
+            if has_few_values(len(values), self.width):
                 yield sparse_record(places, values)
             else:
                 yield np.bincount(places, values, self.width).astype(np.float64)

@@ -98,9 +98,8 @@ def _depth(kind: pa.DataType) -> int | None:
 def _streamable(shards: Sequence[Shard], head: Table) -> list[str]:
     """The columns that hold numbers alike in every shard, and show a value among the first rows."""
     depths = [{one.name: _depth(one.type) for one in shard.schema} for shard in shards]
-    alike = [
-        name for name, depth in depths[0].items() if all(one[name] == depth is not None for one in depths)
-    ]
+    numeric = [name for name, depth in depths[0].items() if depth is not None]
+    alike = [name for name in numeric if len({one[name] for one in depths}) == 1]
     plain = [name for name in alike if name in head.columns and name not in head.classes]
     return [name for name in plain if head.columns[name].null_count < len(head)]
 

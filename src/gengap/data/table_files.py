@@ -117,8 +117,11 @@ def read_arff(path: Path, options: ReadOptions) -> Table:
 
     text, _ = decode(read_bytes(path), options.get("encoding"), path)
     text = re.sub(r"(?im)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*", r"\1string", text)
-    with reading(path, arff.ArffException, IndexError, TypeError, OverflowError):
-        content = arff.loads(re.sub(r"\r\n?", "\n", dialect.unwrapped(text)))
+    with reading(path, IndexError, TypeError, OverflowError):
+        try:
+            content = arff.loads(re.sub(r"\r\n?", "\n", dialect.unwrapped(text)))
+        except arff.ArffException as error:  # it cannot print itself if the line has a per cent sign
+            raise ValueError(str(error.message).replace("%d", str(error.line))) from None
     names = [name for name, _ in content["attributes"]]
     table = tidy(
         str(path), names, [as_column([row[place] for row in content["data"]]) for place in range(len(names))]

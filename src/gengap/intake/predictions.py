@@ -11,7 +11,8 @@ from gengap.arrays import Array
 from gengap.data import files, tables, units
 from gengap.data.cells import are_long, category
 from gengap.data.columns import ColumnReader
-from gengap.data.encoding import find_column, names_groups
+from gengap.data.encoding import find_column
+from gengap.data.identifiers import names_groups
 from gengap.data.labels import tidy_labels
 from gengap.data.options import ReadOptions, as_list
 from gengap.data.roles import LABEL_WORDS, words

@@ -12,7 +12,7 @@ from gengap.intake.problem import Problem
 SMALL = 2000  # rows; up to here, which rows a fit gets matters enough to need many fits
 FOLDS = (10, 5)  # for a small problem, and a large one
 DRAWS = {8: (8, 4), 4: (8, 4), 2: (6, 2)}  # of an eighth, a quarter and a half of the rows, likewise
-SURE_DRAWS = (4, 2)
+SURE_DRAWS = (4, 2)  # of each size; the others are spares
 HELD_OUT_PARTS = 4  # a dear learner is scored on one of so many
 FEWEST_ROWS = 6
 SCORED_ROWS = 10_000  # by one refit of a subset

@@ -65,7 +65,7 @@ class SoftmaxTrainer(Trainer):
 
     def train(self, x: Matrix, targets: Targets) -> Softmax:
         design = self.basis.design(x)
-        single = replace(self, tolerance=max(self.tolerance, HELD_OUT_TOLERANCE))
+        single = replace(self, tolerance=max(self.tolerance, HELD_OUT_TOLERANCE))  # as far as float32 goes
         rough = single.on_design(design.astype(np.float32), targets)
         return rough if single.tolerance == self.tolerance else self.on_design(design, targets, rough.weights)
 

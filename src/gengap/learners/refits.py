@@ -22,9 +22,7 @@ from gengap.theory.scores import Scores
 
 TRAINING_ROWS_SCORED = 5000
 FOLDS_SCORED_IN_TRAINING = 3  # they share most of their rows, so more would add nothing
-SETTLED = (
-    0.5  # of the held-out loss's relative error; so much noise in a point widens no interval by over 12%
-)
+SETTLED = 0.5  # of the held-out loss's relative error, to which it then adds at most 12%
 
 
 @dataclass
@@ -53,9 +51,9 @@ def _agree(draws: list[Scores], top: Scores, metric: Metric) -> bool:
     """Whether their mean is known better than the rows at hand can ever tell the loss."""
     losses = np.array([metric.terms(scores).mean() for scores in draws])
     terms = metric.terms(top)
-    return bool(
-        standard_error(losses) * terms.mean() <= SETTLED * standard_error(terms, top.clusters) * losses.mean()
-    )
+    from_draws = standard_error(losses) * terms.mean()  # each is relative to its own loss
+    from_rows = standard_error(terms, top.clusters) * losses.mean()
+    return bool(from_draws <= SETTLED * from_rows)
 
 
 class Refits:

@@ -48,6 +48,10 @@ def _whole(rows: Rows) -> Array:
     return rows.read(slice(0, len(rows)))
 
 
+def _reused(model: Extractor) -> int:
+    return model.checkpoints.reused if model.checkpoints else 0
+
+
 def _on_worker(job: Job, task: tuple[int, Rows]) -> Extracted:
     if getattr(_opened, "name", None) != job.name:
         source, options, trust = pickle.loads(job.origin)
@@ -55,12 +59,11 @@ def _on_worker(job: Job, task: tuple[int, Rows]) -> Extracted:
         _opened.model.settle(_whole(job.first))
         _opened.name = job.name
     model: Extractor = _opened.model
-    counter = model.checkpoints or Checkpoints("")
-    counter.reused = 0
+    earlier = _reused(model)
     before, rows = task
     features, outputs = _here(model, rows, before)
     own = None if outputs is None else _whole(outputs)
-    return Extracted(_whole(features), own, model.adapter.notes, counter.reused)
+    return Extracted(_whole(features), own, model.adapter.notes, _reused(model) - earlier)
 
 
 def _job(model: Extractor, rows: Rows) -> Job:

@@ -105,7 +105,7 @@ class Solver:
             work = partial(_on_blocks, self.system, job)
             return chain.from_iterable(spread(self._pool, work, self._pieces, description))
         if self._fits_cache:
-            return iter(threads.each(job, self._blocks))
+            return iter(threads.each(job, self._blocks, description))
         blocks = (piece.block(self.system) for piece in in_turn(self._pieces))
         return map(job, track(blocks, description, len(self._pieces)))
 
@@ -114,7 +114,7 @@ class Solver:
         make = partial(Piece.block, system=self.system)
         if self.problem.data.inputs.on_disk:  # a file is read in order
             return list(map(make, track(in_turn(self._pieces), "Rotating rows", len(self._pieces))))
-        return threads.each(make, self._pieces)
+        return threads.each(make, self._pieces, "Rotating rows")
 
     @cached_property
     def errors(self) -> Array:

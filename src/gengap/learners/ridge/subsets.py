@@ -61,7 +61,8 @@ def _refit(
         draws = int(np.clip(min(2 * len(pool), ENOUGH_DRAWN) // size, 3, 16))
         subsets = [draw_rows(len(pool), clusters, size, rng) for _ in range(draws)]
         wanted.append((fits.at(size, ridge), subsets))
-    return threads.each(partial(_step, pool, settings), wanted[::-1])[::-1]  # the longest work first
+    longest_first = threads.each(partial(_step, pool, settings), wanted[::-1], "Refitting subsets")
+    return longest_first[::-1]
 
 
 class Subsets:
