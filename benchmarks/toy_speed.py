@@ -1,15 +1,19 @@
-"""The lazy solver and the toy learner, beside a plain PyTorch loop on the same single thread.
+"""The papers' students, beside a plain PyTorch loop on the same single thread.
 
 python benchmarks/toy_speed.py
 """
 
+from dataclasses import replace
+
+import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 from timing import seconds, side_by_side
 
+from gengap.experiments import convnets, mnist
 from gengap.experiments.engine import perform
 from gengap.experiments.presets import plan
-from gengap.experiments.runs import Surroundings, make_run
+from gengap.experiments.runs import LAST_WIDTHS, Surroundings, make_run
 from gengap.experiments.teachers import Teacher
 from gengap.experiments.toy import ToyLearner, first_weights
 
@@ -56,9 +60,33 @@ def training(depth, epochs=50):
     )
 
 
+def convolutional(student, rows=192):
+    """An epoch in batches of 64. The time does not depend on what the images show."""
+    run, digits = make_run("mnist", student, rows, 0, batch_size=64), mnist.noise(rows)
+    exact = convnets.ConvLearner(run, digits, "cpu")
+    mixed = convnets.ConvLearner(replace(run, bfloat16=True), digits, "cpu")
+    model, (x, y) = convnets.plain_network(run), exact.training
+    adam = torch.optim.Adam(model.parameters(), 1e-4, weight_decay=1e-5)
+
+    def loop():
+        for batch in torch.randperm(rows).split(64):
+            adam.zero_grad()
+            torch.nn.functional.mse_loss(model(x[batch].repeat(1, 3, 1, 1)), y[batch]).backward()
+            adam.step()
+
+    steps = lambda: exact.epoch(1), lambda: mixed.epoch(1), loop
+    ours, faster, theirs = 1000 / rows * np.min([[seconds(step) for step in steps] for _ in range(2)], axis=0)
+    print(
+        f"{student}: {ours:.1f} ms an image, {faster:.1f} in bfloat16, against {theirs:.1f}: "
+        f"{theirs / ours:.2f}× and {theirs / faster:.2f}×"
+    )
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     with threadpool_limits(1):
         figure_1a()
         training(1)
         training(2)
+        for student in LAST_WIDTHS:
+            convolutional(student)

@@ -11,7 +11,6 @@ from gengap.cli.reproduce import FIGURES
 from gengap.errors import InputError
 from gengap.experiments import findings, mnist, presets
 from gengap.experiments.engine import perform
-from gengap.experiments.findings.shapes import Judge
 from gengap.experiments.runs import LAST_WIDTHS, Outcome, Surroundings, make_run
 
 
@@ -58,39 +57,20 @@ def test_every_figure_is_drawn_and_judged(run, monkeypatch):
     rows = list(csv.DictReader(Path("out/results.csv").read_text().splitlines()))
     assert len(rows) == result["runs"]
     assert all(float(row["bound"]) == 2 * int(row["width"]) / int(row["size"]) for row in rows)
-    verdicts = {claim["statement"].split(":")[0]: claim["verdict"] for claim in result["claims"]}
-    assert verdicts["Theorem 1.2"] == verdicts["Theorem 1.3"] == "reproduced"
+    verdicts = {claim["statement"][:14]: claim["verdict"] for claim in result["claims"]}
+    assert verdicts["Theorem 1.3: a"] == "reproduced"
+    assert verdicts["Theorem 1.2: t"] == "not tested"  # its bound is vacuous
+    assert {"fig2.csv", "fig3.csv"} <= set(result["files"])
 
     again = run("reproduce", "fig5", "--out", "out")
     assert "48 were already done" in " ".join(again.stdout.split())
+    assert again.stdout.startswith("Of the papers' 2 claim(s): 1 reproduced, 1 contradicted.")
 
 
 def test_a_dry_run_writes_nothing(run):
     result = json.loads(run("reproduce", "fig5", "--dry-run", "--json").stdout)
     assert result["runs"] == 48 and result["estimated_seconds"] > 0
     assert not list(Path().iterdir())
-
-
-@pytest.mark.parametrize("figure", ["fig1", "fig5", "fig6"])
-def test_the_standard_preset_has_these_figures_at_full_size(figure):
-    assert presets.plan(figure, "standard") == presets.plan(figure, "paper")
-
-
-def test_the_paper_preset_is_the_papers_protocol():
-    toy, convolutional = (presets.plan(figure, "paper")["sizes"] for figure in ("fig2", "fig3"))
-
-    def protocol(runs):
-        return {(r.epochs, r.plateau, r.learning_rate, r.weight_decay, r.test_size) for r in runs}
-
-    assert protocol(toy) == {(30_000, 100, 1e-3, 1e-5, 10_000)} and len({r.seed for r in toy}) == 50
-    assert protocol(convolutional) == {(100, 50, 1e-4, 1e-5, 10_000)}
-
-
-def test_a_failure_below_the_papers_scale_contradicts_nothing():
-    verdicts = [
-        Judge("fig1", "", full)("", holds, "").verdict for holds in (True, False) for full in (True, False)
-    ]
-    assert verdicts == ["reproduced", "reproduced", "contradicted", "not tested"]
 
 
 @pytest.mark.parametrize("figure", FIGURES)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pytest
@@ -7,15 +8,18 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from gengap.experiments import toy
+from gengap.experiments.activations import ACTIVATIONS
 from gengap.experiments.engine import perform
 from gengap.experiments.findings.averages import Results
 from gengap.experiments.findings.lazy import theory_misses
 from gengap.experiments.lazy import LazyTask, error_of, last_layer
 from gengap.experiments.runs import SYNTHETIC, Surroundings, grid, make_run
 from gengap.experiments.teachers import Teacher, relu_kernel
-from gengap.experiments.toy import ToyLearner, first_weights
+from gengap.experiments.toy import ToyLearner, first_biases, first_weights
 from gengap.experiments.training import train
 from gengap.theory.moments import batch_moments
+
+SHAPES = [(1, 1), (2, 1), (3, 1), (1, 3), (3, 2)]  # hidden layers, and outputs
 
 
 def results(runs):
@@ -23,8 +27,9 @@ def results(runs):
 
 
 @pytest.mark.parametrize("kind", SYNTHETIC)
-def test_exact_moments_match_sampling(kind, rng):
-    run = make_run(kind, "lazy", 10, 0, width=6, dimension=5, teacher_width=7)
+@pytest.mark.parametrize("noise", [0, 0.4])
+def test_exact_moments_match_sampling(kind, noise, rng):
+    run = make_run(kind, "lazy", 10, 0, width=6, dimension=5, teacher_width=7, label_noise=noise)
     teacher, weights = Teacher.of(run), first_weights(run)[0]
     x, y = teacher.sample(600_000, rng)
     exact, sampled = teacher.moments(weights), batch_moments(np.maximum(x @ weights.T, 0), y, intercept=False)
@@ -107,35 +112,59 @@ def test_random_labels_break_the_bound():
 
 
 @pytest.mark.parametrize("device", [None, "cpu"])
-@pytest.mark.parametrize(("depth", "outputs"), [(1, 1), (2, 1), (3, 1), (1, 3), (3, 2)])
-def test_toy_training_equals_pytorch(depth, outputs, device, rng, monkeypatch):
+@pytest.mark.parametrize(
+    ("depth", "outputs", "biases", "activation"),
+    [
+        *((*shape, biases, "relu") for shape in SHAPES for biases in (False, True)),
+        *((*SHAPES[place % 5], True, name) for place, name in enumerate(ACTIVATIONS)),
+    ],
+)
+def test_toy_training_equals_pytorch(depth, outputs, biases, activation, device, rng, monkeypatch):
     torch = pytest.importorskip("torch")
     monkeypatch.setattr(toy, "BLOCK_CELLS", 1)  # several blocks
+    shape = {"width": 9, "dimension": 4, "depth": depth, "inner_width": 7}
     run = make_run(
-        "linear", "trained", 700, 0, width=9, dimension=4, depth=depth, inner_width=7, weight_decay=0.01
+        "linear", "trained", 700, 0, weight_decay=0.01, biases=biases, activation=activation, **shape
     )
-    x, y, weights = rng.normal(size=(700, 4)), rng.normal(size=(700, outputs)), first_weights(run, outputs)
+    x, y = rng.normal(size=(700, 4 + biases)), rng.normal(size=(700, outputs))
+    weights = first_weights(run, outputs)
     learner = ToyLearner(weights, (x, y), (x, y), run, device)
     layers = [torch.tensor(weight, requires_grad=True) for weight in weights]
-    adam = torch.optim.Adam(layers, 1e-3, weight_decay=0.01)
+    offsets = [torch.tensor(bias, requires_grad=True) for bias in first_biases(run, weights)]
+    assert len(offsets) == depth * biases
+    adam = torch.optim.Adam([*layers, *offsets], 1e-3, weight_decay=0.01)
     for epoch in range(1, 41):
-        h = torch.tensor(x)
-        for layer in layers[:-1]:
-            h = torch.relu(h @ layer.T)
-        loss = ((h @ layers[-1].T - torch.tensor(y)) ** 2).sum(1).mean()
+        z = torch.tensor(x) @ layers[0].T
+        for layer, offset in zip_longest(layers[1:], offsets):
+            z = torch.nn.functional.linear(getattr(torch.nn.functional, activation)(z), layer, offset)
+        loss = ((z - torch.tensor(y)) ** 2).sum(1).mean()
         adam.zero_grad()
         loss.backward()
         adam.step()
         assert learner.epoch(epoch) == pytest.approx(loss.item(), rel=1e-4)
-    for ours, theirs in zip(learner.weights, layers, strict=True):
+    for ours, theirs in zip([*learner.weights, *learner.biases.values()], layers + offsets, strict=True):
         np.testing.assert_allclose(np.asarray(ours), theirs.detach(), atol=2e-4)
 
 
-def test_only_a_student_with_biases_can_learn_the_quadratic_teacher():
+@pytest.mark.parametrize("student", ["lazy", "trained"])
+def test_label_noise_is_the_floor_of_the_test_error(student):
+    shared = {"width": 20, "dimension": 3, "epochs": 1000, "learning_rate": 0.01, "label_noise": 0.3}
+    values = perform((make_run("linear", student, 5000, 0, **shared), Surroundings())).values
+    assert [values["train_error"], values["test_error"]] == pytest.approx([0.3, 0.3], abs=0.02)
+
+
+def test_odd_features_learn_only_the_odd_part_of_a_teacher():
+    """Without biases tanh is odd, so of z + z² it misses E[z⁴] = 3, of T = 4."""
+    run = make_run("quadratic", "lazy", 20_000, 0, width=10, dimension=3, activation="tanh")
+    assert perform((run, Surroundings())).values["test_error"] == pytest.approx(0.75, abs=0.06)
+
+
+@pytest.mark.parametrize("setting", ["first_bias", "biases"])
+def test_only_a_student_with_biases_can_learn_the_quadratic_teacher(setting):
     """Without them f(x) = |x|·g(x/|x|). In one dimension the best of those misses x² by 3 − 8/π, of T = 4."""
     shared = {"width": 30, "dimension": 1, "epochs": 1500, "learning_rate": 0.01}
     plain, biased = results(
-        grid(0, 2000, teacher="quadratic", student="trained", first_bias=[False, True], **shared)
+        grid(0, 2000, teacher="quadratic", student="trained", **{setting: [False, True]}, **shared)
     ).rows
     assert plain["test_error"] == pytest.approx((3 - 8 / np.pi) / 4, rel=0.25)
     assert biased["test_error"] < 0.01

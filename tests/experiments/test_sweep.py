@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from support import wait_until
 
 from gengap.errors import InputError
-from gengap.experiments import sweep_file
+from gengap.experiments import engine, findings, sweep_file
+from gengap.runner.store import Store
 
 LAZY = 'teacher = "linear"\nstudent = "lazy"\n'
 TRAINED = 'teacher = "linear"\nstudent = "trained"\nwidth = 8\ndimension = 5\ntest_size = 50\n'
@@ -71,6 +72,29 @@ def test_biases_can_be_swept(run):
     assert [row["first_bias"] for row in rows("grid-results")] == ["", "True"]
 
 
+def test_plain_values_make_the_same_run():
+    plain = TRAINED + "size = 20\n"
+    spelled = plain + 'biases = false\nlabel_noise = 0\nactivation = "ReLU"'
+    assert sweep_file.parse(spelled) == sweep_file.parse(plain)
+
+
+def test_the_legend_names_every_curve_and_line_style(run):
+    grid = (
+        TRAINED.replace('"trained"', '["lazy", "trained"]')
+        + "size = 40\nepochs = 5\nbiases = [false, true]\n"
+    )
+    Path("grid.toml").write_text(grid + 'label_noise = [0, 0.5]\nactivation = ["relu", "tanh"]')
+    assert "12 of 12 runs finished" in run("sweep", "grid.toml").stdout
+    points = list(csv.DictReader(Path("grid-results/points.csv").read_text().splitlines()))
+    assert {point["x"] for point in points} == {"0.0", "0.5"}
+    (runs, _), outcomes = sweep_file.read(Path("grid.toml")), Store("grid-results")
+    plot, _ = findings.find("sweep", {"runs": runs}, engine.finished(runs, outcomes))
+    for panel in plot.panels:
+        named = {series.style for series in panel.series if series.label and series.colour is None}
+        assert named == {series.style for series in panel.series}
+    assert len({series.label for series in plot.panels[0].series if series.colour is not None} - {""}) == 6
+
+
 def test_a_dry_run_counts_what_is_left(run):
     Path("grid.toml").write_text(TRAINED + "sizes = [50, 100]\nepochs = [10, 1_000_000]")
     result = json.loads(run("sweep", "grid.toml", "--dry-run", "--json").stdout)
@@ -94,6 +118,9 @@ def test_a_dry_run_counts_what_is_left(run):
         (LAZY + f"size = {list(range(2, 400))}\nseeds = 400", "limit of 100,000"),
         (LAZY + "size = 10\nfirst_bias = true", "would change none"),
         (TRAINED + "size = 10\nfirst_bias = 1", "true or false"),
+        (LAZY + "size = 10\nbiases = true", "would change none"),
+        (TRAINED + "size = 10\nlabel_noise = 20", "a share from 0 to 1"),
+        (TRAINED + 'size = 10\nactivation = "step"', "'silu'"),
         (TRAINED + "size = 1e9", "size in bytes"),
         ('teacher = "mnist"\nstudent = "lazy"\nsize = 10', "cannot learn"),
         ('teacher = "cubic"\nstudent = "lazy"\nsize = 10', "must be one of"),

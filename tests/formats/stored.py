@@ -10,6 +10,9 @@ from click.testing import CliRunner
 
 import gengap
 from gengap.cli import main
+from gengap.experiments import sweep_file
+from gengap.experiments.engine import perform
+from gengap.experiments.runs import Surroundings
 from gengap.learners import kept
 from gengap.learners.training import Outcome
 from gengap.theory.scores import Scores
@@ -31,6 +34,7 @@ COMMANDS = {
     "dry-run": "sweep grid.toml --out none --dry-run",
     "learner": "analyze a.npz --test b.npz --learner logistic --metric roc_auc",
     "extrapolate": "extrapolate runs.csv --to 5000 --target-score 0.2",
+    "reproduce": "reproduce fig5 --out figures --workers 1",
     "audit": "audit predictions.csv --by region --target-score 0.5",
 }
 
@@ -90,6 +94,8 @@ if __name__ == "__main__":
         gengap.Moments.from_data(X, Y).save(folder / "moments.safetensors")
         gengap.Moments(SPECTRUM, SPECTRUM, 4).save(folder / "spectrum.safetensors")
         kept.save(folder / "refit.safetensors", REFIT)
+        saving = Surroundings(checkpoint=folder / "checkpoint.safetensors", checkpoint_seconds=0)
+        perform((sweep_file.parse(GRID)[0][1], saving))
         gengap.embed("network.safetensors", "b.npz", out=folder / "features.npz")
         shutil.copy("network.safetensors", folder)
         shutil.copytree("sweep/runs", folder / "sweep/runs")

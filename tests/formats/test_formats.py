@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import gengap
 from gengap.data.reader import Reader
 from gengap.experiments import engine, sweep_file
+from gengap.experiments.runs import Surroundings
 from gengap.learners import kept
 from gengap.runner.store import Store
 
@@ -70,6 +71,16 @@ def test_a_sweep_folder(run):
     assert {
         float(row["gap"]) for row in csv.DictReader(Path("old/results.csv").read_text().splitlines())
     } == gaps
+
+
+@pytest.mark.parametrize("folder", [V1, V2])
+def test_a_checkpoint(folder):
+    trained, laps = sweep_file.parse(stored.GRID)[0][1], {}
+    resumed = engine.perform((trained, Surroundings(checkpoint=folder / "checkpoint.safetensors", laps=laps)))
+    assert len(laps["epoch"]) < trained.epochs
+    assert resumed.values == pytest.approx(
+        engine.finished([trained], Store(V1 / "sweep"))[trained].values, rel=1e-5
+    )
 
 
 @pytest.mark.parametrize("name", stored.COMMANDS)

@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import cached_property, lru_cache, reduce
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from gengap.arrays import Array, spans, squared_norms
+from gengap.experiments.activations import ACTIVATIONS
 from gengap.experiments.runs import Outcome, Run, Surroundings, scaled_errors
 from gengap.experiments.teachers import Teacher
 from gengap.experiments.toy import first_weights
@@ -34,7 +35,7 @@ class LazyTask:
     def __init__(self, run: Run):
         self.run, weights = run, first_weights(run)[:-1]
         self.teacher, weights[0] = _in_span(Teacher.of(run), weights[0])
-        self.weights, self.exact = weights, len(weights) == 1
+        self.weights, self.exact = weights, len(weights) == 1 and run.activation is None
         self.population = (
             self.teacher.moments(weights[0])
             if self.exact
@@ -50,7 +51,10 @@ class LazyTask:
         x, y = self.teacher.sample(rows, rng)
         for weight in self.weights:
             x = x @ weight.T
-            np.maximum(x, 0, out=x)
+            if self.run.activation:
+                x, _ = ACTIVATIONS[self.run.activation](np, special, x)
+            else:
+                np.maximum(x, 0, out=x)
         return x, y
 
     def sample_moments(self, rows: int, rng: np.random.Generator) -> SecondMoments:

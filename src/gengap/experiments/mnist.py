@@ -3,7 +3,7 @@
 import contextlib
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -33,6 +33,15 @@ class Digits:
     @property
     def checksum(self) -> str:
         return xxhash.xxh3_64_hexdigest(b"".join(array.tobytes() for array in vars(self).values()))
+
+
+def with_noise(digits: Digits, share: float, rng: np.random.Generator) -> Digits:
+    """Each label, in both sets, is replaced by a random digit with this chance."""
+
+    def spoiled(labels: Array) -> Array:
+        return np.where(rng.random(len(labels)) < share, rng.integers(10, size=len(labels)), labels)
+
+    return replace(digits, train_labels=spoiled(digits.train_labels), test_labels=spoiled(digits.test_labels))
 
 
 def _read(folder: Path, pattern: str, shape: tuple[int, ...]) -> Array:

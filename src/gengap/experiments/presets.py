@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from gengap.experiments.runs import LAST_WIDTHS, Run, combinations, grid
+from gengap.experiments.runs import Run, combinations, grid
 
 PRESETS = ("quick", "standard", "paper")
 TEACHERS = ("linear", "quadratic", "hidden")
@@ -39,28 +39,35 @@ def _fig1(pick: Pick) -> Plan:
 
 def _fig2(pick: Pick) -> Plan:
     plan: Plan = {"sizes": [], "widths": []}
-    small = [100, 300, 1000, 3000, 10_000]
-    for depth, epochs, middle in [
-        (1, pick(1000, 10_000, 30_000), 30_000),
-        (2, pick(300, 2000, 30_000), 20_000),
-    ]:
+    small = [300, 1000, 3000, 10_000]
+    sizes = pick([*small[:2], 10_000, 15_000], [*small, 40_000], [100, *small, 20_000, 40_000, 100_000])
+    widths = pick([25, 100], [25, 100], [25, 50, 100, 200, 400, 800])
+    for depth, epochs in [(1, pick(1000, 30_000, 30_000)), (2, pick(300, 2000, 30_000))]:
         shared = {"teacher": TEACHERS, "student": "trained", "depth": depth, "epochs": epochs}
-        sizes = pick(small, [*small, middle, 100_000], [*small, 20_000, 40_000, 100_000])
-        widths = pick([25, 50, 100], [25, 50, 100, 200], [25, 50, 100, 200, 400, 800])
-        plan["sizes"] += grid(range(pick(2, 2, 50)), sizes, **shared)
-        plan["widths"] += grid(range(pick(2, 2, 20)), pick(10_000, 10_000, 40_000), **shared, width=widths)
-    quadratic = [run for run in plan["sizes"] if (run.teacher, run.depth) == ("quadratic", 1)]
-    return plan | {"biased": [replace(run, first_bias=True) for run in quadratic]}
+        shared["biases"] = [True, False]
+        plan["sizes"] += grid(range(pick(1, 1, 50)), sizes, **shared)
+        plan["widths"] += grid(range(pick(1, 1, 20)), pick(10_000, 40_000, 40_000), **shared, width=widths)
+    return plan
 
 
 def _fig3(pick: Pick) -> Plan:
-    sizes = pick([64, 192], [200, 500, 1500], [1000, 3000, 10_000, 30_000, 60_000])
+    """Annealing brings the training error down in a few epochs. The paper waits for it at a constant rate."""
     protocol = pick(
         {"epochs": 4, "plateau": 1, "batch_size": 32, "test_size": 250},
-        {"epochs": 10, "plateau": 2, "batch_size": 50, "test_size": 1000},
+        {"epochs": 15, "plateau": 1, "batch_size": 64, "annealing": True, "bfloat16": True},
         {},
     )
-    return {"sizes": grid(range(pick(1, 2, 3)), sizes, teacher="mnist", student=[*LAST_WIDTHS], **protocol)}
+    seeds = range(pick(1, 1, 3))
+    whole = [1000, 3000, 10_000, 30_000, 60_000]
+    sizes = pick([64, 192], [1250, 2500, 5000], whole)
+    larger = pick([], [10_000, 20_000], [])
+    resnet = {"teacher": "mnist", "student": "resnet18", **protocol}
+    others = resnet | {"student": ["densenet121", "vgg11"]}
+    noisy = resnet | {"label_noise": 0.2, "learning_rate": pick(1e-4, 3e-4, 1e-4)}
+    return {
+        "sizes": grid(seeds, [*sizes, *larger], **resnet) + grid(seeds, sizes, **others),
+        "noisy": grid(seeds, pick(sizes, [5000, *larger], whole), **noisy),
+    }
 
 
 def _fig4(pick: Pick) -> Plan:

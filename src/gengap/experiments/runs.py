@@ -40,6 +40,11 @@ class Run:
     shift: float | None = None  # how far the test inputs are moved
     data: str | None = None  # a checksum of MNIST's files
     first_bias: bool | None = None  # whether a trained student's first layer has biases; never False
+    biases: bool | None = None  # whether all its layers have; never False
+    activation: str | None = None  # never "relu"
+    label_noise: float | None = None  # the share of T that is noise; on MNIST, of labels that are random
+    annealing: bool | None = None  # whether the learning rate falls to 0 along a cosine; never False
+    bfloat16: bool | None = None  # whether training steps use mixed precision; never False
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -51,14 +56,25 @@ class Run:
 
 
 SETTING_NAMES = tuple(setting.name for setting in dataclasses.fields(Run))
-_ADAM = {"weight_decay": 1e-5, "test_size": 10_000}
+# A run holds None for these values, so that its hash is the same with and without the setting.
+PLAIN: dict[str, Any] = {
+    "first_bias": False,
+    "biases": False,
+    "activation": "relu",
+    "label_noise": 0.0,
+    "annealing": False,
+    "bfloat16": False,
+}
+_ADAM = {"weight_decay": 1e-5, "test_size": 10_000, "label_noise": None}
+_LAYERS = {"depth": 1, "inner_width": 200, "activation": None}
 DEFAULTS: dict[str, dict[str, Any]] = {  # Appendix B's; a student takes no other setting
     "trivial": {"width": 0},
-    "lazy": {"width": 400, "depth": 1, "inner_width": 200, "weight_decay": 1e-5, "ridge": None},
-    "trained": {"width": 100, "depth": 1, "inner_width": 200, "learning_rate": 1e-3, **_ADAM}
-    | {"epochs": 30_000, "plateau": 100, "history": None, "first_bias": None},
+    "lazy": {"width": 400, **_LAYERS, "weight_decay": 1e-5, "ridge": None, "label_noise": None},
+    "trained": {"width": 100, **_LAYERS, "learning_rate": 1e-3, **_ADAM}
+    | {"epochs": 30_000, "plateau": 100, "history": None, "first_bias": None, "biases": None},
     **{
         name: {"learning_rate": 1e-4, "epochs": 100, "plateau": 50, "batch_size": 1000, **_ADAM}
+        | {"annealing": None, "bfloat16": None}
         for name in LAST_WIDTHS
     },
 }
@@ -76,8 +92,9 @@ def make_run(teacher: str, student: str, size: int, seed: int, **given: Any) -> 
         chosen["inner_width"] = None
     if chosen.get("ridge") is not None:
         chosen["weight_decay"] = None
-    if not chosen.get("first_bias"):
+    if chosen.get("biases"):
         chosen["first_bias"] = None
+    chosen |= {name: None for name, plain in PLAIN.items() if chosen.get(name) == plain}
     if "plateau" in chosen:
         chosen["plateau"] = min(chosen["plateau"], chosen["epochs"])
     return Run(teacher, student, size, seed=seed, **chosen)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from gengap.errors import Caution, InputError, require
 from gengap.experiments import engine, estimate, findings, mnist, tables
-from gengap.experiments.findings.shapes import Claim, Plot
+from gengap.experiments.findings.shapes import Plot
+from gengap.experiments.findings.verdicts import Claim
 from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import Run, Surroundings
 from gengap.results import Result
@@ -126,7 +127,8 @@ def conduct(request: Request) -> Study:
     """Do the runs that `out` lacks, and write its tables. The caller draws its pictures and report."""
     start, store = time.monotonic(), Store(request.out)
     pictures = [f"{figure}.{suffix}" for figure in request.plans for suffix in ("png", "pdf")]
-    written = [tables.RESULTS, tables.POINTS, REPORT]
+    averaged = [figure for figure in request.plans if figure in tables.AVERAGED]
+    written = [tables.RESULTS, tables.POINTS, REPORT, *(f"{figure}.csv" for figure in averaged)]
     with request.pool() as pool:
         request, surroundings = _prepared(request, may_download=True)
         runs = request.runs
@@ -139,6 +141,8 @@ def conduct(request: Request) -> Study:
         )
     store.tidy()
     tables.write_results(store.folder, request.plans, outcomes)
+    for figure in averaged:
+        tables.write_means(store.folder / f"{figure}.csv", request.plans[figure], outcomes)
     found = [findings.find(figure, plan, outcomes) for figure, plan in request.plans.items()]
     plots = tuple(plot for plot, _ in found if plot)
     tables.write_points(store.folder, plots)

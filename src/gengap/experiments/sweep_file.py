@@ -9,9 +9,10 @@ from gengap import limits
 from gengap.data import files
 from gengap.data.text import decode
 from gengap.errors import InputError, first_line, listing
-from gengap.experiments.runs import DEFAULTS, LAST_WIDTHS, SYNTHETIC, Run, Surroundings, grid
+from gengap.experiments.activations import ACTIVATIONS
+from gengap.experiments.runs import DEFAULTS, LAST_WIDTHS, PLAIN, SYNTHETIC, Run, Surroundings, grid
 
-_WORDS = {"teacher": (*SYNTHETIC, "mnist"), "student": tuple(DEFAULTS)}
+_WORDS = {"teacher": (*SYNTHETIC, "mnist"), "student": tuple(DEFAULTS), "activation": ("relu", *ACTIVATIONS)}
 _WHOLE = {  # the least and the greatest
     "size": (2, 10**9),
     "width": (1, limits.SQUARE_SIDE),
@@ -26,18 +27,23 @@ _WHOLE = {  # the least and the greatest
     "test_size": (1, 10**9),
 }
 _REAL = ("ridge", "weight_decay", "learning_rate")
-KEYS = (*_WORDS, *_WHOLE, *_REAL, "first_bias")
+_SWITCHES = ("biases", "first_bias", "annealing", "bfloat16")
+KEYS = (*_WORDS, *_WHOLE, *_REAL, "label_noise", *_SWITCHES)
 
 
 def _value(name: str, value: Any) -> Any:
     if name in _WORDS:
         if not isinstance(value, str) or value.lower() not in _WORDS[name]:
-            raise InputError(f"{name} must be one of {listing(_WORDS[name])}, not {value!r:.60}.")
+            raise InputError(f"{name} must be one of {listing(_WORDS[name], 9)}, not {value!r:.60}.")
         return value.lower()
-    if name == "first_bias":
+    if name in _SWITCHES:
         if not isinstance(value, bool):
             raise InputError(f"{name} must be true or false, not {value!r:.60}.")
         return value
+    if name == "label_noise":
+        if type(value) not in (int, float) or not 0 <= value <= 1:
+            raise InputError(f"{name} must be a share from 0 to 1, not {value!r:.60}.")
+        return float(value)
     least, greatest = _WHOLE.get(name, (0, 1e300))
     if type(value) not in (int, float) or not least <= value <= greatest or (name in _WHOLE and value % 1):
         kind = (
@@ -109,8 +115,7 @@ def parse(text: str) -> tuple[list[Run], float]:
     used = {name for run in runs for name in run.settings}
     if not {"lazy", "trained"} & set(axes["student"]):
         used.discard("width")
-    if "trained" in axes["student"]:
-        used.add("first_bias")  # false is not among a run's settings
+    used |= {name for student in axes["student"] for name in DEFAULTS[student] if name in PLAIN}
     if unused := [name for name in axes if name not in used]:
         raise InputError(f"{listing(unused)} would change none of these runs. Leave it out.")
     return runs, seconds

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from gengap.data.atomic import atomic_path
+from gengap.experiments.findings.averages import Results
 from gengap.experiments.findings.shapes import Plot
 from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import SETTING_NAMES, Outcome, Run
+from gengap.experiments.shares import SHARES
 
 RESULTS, POINTS = "results.csv", "points.csv"
 _FIRST = ("figure", *SETTING_NAMES[:5], "status", "train_error", "test_error", "gap", "bound")
+AVERAGED = ("fig2", "fig3")  # the figures that take hours, and so get a small table of their own
+MEANS = ("train_error", "test_error", "gap", "bound", "target_power", *SHARES)
 
 
 def _write(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
@@ -39,6 +43,23 @@ def write_results(folder: Path, plans: Mapping[str, Plan], outcomes: Mapping[Run
     settings = [name for name in SETTING_NAMES if name in present]
     others = [name for name in present if name not in ("device", "failure")]
     _write(folder / RESULTS, list(dict.fromkeys([*_FIRST, *settings, *others, "device", "failure"])), rows)
+
+
+def write_means(path: Path, plan: Plan, outcomes: Mapping[Run, Outcome]) -> None:
+    """A row a plotted point: its settings, and its means over the realisations."""
+    names = [name for name in SETTING_NAMES if name not in ("seed", "data")]
+    rows = []
+    for part, runs in plan.items():
+        for point in Results.of(runs, outcomes).split(*names):
+            numbers = {name: point.column(name).mean() for name in MEANS}
+            numbers["gap_standard_error"] = point.along("size", "gap").error[0]
+            row = {"part": part, "realisations": point.seeds}
+            row |= {name: point.rows[0][name] for name in names}
+            row |= {name: f"{value:.6g}" for name, value in numbers.items() if np.isfinite(value)}
+            rows.append({name: value for name, value in row.items() if value is not None})
+    present = {name for row in rows for name in row}
+    columns = ["part", *names, "realisations", *MEANS, "gap_standard_error"]
+    _write(path, [name for name in columns if name in present or name in _FIRST], rows)
 
 
 def write_points(folder: Path, plots: Sequence[Plot]) -> None:

@@ -24,6 +24,7 @@ class Teacher:
     kind: str
     directions: Array  # the unit vector t (1, D), or S (M, D)
     output: Array  # q (M,)
+    noise: float = 0.0  # the share of T that Gaussian noise takes over
 
     @classmethod
     def of(cls, run: Run) -> "Teacher":
@@ -32,17 +33,23 @@ class Teacher:
         directions = rng.normal(0, run.dimension**-0.5, (count, run.dimension))
         if run.teacher != "hidden":
             directions /= np.linalg.norm(directions)
-        return cls(run.teacher, directions, rng.normal(0, count**-0.5, count))
+        return cls(run.teacher, directions, rng.normal(0, count**-0.5, count), run.label_noise or 0.0)
 
     def sample(self, rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Inputs (rows, D) and targets (rows, 1)."""
         x = rng.standard_normal((rows, self.directions.shape[1]))
+        y = self._targets(x, rng)
+        if self.noise:
+            y = np.sqrt(1 - self.noise) * y + rng.normal(0, np.sqrt(self.noise * self.power), y.shape)
+        return x, y
+
+    def _targets(self, x: Array, rng: np.random.Generator) -> Array:
         if self.kind == "random":
-            return x, rng.choice([-1.0, 1.0], (rows, 1))
+            return rng.choice([-1.0, 1.0], (len(x), 1))
         z = x @ self.directions.T
         if self.kind == "hidden":
-            return x, np.maximum(z, 0, out=z) @ self.output[:, None]
-        return x, z + z**2 if self.kind == "quadratic" else z
+            return np.maximum(z, 0, out=z) @ self.output[:, None]
+        return z + z**2 if self.kind == "quadratic" else z
 
     @cached_property
     def power(self) -> float:
@@ -60,7 +67,7 @@ class Teacher:
             j = along / 2 + lengths * (1 + (along / lengths) ** 2) / np.sqrt(2 * np.pi)
         else:
             j = along / 2 * (self.kind == "linear")
-        return SecondMoments(relu_kernel(weights, weights), j[:, None], self.power)
+        return SecondMoments(relu_kernel(weights, weights), np.sqrt(1 - self.noise) * j[:, None], self.power)
 
 
 def run_trivial(run: Run, _surroundings: Surroundings) -> Outcome:

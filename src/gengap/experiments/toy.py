@@ -1,4 +1,4 @@
-"""Fully connected ReLU students, trained by full-batch Adam. Only the first layer can have biases.
+"""Fully connected students, trained by full-batch Adam.
 
 The gradient is written out by hand, for blocks of rows that stay in the cache. One code serves NumPy
 on the CPU and PyTorch on a GPU, where the whole batch is one block.
@@ -10,8 +10,10 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from gengap.arrays import Array, spans
+from gengap.experiments.activations import ACTIVATIONS
 from gengap.experiments.runs import Outcome, Run, Surroundings
 from gengap.experiments.teachers import Teacher
 from gengap.experiments.training import train
@@ -24,12 +26,19 @@ Pair = tuple[Array, Array]
 def first_weights(run: Run, outputs: int = 1, gain: float = 1.0) -> list[Array]:
     """Matrices (outputs, inputs), uniform in ±gain/√inputs: at a gain of 1, PyTorch's default."""
     assert run.dimension and run.depth
-    inputs = run.dimension + bool(run.first_bias)
+    inputs = run.dimension + bool(run.first_bias or run.biases)
     sides = [inputs, *[run.inner_width or run.width] * (run.depth - 1), run.width, outputs]
     rng = run.rng("student")
     return [
         rng.uniform(-gain, gain, (after, before)) / math.sqrt(before) for before, after in pairwise(sides)
     ]
+
+
+def first_biases(run: Run, weights: Sequence[Array]) -> list[Array]:
+    """Of the layers after the first, whose own are the weights of an input that is always 1."""
+    rng = run.rng("biases")
+    shapes = [weight.shape for weight in weights[1:]] if run.biases else []
+    return [rng.uniform(-1, 1, after) / math.sqrt(before) for after, before in shapes]
 
 
 class ToyLearner:
@@ -41,16 +50,20 @@ class ToyLearner:
         assert run.learning_rate is not None and run.weight_decay is not None
         self.rate, self.decay, self.device = run.learning_rate, run.weight_decay, device
         self.xp: Any = np if device is None else __import__("torch")
-        self.flat = self._array(np.concatenate([weight.ravel() for weight in weights]))
+        self.special = special if device is None else self.xp.special
+        self.activation = ACTIVATIONS[run.activation] if run.activation else None
+        parameters = [*weights, *first_biases(run, weights)]
+        self.flat = self._array(np.concatenate([parameter.ravel() for parameter in parameters]))
         self.gradient, self.mean, self.square = (self.xp.zeros_like(self.flat) for _ in range(3))
-        ends = list(pairwise([0, *accumulate(weight.size for weight in weights)]))
-        self.weights, self.gradients = (
-            [
-                flat[start:stop].reshape(weight.shape)
-                for (start, stop), weight in zip(ends, weights, strict=True)
-            ]
+        ends = list(pairwise([0, *accumulate(parameter.size for parameter in parameters)]))
+        values, gradients = (
+            [flat[start:stop].reshape(one.shape) for (start, stop), one in zip(ends, parameters, strict=True)]
             for flat in (self.flat, self.gradient)
         )
+        count = len(weights)
+        self.weights, self.gradients = values[:count], gradients[:count]
+        self.biases = dict(enumerate(values[count:], 1))  # by layer
+        self.bias_gradients = dict(enumerate(gradients[count:], 1))
         widest = max(map(len, weights))
         step = max((BLOCK_CELLS if device is None else 2**27) // widest, 256)
         self.training, self.test = (
@@ -68,38 +81,61 @@ class ToyLearner:
         """Where a ReLU is on, as floats. NumPy's own sign is twice as slow."""
         return (h > 0).astype(np.float32) if self.device is None else h.sign()
 
-    def _forward(self, x: Any) -> list[Any]:
-        """The input, each hidden layer's activations, and the output."""
-        layers = [x]
-        for weight in self.weights[:-1]:
-            z = layers[-1] @ weight.T
-            # Against an array of zeros, NumPy's maximum is three times as fast as against the number.
-            layers.append(self.xp.maximum(z, self.zeros[: len(z) * len(weight)].reshape(z.shape), out=z))
-        return [*layers, layers[-1] @ self.weights[-1].T]
+    def _affine(self, layer: int, x: Any) -> Any:
+        z = x @ self.weights[layer].T
+        if layer in self.biases:
+            z += self.biases[layer]
+        return z
+
+    def _forward(self, x: Any) -> tuple[list[Any], list[Any], Any]:
+        """Each layer's input, the slopes of the activations unless they are ReLUs, and the output."""
+        inputs, slopes = [x], []
+        for layer in range(len(self.weights) - 1):
+            z = self._affine(layer, inputs[-1])
+            if self.activation:
+                h, slope = self.activation(self.xp, self.special, z)
+                slopes.append(slope)
+            else:
+                # Against an array of zeros, NumPy's maximum is three times as fast as against the number.
+                h = self.xp.maximum(z, self.zeros[: math.prod(z.shape)].reshape(z.shape), out=z)
+            inputs.append(h)
+        return inputs, slopes, self._affine(len(inputs) - 1, inputs[-1])
+
+    def _pull_on(self, layer: int, x: Any, pull: Any) -> None:
+        self.gradients[layer] += pull.T @ x
+        if layer in self.biases:
+            self.bias_gradients[layer] += pull.sum(0)
 
     def _add_gradient(self, x: Any, y: Any) -> Any:
         """Add half the gradient of the block's squared error, and return that error."""
-        *layers, pull = self._forward(x)
+        inputs, slopes, pull = self._forward(x)
+
+        def slope_after(layer: int) -> Any:
+            return slopes[layer] if slopes else self._signs(inputs[layer + 1])
+
         pull -= y
-        loss, top = (pull * pull).sum(), len(layers) - 1
-        self.gradients[top] += pull.T @ layers[top]
+        loss, top = (pull * pull).sum(), len(inputs) - 1
+        self._pull_on(top, inputs[top], pull)
         if top and y.shape[1] == 1:
-            # The pull on the last hidden layer is mask ⊙ (r vᵀ). Moving r and v onto the other
+            # The pull on the last hidden layer is slope ⊙ (r vᵀ). Moving r and v onto the other
             # factors of each product spares forming it.
-            mask, v = self._signs(layers[top]), self.weights[top].T
+            v = self.weights[top].T
             top -= 1
-            self.gradients[top] += v * (mask.T @ (layers[top] * pull))
+            slope = slope_after(top)
+            self.gradients[top] += v * (slope.T @ (inputs[top] * pull))
+            if top in self.biases:
+                self.bias_gradients[top] += (v * (slope.T @ pull))[:, 0]
             if top:
-                below = mask @ (v * self.weights[top])
+                below = slope @ (v * self.weights[top])
                 below *= pull
                 pull = below
         elif top:
             pull = pull @ self.weights[top]
-        for layer in range(top, 0, -1):
-            pull *= self._signs(layers[layer])
-            self.gradients[layer - 1] += pull.T @ layers[layer - 1]
-            if layer > 1:
-                pull = pull @ self.weights[layer - 1]
+        for layer in reversed(range(top)):
+            pull *= slope_after(layer)
+            self._pull_on(layer, inputs[layer], pull)
+            if layer:
+                pull = pull @ self.weights[layer]
         return loss
 
     def epoch(self, number: int) -> float:
@@ -142,7 +178,7 @@ def run_trained(run: Run, surroundings: Surroundings) -> Outcome:
     def sample(rows: int, rng: np.random.Generator) -> Pair:
         """A bias is the weight of an input that is always 1."""
         x, y = teacher.sample(rows, rng)
-        return np.c_[x, np.ones(rows)] if run.first_bias else x, y
+        return np.c_[x, np.ones(rows)] if run.first_bias or run.biases else x, y
 
     sets = sample(run.size, run.rng("train", run.size)), sample(run.test_size, run.rng("test"))
     return train(ToyLearner(first_weights(run), *sets, run, device), run, surroundings, teacher.power)

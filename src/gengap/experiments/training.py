@@ -13,7 +13,7 @@ from gengap.data import stored
 from gengap.errors import InputError
 from gengap.experiments.runs import Diverged, Outcome, Run, Surroundings, scaled_errors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in version 1, a convolutional network has its idle weights too
 DIVERGED = 100  # times T, which is about the error before training
 
 

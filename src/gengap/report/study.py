@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gengap.experiments.findings.shapes import Panel, Plot, Series
+from gengap.experiments.findings.verdicts import VERDICTS, Claim
 from gengap.experiments.study import REPORT, DryRun, Study
 from gengap.report.axes import PALETTE, positive
 from gengap.report.document import Chart, Document, Grid, Section
@@ -26,7 +27,7 @@ def _draw_series(axes: "Axes", series: Series, log_y: bool) -> None:
         series.x,
         positive(series.y) if log_y else series.y,
         None if series.error is None else np.nan_to_num(series.error),
-        fmt=form if len(series.x) > 1 or series.error is not None else "_",
+        fmt=form if len(series.x) != 1 or series.error is not None else "_",
         color="black" if series.colour is None else PALETTE[shade],
         label=series.label or None,
         capsize=2,
@@ -72,19 +73,23 @@ def _what(result: Study | DryRun) -> str:
     return f"{', '.join(result.figures)} at the {result.preset} preset" if result.preset else "Your sweep"
 
 
+def _tally(whose: str, claims: list[Claim]) -> list[str]:
+    counts = Counter(claim.verdict for claim in claims)
+    verdicts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+    return [f"Of {whose} {len(claims)} claim(s): {verdicts}."] if claims else []
+
+
 def describe(result: Study) -> Document:
-    counts = Counter(claim.verdict for claim in result.claims)
-    verdicts = ", ".join(
-        f"{counts[verdict]} {verdict}" for verdict in ("reproduced", "contradicted", "not tested")
-    )
-    answer = [
-        f"Of {len(result.claims)} claims: {verdicts}."
-        if result.claims
-        else f"{result.runs - result.failed:,} of {result.runs:,} runs finished.",
-        f"The figures, tables and {REPORT} are in {result.out}.",
-    ]
-    if counts["not tested"]:
-        answer.insert(1, "A claim that fails below the paper's scale counts as not tested.")
+    answer = _tally("the papers'", [claim for claim in result.claims if not claim.ours])
+    answer += _tally("our own", [claim for claim in result.claims if claim.ours])
+    if not result.claims:
+        answer.append(f"{result.runs - result.failed:,} of {result.runs:,} runs finished.")
+    elif any(claim.verdict not in ("reproduced", "contradicted") for claim in result.claims):
+        answer.append(
+            "Below the paper's scale a claim is only consistent or inconsistent. It is not tested by runs "
+            "that could not have failed."
+        )
+    answer.append(f"The figures, tables and {REPORT} are in {result.out}.")
     about = (
         f"{_what(result)}: {result.runs:,} runs, of which {result.resumed:,} were already done and "
         f"{result.failed:,} failed, in {duration(result.seconds)}."

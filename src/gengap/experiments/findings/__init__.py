@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from gengap.experiments.findings import chen, grid, lazy, limits, trained
+from gengap.experiments.findings import chen, convolutional, grid, lazy, limits, trained
 from gengap.experiments.findings.averages import Parts, Results
-from gengap.experiments.findings.shapes import Claim, Plot
+from gengap.experiments.findings.shapes import Plot
+from gengap.experiments.findings.verdicts import Claim
 from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import Outcome, Run
 
 _FIGURES: dict[str, tuple[Callable[[Parts], Plot], Callable[[Parts], list[Claim]]]] = {
     "fig1": (lazy.plot_fig1, lazy.judge_fig1),
     "fig2": (trained.plot_fig2, trained.judge_fig2),
-    "fig3": (trained.plot_fig3, trained.judge_fig3),
+    "fig3": (convolutional.plot, convolutional.judge),
     "fig4": (trained.plot_fig4, trained.judge_fig4),
     "fig5": (lazy.plot_fig5, lazy.judge_fig5),
     "fig6": (lazy.plot_fig6, lazy.judge_fig6),

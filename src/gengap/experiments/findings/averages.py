@@ -8,7 +8,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.experiments.findings.shapes import Series, Style
-from gengap.experiments.runs import Outcome, Run
+from gengap.experiments.runs import SETTING_NAMES, Outcome, Run
 
 Row = dict[str, Any]  # a run's settings and values
 Quantity = str | Callable[[Row], float]
@@ -89,6 +89,16 @@ class Results:
     @property
     def seeds(self) -> int:
         return len(self.levels("seed"))
+
+    def _seeds_by_point(self) -> list[int]:
+        return [point.seeds for point in self.split(*(name for name in SETTING_NAMES if name != "seed"))]
+
+    @property
+    def fewest_seeds(self) -> int:
+        return min(self._seeds_by_point())
+
+    def extent_of_seeds(self) -> str:
+        return spread(self._seeds_by_point(), ".0f")
 
 
 Parts = Mapping[str, Results]

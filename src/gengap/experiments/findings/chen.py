@@ -3,7 +3,8 @@
 import numpy as np
 
 from gengap.experiments.findings.averages import Parts, Results, spread
-from gengap.experiments.findings.shapes import Claim, Judge, Panel, Plot, Style
+from gengap.experiments.findings.shapes import Panel, Plot, Style
+from gengap.experiments.findings.verdicts import Claim, Judge
 
 ZERO = 1e-20  # a squared error that is only rounding
 LINES = (
@@ -62,6 +63,12 @@ def _ends(results: Results, axis: str, quantity: str) -> str:
     return f"from {values[0]:.3g} to {values[-1]:.3g}"
 
 
+def _could_fail(results: Results, bound: str) -> bool:
+    """A bound above both errors, and above the trivial predictor's of 1, would hold without the theorem."""
+    errors = np.maximum(results.column("train_error"), results.column("test_error"))
+    return bool((results.column(bound) < np.maximum(errors, 1)).any())
+
+
 def judge(parts: Parts) -> list[Claim]:
     shapes, decays, shifts, clusters = (
         parts["depths"] + parts["widths"],
@@ -86,6 +93,7 @@ def judge(parts: Parts) -> list[Claim]:
             "Theorem 1.2: the gap is at most the diameter bound.",
             slack.min() >= 1,
             f"In {len(slack)} runs the bound is at least {slack.min():,.0f} times the gap.",
+            could_fail=_could_fail(everything, "diameter"),
         ),
         verdict(
             "Theorem 1.3: a constructed network has zero loss, and one test error at any depth and width.",
@@ -98,6 +106,7 @@ def judge(parts: Parts) -> list[Claim]:
             "Theorem 1.3: its test error is at most the Chamfer bound.",
             looseness.min() >= 1,
             f"The bound is {spread(looseness, ',.0f')} times the error.",
+            could_fail=_could_fail(built, "chamfer"),
         ),
         verdict(
             "Section 2: the VC expression grows with the network, although the test error does not.",
@@ -117,6 +126,7 @@ def judge(parts: Parts) -> list[Claim]:
             f"The test error goes {_ends(shifts, 'shift', 'test_error')}, and the Chamfer bound stays at "
             f"least {moved.min():,.0f} times above it. The VC expression stays at "
             f"{shifts.column('vc').mean():.3g}.",
+            could_fail=_could_fail(shifts, "chamfer"),
         ),
         Judge("chen", f"{clusters.seeds} realisations, {clusters.extent('size')} rows in 3 balls", True)(
             "Section 2.2: a small network has zero loss on the clusters, but not off them.",

@@ -1,23 +1,49 @@
 """The plot of a user's own sweep."""
 
+from typing import Any
+
+import numpy as np
+
 from gengap.experiments.findings.averages import Results, best_gap
 from gengap.experiments.findings.panels import SIZE, WIDTH
-from gengap.experiments.findings.shapes import Panel, Plot, Series
-from gengap.experiments.runs import SETTING_NAMES
+from gengap.experiments.findings.shapes import Panel, Plot, Series, Style
+from gengap.experiments.runs import DEFAULTS, PLAIN, SETTING_NAMES
 
 MOST_CURVES = 14
 _FOLLOWERS = ("seed", "plateau", "batch_size")  # averaged over, or cut down to fit other settings
 
 
-def _axis(results: Results) -> str:
-    """The first number that every run has and that varies."""
-    numbers = [name for name in SETTING_NAMES if name not in ("teacher", "student", "data", *_FOLLOWERS)]
-    return next(
-        (name for name in numbers if len(levels := results.levels(name)) > 1 and None not in levels), "size"
+def _spelled_out(results: Results) -> Results:
+    """With the plain values that a run leaves out, such as no noise."""
+    return Results(
+        row | {name: row[name] or PLAIN[name] for name in PLAIN if name in DEFAULTS[row["student"]]}
+        for row in results.rows
     )
 
 
+def _axis(results: Results) -> str:
+    """The first number that every run has and that varies."""
+    for name in SETTING_NAMES:
+        levels = results.levels(name)
+        if name not in _FOLLOWERS and len(levels) > 1 and all(type(one) in (int, float) for one in levels):
+            return name
+    return "size"
+
+
+def _words(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return name if value else f"no {name}"
+    return value if isinstance(value, str) else f"{name} {value:g}"
+
+
+def _legend(styles: dict[Style, str]) -> list[Series]:
+    """Series with no points, which only name a style."""
+    nothing = np.array([])
+    return [Series(label, nothing, nothing, None, style) for style, label in styles.items()]
+
+
 def plot(results: Results) -> Plot:
+    results = _spelled_out(results)
     axis = _axis(results)
     varied = [name for name in SETTING_NAMES if name not in (axis, "seed") and len(results.levels(name)) > 1]
     follow = [
@@ -31,9 +57,7 @@ def plot(results: Results) -> Plot:
     errors: list[Series] = []
     for colour, group in enumerate(groups[:MOST_CURVES]):
         settings = {name: value for name in varied if (value := group.rows[0][name]) is not None}
-        label = ", ".join(
-            value if isinstance(value, str) else f"{name} {value:g}" for name, value in settings.items()
-        ) or ("default" if varied else "")
+        label = ", ".join(_words(*setting) for setting in settings.items()) or ("default" if varied else "")
         gaps += [
             group.along(axis, best_gap).series(label, colour),
             group.along(axis, "bound").series("", colour, "dashed"),
@@ -42,12 +66,16 @@ def plot(results: Results) -> Plot:
             gaps.append(group.along(axis, "corrected_gap").series("", colour, "line"))
         errors += [group.along(axis, "test_error").series("", colour, "joined")]
         errors += [group.along(axis, "train_error").series("", colour, "dotted")]
+    gaps += _legend({"points": "measured gap", "dashed": "2N/P"})
+    if "lazy" in results.levels("student"):
+        gaps += _legend({"line": "theory"})
+    errors += _legend({"joined": "test error", "dotted": "training error"})
     name = {"size": SIZE, "width": WIDTH}.get(axis, axis.replace("_", " ").capitalize())
     log_x = 0 not in results.levels(axis)
     panels = [Panel("Gap", name, "Gap / T", gaps, log_x), Panel("Errors", name, "Error / T", errors, log_x)]
     reading = (
-        "Points are means over seeds with one standard error. Left: dashed lines are 2N/P, and solid lines "
-        "the leverage-corrected theory of a lazy student. Right: test errors, and dotted training errors."
+        "Points are means over seeds with one standard error. Colours are the same in both panels. "
+        "The theory of a lazy student is corrected for leverage."
     )
     if len(groups) > MOST_CURVES:
         reading += f" These are the first {MOST_CURVES} of {len(groups):,} curves; results.csv has every run."

@@ -13,8 +13,10 @@ from gengap.experiments.findings.averages import (
     spread,
     times_size,
 )
+from gengap.experiments.findings.bound import could_break
 from gengap.experiments.findings.panels import against_size, against_width, by_teacher
-from gengap.experiments.findings.shapes import Claim, Judge, Panel, Plot, Series
+from gengap.experiments.findings.shapes import Panel, Plot, Series
+from gengap.experiments.findings.verdicts import Claim, Judge
 
 PAPER_RATE = 0.0014  # γ of Fig. 1's caption
 POINT = ("teacher", "dimension", "width", "size")
@@ -94,6 +96,7 @@ def _shared_claims(judge: Judge, results: Results, curves: Results) -> list[Clai
             not above,
             f"{len(above)} of {len(points)} points are three standard errors above it. The highest is "
             f"{highest.y[0]:.2f} times the bound, at P = {highest.x[0]:,}.",
+            could_fail=could_break(results),
         ),
         judge(
             "The gap falls as 1/P (Eq. B4, m ≈ −1).",

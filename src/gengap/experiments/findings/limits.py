@@ -1,8 +1,10 @@
 """Where the statements of Ariosto et al. stop holding."""
 
 from gengap.experiments.findings.averages import Parts, Results, over_bound, spread
+from gengap.experiments.findings.bound import could_break
 from gengap.experiments.findings.panels import SIZE, WIDTH
-from gengap.experiments.findings.shapes import Claim, Judge, Panel, Plot
+from gengap.experiments.findings.shapes import Panel, Plot
+from gengap.experiments.findings.verdicts import Claim, Judge
 
 GAP, RIDGE = "Gap / T", "Ridge λ"
 NOTICEABLE = 0.1  # the change in the gap that counts as "quantitative"
@@ -47,20 +49,27 @@ def plot(parts: Parts) -> Plot:
     return Plot("limits", "Where the mean-field bound fails", panels, 3, reading)
 
 
-def _judge(results: Results) -> Judge:
-    """One counterexample is enough, at any scale."""
+def _judge(results: Results, full_scale: bool = True) -> Judge:
+    """A formula, or a claim of our own, has no scale that a run could fall short of."""
     epochs = f", {results.extent('epochs')} epochs" if results.rows[0]["epochs"] else ""
-    return Judge("limits", f"{results.seeds} realisations, P = {results.extent('size')}{epochs}", True)
+    return Judge("limits", f"{results.seeds} realisations, P = {results.extent('size')}{epochs}", full_scale)
+
+
+def _judge_appendix(results: Results) -> Judge:
+    """Appendix B speaks of the figures' runs: 50 realisations, with P well above N."""
+    rows_a_unit = results.column("size") / results.column("width")
+    return _judge(results, results.seeds >= 50 and rows_a_unit.min() >= 2.5)
 
 
 def _bound_claim(results: Results, axis: str, setting: str) -> Claim:
     shares = results.along(axis, over_bound)
     worst = shares.y.argmax()
     return _judge(results)(
-        f"Eq. 11, read as a guarantee, holds {setting}.",
-        shares.y[worst] - 3 * shares.error[worst] <= 1,
+        f"Ours: Eq. 11 is no guarantee {setting}.",
+        shares.y[worst] - 3 * shares.error[worst] > 1,
         f"The gap is {shares.y[worst]:.3g} times 2N/P at {'N' if axis == 'width' else 'P'} = "
         f"{shares.x[worst]:,}.",
+        could_fail=could_break(results),
     )
 
 
@@ -84,14 +93,14 @@ def judge(parts: Parts) -> list[Claim]:
             f"{simulated.y[worst]:.3g} ± {simulated.error[worst]:.2g}, and test error / κ² gives "
             f"{ours.y[worst]:.3g}.",
         ),
-        _judge(ridges)(
+        _judge_appendix(ridges)(
             "Appendix B: λ ≤ 0.1 changes nothing, with λ as the ridge of a lazy student.",
             max(factors.values()) < 1 + NOTICEABLE,
             "The gap changes by a factor of "
             + ", ".join(f"{factor:.2f} at P = {size:,}" for size, factor in factors.items())
             + " (N = 200).",
         ),
-        _judge(parts["decays"])(
+        _judge_appendix(parts["decays"])(
             "Appendix B: λ ≤ 0.1 changes nothing, with λ as weight decay over learning rate.",
             decayed.max() < (1 + NOTICEABLE) * decayed.min(),
             f"The gap of a trained student ranges over {spread(decayed, '.1e')}.",

@@ -39,25 +39,3 @@ class Plot:
     panels: Sequence[Panel]
     columns: int
     reading: str
-
-
-@dataclass(frozen=True)
-class Claim:
-    figure: str
-    statement: str
-    verdict: str  # "reproduced", "contradicted" or "not tested"
-    evidence: str
-    scale: str
-
-
-@dataclass(frozen=True)
-class Judge:
-    """A claim that fails is contradicted only at the paper's scale: a smaller run may be to blame."""
-
-    figure: str
-    scale: str
-    full_scale: bool
-
-    def __call__(self, statement: str, holds: object, evidence: str) -> Claim:
-        verdict = "reproduced" if holds else "contradicted" if self.full_scale else "not tested"
-        return Claim(self.figure, statement, verdict, evidence, self.scale)
