@@ -14,6 +14,7 @@ from gengap.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FIGURE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
 def page(name):
@@ -24,12 +25,25 @@ def blocks(text):
     return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text)
 
 
-def opening_words(output):
-    return re.findall(r"[a-z]{3,}", output)[:12]
+def check_output(shown, printed):
+    """The same words. Each figure may differ by 3%, or by one in its last digit, between library versions."""
+    words = shown.split()
+    shown, printed = " ".join(words), " ".join(printed.split()[: len(words)])
+    assert FIGURE.sub("#", shown) == FIGURE.sub("#", printed)
+    for one, other in zip(FIGURE.findall(shown), FIGURE.findall(printed), strict=True):
+        digit = 10.0 ** -len(one.partition(".")[2])
+        expected, found = (float(figure.replace(",", "")) for figure in (one, other))
+        assert found == pytest.approx(expected, rel=0.03, abs=1.01 * digit), printed
+
+
+def test_a_changed_figure_is_noticed():
+    check_output("It has 91.5% on 1,797 rows.", "It has 91.6% on\n1,797 rows. More follows.")
+    with pytest.raises(AssertionError):
+        check_output("It has 91.5% on 1,797 rows.", "It has 91.5% on 1,597 rows.")
 
 
 def follow(text, run):
-    """Run each block, and compare the wording of what it prints. Returns the Python variables."""
+    """Run each block, and compare what it prints. Returns the Python variables."""
     names, printed = {}, ""
     for language, code in blocks(text):
         if language == "python":
@@ -41,7 +55,7 @@ def follow(text, run):
             assert result.exit_code == 0, result.stderr
             printed = result.stdout
         else:
-            assert opening_words(code) == opening_words(printed)
+            check_output(code, printed)
     return names
 
 

@@ -1,4 +1,5 @@
 import contextlib
+import csv
 import gzip
 
 import numpy as np
@@ -142,6 +143,19 @@ def test_refusals(text, cause, tmp_path):
 def test_groups_and_ignored_columns_are_not_features():
     data = Reader({"target": "price", "groups": "city", "ignore": ["new", "sold"]}).training(FRAME)
     assert data.columns == ("size",) and data.groups.tolist() == FRAME.city.tolist()
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(-(10**6), 10**6)] * 3), min_size=3, max_size=12),
+    st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("\t", ","), ("|", ".")]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_table_of_numbers_is_read_back(tmp_path_factory, rows, marks, ending, quoting):
+    frame = pd.DataFrame(np.array(rows) + 0.25, columns=["width", "height", "price"])
+    text = frame.to_csv(index=False, sep=marks[0], decimal=marks[1], lineterminator=ending, quoting=quoting)
+    data = read(tmp_path_factory.getbasetemp(), text, target="price")
+    assert np.c_[data.inputs.matrix(), data.labels].tolist() == frame.to_numpy().tolist()
 
 
 @given(

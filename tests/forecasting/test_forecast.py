@@ -37,13 +37,22 @@ def test_the_forecast_converges_to_the_theory(alignment, rng):
     assert np.max(paid) < 1.005
 
 
-@pytest.mark.parametrize(("rows", "level"), [(100, 0.9), (400, 0.9), (400, 0.6)])
-def test_intervals_cover_at_their_level(rows, level, rng):
-    task, sample = power_law_task()
-    truth = mean_field(with_intercept(*task), [4 * rows, 16 * rows]).test_error
-    results = [forecast(*sample(rows, rng), sizes=[4 * rows, 16 * rows], level=level) for _ in range(250)]
-    coverage = np.mean([(result.low <= truth) & (truth <= result.high) for result in results])
-    assert level - 0.04 <= coverage <= min(level + 0.25, 0.995)
+def coverage(task, sample, rows, level, rng):
+    sizes = [4 * rows, 16 * rows]
+    truth = mean_field(with_intercept(*task), sizes).test_error
+    results = [forecast(*sample(rows, rng), sizes=sizes, level=level) for _ in range(250)]
+    return np.mean([(result.low <= truth) & (truth <= result.high) for result in results])
+
+
+def test_intervals_cover_near_their_level(rng):
+    """The pilot's noise is the only doubt here. Gaussian errors do not need all of the allowance for skew."""
+    assert 0.56 <= coverage(*power_law_task(5), 400, 0.6, rng) <= 0.75
+
+
+@pytest.mark.parametrize("rows", [100, 400])
+def test_intervals_cover_where_much_is_left_to_learn(rows, rng):
+    """They allow for a theory that misses, and here it is exact."""
+    assert coverage(*power_law_task(), rows, 0.9, rng) >= 0.88
 
 
 def test_accuracy_matches_refitting():
