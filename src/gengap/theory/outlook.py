@@ -1,6 +1,6 @@
 """A ridge layer's curve: the theory's shape, pinned to the pilot's measured error, with intervals.
 
-The constants were calibrated on the development tasks of benchmarks/forecast_tasks.py.
+The constants were calibrated on the development tasks of benchmarks/ridge_tasks.py.
 """
 
 from dataclasses import dataclass
