@@ -95,6 +95,36 @@ def test_the_legend_names_every_curve_and_line_style(run):
     assert len({series.label for series in plot.panels[0].series if series.colour is not None} - {""}) == 6
 
 
+def drawn(run, grid):
+    Path("grid.toml").write_text(grid)
+    result = json.loads(run("sweep", "grid.toml", "--json").stdout)
+    points = list(csv.DictReader(Path("grid-results/points.csv").read_text().splitlines()))
+    return result, points
+
+
+@pytest.mark.parametrize(
+    ("grid", "names"),
+    [
+        (TRAINED + "size = 20\nepochs = 1\nbiases = [false, true]", {"biases", "no biases"}),
+        (
+            LAZY + "size = 50\nwidth = 5\ndepth = [1, 2, 3]\nlabel_noise = [0, 0.5]",
+            {"label_noise 0", "label_noise 0.5"},
+        ),
+        (LAZY.replace('"lazy"', '["lazy", "trivial"]') + "sizes = [50, 99]\nwidth = 5", {"lazy", "trivial"}),
+    ],
+)
+def test_curves_are_named_by_what_the_user_varied(run, grid, names):
+    _, points = drawn(run, grid)
+    for panel in ("1", "2"):
+        assert {point["series"] for point in points if point["panel"] == panel} - {"2N/P"} == names
+
+
+@pytest.mark.parametrize(("plateau", "codes"), [("", ["long-plateau"]), ("plateau = 3", [])])
+def test_averaging_over_all_of_a_short_training_is_pointed_out(run, plateau, codes):
+    result, _ = drawn(run, TRAINED + "size = 20\nepochs = 30\n" + plateau)
+    assert [warning["code"] for warning in result["warnings"]] == codes
+
+
 def test_a_dry_run_counts_what_is_left(run):
     Path("grid.toml").write_text(TRAINED + "sizes = [50, 100]\nepochs = [10, 1_000_000]")
     result = json.loads(run("sweep", "grid.toml", "--dry-run", "--json").stdout)

@@ -111,6 +111,15 @@ def _prepared(request: Request, may_download: bool) -> tuple[Request, Surroundin
     return replace(request, plans=plans), replace(surroundings, data=folder)
 
 
+def _long_plateaus(runs: Sequence[Run]) -> list[Caution]:
+    count = sum((run.plateau or 0) > max((run.epochs or 0) / 2, 1) for run in runs)
+    message = (
+        f"In {count:,} run(s) the errors are averaged over most of the training, so they are not those "
+        "of the trained network. Set plateau to a small share of epochs."
+    )
+    return [Caution("long-plateau", message)] if count else []
+
+
 def dry_run(request: Request) -> DryRun:
     """Nothing is written or downloaded."""
     request, surroundings = _prepared(request, may_download=False)
@@ -147,6 +156,9 @@ def conduct(request: Request) -> Study:
     plots = tuple(plot for plot, _ in found if plot)
     tables.write_points(store.folder, plots)
     failures = Counter(failure for run in runs if (failure := outcomes[run].failure))
+    warnings = [
+        Caution("failed-runs", f"{count:,} run(s) failed. {why}") for why, count in failures.most_common(5)
+    ]
     return Study(
         figures=tuple(request.plans),
         preset=request.preset,
@@ -161,9 +173,6 @@ def conduct(request: Request) -> Study:
             SETTINGS,
             *(name for name in pictures if Path(name).stem in {p.name for p in plots}),
         ),
-        warnings=tuple(
-            Caution("failed-runs", f"{count:,} run(s) failed. {why}")
-            for why, count in failures.most_common(5)
-        ),
+        warnings=(*warnings, *_long_plateaus(runs)),
         _plots=plots,
     )

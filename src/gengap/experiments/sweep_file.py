@@ -57,7 +57,7 @@ def _axes(content: dict[str, Any]) -> dict[str, list[Any]]:
     axes: dict[str, list[Any]] = {}
     for key, given in content.items():
         name = key.lower().replace("-", "_")
-        name = next((known for known in KEYS if name in (known, f"{known}s")), "")
+        name = next((known for known in KEYS if name in (known, f"{known}s", f"{known}es")), "")
         if not name:
             raise InputError(f"{key!r:.60} is not a setting. The settings are {listing(KEYS, len(KEYS))}.")
         if name in axes:
@@ -117,7 +117,7 @@ def parse(text: str) -> tuple[list[Run], float]:
         used.discard("width")
     used |= {name for student in axes["student"] for name in DEFAULTS[student] if name in PLAIN}
     if unused := [name for name in axes if name not in used]:
-        raise InputError(f"{listing(unused)} would change none of these runs. Leave it out.")
+        raise InputError(f"Leave out {listing(unused)}, which would change none of these runs.")
     return runs, seconds
 
 

@@ -67,8 +67,9 @@ def write_points(folder: Path, plots: Sequence[Plot]) -> None:
     columns = ("figure", "panel", "title", "series", "style", "x", "y", "standard_error")
     rows = []
     for plot in plots:
+        labels: dict[int | None, str] = {}  # by colour; a panel may lean on an earlier one's legend
         for place, panel in enumerate(plot.panels, 1):
-            labels = {series.colour: series.label for series in reversed(panel.series) if series.label}
+            labels |= {series.colour: series.label for series in reversed(panel.series) if series.label}
             for series in panel.series:
                 start = (
                     plot.name,

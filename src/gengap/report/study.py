@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,21 +18,26 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FORMATS = {"points": "o", "joined": "o-", "line": "-", "dashed": "--", "dotted": ":"}
+_LEGENDS: dict[str, dict[str, Any]] = {
+    "corner": {"loc": "best"},
+    "above": {"loc": "upper center", "ncols": 2},
+    "below": {"loc": "upper left", "bbox_to_anchor": (0, -0.18), "borderaxespad": 0},
+}
 
 
 def _draw_series(axes: "Axes", series: Series, log_y: bool) -> None:
     turn, shade = divmod(series.colour or 0, len(PALETTE))
+    colour = "black" if series.colour is None else PALETTE[shade]
     form = _FORMATS[series.style].replace("o", "s" if turn else "o")
-    axes.errorbar(
-        series.x,
-        positive(series.y) if log_y else series.y,
-        None if series.error is None else np.nan_to_num(series.error),
-        fmt=form if len(series.x) != 1 or series.error is not None else "_",
-        color="black" if series.colour is None else PALETTE[shade],
-        label=series.label or None,
-        capsize=2,
-        elinewidth=1,
-    )
+    x, y = series.x, positive(series.y) if log_y else series.y
+    if len(x) == 1 and series.error is None:  # a line through one point would not show
+        x, y = x * np.array([0.9, 1.1]), y.repeat(2)
+    errors = None if series.error is None else np.nan_to_num(series.error)
+    axes.errorbar(x, y, errors, fmt=form, color=colour, label=series.label or None, capsize=2, elinewidth=1)
+    if log_y and series.error is not None:
+        hidden = x[series.y <= 0]
+        floor = np.full(len(hidden), 0.025)
+        axes.plot(hidden, floor, "v", color=colour, fillstyle="none", transform=axes.get_xaxis_transform())
 
 
 def _tidy_log(axes: "Axes", name: str) -> None:
@@ -58,15 +63,18 @@ def _draw(panel: Panel, axes: "Axes") -> None:
     if log_y:
         low, high = np.nanmin(shown), np.nanmax(shown)
         margin = max(high / low, 2) ** 0.08 * 1.2
-        axes.set(yscale="log", ylim=(low / margin, high * margin ** (3.5 if panel.crowded else 1)))
+        axes.set(yscale="log", ylim=(low / margin, high * margin ** (3.5 if panel.legend == "above" else 1)))
         _tidy_log(axes, "y")
     axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
     if any(series.label for series in panel.series):
-        axes.legend(loc="upper center" if panel.crowded else "best", ncols=2 if panel.crowded else 1)
+        axes.legend(**_LEGENDS[panel.legend])
 
 
 def _chart(plot: Plot) -> Chart:
-    return Chart([partial(_draw, panel) for panel in plot.panels], plot.reading, plot.columns)
+    panels = [partial(_draw, panel) for panel in plot.panels]
+    below = [panel for panel in plot.panels if panel.legend == "below"]
+    lines = [sum(bool(series.label) for series in panel.series) for panel in below]
+    return Chart(panels, plot.reading, plot.columns, heights=[2.8 + 0.18 * max(lines)] if lines else ())
 
 
 def _what(result: Study | DryRun) -> str:

@@ -104,4 +104,5 @@ def asymptotic_gap(residual: float, width: int, sizes: Array | float) -> Array |
 def printed_train_error(modes: Modes, sizes: Array, solution: Solution) -> Array:
     """Eq. 7's training error as the paper prints it, to set beside simulation. It can be negative."""
     share = 1 / solution.kappa
-    return share * (modes.residual + solution.test_error * (1 - share - len(modes.eigenvalues) / sizes))
+    with np.errstate(invalid="ignore"):  # at the interpolation peak it is 0·∞, and has no value
+        return share * (modes.residual + solution.test_error * (1 - share - len(modes.eigenvalues) / sizes))

@@ -23,7 +23,7 @@ def _bounds(title: str, results: Results, axis: str, label: str) -> Panel:
         results.along(axis, name).series(words, colour, styles.get(name, "line"))
         for name, words, colour in LINES
     ]
-    return Panel(title, label, "Error or bound", series, log_x=axis != "shift", crowded=True)
+    return Panel(title, label, "Error or bound", series, log_x=axis != "shift", legend="above")
 
 
 def plot(parts: Parts) -> Plot:

@@ -7,7 +7,7 @@ import numpy as np
 from gengap.experiments.findings.averages import Parts, Results, spread
 from gengap.experiments.findings.bound import judge_bound, resolved_gap, shares_of_bound
 from gengap.experiments.findings.panels import SIZE, Group, against_size
-from gengap.experiments.findings.shapes import Panel, Plot
+from gengap.experiments.findings.shapes import FLOOR, Panel, Plot
 from gengap.experiments.findings.verdicts import Claim, Judge
 
 NETWORKS = {"resnet18": ("ResNet18", 0), "densenet121": ("DenseNet121", 2), "vgg11": ("VGG11", 1)}
@@ -32,17 +32,17 @@ def _split_panel(title: str, results: Results) -> Panel:
         results.along("size", "last_layer_gap").series("last layer", 0, "joined"),
         results.along("size", "feature_gap").series("features", 4, "joined"),
     ]
-    return Panel(title, SIZE, "Error / T", series, crowded=True)
+    return Panel(title, SIZE, "Error / T", series, legend="above")
 
 
 def plot(parts: Parts) -> Plot:
     groups = _all_series(parts)
-    panels = [replace(against_size("MNIST as regression", groups), crowded=True)]
+    panels = [replace(against_size("MNIST as regression", groups), legend="above")]
     panels += [_split_panel(name, results) for name, _, results in groups]
     reading = (
         "First, the paper's figure, with N = 512, 1,024 and 4,096. Then each network's gap, beside gengap's "
         "split of the gap of its refitted last layer. A run can break 2N/P only where its test error is "
-        "above it. A value that is not positive cannot be shown on these axes."
+        f"above it. {FLOOR}"
     )
     return Plot("fig3", "Fig. 3: convolutional networks", panels, 3, reading)
 

@@ -7,6 +7,7 @@ from typing import Literal
 from gengap.arrays import Array
 
 Style = Literal["points", "joined", "line", "dashed", "dotted"]
+FLOOR = "A triangle on the floor marks a value that is not positive."
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Panel:
     series: Sequence[Series]
     log_x: bool = True
     log_y: bool = True
-    crowded: bool = False  # no corner is free, so the legend gets a band above the data
+    legend: Literal["corner", "above", "below"] = "corner"  # above the data, or below the axes
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from gengap.experiments.findings.averages import Parts, Results, spread
 from gengap.experiments.findings.bound import judge_bound, resolved_gap
 from gengap.experiments.findings.panels import Group, against_size, against_width, by_teacher
-from gengap.experiments.findings.shapes import Panel, Plot, Series
+from gengap.experiments.findings.shapes import FLOOR, Panel, Plot, Series
 from gengap.experiments.findings.verdicts import Claim, Judge
 
 SECOND_STAGE = 10_000  # the size above which the paper finds the gap below its bound
@@ -25,14 +25,14 @@ def plot_fig2(parts: Parts) -> Plot:
         ]
 
     panels = [
-        replace(panel(f"({letter}) {layers}", groups(part, name, colour, depth)), crowded=True)
+        replace(panel(f"({letter}) {layers}", groups(part, name, colour, depth)), legend="above")
         for name, colour, _ in by_teacher(parts["sizes"])
         for letter, part, panel in (("a", "sizes", against_size), ("b", "widths", against_width))
         for depth, layers in LAYERS.items()
     ]
     reading = (
         "A row for each teacher: (a) against P at N = 100, and (b) against N at one P. Points are means "
-        "with one standard error. A gap that is not positive cannot be shown on these axes. The paper's "
+        f"with one standard error. {FLOOR} The paper's "
         "theory has no biases, and it does not say whether its students had them."
     )
     return Plot("fig2", "Fig. 2: fully trained toy networks", panels, 4, reading)
