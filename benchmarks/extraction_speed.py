@@ -44,7 +44,7 @@ def show(name, ours, bare):
 def main():
     model = torchvision.models.resnet18().eval()
     images = pixels(FASHION)[0].astype(np.float32).reshape(-1, 1, 28, 28)
-    inputs = torch.nn.functional.interpolate(torch.from_numpy(images), 32).repeat(1, 3, 1, 1)[:12_000]
+    inputs = torch.nn.functional.interpolate(torch.from_numpy(images), 32).repeat(1, 3, 1, 1)[:24_000]
     ours, bare = partial(gengap.embed, model, inputs), partial(forward, model, inputs, 64)
     show(f"{len(inputs):,} arrays, 32 px", *side_by_side(ours, bare, 3))
     with tempfile.TemporaryDirectory() as scratch:
