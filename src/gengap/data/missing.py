@@ -6,12 +6,12 @@ from functools import partial, reduce
 import numpy as np
 from scipy import sparse
 
-from gengap.arrays import Array, Matrix
+from gengap.arrays import Array, Matrix, all_finite
 from gengap.data.dataset import Dataset
 from gengap.data.given import GivenRows
 from gengap.data.passes import Workers, over_rows
 from gengap.data.raw import Form, ObjectRows, is_raw
-from gengap.data.rows import Rows
+from gengap.data.rows import ArrayRows, Rows
 from gengap.data.sparse_rows import SparseRows
 from gengap.errors import InputError, option
 from gengap.notes import Notes
@@ -49,9 +49,19 @@ def _places_of_gaps(batch: Matrix) -> tuple[Array, Array]:
     return cells.row[is_gap], cells.col[is_gap]
 
 
+def _is_plainly_whole(inputs: Rows) -> bool:
+    """Numbers of up to four bytes cannot be too large, so in memory they need no copy in float64."""
+    if type(inputs) is not ArrayRows:
+        return False
+    samples = inputs.read(slice(None))
+    return samples.dtype.kind in "biuf" and samples.itemsize <= 4 and all_finite(samples)
+
+
 def _gaps(name: str, is_first: Array | None, inputs: Rows) -> Gaps:
     """`is_first` marks the features that begin a cell."""
     found = Gaps(np.zeros(len(inputs), bool))
+    if _is_plainly_whole(inputs):
+        return found
     for part, batch in inputs.operands("Checking values"):
         values = batch.data if sparse.issparse(batch) else batch
         with np.errstate(over="ignore", invalid="ignore"):
