@@ -20,7 +20,7 @@ def _by_network(results: Results) -> list[Group]:
 
 
 def _all_series(parts: Parts) -> list[Group]:
-    noisy = [(f"{name}, noisy labels", 4, results) for name, _, results in _by_network(parts["noisy"])]
+    noisy = [(f"{name}, noisy", 4, results) for name, _, results in _by_network(parts["noisy"])]
     return [*_by_network(parts["sizes"]), *noisy]
 
 

@@ -19,13 +19,10 @@ KINDS = {True: "with biases", None: "without biases"}
 def plot_fig2(parts: Parts) -> Plot:
     def groups(part: str, teacher: str, colour: int, depth: int) -> list[Group]:
         pair = parts[part].where(teacher=teacher, depth=depth)
-        return [
-            (f"{teacher}, {KINDS[True]}", colour, pair.where(biases=True)),
-            (KINDS[None], 4, pair.where(biases=None)),
-        ]
+        return [("biases", colour, pair.where(biases=True)), ("none", 4, pair.where(biases=None))]
 
     panels = [
-        replace(panel(f"({letter}) {layers}", groups(part, name, colour, depth)), legend="above")
+        replace(panel(f"({letter}) {name}, {layers}", groups(part, name, colour, depth)), legend="above")
         for name, colour, _ in by_teacher(parts["sizes"])
         for letter, part, panel in (("a", "sizes", against_size), ("b", "widths", against_width))
         for depth, layers in LAYERS.items()
