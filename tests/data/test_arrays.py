@@ -170,12 +170,13 @@ def test_corruption_is_read_or_refused(tmp_path_factory, kind, place, junk, cut)
         assert np.isfinite(Reader({}).training((path, Y)).inputs.matrix()).all()
 
 
-def test_missing_values():
-    x = X.astype(float)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16])
+def test_missing_values(dtype):
+    x = X.astype(dtype)
     x[4, 1], x[9, 0] = np.nan, np.inf
     with pytest.raises(InputError, match=r"has 2 missing.*row 5, column 2"):
         check((x, Y))
     assert Reader({"missing": "drop"}).training((x, Y)).origin.tolist() == sorted(set(range(30)) - {4, 9})
     reader = Reader({"missing": "mean"})
     for data in reader.training((x, Y)), read_test(reader, (x[:6], Y[:6])):
-        assert data.inputs.matrix()[4, 1] == pytest.approx(np.nanmean(x[:, 1]))
+        assert data.inputs.matrix()[4, 1] == pytest.approx(np.nanmean(x[:, 1], dtype=float))

@@ -19,7 +19,7 @@ KINDS = {True: "with biases", None: "without biases"}
 def plot_fig2(parts: Parts) -> Plot:
     def groups(part: str, teacher: str, colour: int, depth: int) -> list[Group]:
         pair = parts[part].where(teacher=teacher, depth=depth)
-        return [("biases", colour, pair.where(biases=True)), ("none", 4, pair.where(biases=None))]
+        return [("biases", colour, pair.where(biases=True)), ("no biases", 4, pair.where(biases=None))]
 
     panels = [
         replace(panel(f"({letter}) {name}, {layers}", groups(part, name, colour, depth)), legend="above")
@@ -29,8 +29,8 @@ def plot_fig2(parts: Parts) -> Plot:
     ]
     reading = (
         "A row for each teacher: (a) against P at N = 100, and (b) against N at one P. Points are means "
-        f"with one standard error. {FLOOR} The paper's "
-        "theory has no biases, and it does not say whether its students had them."
+        f"with one standard error. {FLOOR} The paper's theory has no biases, and it does not say whether "
+        "its students had them."
     )
     return Plot("fig2", "Fig. 2: fully trained toy networks", panels, 4, reading)
 
