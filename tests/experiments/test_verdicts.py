@@ -149,3 +149,10 @@ def test_the_manuals_verdicts_follow_from_its_points(figure):
     page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
     for one in findings.find(figure, plan, outcomes)[1]:
         assert f"| {one.statement} | {one.verdict} | {one.evidence} |" in page
+
+
+def test_a_point_that_decides_on_the_bound_has_three_realisations():
+    rows = csv.DictReader((ROOT / "docs/results/fig2.csv").read_text().splitlines())
+    judged = [row for row in rows if int(row["size"]) > 10_000]
+    near = [row for row in judged if float(row["gap"]) > float(row["bound"]) / 4]
+    assert {row["realisations"] for row in near} == {"3"}

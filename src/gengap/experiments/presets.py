@@ -37,6 +37,12 @@ def _fig1(pick: Pick) -> Plan:
     }
 
 
+def _decides_on_bound(run: Run) -> bool:
+    """Eq. 11 is judged at the largest size, where a student that fits its teacher is far under it."""
+    fits = run.teacher == "linear" or (run.teacher, run.depth, run.biases) == ("quadratic", 1, True)
+    return run.size == 40_000 and not fits
+
+
 def _fig2(pick: Pick) -> Plan:
     plan: Plan = {"sizes": [], "widths": []}
     small = [300, 1000, 3000, 10_000]
@@ -47,6 +53,9 @@ def _fig2(pick: Pick) -> Plan:
         shared["biases"] = [True, False]
         plan["sizes"] += grid(range(pick(1, 1, 50)), sizes, **shared)
         plan["widths"] += grid(range(pick(1, 1, 20)), pick(10_000, 40_000, 40_000), **shared, width=widths)
+    for runs in plan.values():
+        decisive = list(filter(_decides_on_bound, runs))
+        runs += [replace(run, seed=seed) for run in decisive for seed in pick([], [1, 2], [])]
     return plan
 
 
