@@ -44,17 +44,18 @@ def _rivals(problem: Problem) -> Iterator[Learner]:
         yield BoostingLearner()
 
 
-def _held_out(learners: list[Learner], problem: Problem, settings: Settings) -> list[Scores]:
-    """Each learner on the same folds."""
-    found: list[list[Scores]] = [[] for _ in learners]
+def _held_out(entrants: list[tuple[Learner, Problem]], settings: Settings) -> list[Scores]:
+    """Each learner on its own form of the same rows, and all on the same folds, however few time allows."""
+    found: list[list[Scores]] = [[] for _ in entrants]
+    _, first = entrants[0]
     clock = Clock(min(SECONDS, settings.clock.left))
-    for refit in folds.folds(problem, FOLDS, np.random.default_rng(settings.seed)):
-        train = problem.select(refit.train)
-        test = problem.select(refit.test)
-        clusters = None if problem.clusters is None else problem.clusters[refit.test]
-        for learner, scores in zip(learners, found, strict=True):
-            scored = learner.fit(train, replace(settings, clock=clock)).score(test)
-            scores.append(replace(scored, clusters=clusters, folds=np.full(len(test), refit.number)))
+    for refit in folds.folds(first, FOLDS, np.random.default_rng(settings.seed)):
+        clusters = None if first.clusters is None else first.clusters[refit.test]
+        numbers = np.full(len(refit.test), refit.number)
+        for (learner, problem), scores in zip(entrants, found, strict=True):
+            fit = learner.fit(problem.select(refit.train), replace(settings, clock=clock))
+            scored = fit.score(problem.select(refit.test))
+            scores.append(replace(scored, clusters=clusters, folds=numbers))
         if not clock.left:
             break
     return [Scores.join(scores) for scores in found]
@@ -65,7 +66,7 @@ def _compare(learner: Learner, problem: Problem, settings: Settings) -> Iterator
     rivals = list(_rivals(problem))
     if not rivals:
         return
-    own, *others = _held_out([learner, *rivals], problem, settings)
+    own, *others = _held_out([(one, problem) for one in (learner, *rivals)], settings)
     own_terms = defined_terms(metric, own)
     terms = [defined_terms(metric, scores) for scores in others]
     best = int(np.argmin([values.mean() for values in terms]))
@@ -90,9 +91,7 @@ def _standardised(learner: Learner, problem: Problem, settings: Settings) -> Ite
         return
     inputs = Scaling.of(problem.data.inputs).apply(problem.data.inputs)
     scaled = replace(problem, data=replace(problem.data, inputs=inputs))
-    ours, theirs = (
-        _held_out([learner], one, replace(settings, clock=Clock()))[0] for one in (problem, scaled)
-    )
+    ours, theirs = _held_out([(learner, problem), (learner, scaled)], replace(settings, clock=Clock()))
     gains = ours.losses - theirs.losses
     if gains.mean() > max(NOTICEABLY * standard_error(gains, ours.clusters), SLIGHTLY * ours.losses.mean()):
         yield Caution(
