@@ -1,5 +1,6 @@
 """Data with a known answer, and slow but plain oracles."""
 
+import signal
 import time
 
 import numpy as np
@@ -57,6 +58,11 @@ def export_onnx(module, shape, path, dynamic=True):
     rows = ({0: torch.export.Dim("rows")},) if dynamic else None
     torch.onnx.export(module.eval(), (torch.zeros(2, *shape),), path, dynamic_shapes=rows, verbose=False)
     return path
+
+
+def hear_ctrl_c():
+    """For `preexec_fn`: a shell's background jobs ignore SIGINT, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_until(condition, seconds=120):

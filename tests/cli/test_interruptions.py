@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 import pytest
-from support import linear, wait_until
+from support import hear_ctrl_c, linear, wait_until
 
 import gengap
 from gengap.cli import main
@@ -108,7 +108,7 @@ def test_ctrl_c():
     slow = "import pathlib, time\ndef build():\n    pathlib.Path('started').touch()\n    time.sleep(100)"
     Path("slow.py").write_text(slow)
     command = [*GENGAP, "analyze", "tall.npz", "--model", "slow.py:build", "--report", "page.html"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c) as process:
         wait_until(Path("started").exists)
         process.send_signal(signal.SIGINT)
         assert process.communicate()[1] == "Interrupted.\n"

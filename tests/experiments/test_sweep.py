@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import wait_until
+from support import hear_ctrl_c, wait_until
 
 from gengap.errors import InputError
 from gengap.experiments import engine, findings, sweep_file
@@ -51,7 +51,7 @@ def test_a_diverged_run_is_recorded_and_stops_no_other(run):
 def test_a_killed_sweep_resumes_to_identical_results(run, ending):
     Path("grid.toml").write_text(TRAINED + "size = 100\nepochs = 4000\nseeds = 10\ncheckpoint_seconds = 0.02")
     command = [sys.executable, "-m", "gengap", "sweep", "grid.toml", "--out", "killed", "--workers", "2"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c) as process:
         wait_until(lambda: len(stamps("killed")) >= 2)
         process.send_signal(ending)
         assert "Traceback" not in process.communicate(timeout=60)[1]  # which also waits for its workers
