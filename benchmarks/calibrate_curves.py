@@ -19,9 +19,9 @@ import numpy as np
 import torch
 from scipy.optimize import nnls
 
-from gengap.theory import curve_model as model
-from gengap.theory.intervals import wilson
-from gengap.theory.metrics import METRICS, Family
+from gengap.curves import model
+from gengap.metrics.intervals import wilson
+from gengap.metrics.table import METRICS, Family
 
 HIDDEN, STEPS, BATCH, DECAY, FOLDS = 12, 3000, 512, 6e-5, 4
 PILOTS_SHARE = 1 / 3  # of the weight; LCDB has the rest

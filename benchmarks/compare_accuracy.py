@@ -18,7 +18,7 @@ from learner_pilots import draw
 from learner_tasks import TASKS, estimator, load
 
 import gengap
-from gengap.theory.metrics import METRICS
+from gengap.metrics.table import METRICS
 
 PILOT, BUDGET = 250, 4000
 CLOSE = 0.1  # a true excess below this makes a close call

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 import gengap
-from gengap.data.reader import Reader
+from gengap.intake.reader import Reader
 
 EPOCHS = 6
 

@@ -12,7 +12,7 @@ import numpy as np
 from timing import seconds, side_by_side
 
 import gengap
-from gengap.data.tensors import read_idx
+from gengap.formats.tensors import read_idx
 
 
 def joint_points(folder, split):

@@ -17,8 +17,8 @@ from learner_tasks import TASKS, estimator, load
 from gengap.intake import Request, take_in
 from gengap.learners.base import Settings
 from gengap.learners.choice import open_learner
+from gengap.metrics.table import METRICS
 from gengap.runner.pool import Pool
-from gengap.theory.metrics import METRICS
 
 PILOT_ROWS = (100, 250, 1000)
 FEWEST_IN_CLASS = 3

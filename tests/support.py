@@ -6,6 +6,8 @@ import time
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
+from gengap.intake.reader import Reader as Reader
+
 
 def linear(rows=120, features=6, noise=0.5, seed=0):
     rng = np.random.default_rng(seed)

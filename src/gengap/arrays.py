@@ -1,5 +1,6 @@
 """Turning the array-like things that users pass into NumPy arrays."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -73,3 +74,7 @@ def spans(count: int, step: int) -> list[slice]:
     """Consecutive slices that cover range(count)."""
     step = max(step, 1)
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def batch_length(batch: Any) -> int:
+    return len(next(iter(batch.values())) if isinstance(batch, Mapping) else batch)

@@ -1,10 +1,17 @@
 """What goes wrong, and what deserves a caution."""
 
+import errno
 import importlib
-from collections.abc import Iterable
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import ModuleType
+
+_NO_MEMORY = re.compile(r"(?i)allocate memory|bad_alloc|out of memory|not enough memory|memory allocation")
 
 on_command_line = ContextVar("on_command_line", default=False)
 
@@ -54,3 +61,30 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     names = [repr(str(item)) for item in items]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+@contextmanager
+def reading(path: object, *also: type[Exception]) -> Iterator[None]:
+    """Turn a failure to read into a message that names the file."""
+    failures: tuple[type[Exception], ...] = (
+        OSError,
+        EOFError,
+        ValueError,
+        zlib.error,
+        zipfile.BadZipFile,
+        NotImplementedError,  # zipfile's, for a version or a compression that it does not know
+        *also,
+    )
+    try:
+        yield
+    except (InputError, MemoryError):  # Arrow's is also one of its own errors
+        raise
+    except failures as error:
+        if getattr(error, "errno", None) == errno.ENOMEM or _NO_MEMORY.search(str(error)):
+            raise MemoryError(f"while reading {path}") from error
+        cause = getattr(error, "strerror", None) or f"{first_line(error)}. It may be cut short or damaged"
+        raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+def on_a_worker() -> AbstractContextManager[None]:
+    return reading("the data on a worker, which needs it at the same path")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gengap.data.atomic import PathLike, write_text
+from gengap.storage.atomic import PathLike, write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,7 +11,7 @@ from sklearn import metrics
 from support import codes
 
 from gengap import InputError, audit
-from gengap.theory.concentration import betting_bound
+from gengap.metrics.concentration import betting_bound
 
 Y = np.arange(600) % 3
 GUESSES = np.where(np.arange(600) % 11 == 0, 0, Y)

@@ -13,7 +13,7 @@ from support import blobs, codes, linear
 
 import gengap
 from gengap import InputError, Network, analyze, certify, zero_loss_network
-from gengap.theory.concentration import clopper_pearson, empirical_bernstein
+from gengap.metrics.concentration import clopper_pearson, empirical_bernstein
 
 
 def test_every_formula_by_brute_force():

@@ -10,7 +10,7 @@ import pytest
 from support import linear
 
 from gengap import InputError, analyze
-from gengap.data.atomic import atomic_path
+from gengap.storage.atomic import atomic_path
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from support import hear_ctrl_c, wait_until
 
 from gengap.errors import InputError
 from gengap.experiments import engine, findings, sweep_file
-from gengap.runner.store import Store
+from gengap.storage.store import Store
 
 LAZY = 'teacher = "linear"\nstudent = "lazy"\n'
 TRAINED = 'teacher = "linear"\nstudent = "trained"\nwidth = 8\ndimension = 5\ntest_size = 50\n'

@@ -15,7 +15,7 @@ from gengap.experiments.engine import perform
 from gengap.experiments.runs import Surroundings
 from gengap.learners import kept
 from gengap.learners.training import Outcome
-from gengap.theory.scores import Scores
+from gengap.metrics.scores import Scores
 
 X = np.sin(np.arange(180.0) ** 2).reshape(60, 3)
 Y = (X[:, 0] + X[:, 1] ** 2 > 0.4).astype(int)

@@ -11,13 +11,13 @@ import pytest
 from formats import stored
 from hypothesis import given
 from hypothesis import strategies as st
+from support import Reader
 
 import gengap
-from gengap.data.reader import Reader
 from gengap.experiments import engine, sweep_file
 from gengap.experiments.runs import Surroundings
 from gengap.learners import kept
-from gengap.runner.store import Store
+from gengap.storage.store import Store
 
 V1 = Path(__file__).parent / "v1"
 V2 = Path(__file__).parent / "v2"

@@ -173,7 +173,7 @@ def test_streaming_passes_equal_cached_ones(monkeypatch):
     data = linear(700)
     cached = analyze(data)
     monkeypatch.setattr("gengap.learners.ridge.solver.CACHED_CELLS", 0)
-    monkeypatch.setattr("gengap.data.rows.BATCH_CELLS", 300)
+    monkeypatch.setattr("gengap.rows.base.BATCH_CELLS", 300)
     assert analyze(data).measured.gap == pytest.approx(cached.measured.gap, rel=1e-9)
 
 

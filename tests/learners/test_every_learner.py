@@ -16,7 +16,7 @@ from support import blobs, codes
 
 from gengap import analyze, compare, forecast
 from gengap.learners.choice import BUILT_IN, title_of
-from gengap.theory.metrics import METRICS
+from gengap.metrics.table import METRICS
 
 
 def train(x, y):

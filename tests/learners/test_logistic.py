@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 from support import blobs, linear
 
 from gengap import InputError, analyze
-from gengap.theory import softmax
+from gengap.learners.logistic import softmax
 
 
 def scikit_learns(x, y, ridge):

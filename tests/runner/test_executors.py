@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import blobs, codes, wait_until
 
 import gengap
-from gengap.data.file_rows import FileRows
+from gengap.rows.on_disk import FileRows
 from gengap.runner import executors
 from gengap.runner.pool import Pool, WorkerLost
 

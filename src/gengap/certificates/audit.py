@@ -14,13 +14,13 @@ from gengap.certificates import record
 from gengap.certificates.claims import Bound, Found, NotApplicable
 from gengap.certificates.draws import Draws
 from gengap.certificates.record import Record
-from gengap.data.options import ReadOptions, check_options
-from gengap.data.targets import Task
 from gengap.errors import Caution, InputError, listing, option
+from gengap.formats.options import ReadOptions, check_options
 from gengap.intake.arguments import check_amount, check_level
 from gengap.intake.predictions import Predictions, given_as, prepare_predictions
-from gengap.notes import Notes
+from gengap.notes import Notes, recording
 from gengap.results import Result
+from gengap.samples.targets import Task
 
 METRICS = {True: ("accuracy", "error_rate"), False: ("squared_error", "absolute_error")}  # by having classes
 MOST_ROWS = 10**12
@@ -99,6 +99,7 @@ class Claim:
         )
 
 
+@recording()
 def audit(
     y: Any,
     predicted: Any = None,

@@ -13,7 +13,6 @@ from gengap.certificates.evidence import Evidence, Premises
 from gengap.certificates.sampling import draws_of
 from gengap.certificates.subject import Subject
 from gengap.certificates.subjects import Sets, estimator, last_layer, whole_model
-from gengap.data.targets import Task
 from gengap.errors import Caution, InputError, option
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import check_amount, check_budget
@@ -23,11 +22,13 @@ from gengap.learners.refitted import RefittedFit
 from gengap.models.base import Adapter
 from gengap.models.opening import open_model
 from gengap.models.scripts import Script
-from gengap.notes import Topic
+from gengap.notes import Topic, recording
+from gengap.samples.targets import Task
 
 RELEVANT = ("leakage", "shared-groups", "similar-classes", "repeated-identifier", "ordered-rows")
 
 
+@recording()
 def certify(
     model: Any,
     train: Any = None,

@@ -7,18 +7,19 @@ from typing import Any, Literal, Unpack, cast
 import numpy as np
 
 from gengap.arrays import Array, squared_norms
-from gengap.data.atomic import PathLike, check_writable
-from gengap.data.options import ReadOptions
-from gengap.data.sources import files_of
-from gengap.data.targets import Task
 from gengap.errors import InputError
+from gengap.formats.options import ReadOptions
 from gengap.intake import Options, Request, take_in
 from gengap.intake.arguments import check_seed
+from gengap.intake.sources import files_of
 from gengap.models.own import Network, check_name
 from gengap.networks.collapsing import collapsing_networks
 from gengap.networks.dense import DenseNetwork
 from gengap.networks.interpolating import interpolating_network
+from gengap.notes import recording
 from gengap.results import Result
+from gengap.samples.targets import Task
+from gengap.storage.atomic import PathLike, check_writable
 
 ZERO = 1e-20  # of the targets' mean square, or of 1 if that is larger
 Method = Literal["auto", "interpolate", "collapse"]
@@ -71,6 +72,7 @@ def zero_loss_network(
     )._network
 
 
+@recording()
 def construct(
     source: Any,
     out: PathLike | None,

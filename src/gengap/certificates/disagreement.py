@@ -15,18 +15,18 @@ from gengap.certificates.claims import Found, NotApplicable
 from gengap.certificates.draws import Draws
 from gengap.certificates.sampling import draws_of, repeats
 from gengap.certificates.subject import Side, Subject
-from gengap.data.dataset import Dataset
-from gengap.data.loaders import is_loader
-from gengap.data.raw import Form
-from gengap.data.targets import Targets
 from gengap.errors import InputError, option
 from gengap.intake import Intake, Request, take_in
-from gengap.intake.problem import Problem
+from gengap.intake.loaders import is_loader
 from gengap.learners.base import Learner, Settings
 from gengap.learners.choice import open_learner
 from gengap.models.base import Adapter
 from gengap.models.opening import open_model
 from gengap.notes import Notes, Topic
+from gengap.rows.raw import Form
+from gengap.samples.dataset import Dataset
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets
 
 SCORED_SHARES = (0.25, 0.1)  # of the labelled rows: the first up to ENOUGH_ROWS, and the second past it
 ENOUGH_ROWS = 2000

@@ -8,7 +8,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.certificates.claims import INDEPENDENT, INDEPENDENT_GROUPS, Found, NotApplicable
-from gengap.theory.concentration import betting_bound, clopper_pearson, empirical_bernstein
+from gengap.metrics.concentration import betting_bound, clopper_pearson, empirical_bernstein
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.atomic import PathLike
 from gengap.errors import InputError
 from gengap.intake.arguments import check_budget, check_seed
 from gengap.models.base import Traced
@@ -14,6 +13,7 @@ from gengap.models.opening import open_model
 from gengap.networks.graph import Graph
 from gengap.networks.lower import lower_bound
 from gengap.networks.upper import upper_bound
+from gengap.storage.atomic import PathLike
 
 UPPER_SHARE = 0.55  # of the time budget
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gengap.arrays import Array, spans
-from gengap.data.rows import Rows
+from gengap.rows.base import Rows
 
 DIMENSIONS = 6  # of the projection in which neighbours are looked for
 CLOSENESS = 0.02  # of the distance within which only one training row in twenty has another

@@ -6,7 +6,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.certificates.subject import Subject
-from gengap.theory.intervals import Interval, mean_interval
+from gengap.metrics.intervals import Interval, mean_interval
 
 FARTHEST, BANDS = 10, 5
 

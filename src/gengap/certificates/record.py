@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data import files
-from gengap.data.dataset import Dataset
-from gengap.data.sources import files_of
+from gengap.errors import reading
+from gengap.formats import files
+from gengap.intake.sources import files_of
+from gengap.samples.dataset import Dataset
 from gengap.version import __version__
 
 
@@ -37,7 +38,7 @@ class Record:
 
 
 def _of_file(path: Path) -> str:
-    with files.reading(path), path.open("rb") as file:
+    with reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

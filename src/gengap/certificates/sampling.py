@@ -5,14 +5,14 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.certificates.draws import Draws
 from gengap.certificates.near_copies import near_copies
-from gengap.data.dataset import Dataset
-from gengap.data.raw import ObjectRows
-from gengap.data.rows import Rows
 from gengap.errors import option
-from gengap.intake import copies
 from gengap.intake.class_names import distinct_names, spelling
-from gengap.intake.problem import Problem
 from gengap.notes import Notes
+from gengap.rows.base import Rows
+from gengap.rows.raw import ObjectRows
+from gengap.samples import copies
+from gengap.samples.dataset import Dataset
+from gengap.samples.problem import Problem
 
 MOST_SEEN = 0.5  # with more of its rows in the training set, a test set is no test set
 

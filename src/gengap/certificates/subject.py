@@ -8,8 +8,8 @@ import numpy as np
 
 from gengap.arrays import Array, squared_norms
 from gengap.certificates.lipschitz import Lipschitz
-from gengap.data.dataset import Dataset
-from gengap.data.rows import Rows
+from gengap.rows.base import Rows
+from gengap.samples.dataset import Dataset
 
 
 @dataclass(frozen=True)

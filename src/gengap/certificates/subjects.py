@@ -9,19 +9,19 @@ import numpy as np
 from gengap.arrays import Array, spans
 from gengap.certificates.lipschitz import bound_graph, bound_traced
 from gengap.certificates.subject import BoundedFunction, Side, Subject, largest_norm
-from gengap.data.dataset import Dataset
-from gengap.data.raw import ObjectRows
-from gengap.data.rows import Rows
-from gengap.data.spool import Spool
-from gengap.data.targets import Targets
 from gengap.errors import InputError, option
 from gengap.intake.outputs import Head, OutputKind
-from gengap.intake.problem import Problem
 from gengap.learners.base import LinearLayer
 from gengap.learners.refitted import RefittedFit
 from gengap.models.base import Traced
 from gengap.models.extraction import Extractor
 from gengap.networks.builder import Value
+from gengap.rows.base import Rows
+from gengap.rows.raw import ObjectRows
+from gengap.rows.spool import Spool
+from gengap.samples.dataset import Dataset
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets
 
 EXACT_MULTIPLICATIONS = 1e11  # up to here all the rows go through the float64 graph; past it, a sample
 MODEL_ROUNDING = 1e-4  # of the largest output

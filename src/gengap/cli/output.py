@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gengap.data.atomic import check_writable
 from gengap.errors import InputError
 from gengap.progress import tracking
+from gengap.storage.atomic import check_writable
 
 if TYPE_CHECKING:
     from gengap.results import Result

@@ -10,7 +10,7 @@ from gengap.errors import first_line
 from gengap.experiments.runs import LAST_WIDTHS, Diverged, Outcome, Run, Surroundings
 from gengap.progress import track
 from gengap.runner.pool import Pool, WorkerLost
-from gengap.runner.store import Store
+from gengap.storage.store import Store
 
 _STUDENTS = {  # imported on first use: only the convolutional ones need PyTorch
     "trivial": "teachers:run_trivial",

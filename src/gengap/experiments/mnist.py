@@ -11,9 +11,9 @@ import numpy as np
 import xxhash
 
 from gengap.arrays import Array
-from gengap.data import files
-from gengap.data.tensors import read_idx
-from gengap.errors import InputError, first_line, require
+from gengap.errors import InputError, first_line, reading, require
+from gengap.formats import files
+from gengap.formats.tensors import read_idx
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def with_noise(digits: Digits, share: float, rng: np.random.Generator) -> Digits
 
 def _read(folder: Path, pattern: str, shape: tuple[int, ...]) -> Array:
     places = [place for place in (folder, folder / "raw", folder / "MNIST" / "raw") if place.is_dir()]
-    with files.reading(folder):
+    with reading(folder):
         found = [path for place in places for path in sorted(place.iterdir()) if re.match(pattern, path.name)]
     if not (found := [path for path in found if path.is_file()]):
         raise InputError(

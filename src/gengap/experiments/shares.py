@@ -2,7 +2,7 @@
 
 from gengap.arrays import Array
 from gengap.errors import InputError
-from gengap.gap.split import diagnose
+from gengap.gap.network import diagnose
 from gengap.intake import Request, take_in
 from gengap.learners.base import Settings
 from gengap.learners.choice import open_learner

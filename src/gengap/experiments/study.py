@@ -17,7 +17,7 @@ from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import Run, Surroundings
 from gengap.results import Result
 from gengap.runner.pool import Pool
-from gengap.runner.store import SETTINGS, Store
+from gengap.storage.store import SETTINGS, Store
 from gengap.version import __version__
 
 REPORT = "report.html"

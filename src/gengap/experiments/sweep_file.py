@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gengap import limits
-from gengap.data import files
-from gengap.data.text import decode
-from gengap.errors import InputError, first_line, listing
+from gengap.errors import InputError, first_line, listing, reading
 from gengap.experiments.activations import ACTIVATIONS
 from gengap.experiments.runs import DEFAULTS, LAST_WIDTHS, PLAIN, SYNTHETIC, Run, Surroundings, grid
+from gengap.formats.text import decode
 
 _WORDS = {"teacher": (*SYNTHETIC, "mnist"), "student": tuple(DEFAULTS), "activation": ("relu", *ACTIVATIONS)}
 _WHOLE = {  # the least and the greatest
@@ -122,7 +121,7 @@ def parse(text: str) -> tuple[list[Run], float]:
 
 
 def read(path: Path) -> tuple[list[Run], float]:
-    with files.reading(path), path.open("rb") as file:
+    with reading(path), path.open("rb") as file:
         content = file.read(2**24)
         if file.read(1):
             raise InputError(

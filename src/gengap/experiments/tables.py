@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gengap.data.atomic import atomic_path
 from gengap.experiments.findings.averages import Results
 from gengap.experiments.findings.shapes import Plot
 from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import SETTING_NAMES, Outcome, Run
 from gengap.experiments.shares import SHARES
+from gengap.storage.atomic import atomic_path
 
 RESULTS, POINTS = "results.csv", "points.csv"
 _FIRST = ("figure", *SETTING_NAMES[:5], "status", "train_error", "test_error", "gap", "bound")

@@ -9,9 +9,9 @@ from typing import Protocol
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data import stored
 from gengap.errors import InputError
 from gengap.experiments.runs import Diverged, Outcome, Run, Surroundings, scaled_errors
+from gengap.storage import stored
 
 FORMAT_VERSION = 2  # in version 1, a convolutional network has its idle weights too
 DIVERGED = 100  # times T, which is about the error before training

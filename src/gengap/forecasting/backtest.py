@@ -7,10 +7,10 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.errors import InputError
 from gengap.forecasting.curves import curve_of, in_scores
-from gengap.intake.problem import Problem
 from gengap.learners.base import Fit
+from gengap.metrics.table import ERROR
 from gengap.notes import Notes
-from gengap.theory.metrics import ERROR
+from gengap.samples.problem import Problem
 
 FEWEST_PILOT_ROWS = 10
 TELLING_ROWS = 100

@@ -6,8 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from gengap.data.atomic import PathLike
-from gengap.data.targets import Task
+from gengap.curves.curve import Curve, first_crossing
 from gengap.errors import Caution
 from gengap.forecasting.curves import curve_of
 from gengap.forecasting.entrants import entrants, gather
@@ -17,11 +16,13 @@ from gengap.intake import Options, Request
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
 from gengap.learners.kept import prepare_folder
+from gengap.notes import recording
 from gengap.progress import track
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
-from gengap.theory.curves import Curve, first_crossing
+from gengap.samples.targets import Task
+from gengap.storage.atomic import PathLike
 
 DEFAULT_FACTOR = 16
 
@@ -66,6 +67,7 @@ class Comparison(Result):
     notes: tuple[str, ...]
 
 
+@recording()
 def compare(
     candidates: Any,
     y: Any = None,

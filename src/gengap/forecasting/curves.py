@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.curves.curve import Band, Curve
+from gengap.curves.model import ModelledCurve
 from gengap.learners.base import Fit
 from gengap.learners.points import Point, observed
-from gengap.theory.curve_model import ModelledCurve
-from gengap.theory.curves import Band, Curve
-from gengap.theory.metrics import ACCURACY, ERROR, Metric
+from gengap.metrics.table import ACCURACY, ERROR, Metric
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from gengap.arrays import Array
 from gengap.errors import Caution, option
 from gengap.forecasting.curves import Curves
 from gengap.learners.base import Fit
-from gengap.theory.metrics import ERROR
+from gengap.metrics.table import ERROR
 
 FEWEST_UNITS = 20
 WIDEST_FACTOR = 3  # between the ends of an interval of squared errors that still tells something

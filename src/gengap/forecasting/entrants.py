@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gengap.data.targets import Task
 from gengap.errors import Caution, InputError, listing
 from gengap.intake import Intake, Options, Request, take_in
-from gengap.intake.problem import Problem
 from gengap.learners.base import Learner
 from gengap.learners.choice import open_learner, pair_up
+from gengap.metrics.table import Metric
 from gengap.models.base import Adapter
 from gengap.models.opening import open_model
 from gengap.notes import Notes
-from gengap.theory.metrics import Metric
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Task
 
 
 @dataclass(frozen=True)

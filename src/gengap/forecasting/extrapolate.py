@@ -7,20 +7,20 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data import files, tables
-from gengap.data.options import ReadOptions, check_options
+from gengap.curves.model import ModelledCurve, Observed, oddity
 from gengap.errors import Caution, InputError, option
 from gengap.forecasting.curves import ScoreCurve, in_scores
 from gengap.forecasting.forecast import DEFAULT_FACTORS
 from gengap.forecasting.needed import LabelsNeeded, labels_needed
 from gengap.forecasting.run_losses import Losses, interval_of, losses_of, observed_in
+from gengap.formats import files, tables
+from gengap.formats.options import ReadOptions, check_options
 from gengap.intake import runs as reading
 from gengap.intake.arguments import as_row_counts, check_level
 from gengap.intake.run_columns import run_metric
-from gengap.notes import Notes
+from gengap.metrics.table import Metric
+from gengap.notes import Notes, recording
 from gengap.results import Result
-from gengap.theory.curve_model import ModelledCurve, Observed, oddity
-from gengap.theory.metrics import Metric
 
 NEXT_FACTORS = (0.25, 0.5, 1, 2, 4)  # of the largest size so far
 LEAST = {"perplexity": 1.0}
@@ -78,6 +78,7 @@ class Extrapolation(Result):
         )
 
 
+@recording()
 def extrapolate(
     sizes: Any,
     scores: Any = None,

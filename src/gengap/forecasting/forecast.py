@@ -6,8 +6,6 @@ from typing import Any, Unpack
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.atomic import PathLike
-from gengap.data.targets import Task
 from gengap.errors import Caution, InputError
 from gengap.forecasting.backtest import Backtest, run_backtest
 from gengap.forecasting.curves import Curves, ScoreCurve
@@ -20,11 +18,14 @@ from gengap.learners.choice import choose
 from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import positive_name
 from gengap.learners.rivals import better_learner
+from gengap.metrics.intervals import Interval
+from gengap.metrics.table import ACCURACY, ERROR
+from gengap.notes import recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
-from gengap.theory.intervals import Interval
-from gengap.theory.metrics import ACCURACY, ERROR
+from gengap.samples.targets import Task
+from gengap.storage.atomic import PathLike
 
 DEFAULT_FACTORS = (2, 4, 8, 16)
 
@@ -94,6 +95,7 @@ class Forecast(Result):
         return labels_needed(curves.rates, ACCURACY, accuracy, self.baseline_accuracy)
 
 
+@recording()
 def forecast(
     X: Any,
     y: Any = None,

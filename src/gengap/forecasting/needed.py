@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gengap.curves.curve import LARGEST_SIZE, Curve, first_crossing
 from gengap.errors import InputError
 from gengap.forecasting.curves import in_scores
-from gengap.theory.curves import LARGEST_SIZE, Curve, first_crossing
-from gengap.theory.metrics import Metric
+from gengap.metrics.table import Metric
 
 
 @dataclass(frozen=True)

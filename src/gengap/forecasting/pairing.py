@@ -6,9 +6,9 @@ The constants were calibrated with benchmarks/compare_accuracy.py.
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.curves.curve import Curve
 from gengap.learners.base import Fit
-from gengap.theory.curves import Curve
-from gengap.theory.intervals import standard_error
+from gengap.metrics.intervals import standard_error
 
 LEVEL_INFLATION = 1.5  # which rows a fit was trained on also moves it, and that is not shared
 OWN_INFLATION = 1.3

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
+from gengap.curves.model import Observed
 from gengap.errors import InputError, option
 from gengap.intake.run_columns import RUN_METRICS
 from gengap.intake.runs import Runs
+from gengap.metrics.intervals import wilson
+from gengap.metrics.table import Family, Metric
 from gengap.notes import Notes
-from gengap.theory.curve_model import Observed
-from gengap.theory.intervals import wilson
-from gengap.theory.metrics import Family, Metric
 
 ROWS_WORTH = 0.5  # of the test rows, for a score that rests on each class's own
 LOSS_VARIATION = 1.7  # a row's loss usually has about this standard deviation, over its mean

@@ -7,12 +7,10 @@ import numpy as np
 
 from gengap.certificates.alongside import certify_alongside
 from gengap.certificates.certificate import Certificate
-from gengap.data.atomic import PathLike
-from gengap.data.targets import Task
 from gengap.errors import Caution
 from gengap.forecasting.forecast import DEFAULT_FACTORS, Forecast, forecast_from
 from gengap.gap.assessment import Assessment
-from gengap.gap.split import Split
+from gengap.gap.network import NetworkGap
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import as_ridge, check_optional_budget
 from gengap.learners.accounts import LearningCurve, Spectrum, Theory
@@ -21,10 +19,12 @@ from gengap.learners.choice import choose
 from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import Measured
 from gengap.learners.rivals import better_learner
-from gengap.notes import Topic
+from gengap.notes import Topic, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
+from gengap.samples.targets import Task
+from gengap.storage.atomic import PathLike
 
 SHIFT_MARGIN = 0.25  # of the two intervals' widths, between them: some 3.5 standard errors in all
 
@@ -46,7 +46,7 @@ class Analysis(Result):
     ridge: float | None  # scikit-learn's `alpha`, or for a logistic layer 1/C
     ridge_method: str | None  # "given", or how it was chosen
     measured: Measured
-    network: Split | None  # with a model and a test set
+    network: NetworkGap | None  # with a model and a test set
     theory: Theory | None
     curve: LearningCurve
     spectrum: Spectrum | None
@@ -57,6 +57,7 @@ class Analysis(Result):
     notes: tuple[str, ...]
 
 
+@recording()
 def analyze(
     train: Any,
     test: Any = None,

@@ -1,6 +1,6 @@
 """The steps that `analyze` and the monitor share: fit, measure, and split a network's gap."""
 
-from gengap.gap import split
+from gengap.gap import network
 from gengap.intake import Intake, checks
 from gengap.learners.base import Learner, Settings
 from gengap.learners.measured import measure
@@ -28,5 +28,5 @@ class Assessment:
         ]
         self.network = None
         if rows.model is not None and test is not None and test.can_hold_out:
-            self.network = split.diagnose(self.fit, test, rows.head)
-            self.cautions += split.cautions(self.network)
+            self.network = network.diagnose(self.fit, test, rows.head)
+            self.cautions += network.cautions(self.network)

@@ -8,9 +8,9 @@ import numpy as np
 
 from gengap import limits
 from gengap.arrays import Array, all_finite, as_finite, as_numbers, spans
-from gengap.data import stored
-from gengap.data.atomic import PathLike
 from gengap.errors import InputError
+from gengap.storage import stored
+from gengap.storage.atomic import PathLike
 from gengap.theory.moments import SecondMoments, batch_moments, checked
 
 FORMAT_VERSION = 2  # in which `phi` may be a spectrum

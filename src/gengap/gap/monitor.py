@@ -4,15 +4,15 @@ import warnings
 from dataclasses import replace
 from typing import Any, Unpack
 
-from gengap.data.targets import Task
 from gengap.errors import InputError
 from gengap.gap.assessment import Assessment
+from gengap.gap.network import OwnHead
 from gengap.gap.random_state import unchanged_random_state
-from gengap.gap.split import OwnHead
 from gengap.intake import Options, Request, take_in
 from gengap.intake.arguments import as_ridge
 from gengap.learners.base import Settings
 from gengap.learners.ridge import RidgeLearner
+from gengap.samples.targets import Task
 
 
 def _resamples(loader: Any) -> bool:

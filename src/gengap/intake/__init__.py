@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from gengap.data.dataset import Dataset
 from gengap.errors import Caution
 from gengap.intake import agreement, checks
 from gengap.intake.loading import FeatureLoader
 from gengap.intake.metric import choose_metric, find_metric
 from gengap.intake.outputs import Head, find_head
-from gengap.intake.problem import Problem, prepare
 from gengap.intake.request import Options, Request
 from gengap.intake.task import choose_task
+from gengap.metrics.table import Metric
 from gengap.models.extraction import Extractor
 from gengap.notes import Notes
-from gengap.theory.metrics import Metric
+from gengap.samples.dataset import Dataset
+from gengap.samples.problem import Problem, prepare
 
 __all__ = ["Intake", "Options", "Request", "take_in"]
 

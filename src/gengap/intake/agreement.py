@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data import units
-from gengap.data.cells import category
-from gengap.data.dataset import Dataset
-from gengap.data.targets import class_name
+from gengap.columns import units
 from gengap.errors import Caution, InputError, listing
+from gengap.formats.cells import category
 from gengap.notes import Notes
+from gengap.samples.dataset import Dataset
+from gengap.samples.targets import class_name
 
 MOST_UNKNOWN = 0.5  # of the test labels
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.cells import category
-from gengap.data.dataset import Dataset
-from gengap.data.targets import Targets
 from gengap.errors import Caution, listing, option
-from gengap.theory.metrics import Family, Metric
-from gengap.theory.scores import Scores
+from gengap.formats.cells import category
+from gengap.metrics.scores import Scores
+from gengap.metrics.table import Family, Metric
+from gengap.samples.dataset import Dataset
+from gengap.samples.targets import Targets
 
 FEW_UNITS = 50
 RARE_CLASS_ROWS = 5

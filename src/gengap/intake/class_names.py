@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.cells import category
-from gengap.data.targets import class_name, is_one_hot
 from gengap.errors import InputError, listing, option
+from gengap.formats.cells import category
 from gengap.notes import Notes
+from gengap.samples.targets import class_name, is_one_hot
 
 TRUTHS = {"true": "1", "false": "0"}
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.options import as_list
 from gengap.errors import InputError, listing, option
-from gengap.intake.problem import Problem
+from gengap.formats.options import as_list
 from gengap.intake.request import Request
 from gengap.models.base import Adapter
 from gengap.notes import Notes, Topic
+from gengap.samples.problem import Problem
 
 SAMPLE_ROWS = 2000
 

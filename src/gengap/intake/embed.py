@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from gengap.arrays import Array
-from gengap.data import features_file
-from gengap.data.atomic import PathLike, check_writable, locked
-from gengap.data.dataset import Dataset
-from gengap.data.sources import files_of
 from gengap.errors import InputError
 from gengap.intake.loading import FeatureLoader
 from gengap.intake.request import Options, Request
+from gengap.intake.sources import files_of
+from gengap.notes import recording
 from gengap.runner.pool import Pool, optional_pool
+from gengap.samples.dataset import Dataset
+from gengap.storage import features_file
+from gengap.storage.atomic import PathLike, check_writable, locked
 
 
 def embed(
@@ -40,6 +41,7 @@ def embed(
     return features.read(slice(0, len(features)))
 
 
+@recording()
 def extract(
     model: Any, inputs: Any, out: PathLike | None, options: Options, pool: Pool | None = None
 ) -> tuple[Dataset, tuple[str, ...]]:
@@ -58,7 +60,10 @@ def extract(
         data = loader.training(labelled=False)
         assert loader.model is not None
         features_file.save_features(
-            out, data, {"model": loader.model.adapter.name, "layer": options.get("layer")}
+            out,
+            data.inputs,
+            {"y": data.labels, "groups": data.groups},
+            {"model": loader.model.adapter.name, "layer": options.get("layer")},
         )
         checkpoints.clear()
     notes = loader.all_notes()

@@ -2,21 +2,21 @@
 
 from dataclasses import replace
 
-from gengap.data.dataset import Dataset
-from gengap.data.features_file import Checkpoints
-from gengap.data.loaders import Loader
-from gengap.data.raw import Form, Wanted
-from gengap.data.reader import Reader, check_width
-from gengap.data.sources import Source
-from gengap.data.tables import Table
 from gengap.errors import option
+from gengap.formats.tables import Table
+from gengap.intake.loaders import Loader
+from gengap.intake.reader import Reader, check_width
 from gengap.intake.request import Request
 from gengap.intake.runs import check_not_runs
 from gengap.intake.scaling import Scaling
+from gengap.intake.sources import Source
 from gengap.models.extraction import Extractor
 from gengap.models.on_workers import extract_rows
 from gengap.models.opening import open_model
 from gengap.notes import Notes
+from gengap.rows.raw import Form, Wanted
+from gengap.samples.dataset import Dataset
+from gengap.storage.features_file import Checkpoints
 
 
 class FeatureLoader:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gengap.data.targets import Targets, class_name
 from gengap.errors import InputError, listing, option
+from gengap.metrics.table import ACCURACY, METRICS, SQUARED_ERROR, Metric
 from gengap.notes import Notes
-from gengap.theory.metrics import ACCURACY, METRICS, SQUARED_ERROR, Metric
+from gengap.samples.targets import Targets, class_name
 
 AFFIRMATIVE = ("1", "true", "yes", "positive")
 

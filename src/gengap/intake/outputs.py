@@ -7,14 +7,14 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array, spans
-from gengap.data.targets import Targets
 from gengap.errors import InputError, listing
 from gengap.intake.class_order import SAMPLE_ROWS, class_columns
-from gengap.intake.problem import Problem
 from gengap.intake.request import Request
+from gengap.metrics.scores import Need, Prediction, Scores
 from gengap.models.base import Adapter
 from gengap.notes import Notes, Topic
-from gengap.theory.scores import Need, Prediction, Scores
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets
 
 CHOICES = ("auto", "logits", "probabilities", "scores")
 UNEXPLAINED = 0.8  # of the targets' variance: a softmax that leaves more is not how the model is used

@@ -8,22 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from gengap.arrays import Array
-from gengap.data import files, tables, units
-from gengap.data.cells import are_long, category
-from gengap.data.columns import ColumnReader
-from gengap.data.encoding import find_column
-from gengap.data.identifiers import names_groups
-from gengap.data.labels import tidy_labels
-from gengap.data.options import ReadOptions, as_list
-from gengap.data.roles import LABEL_WORDS, words
-from gengap.data.tables import Table
-from gengap.data.targets import Task, is_one_hot
-from gengap.data.whole_tables import open_table
-from gengap.errors import Caution, InputError, listing, option
+from gengap.columns import units
+from gengap.columns.identifiers import names_groups
+from gengap.columns.kinds import ColumnReader
+from gengap.errors import Caution, InputError, listing, option, reading
+from gengap.formats import files, tables
+from gengap.formats.cells import are_long, category
+from gengap.formats.names import LABEL_WORDS, words
+from gengap.formats.options import ReadOptions, as_list
+from gengap.formats.tables import Table
+from gengap.formats.whole_tables import open_table
 from gengap.intake.class_names import distinct_names, match_classes, spelling
+from gengap.intake.encoding import find_column
+from gengap.intake.labels import tidy_labels
 from gengap.intake.run_rows import unseen_rows
 from gengap.intake.task import task_by_labels
 from gengap.notes import Notes
+from gengap.samples.targets import Task, is_one_hot
 
 TRUE_WORDS = {*LABEL_WORDS, "true", "truth", "actual", "gold", "observed", "outcome", "ytrue"}
 PREDICTED_WORDS = {"pred", "preds", "predicted", "prediction", "predictions", "guess", "yhat", "hat", "ypred"}
@@ -70,7 +71,7 @@ def _column(table: Table, given: Any, found: list[str], what: str, setting: str)
 def _as_written(table: Table, name: str) -> Array:
     """As a slice, NA may be North America."""
     name = find_column(name, table)
-    with files.reading(f"column {name!r} of {table.name}", pa.ArrowException):
+    with reading(f"column {name!r} of {table.name}", pa.ArrowException):
         return table.columns[name].cast(tables.TEXT).fill_null("").to_numpy(zero_copy_only=False)
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from gengap.data.options import ReadOptions, check_options
-from gengap.data.raw import Form
-from gengap.data.targets import Task
 from gengap.errors import InputError, listing
+from gengap.formats.options import ReadOptions, check_options
 from gengap.models.base import ModelOptions
+from gengap.rows.raw import Form
 from gengap.runner.pool import Pool
+from gengap.samples.targets import Task
 
 
 class Options(ReadOptions, ModelOptions, total=False):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gengap.data.roles import words
 from gengap.errors import InputError, listing, option
-from gengap.theory.metrics import LOG_LOSS, METRICS, Metric
+from gengap.formats.names import words
+from gengap.metrics.table import LOG_LOSS, METRICS, Metric
 
 # Runs are never scored here, so a further metric needs only its range and its direction.
 _LOSSES = {"loss": "loss", "rmse": "RMSE", "perplexity": "perplexity", "mape": "MAPE", "brier": "Brier score"}

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from gengap.arrays import Array
-from gengap.data.roles import split_of, words
-from gengap.data.tables import TEXT, Table
 from gengap.errors import InputError, listing, option
+from gengap.formats.names import split_of, words
+from gengap.formats.tables import TEXT, Table
 from gengap.notes import Notes
 
 UNFINISHED = {"crashed", "failed", "fail", "killed", "running", "scheduled", "pending", "preempted", "error"}

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array, as_numbers
-from gengap.data.columns import ColumnReader
-from gengap.data.options import ReadOptions
-from gengap.data.roles import match_name, words
-from gengap.data.tables import Table
-from gengap.data.whole_tables import open_table
+from gengap.columns.kinds import ColumnReader
 from gengap.errors import Caution, InputError, listing, option
+from gengap.formats.names import match_name, words
+from gengap.formats.options import ReadOptions
+from gengap.formats.tables import Table
+from gengap.formats.whole_tables import open_table
 from gengap.intake import run_columns
 from gengap.intake.run_rows import finished_runs, written_sizes
 from gengap.notes import Notes

@@ -6,8 +6,8 @@ from functools import reduce
 import numpy as np
 
 from gengap.arrays import Array, Matrix
-from gengap.data.passes import Workers, over_rows
-from gengap.data.rows import Rows
+from gengap.rows.base import Rows
+from gengap.rows.passes import Workers, over_rows
 from gengap.theory.sparse import centred, column_squares
 
 

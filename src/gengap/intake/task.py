@@ -3,13 +3,13 @@
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.dataset import Dataset
-from gengap.data.targets import Task, is_one_hot
 from gengap.errors import InputError, option
 from gengap.intake.metric import find_metric
 from gengap.intake.request import Request
 from gengap.models.extraction import Extractor
 from gengap.notes import Notes
+from gengap.samples.dataset import Dataset
+from gengap.samples.targets import Task, is_one_hot
 
 FEW_CLASSES = 20  # up to this many whole numbers are classes, however they are numbered
 

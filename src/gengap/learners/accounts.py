@@ -7,7 +7,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.learners.points import Point
-from gengap.theory.intervals import Interval
+from gengap.metrics.intervals import Interval
 
 ROWS_PER_FEATURE = 10  # N ≪ P: Eq. 10 is then within 6% of the full expression
 TOLERANCE = 0.1

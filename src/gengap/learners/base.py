@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from gengap.arrays import Array
-from gengap.data.dataset import Dataset
+from gengap.curves.curve import Curve
+from gengap.curves.model import MANY_RUNS
 from gengap.errors import Caution, InputError, option
 from gengap.intake.arguments import check_level, check_seed
-from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners.accounts import LearningCurve, MeasuredCurve, Spectrum, Theory
 from gengap.learners.measured import Measured
 from gengap.learners.points import Point
+from gengap.metrics.scores import Scores
+from gengap.metrics.table import ERROR, Metric
 from gengap.notes import Notes
 from gengap.runner.clock import Clock
 from gengap.runner.pool import Pool
-from gengap.theory.curve_model import MANY_RUNS
-from gengap.theory.curves import Curve
-from gengap.theory.metrics import ERROR, Metric
-from gengap.theory.scores import Scores
+from gengap.samples.dataset import Dataset
+from gengap.samples.problem import Problem
 
 Answer = TypeVar("Answer")
 FOLD_INFLATION = 1.15  # from simulation, with benchmarks/interval_coverage.py

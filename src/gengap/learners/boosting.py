@@ -9,15 +9,15 @@ from threadpoolctl import ThreadpoolController
 
 from gengap import limits
 from gengap.arrays import Array, Matrix, as_array
-from gengap.data.raw import Form
-from gengap.data.targets import Targets
 from gengap.errors import option
-from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners.base import Learner, Settings
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer
-from gengap.theory.scores import Need, Prediction
+from gengap.metrics.scores import Need, Prediction
+from gengap.rows.raw import Form
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets
 
 EARLY_STOPPING_ROWS = 2  # in every class, or scikit-learn cannot set rows aside for it
 THREADED_CELLS = 300_000  # with fewer, threads wait for each other longer than they work

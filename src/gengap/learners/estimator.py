@@ -7,17 +7,17 @@ import numpy as np
 from sklearn import base
 
 from gengap.arrays import Array, as_array
-from gengap.data.raw import Form
-from gengap.data.targets import Targets, Task, class_name
 from gengap.errors import InputError, first_line, listing, option
-from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners.base import Learner, Settings
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Trainer
+from gengap.metrics.scores import Need, Prediction
 from gengap.models.scikit import last_step
 from gengap.notes import Topic
-from gengap.theory.scores import Need, Prediction
+from gengap.rows.raw import Form
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets, Task, class_name
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import chain, count, islice, zip_longest
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.intake.problem import Problem
+from gengap.samples.problem import Problem
 
 SMALL = 2000  # rows; up to here, which rows a fit gets matters enough to need many fits
 FOLDS = (10, 5)  # for a small problem, and a large one

@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array, as_array, spans
-from gengap.data.raw import Form
-from gengap.data.targets import Targets, class_name
 from gengap.intake.outputs import Head, kind_by_values
-from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners import folds
 from gengap.learners.base import Learner, Settings
@@ -20,8 +17,11 @@ from gengap.learners.description import description
 from gengap.learners.estimator import Classifier
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer
+from gengap.metrics.scores import Need, Prediction
 from gengap.models.base import leaves
-from gengap.theory.scores import Need, Prediction
+from gengap.rows.raw import Form
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets, class_name
 
 BATCH_ROWS = 256
 

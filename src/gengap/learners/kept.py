@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from gengap.data import stored
-from gengap.data.atomic import PathLike, check_writable
 from gengap.errors import InputError, option
-from gengap.intake.problem import Problem
 from gengap.learners.folds import Refit
 from gengap.learners.training import Outcome, Trainer
-from gengap.theory.scores import Need, Scores
+from gengap.metrics.scores import Need, Scores
+from gengap.samples.problem import Problem
+from gengap.storage import stored
+from gengap.storage.atomic import PathLike, check_writable
 
 KIND, FORMAT_VERSION = "refit", 1
 SUFFIX = ".refit.safetensors"

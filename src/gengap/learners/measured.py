@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from gengap.arrays import Array
 from gengap.learners.points import defined_terms
-from gengap.theory.intervals import Interval, difference_interval, mean_interval, rate_interval, wider
-from gengap.theory.metrics import ACCURACY, ERROR, Metric
-from gengap.theory.scores import Scores
+from gengap.metrics.intervals import Interval, difference_interval, mean_interval, rate_interval, wider
+from gengap.metrics.scores import Scores
+from gengap.metrics.table import ACCURACY, ERROR, Metric
 
 
 @dataclass(frozen=True)

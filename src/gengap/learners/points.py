@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
+from gengap.curves.model import MANY_RUNS, Observed
 from gengap.errors import InputError
-from gengap.theory.curve_model import MANY_RUNS, Observed
-from gengap.theory.intervals import standard_error
-from gengap.theory.metrics import Metric
-from gengap.theory.scores import Scores
+from gengap.metrics.intervals import standard_error
+from gengap.metrics.scores import Scores
+from gengap.metrics.table import Metric
 
 
 class Point(NamedTuple):

@@ -9,16 +9,16 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.errors import InputError, first_line, option
-from gengap.intake.problem import Problem
 from gengap.learners.base import Settings
 from gengap.learners.folds import DRAWS, Refit
 from gengap.learners.kept import Kept
 from gengap.learners.training import Outcome, Sample, Trainer, refit, refit_packed
+from gengap.metrics.intervals import standard_error
+from gengap.metrics.scores import Scores
+from gengap.metrics.table import ERROR, Metric
 from gengap.progress import track
 from gengap.runner.pool import WorkerLost
-from gengap.theory.intervals import standard_error
-from gengap.theory.metrics import ERROR, Metric
-from gengap.theory.scores import Scores
+from gengap.samples.problem import Problem
 
 TRAINING_ROWS_SCORED = 5000
 FOLDS_SCORED_IN_TRAINING = 3  # they share most of their rows, so more would add nothing

@@ -8,10 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from gengap.arrays import spans
-from gengap.data.dataset import Dataset
-from gengap.data.targets import Targets
 from gengap.errors import InputError
-from gengap.intake.problem import Problem
 from gengap.learners import folds
 from gengap.learners.base import Checkpoint, Fit, Learner, Settings, beside_rows
 from gengap.learners.measured import lowered
@@ -26,10 +23,13 @@ from gengap.learners.training import (
     contained,
     score_with,
 )
+from gengap.metrics.intervals import wider
+from gengap.metrics.scores import Prediction, Scores
+from gengap.metrics.table import ERROR, Metric
 from gengap.notes import Topic
-from gengap.theory.intervals import wider
-from gengap.theory.metrics import ERROR, Metric
-from gengap.theory.scores import Prediction, Scores
+from gengap.samples.dataset import Dataset
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets
 
 BATCH_ROWS = 50_000
 

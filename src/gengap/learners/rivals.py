@@ -7,19 +7,19 @@ from functools import partial
 
 import numpy as np
 
-from gengap.data.rows import ArrayRows
 from gengap.errors import Caution, InputError, option
-from gengap.intake.problem import Problem, draw_rows
 from gengap.intake.scaling import Scaling
 from gengap.learners import folds
 from gengap.learners.base import Fit, Learner, Settings, beside_rows
 from gengap.learners.boosting import BoostingLearner
 from gengap.learners.logistic import LogisticLearner
 from gengap.learners.points import defined_terms
+from gengap.metrics.intervals import standard_error
+from gengap.metrics.scores import Scores
 from gengap.notes import Notes
+from gengap.rows.base import ArrayRows
 from gengap.runner.clock import Clock
-from gengap.theory.intervals import standard_error
-from gengap.theory.scores import Scores
+from gengap.samples.problem import Problem, draw_rows
 
 Trial = Callable[[Learner, Problem, Settings], Iterator[Caution]]
 SECONDS = 3  # no further fold is started after them

@@ -14,11 +14,10 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import all_finite
-from gengap.data import files
-from gengap.data.rows import Rows
-from gengap.data.targets import Targets
-from gengap.errors import InputError, first_line
-from gengap.theory.scores import Need, Prediction, Scores
+from gengap.errors import InputError, first_line, on_a_worker
+from gengap.metrics.scores import Need, Prediction, Scores
+from gengap.rows.base import Rows
+from gengap.samples.targets import Targets
 
 Predictor = Callable[[Any], Prediction]
 Sample = tuple[Any, Targets]
@@ -91,7 +90,7 @@ def score_with(predict: Predictor, sample: Sample, need: Need) -> Scores:
 def _read(sample: Sample) -> Sample:
     """Its inputs may be rows that were left for a worker to read."""
     x, targets = sample
-    with files.on_a_worker():
+    with on_a_worker():
         return (x.take(np.arange(len(x))), targets) if isinstance(x, Rows) else sample
 
 

@@ -11,13 +11,13 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
-from gengap.data.atomic import PathLike
-from gengap.data.raw import Takes
 from gengap.errors import InputError, first_line, listing
 from gengap.models.images import Decoder
 from gengap.networks.graph import Graph
 from gengap.networks.layers import Shape
 from gengap.notes import Notes, Topic
+from gengap.rows.raw import Takes
+from gengap.storage.atomic import PathLike
 
 Pass = tuple[Array, Array | None]  # features (rows, N), and the model's own outputs (rows, Q)
 

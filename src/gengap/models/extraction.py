@@ -9,16 +9,14 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from gengap.arrays import Array, all_finite, spans
-from gengap.data.features_file import Checkpoints
-from gengap.data.files import reading
-from gengap.data.loaders import batch_length
-from gengap.data.rows import Rows
-from gengap.data.spool import Spool
-from gengap.errors import InputError, first_line, option
+from gengap.arrays import Array, all_finite, batch_length, spans
+from gengap.errors import InputError, first_line, option, reading
 from gengap.models.base import Adapter, ModelOptions, Pass
 from gengap.models.self_check import check_consistent, rows_of
 from gengap.progress import track
+from gengap.rows.base import Rows
+from gengap.rows.spool import Spool
+from gengap.storage.features_file import Checkpoints
 
 
 def _is_images(batch: Any) -> bool:

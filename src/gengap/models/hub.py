@@ -11,13 +11,13 @@ import numpy as np
 import torch
 
 from gengap.arrays import Array, spans
-from gengap.data.raw import Takes
 from gengap.errors import InputError, first_line, listing, option, require
 from gengap.models import images
 from gengap.models.base import Adapter, Pass
 from gengap.models.pytorch import TorchModel
 from gengap.models.sentences import SentenceModel, is_sentence_model
 from gengap.models.weights import prefixes
+from gengap.rows.raw import Takes
 
 TEXTS_AT_ONCE = 32
 INPUTS: dict[Any, Takes] = {"input_ids": "text", "pixel_values": "image"}

@@ -10,15 +10,15 @@ import cloudpickle
 import numpy as np
 
 from gengap.arrays import Array, spans
-from gengap.data import passes
-from gengap.data.features_file import Checkpoints
-from gengap.data.rows import Rows
-from gengap.data.spool import Spool
 from gengap.errors import InputError, first_line, option
 from gengap.models.extraction import Extractor
 from gengap.models.opening import open_model
 from gengap.notes import Notes
+from gengap.rows import passes
+from gengap.rows.base import Rows
+from gengap.rows.spool import Spool
 from gengap.runner.pool import Pool
+from gengap.storage.features_file import Checkpoints
 
 _opened = threading.local()  # a worker's thread keeps the model of the last job
 

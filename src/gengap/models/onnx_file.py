@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gengap.arrays import Array, spans
-from gengap.data.files import reading
-from gengap.data.loaders import batch_length
-from gengap.errors import InputError, first_line, listing, require
+from gengap.arrays import Array, batch_length, spans
+from gengap.errors import InputError, first_line, listing, reading, require
 from gengap.models.base import Adapter, Pass, Traced
 from gengap.networks.layers import Shape
 

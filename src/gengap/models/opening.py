@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from gengap.data import tensors
 from gengap.errors import InputError, require
+from gengap.formats import tensors
 from gengap.models.base import Adapter, ModelOptions
 from gengap.models.function import FunctionModel
 from gengap.models.own import Network, OwnModel

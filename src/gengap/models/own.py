@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gengap.arrays import Array, as_finite
-from gengap.data import stored
-from gengap.data.atomic import PathLike, atomic_path
 from gengap.errors import InputError, listing, require
 from gengap.models.base import Adapter, Pass, Traced
 from gengap.networks.dense import DenseNetwork, graph_of
 from gengap.networks.layers import Shape
+from gengap.storage import stored
+from gengap.storage.atomic import PathLike, atomic_path
 
 if TYPE_CHECKING:
     import torch

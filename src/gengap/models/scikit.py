@@ -14,12 +14,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from gengap.arrays import Array, as_array
-from gengap.data.targets import class_name
 from gengap.errors import InputError
 from gengap.models.base import SIGMOID, SOFTMAX, Adapter, Pass, Traced
 from gengap.networks.builder import Value, unsupported
 from gengap.networks.dense import add_layers
 from gengap.networks.layers import Shape
+from gengap.samples.targets import class_name
 
 ACTIVATIONS: dict[str, Any] = {
     "identity": lambda z: z,

@@ -12,8 +12,7 @@ from typing import Any
 
 import xxhash
 
-from gengap.data import files
-from gengap.errors import InputError, first_line, listing
+from gengap.errors import InputError, first_line, listing, reading
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Script:
         return f"{self.path}:{self.name}"
 
     def source(self) -> bytes:
-        with files.reading(self.path):
+        with reading(self.path):
             return self.path.read_bytes()
 
     @contextmanager

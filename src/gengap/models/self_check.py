@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gengap.arrays import Array
-from gengap.data.loaders import batch_length
+from gengap.arrays import Array, batch_length
 from gengap.errors import InputError
 from gengap.models.base import Pass
 

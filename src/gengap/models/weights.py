@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gengap.data import files, tensors
-from gengap.errors import InputError, listing, require
+from gengap.errors import InputError, listing, reading, require
+from gengap.formats import files, tensors
 
 
 def prefixes(stored: set[str], wanted: set[str]) -> list[str]:
@@ -35,7 +35,7 @@ def load_weights(model: Any, path: Path, trust: bool) -> list[str]:
     if files.file_kind(path) == "safetensors":
         import safetensors.torch
 
-        with files.reading(path, safetensors.SafetensorError):
+        with reading(path, safetensors.SafetensorError):
             state: Any = safetensors.torch.load_file(path)
     else:
         state = tensors.load_torch(path, trust)

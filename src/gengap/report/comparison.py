@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gengap.curves.curve import LARGEST_SIZE
 from gengap.forecasting.compare import Comparison
 from gengap.report.axes import GREY, PALETTE, literal, rows_axis
 from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.scores import Scale, capital, subject
 from gengap.report.wording import joined
-from gengap.theory.curves import LARGEST_SIZE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,8 +10,8 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from gengap.data.atomic import atomic_path
 from gengap.report.document import Chart
+from gengap.storage.atomic import atomic_path
 
 STYLE: Any = {
     "font.size": 9.5,

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gengap.gap.analyze import Analysis
-from gengap.gap.split import OwnHead, Split
+from gengap.gap.network import NetworkGap, OwnHead
 from gengap.learners.measured import Measured
 from gengap.report import measured
 from gengap.report.axes import BLUE, GREY, ORANGE, RED
@@ -21,7 +21,7 @@ _VERDICTS = {
 }
 
 
-def answer(result: Analysis, split: Split, own: OwnHead) -> list[str]:
+def answer(result: Analysis, split: NetworkGap, own: OwnHead) -> list[str]:
     if split.feature_overfit:
         source = "Its features are fitted to the training rows, or else the test rows are drawn differently."
     else:
@@ -70,7 +70,7 @@ def own_section(result: Analysis, own: OwnHead) -> Section:
     )
 
 
-def _refitting(split: Split, own: OwnHead) -> str:
+def _refitting(split: NetworkGap, own: OwnHead) -> str:
     return (
         "The theory concerns a squared-loss head, so the last layer is refitted by ridge. That takes the "
         f"squared error from {number(own.measured.train_error)} to {number(split.refitted.train_error)} on "
@@ -79,7 +79,7 @@ def _refitting(split: Split, own: OwnHead) -> str:
     )
 
 
-def split_section(result: Analysis, split: Split) -> Section:
+def split_section(result: Analysis, split: NetworkGap) -> Section:
     parts = [
         ("Refitted gap", split.refitted_gap, split.refitted.gap_interval),
         ("Last layer's share", split.last_layer_gap, split.last_layer_gap_interval),

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from gengap.learners.choice import title_of
+from gengap.metrics.intervals import Interval
+from gengap.metrics.table import METRICS, Metric
 from gengap.report.wording import number, percent, span
-from gengap.theory.intervals import Interval
-from gengap.theory.metrics import METRICS, Metric
 
 SLIGHT = 0.2  # a gap under this share of the loss on unseen rows is little overfitting
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from gengap.theory.intervals import Interval
+from gengap.metrics.intervals import Interval
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -9,8 +9,7 @@ from typing import Any, Self, TypeVar
 
 import cloudpickle
 
-from gengap.data import files
-from gengap.errors import InputError
+from gengap.errors import InputError, on_a_worker
 from gengap.runner.executors import open_executor
 
 Item = TypeVar("Item")
@@ -33,7 +32,7 @@ def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:
 
 
 def _call_packed(packed: bytes) -> bytes:
-    with files.on_a_worker():
+    with on_a_worker():
         return cloudpickle.dumps(pickle.loads(packed)())
 
 

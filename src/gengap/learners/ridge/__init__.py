@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from gengap.curves.curve import Curve
 from gengap.errors import Caution
-from gengap.intake.problem import Problem
 from gengap.intake.request import Demands
 from gengap.learners.accounts import LearningCurve, Spectrum, Theory
 from gengap.learners.base import Checkpoint, Fit, Learner, LinearLayer, Settings
@@ -17,11 +17,11 @@ from gengap.learners.points import Point
 from gengap.learners.ridge import checks, explanation, pilot, subsets
 from gengap.learners.ridge.ahead import Ahead
 from gengap.learners.ridge.solver import Solver
+from gengap.metrics.intervals import Interval, wider
+from gengap.metrics.scores import LEAST_SCORE, Need, Scores
+from gengap.metrics.table import SQUARED_ERROR, Metric
 from gengap.notes import Topic
-from gengap.theory.curves import Curve
-from gengap.theory.intervals import Interval, wider
-from gengap.theory.metrics import SQUARED_ERROR, Metric
-from gengap.theory.scores import LEAST_SCORE, Need, Scores
+from gengap.samples.problem import Problem
 
 SHARE_ERROR = 0.25  # how far off the theory's gap may be on real features
 

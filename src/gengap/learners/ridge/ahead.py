@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from gengap.curves.blend import BlendedErrors, BlendedRates, HeldOutScores
+from gengap.curves.curve import Curve
+from gengap.curves.model import ModelledCurve
+from gengap.curves.outlook import LEVEL_INFLATION, Outlook
 from gengap.learners.base import Settings
 from gengap.learners.points import observed
 from gengap.learners.ridge import pilot, subsets
 from gengap.learners.ridge.solver import Solver
-from gengap.theory.blend import BlendedErrors, BlendedRates, HeldOutScores
-from gengap.theory.curve_model import ModelledCurve
-from gengap.theory.curves import Curve
-from gengap.theory.intervals import wider
-from gengap.theory.metrics import ACCURACY, ERROR, Family, Metric
-from gengap.theory.outlook import LEVEL_INFLATION, Outlook
+from gengap.metrics.intervals import wider
+from gengap.metrics.table import ACCURACY, ERROR, Family, Metric
 
 SEES_ALL = 20  # rows a feature; with more, the theory needs no tail, and refits add nothing to it
 FEWEST_ROWS = 48

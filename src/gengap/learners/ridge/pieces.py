@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from gengap.arrays import Array, Matrix, spans
-from gengap.data import passes
-from gengap.data.rows import BATCH_CELLS, ArrayRows, Rows, as_places
-from gengap.data.targets import Targets
-from gengap.intake.problem import Problem
+from gengap.rows import passes
+from gengap.rows.base import BATCH_CELLS, ArrayRows, Rows, as_places
 from gengap.runner.pool import Pool
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets
 from gengap.theory.holdout import GroupBlock, RowBlock
 from gengap.theory.ridge import RidgeSystem
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.data.dataset import Dataset
-from gengap.data.joined_rows import one_after_another
-from gengap.data.targets import Targets
-from gengap.intake.problem import Problem
+from gengap.curves.outlook import Outlook
+from gengap.curves.shape import Shape, extrapolate, flat_shape
 from gengap.learners.base import Settings, class_sharing
 from gengap.learners.ridge.solver import Solver, decompose
-from gengap.theory.extrapolation import Shape, extrapolate, flat_shape
-from gengap.theory.intervals import influence, standard_error
-from gengap.theory.outlook import Outlook
+from gengap.metrics.intervals import influence, standard_error
+from gengap.rows.joined import one_after_another
+from gengap.samples.dataset import Dataset
+from gengap.samples.problem import Problem
+from gengap.samples.targets import Targets
 from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import leverage_ratio
 from gengap.theory.tail import fit_spectrum

@@ -9,16 +9,16 @@ import numpy as np
 
 from gengap import limits, threads
 from gengap.arrays import Array
-from gengap.intake.problem import Problem
 from gengap.learners.base import LinearLayer
 from gengap.learners.ridge.pieces import Answer, Piece, cut, in_turn, spread
+from gengap.metrics.scores import Need, Scores
 from gengap.progress import track
 from gengap.runner.pool import Pool
+from gengap.samples.problem import Problem
 from gengap.theory.holdout import RowBlock, least_error_ridge
 from gengap.theory.moments import SecondMoments, batch_moments
 from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import Path, sample_path
-from gengap.theory.scores import Need, Scores
 from gengap.theory.sparse import less
 
 CACHED_CELLS = 2**25  # scores are kept between passes up to this many

@@ -8,15 +8,15 @@ import numpy as np
 
 from gengap import threads
 from gengap.arrays import Array
-from gengap.intake.problem import Problem, draw_rows
 from gengap.learners.accounts import TOLERANCE, LearningCurve, MeasuredCurve, TheoryCurve
 from gengap.learners.base import Checkpoint, Settings, beside_rows
 from gengap.learners.points import Point, rotation_point, subsets_point
 from gengap.learners.ridge.solver import RowResults, Solver
-from gengap.theory.metrics import ERROR, Metric
+from gengap.metrics.scores import Scores
+from gengap.metrics.table import ERROR, Metric
+from gengap.samples.problem import Problem, draw_rows
 from gengap.theory.ridge_subsets import Fitter, SubsetFits
 from gengap.theory.sample import PathErrors
-from gengap.theory.scores import Scores
 
 POOL_CELLS = 2**24  # subsets are drawn from a random pool of at most this many values
 POINTS = 8

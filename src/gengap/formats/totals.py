@@ -1,0 +1,85 @@
+"""A spreadsheet's rows of sums and means, which are no samples."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gengap.arrays import Array
+from gengap.formats import cells
+from gengap.formats.tables import TEXT, Table
+
+_SUMMARIES = "totals?|sum|average|mean"
+FEWEST_TERMS = 5  # with fewer, a row could equal their sum by chance
+
+
+def _is_labelled(table: Table) -> bool:
+    """Whether the last row says so, in a word that no other row has."""
+    for place, array in enumerate(table.columns.values()):
+        closing = array[-1].as_py() if array.type == TEXT else None
+        is_word = closing and re.fullmatch(rf"(?i)(grand )?({_SUMMARIES}):?", closing)
+        if is_word and pc.index(array, closing).as_py() == len(array) - 1:
+            return place == 0 or len(array.unique()) <= len(array) / 4
+    return False
+
+
+def _subtotals(table: Table) -> Array:
+    """Rows such as "North Total", each of which closes a run of rows of "North"."""
+    found = np.zeros(len(table), bool)
+    for array in table.columns.values():
+        if array.type != TEXT:
+            continue
+        marked = pc.ends_with(array[1:], " total", ignore_case=True).fill_null(False)
+        for row in pc.indices_nonzero(marked).to_pylist():
+            above = str(array[row].as_py())
+            name = array[row + 1].as_py()[: -len(" total")]
+            found[row + 1] |= above == name and pc.index(array, name, start=row + 1).as_py() < 0
+    return found
+
+
+def _is_sum(array: pa.Array) -> bool | None:
+    """Whether the last cell is the sum of the others. None if it shows nothing either way."""
+    if array.type == TEXT:
+        marks = [mark for mark in ".," if np.isfinite(cells.parse_numbers(array[-1:], mark)).all()]
+        readings = [cells.parse_numbers(array, mark) for mark in marks]
+    else:
+        is_number = pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
+        readings = [cells.to_floats(array)] if is_number and array[-1].is_valid else []
+    for values in readings:
+        terms = values[:-1][np.abs(values[:-1]) < 1e100]
+        if abs(values[-1] - terms.sum()) <= 1e-4 * np.abs(terms).sum() / np.sqrt(len(values)):
+            return True if np.count_nonzero(terms) >= FEWEST_TERMS and abs(values[-1]) > 0 else None
+    return False if readings else None
+
+
+def _holds_sums(table: Table) -> bool:
+    """Whether every number in the last row is its column's sum, whatever its label says."""
+    found = False
+    for array in table.columns.values():
+        verdict = _is_sum(array)
+        if verdict is False:
+            return False
+        found = found or bool(verdict)
+    return found
+
+
+def _without_last(table: Table) -> Table:
+    return replace(table, columns={name: array[:-1] for name, array in table.columns.items()})
+
+
+def without_totals(table: Table) -> Table:
+    notes = list(table.notes)
+    if len(table) > 1 and (subtotals := _subtotals(table)).any():
+        table = table.only(pa.array(~subtotals))
+        notes.append(f"{table.name}: left out {subtotals.sum():,} row(s) of subtotals.")
+    rows = len(table)
+    while len(table) > 1 and _is_labelled(table):
+        table = _without_last(table)
+    if len(table) == rows > 1 and _holds_sums(table):
+        table = _without_last(table)
+    if closing := rows - len(table):
+        which = "closing row" if closing == 1 else f"{closing} closing rows"
+        notes.append(f"{table.name}: left out the {which} of totals.")
+    return replace(table, notes=notes)

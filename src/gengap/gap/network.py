@@ -1,0 +1,126 @@
+"""A trained network's gap: how much is the last layer's, and how much the features'?"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gengap.arrays import squared_norms
+from gengap.errors import Caution
+from gengap.intake.outputs import Head
+from gengap.learners.base import Fit
+from gengap.learners.measured import CrossEntropy, Measured, measure
+from gengap.learners.ridge import RidgeFit, RidgeLearner
+from gengap.metrics.intervals import Interval, difference_interval
+from gengap.metrics.scores import Scores
+from gengap.samples.problem import Problem
+
+STRICT_LEVEL = 0.999  # a frozen backbone should almost never get the warning
+MATERIAL = 0.05  # of the test error
+
+
+@dataclass(frozen=True)
+class OwnHead:
+    """The model as it is. Squared errors of a classifier are those of its probabilities."""
+
+    outputs: str  # "values", "scores", "logits" or "probabilities"
+    measured: Measured
+    cross_entropy: CrossEntropy | None
+    excess_train_error: float  # over the refitted last layer's
+    distance: float  # root mean square from the refitted predictions on training rows, in target deviations
+
+
+@dataclass(frozen=True)
+class NetworkGap:
+    """The refitted gap is `last_layer_gap`, an estimate from held-out features, plus `feature_gap`."""
+
+    own: OwnHead | None  # None for a backbone whose head is for another task
+    refitted: Measured  # the ridge layer
+    refitted_gap: float
+    last_layer_gap: float
+    last_layer_gap_interval: Interval
+    feature_gap: float
+    feature_gap_interval: Interval
+    feature_overfit: bool
+    relative_gap: float  # the refitted gap over T, the target's variance
+    target_variance: float
+    bound: float  # 2N/P
+    verdict: str  # on Eq. 11: "holds", "exceeded" or "undecided"
+
+
+def _distance(head: Head, fit: RidgeFit) -> float:
+    train = fit.problem
+    outputs = train.data.outputs
+    assert outputs is not None
+    layer = fit.layer()
+    apart = 0.0
+    for part, batch in train.data.inputs.batches("Comparing heads"):
+        own = head.predict(outputs.matrix(part))
+        own = own if head.columns is None else own[:, head.columns]
+        apart += squared_norms(own - layer(batch)).sum()
+    return float(np.sqrt(apart / len(train) / (train.targets.variance or 1)))
+
+
+def _measure(fit: Fit, trained: Scores, tested: Scores, level: float) -> Measured:
+    return measure(trained, tested, fit.settings.metric, fit.problem.targets.classes, level)
+
+
+def _own_head(head: Head, fit: RidgeFit, test: Problem) -> OwnHead:
+    need = fit.settings.metric.need
+    measured = _measure(fit, head.score(fit.problem, need), head.score(test, need), fit.settings.level)
+    return OwnHead(
+        outputs=head.kind.value,
+        measured=measured,
+        cross_entropy=measured.cross_entropy if head.kind.probabilistic else None,
+        excess_train_error=measured.train_error - float(fit.trained.losses.mean()),
+        distance=_distance(head, fit),
+    )
+
+
+def _training_rows_are_easier(fit: RidgeFit, tested: Scores) -> bool:
+    """Left out of the last layer, a training row is as hard as a test row, unless the features saw it."""
+    strict = _measure(fit, fit.held_out, tested, STRICT_LEVEL)
+    return strict.gap_interval.low > 0 and strict.gap > MATERIAL * strict.test_error
+
+
+def _verdict(gap: Interval, bound: float) -> str:
+    if gap.low > bound:
+        return "exceeded"
+    return "holds" if gap.high <= bound else "undecided"
+
+
+def diagnose(chosen: Fit, test: Problem, head: Head | None) -> NetworkGap:
+    """The split is the mean-field theory's, so it is of a ridge layer, whatever learner was `chosen`."""
+    settings = chosen.settings
+    fit = chosen if isinstance(chosen, RidgeFit) else RidgeLearner().fit(chosen.problem, settings)
+    tested = fit.score(test)
+    measured = _measure(fit, fit.trained, tested, settings.level)
+    unseen = RidgeLearner().fit(test.distinct(), replace(settings, pool=None))  # no feature saw these rows
+    rows = len(fit.problem.distinct())
+    variance = fit.problem.targets.variance
+    share, around = unseen.expected_gap(rows, fit.ridge * rows / len(fit.problem))
+    bound = 2 * fit.width / rows
+    return NetworkGap(
+        own=_own_head(head, fit, test) if head else None,
+        refitted=measured,
+        refitted_gap=measured.gap,
+        last_layer_gap=share,
+        last_layer_gap_interval=around,
+        feature_gap=measured.gap - share,
+        feature_gap_interval=difference_interval(measured.gap, measured.gap_interval, share, around),
+        feature_overfit=_training_rows_are_easier(fit, tested),
+        relative_gap=measured.gap / variance if variance else 0.0,
+        target_variance=variance,
+        bound=bound,
+        verdict=_verdict(measured.gap_interval, bound * variance),
+    )
+
+
+def cautions(split: NetworkGap) -> list[Caution]:
+    if not split.feature_overfit:
+        return []
+    message = (
+        "Training rows stay easier than test rows even when the last layer is fitted without them. The "
+        "features were fitted to the training rows, or the test rows come from elsewhere. The theory "
+        "does not cover that part of the gap, and the learning curve, made from training rows, is too low."
+    )
+    return [Caution("feature-overfit", message)]

@@ -1,0 +1,1 @@
+"""One table of metrics, with their intervals."""

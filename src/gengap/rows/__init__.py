@@ -1,0 +1,1 @@
+"""Rows in memory or on disk, read in batches."""

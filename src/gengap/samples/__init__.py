@@ -1,0 +1,1 @@
+"""Rows with their labels, groups, times and weights; and the ways to hold some out."""

@@ -1,0 +1,1 @@
+"""Atomic writes, stored formats, and the store of finished work."""
