@@ -16,7 +16,8 @@ from gengap.formats.tensors import read_idx
 
 
 def joint_points(folder, split):
-    images, labels = (read_idx(next(Path(folder).glob(f"{split}-{kind}*"))) for kind in ("images", "labels"))
+    paths = (next(Path(folder).glob(f"{split}-{kind}*")) for kind in ("images", "labels"))
+    images, labels = (read_idx(path, {})["X"] for path in paths)
     return np.c_[images.matrix() / 255, np.eye(10)[labels.read(slice(0, len(labels)))]]
 
 

@@ -108,7 +108,7 @@ def test_pickles_need_trust(tmp_path):
     np.savez(tmp_path / "a.npz", X=X.astype(object), y=Y)
     (tmp_path / "a.pkl").write_bytes(pickle.dumps((X, Y)))
     for name in "a.npz", "a.pkl":
-        with pytest.raises(InputError, match="--trust"):
+        with pytest.raises(InputError, match="trust=True"):
             check(tmp_path / name)
         check(tmp_path / name, trust=True)
 
@@ -121,7 +121,7 @@ def test_torch_files_and_tensors(tmp_path):
         torch.save(content, tmp_path / "a.pt")
         check(tmp_path / "a.pt")
     torch.save(torch.nn.Linear(2, 2), tmp_path / "a.pt")
-    with pytest.raises(InputError, match="--trust"):
+    with pytest.raises(InputError, match="trust=True"):
         check(tmp_path / "a.pt")
 
 
@@ -139,7 +139,6 @@ def test_damaged_files_are_refused_before_allocating(tmp_path):
         "future.npz": (bytes(future), "zip file version"),
         "huge-idx3-ubyte": (b"\0\0\x08\x03" + b"\xff" * 20, "header claims"),
         "empty.csv": (b"", "empty"),
-        "text.npy": (b"a,b\n1,2\n", "named .npy"),
         "noise.bin": (bytes(range(1, 200)), "not a format"),
     }
     for name, (content, cause) in cases.items():

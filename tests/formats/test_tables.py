@@ -111,9 +111,9 @@ def test_embeddings(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause", "option", "first"),
     [
-        ("a;y\n1.234;1\n2.500;2\n", "--decimal", {"decimal": ","}, 1234),
-        ('a,y\n"1,234",1\n"2,500",2\n', "--decimal", {"decimal": ","}, 1.234),
-        ("a,y\n01/02/2000,1\n03/04/2000,2\n", "--dates", {"dates": "mdy"}, 1 / 365.25),
+        ("a;y\n1.234;1\n2.500;2\n", "decimal=", {"decimal": ","}, 1234),
+        ('a,y\n"1,234",1\n"2,500",2\n', "decimal=", {"decimal": ","}, 1.234),
+        ("a,y\n01/02/2000,1\n03/04/2000,2\n", "dates=", {"dates": "mdy"}, 1 / 365.25),
     ],
 )
 def test_ambiguity_is_named_and_can_be_settled(text, cause, option, first, tmp_path):

@@ -6,11 +6,10 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gengap.arrays import Array
 from gengap.columns import units
-from gengap.errors import InputError
+from gengap.errors import InputError, option
 from gengap.formats import cells
 from gengap.formats.options import ReadOptions
 from gengap.formats.tables import TEXT, Table
@@ -18,8 +17,8 @@ from gengap.rows.raw import objects
 
 Kind = Literal["number", "truth", "date", "vector", "text", "image"]
 _IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0", re.DOTALL)
-MOST_GRADES = 20
-COMMON_GRADE = 0.02  # of the cells; rarer text among numbers is more likely a slip
+MOST_GRADES = 20  # distinct cells: with so few, words among numbers are more grades, and with more, slips
+CELLS_A_GRADE = 3  # on average; in a short column, any numbers are few
 MOSTLY = 0.8  # of a column's cells: if so many are numbers or dates, the rest are mistakes
 
 
@@ -31,30 +30,22 @@ class Column:
     values: Array
 
 
-@dataclass(frozen=True)
-class _Choice:
-    """A convention that a cell alone may not settle."""
-
-    option: str
-    readings: tuple[str, str]
-    example: str
+class NotAFeature(InputError):
+    """A column that holds nothing to learn from as it stands, such as lists of different lengths."""
 
 
-_CHOICES: dict[Kind, _Choice] = {
-    "number": _Choice("decimal", (".", ","), "--decimal . or --decimal ,"),
-    "date": _Choice("dates", ("dmy", "mdy"), "--dates dmy or --dates mdy"),
+# Conventions that a cell alone may not settle: the option, its values, and the parser that takes one.
+_CHOICES = {
+    "number": ("decimal", (".", ","), cells.parse_numbers),
+    "date": ("dates", ("dmy", "mdy"), cells.parse_dates),
 }
 
 
-def list_of_labels(where: str) -> InputError:
-    return InputError(
-        f"{where} holds a list of labels in each row. Give each label a column of 0 and 1 (and repeat "
-        "--target for them), or leave it out with --ignore."
+def list_of_labels(where: str) -> NotAFeature:
+    return NotAFeature(
+        f"{where} holds a list of labels in each row. Give each label a column of 0 and 1 (and name them all "
+        f"with {option('target')}), or leave it out with {option('ignore')}."
     )
-
-
-def _is_list(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
 class ColumnReader:
@@ -97,12 +88,11 @@ class ColumnReader:
         return any(map(_IMAGE_START.match, array.drop_null()[:1].to_pylist()))
 
     def _is_graded(self, array: pa.Array) -> bool:
-        """Whether these are a few grades, of which some that are common, such as U or 6+, are no numbers."""
-        present = array.drop_null()
-        if len(present.unique()) > MOST_GRADES:
+        """Whether these are a few grades, of which some, such as U or 6+, are no numbers."""
+        distinct = array.drop_null().unique()
+        if len(distinct) > min(MOST_GRADES, (len(array) - array.null_count) / CELLS_A_GRADE):
             return False
-        strays = min(int(np.isnan(values).sum()) for values in self._readings(present, "number").values())
-        return strays >= max(COMMON_GRADE * len(present), 3)
+        return all(np.isnan(values).any() for values in self._readings(distinct, "number").values())
 
     def _bare(self, name: str) -> tuple[pa.Array, str]:
         array = cells.normalized(self.table.columns[name])
@@ -128,12 +118,12 @@ class ColumnReader:
             raise self._unsupported(name) from error
         return Column("text", text.fill_null("").to_numpy(zero_copy_only=False))
 
-    def _unsupported(self, name: str) -> InputError:
+    def _unsupported(self, name: str) -> NotAFeature:
         held = self.table.columns[name].type
         if pa.types.is_nested(held) and "string" in str(held):
             return list_of_labels(self._at(name))
-        return InputError(
-            f"{self._at(name)} has type {held}, which is not a feature. Leave it out with --ignore."
+        return NotAFeature(
+            f"{self._at(name)} has type {held}, which is not a feature. Leave it out with {option('ignore')}."
         )
 
     def _typed(self, name: str) -> Column:
@@ -152,36 +142,15 @@ class ColumnReader:
             )
         if self.holds_images(name):
             return Column("image", objects(array.to_pylist()))
-        return self._lists(name) if _is_list(array.type) else self._text(name)
+        return self._vectors(name, array) if cells.is_list(array.type) else self._text(name)
 
-    def _lists(self, name: str) -> Column:
-        """Lists of lists, such as an image's rows, are laid flat."""
-        array = self.table.columns[name]
-        lengths = cells.to_floats(pc.list_value_length(array))
-        flat = array.flatten()
-        while _is_list(flat.type):
-            inner = pc.list_value_length(flat).unique().to_pylist()
-            if len(inner) != 1 or None in inner:
-                raise InputError(f"{self._at(name)} holds lists of lists of different lengths.")
-            lengths = lengths * inner[0]
-            flat = flat.flatten()
+    def _vectors(self, name: str, lists: pa.Array) -> Column:
         try:
-            return self._vectors(name, lengths, cells.to_floats(flat))
+            return Column("vector", cells.to_vectors(lists, self._at(name)))
+        except InputError as error:
+            raise NotAFeature(str(error)) from error
         except pa.ArrowException as error:
             raise self._unsupported(name) from error
-
-    def _vectors(self, name: str, lengths: Array, flat: Array) -> Column:
-        present = ~np.isnan(lengths)
-        length = int(lengths[present][0]) if present.any() else 1
-        if len(wrong := np.flatnonzero(present & (lengths != length))):
-            raise InputError(
-                f"{self._at(name, wrong[0])} has a vector of {lengths[wrong[0]]:.0f} numbers, but the first "
-                f"has {length}. Embeddings must have one length. For a list of labels a row, give each label "
-                "a column of 0 and 1."
-            )
-        values = np.full((len(lengths), length), np.nan)
-        values[present] = flat.reshape(present.sum(), length)
-        return Column("vector", values)
 
     def _text_vectors(self, name: str, array: pa.Array) -> Column:
         vectors = []
@@ -191,10 +160,9 @@ class ColumnReader:
                 cause = "is cut short with '...'" if "..." in text else "is not a list of numbers"
                 raise InputError(
                     f"{self._at(name, row)} {cause}. Save vectors whole, with .tolist(), or use Parquet. If "
-                    "these are columns, give --delimiter."
+                    f"these are columns, give {option('delimiter')}."
                 )
-        lengths = np.array([np.nan if vector is None else len(vector) for vector in vectors])
-        return self._vectors(name, lengths, np.concatenate([[], *(v for v in vectors if v is not None)]))
+        return self._vectors(name, pa.array(vectors, pa.large_list(pa.float64())))
 
     def _from_text(self, name: str, kind: Kind | None) -> Column:
         array = self.table.columns[name]
@@ -225,9 +193,9 @@ class ColumnReader:
     def _readings(self, array: pa.Array, kind: Kind) -> dict[str, Array]:
         if kind == "truth":
             return {"": cells.parse_truth(array)}
-        choice, parse = _CHOICES[kind], cells.parse_numbers if kind == "number" else cells.parse_dates
-        given = self.given.get(choice.option)
-        return {way: parse(array, way) for way in ([str(given)] if given else choice.readings)}
+        setting, ways, parse = _CHOICES[kind]
+        given = self.given.get(setting)
+        return {way: parse(array, way) for way in ([str(given)] if given else ways)}
 
     def _settle(self, name: str, array: pa.Array, kind: Kind, strict: bool) -> Column:
         present = array.is_valid().to_numpy(zero_copy_only=False)
@@ -240,28 +208,25 @@ class ColumnReader:
             row = int(min(failures.values(), key=len)[0])
             raise InputError(
                 f"{self._at(name, row)} holds {array[row].as_py()[:40]!r} where {kind} values are expected. "
-                "Mend that cell, or leave the column out with --ignore."
+                f"Mend that cell, or leave the column out with {option('ignore')}."
             )
         first, *other = whole.values()
         if other and not np.array_equal(first, other[0], equal_nan=True):
             row = int(np.flatnonzero(present & (first != other[0]))[0])
             return Column(kind, whole[self._convention(kind, name, row)])
         if not other and kind in _CHOICES:
-            self.conventions.setdefault(_CHOICES[kind].option, next(iter(whole)))
+            self.conventions.setdefault(_CHOICES[kind][0], next(iter(whole)))
         return Column(kind, first)
 
     def _convention(self, kind: Kind, name: str, row: int) -> str:
         """The reading that some other column of the table proves."""
-        choice, proved = _CHOICES[kind], set()
-        for array in self.table.texts().values():
-            values = cells.blank(array, cells.MISSING_NUMBER, fold=True).drop_null().unique()[:2000]
-            ways = [way for way, read in self._readings(values, kind).items() if not np.isnan(read).any()]
-            proved |= set(ways if len(ways) == 1 else [])
-        if len(proved) == 1:
-            return self.conventions.setdefault(choice.option, proved.pop())
+        setting, ways, parse = _CHOICES[kind]
+        if proved := cells.proved(self.table.texts().values(), parse, ways):
+            return self.conventions.setdefault(setting, proved)
+        if setting in self.inherited:
+            return self.inherited[setting]
         text = self.table.columns[name][row].as_py()
-        if choice.option in self.inherited:
-            return self.inherited[choice.option]
         if kind == "number" and not self.table.doubtful_points and "," not in text:
             return "."
-        raise InputError(f"{self._at(name, row)}: {text!r} can be read in two ways. Give {choice.example}")
+        choices = " or ".join(option(setting, way) for way in ways)
+        raise InputError(f"{self._at(name, row)}: {text!r} can be read in two ways. Give {choices}")

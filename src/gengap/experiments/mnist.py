@@ -53,7 +53,7 @@ def _read(folder: Path, pattern: str, shape: tuple[int, ...]) -> Array:
             f"{folder} does not hold MNIST's four IDX files, such as train-images-idx3-ubyte.gz. Give "
             "their folder as --data, or leave --data out to download them."
         )
-    if files.file_kind(found[0]) != "idx" or (rows := read_idx(found[0])).shape[1:] != shape:
+    if files.file_kind(found[0]) != "idx" or (rows := read_idx(found[0], {})["X"]).shape[1:] != shape:
         raise InputError(f"{found[0]} is not an IDX file of samples with shape {shape}.")
     return rows.read(slice(None))
 

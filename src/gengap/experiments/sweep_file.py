@@ -9,7 +9,7 @@ from gengap import limits
 from gengap.errors import InputError, first_line, listing, reading
 from gengap.experiments.activations import ACTIVATIONS
 from gengap.experiments.runs import DEFAULTS, LAST_WIDTHS, PLAIN, SYNTHETIC, Run, Surroundings, grid
-from gengap.formats.text import decode
+from gengap.formats.contents import decode
 
 _WORDS = {"teacher": (*SYNTHETIC, "mnist"), "student": tuple(DEFAULTS), "activation": ("relu", *ACTIVATIONS)}
 _WHOLE = {  # the least and the greatest

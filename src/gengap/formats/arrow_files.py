@@ -3,7 +3,7 @@
 import json
 from collections.abc import Container, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from gengap import limits
 from gengap.errors import reading
-from gengap.formats import files
+from gengap.formats.contents import natural_order, own_name, read_bytes
 from gengap.formats.options import ReadOptions
-from gengap.formats.tables import Table, from_frame, join
+from gengap.formats.tables import Table, from_columns, join
 
 
 def _hub_features(schema: pa.Schema) -> dict[str, Any]:
@@ -24,22 +24,40 @@ def _hub_features(schema: pa.Schema) -> dict[str, Any]:
     return {}
 
 
-def as_table(arrow: pa.Table, name: str, whole: bool = False) -> Table:
-    """Class numbers become their names, and an image's bytes stand for the image."""
-    stored = arrow.schema.pandas_metadata or {}
-    features = _hub_features(arrow.schema)
-    classes = {}
+def _frame(arrow: pa.Table, index: frozenset[str]) -> Any:
+    """As `pandas.read_parquet` gives it, but with the stored index as columns, as in our table."""
+    frame = arrow.to_pandas().reset_index(drop=True)
+    for place, name in enumerate(arrow.column_names):
+        if name in index:
+            frame.insert(place, name, arrow[name].to_pandas())
+    return frame
+
+
+def _flat(arrow: pa.Table) -> pa.Table:
+    """Nested fields become columns, and an image's bytes stand for the image."""
     for place, field in enumerate(arrow.schema):
-        column = arrow.column(place)
+        if pa.types.is_struct(field.type) and {part.name for part in field.type} == {"bytes", "path"}:
+            arrow = arrow.set_column(place, field.name, pc.struct_field(arrow.column(place), "bytes"))
+    return arrow.flatten().combine_chunks()
+
+
+def as_table(arrow: pa.Table, name: str) -> Table:
+    """Class numbers become their names."""
+    stored = (arrow.schema.pandas_metadata or {}).get("index_columns", ())
+    index = frozenset(column for column in stored if isinstance(column, str) and column in arrow.column_names)
+    features = _hub_features(arrow.schema)
+    arrow = _flat(arrow)
+    arrays, classes = arrow.columns, {}
+    for place, field in enumerate(arrow.schema):
         names = features.get(field.name, {}).get("names")
         if names and pa.types.is_integer(field.type):
             classes[field.name] = tuple(map(str, names))
-            known = pc.if_else(pc.less(column, 0), pa.scalar(None, field.type), column)  # −1 is withheld
-            arrow = arrow.set_column(place, field.name, pa.array(classes[field.name]).take(known))
-        elif pa.types.is_struct(field.type) and {part.name for part in field.type} == {"bytes", "path"}:
-            arrow = arrow.set_column(place, field.name, pc.struct_field(column, "bytes"))
-    index = frozenset(column for column in stored.get("index_columns", ()) if isinstance(column, str))
-    return replace(from_frame(arrow, name, whole), frame=None, index=index, classes=classes)
+            known = pc.if_else(pc.less(arrays[place], 0), None, arrays[place])  # −1 is withheld
+            arrays[place] = pa.array(classes[field.name]).take(known)
+    source = partial(_frame, arrow, index)
+    return from_columns(
+        name, arrow.column_names, arrays, typed=True, index=index, classes=classes, source=source
+    )
 
 
 def decoded_bytes(metadata: Any, columns: Container[str] | None = None) -> float:
@@ -67,27 +85,27 @@ def _whole(path: Path) -> pa.Table:
         return file.read()
 
 
-def read_parquet(path: Path, options: ReadOptions) -> Table:
+def read_parquet(path: Path, options: ReadOptions, shards: int = 1) -> Table:
     with reading(path, pa.ArrowException):
-        return as_table(_whole(path), str(path))
+        return as_table(_whole(path), path.name)
 
 
-def read_feather(path: Path, options: ReadOptions) -> Table:
+def read_feather(path: Path, options: ReadOptions, shards: int = 1) -> Table:
     """Also Arrow's stream format, in which Hugging Face keeps data sets."""
     from pyarrow import feather
 
     with reading(path, pa.ArrowException), pa.OSFile(str(path)) as file:
-        mark = files.read_bytes(path, 4)
+        mark = read_bytes(path, 4)
         size = float(path.stat().st_size)
         if mark == b"ARRO":  # it may be compressed, in batches that are alike
             reader = pa.ipc.open_file(file)
             size = reader.num_record_batches and reader.num_record_batches * reader.get_batch(0).nbytes
         limits.check_bytes(size, f"{path}'s contents")
         file.seek(0)
-        is_stream = mark == files.ARROW_STREAM
+        is_stream = mark == b"\xff" * 4
         arrow = pa.ipc.open_stream(file).read_all() if is_stream else feather.read_table(file)
         arrow.validate(full=True)
-        return as_table(arrow, str(path))
+        return as_table(arrow, path.name)
 
 
 def parquet_files(folder: Path) -> list[Path]:
@@ -96,9 +114,7 @@ def parquet_files(folder: Path) -> list[Path]:
 
     with reading(folder, pa.ArrowException):
         found = map(Path, dataset.dataset(folder, pa.schema([]), "parquet").files)
-    return sorted(
-        (path for path in found if files.SUFFIXES.get(path.suffix) == "parquet"), key=files.natural_order
-    )
+    return sorted((path for path in found if path.suffix in (".parquet", ".pq")), key=natural_order)
 
 
 def with_keys(arrow: pa.Table, keys: dict[str, Any]) -> pa.Table:
@@ -127,5 +143,5 @@ def read_partitions(paths: Sequence[Path], folder: Path, name: str) -> Table:
     for path, own in partition_keys(paths, folder, name).items():
         with reading(path, pa.ArrowException):
             if len(arrow := _whole(path)) or len(paths) == 1:  # Spark writes empty parts
-                parts.append(as_table(with_keys(arrow, own), str(path)))
-    return join(parts or [read_parquet(paths[0], {})], name)
+                parts.append(as_table(with_keys(arrow, own), path.name))
+    return join(parts or [read_parquet(paths[0], {})], own_name(name))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from gengap.arrays import Array
+from gengap.errors import InputError
 
 MISSING_TEXT = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT", "\\N")
 MISSING_NUMBER = {
@@ -62,6 +63,34 @@ def signs(cells: pa.Array) -> list[str]:
 def to_floats(cells: pa.Array) -> Array:
     """Float64, with NaN for null."""
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def to_vectors(cells: pa.Array, where: str, length: int | None = None) -> Array:
+    """Lists of one length, by default the first's. Lists of lists, such as an image's rows, are laid flat."""
+    lengths = to_floats(pc.list_value_length(cells))
+    flat = cells.flatten()
+    while is_list(flat.type) and len(flat):
+        inner = pc.list_value_length(flat).unique().to_pylist()
+        if len(inner) != 1 or None in inner:
+            raise InputError(f"{where} holds lists of lists of different lengths.")
+        lengths = lengths * inner[0]
+        flat = flat.flatten()
+    present = ~np.isnan(lengths)
+    length = length or (int(lengths[present][0]) if present.any() else 1)
+    if len(wrong := np.flatnonzero(present & (lengths != length))):
+        raise InputError(
+            f"{where}, data row {wrong[0] + 1} has a vector of {lengths[wrong[0]]:.0f} numbers, but the "
+            f"first has {length}. Embeddings must have one length. For a list of labels a row, give each "
+            "label a column of 0 and 1."
+        )
+    values = np.full((len(lengths), length), np.nan)
+    if len(flat):
+        values[present] = to_floats(flat).reshape(-1, length)
+    return values
 
 
 def are_long(values: Array) -> bool:
@@ -145,6 +174,16 @@ def parse_dates(cells: pa.Array, order: str) -> Array:
     coded = cells.dictionary_encode()
     values = pa.array([_date(text, order) for text in coded.dictionary.to_pylist()], pa.float64())
     return to_floats(values.take(coded.indices))
+
+
+def proved(columns: Iterable[pa.Array], parse: Callable[..., Array], ways: Iterable[str]) -> str | None:
+    """The one way of `parse` that some column can be read in alone, unless the columns disagree."""
+    found = set()
+    for array in columns:
+        values = blank(array, MISSING_NUMBER, fold=True).drop_null().unique()[:2000]
+        possible = [way for way in ways if not np.isnan(parse(values, way)).any()]
+        found |= set(possible if len(possible) == 1 else [])
+    return found.pop() if len(found) == 1 else None
 
 
 def _inside(text: str) -> str:

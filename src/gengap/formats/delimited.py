@@ -1,30 +1,57 @@
 """Reading CSV and other delimited text."""
 
 import csv
+import io
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import pyarrow as pa
+import pyarrow.csv
+
+from gengap.arrays import Array
 from gengap.errors import InputError
-from gengap.formats import dialect
-from gengap.formats.files import read_bytes
+from gengap.formats import cells, dialect
+from gengap.formats.contents import read_text
 from gengap.formats.lines import LINE_END, Body, read_cells
 from gengap.formats.options import ReadOptions
-from gengap.formats.tables import Table, tidy
-from gengap.formats.text import decode
-from gengap.formats.totals import without_totals
+from gengap.formats.sheets import sheet_table
+from gengap.formats.tables import Table, plain
+from gengap.notes import decide
 
 
-def _header_names(layout: dialect.Layout, last_is_empty: bool) -> list[str] | None:
+def _header(line: str, delimiter: str, width: int, last_is_empty: bool) -> list[str]:
     """Fit the header to the body: either may end in a delimiter, and R gives its row names no heading."""
-    names = layout.names
-    if names and len(names) < layout.width:
+    names = next(csv.reader(io.StringIO(line, newline=""), delimiter=delimiter))
+    if len(names) < width:
         return [*names, ""] if last_is_empty else ["", *names]
-    return names and names[: layout.width]
+    return names[:width]
 
 
-def read_delimited(path: Path, options: ReadOptions) -> Table:
-    text, encoding = decode(read_bytes(path), options.get("encoding"), path)
-    text = dialect.unwrapped(text)
+def _frame(
+    header: list[str] | None, arrays: Sequence[pa.Array], decimal: str | None, rows: Array, places: list[int]
+) -> Any:
+    """pandas reads the cells that we found, so that its rows are ours whatever else the file holds."""
+    import pandas as pd
+
+    columns = [arrays[place].take(rows) for place in places]
+    decimal = decimal or cells.proved(map(plain, columns), cells.parse_numbers, ".,") or "."
+    names = [header[place] if header else "" for place in places]
+    text = io.BytesIO()
+    pyarrow.csv.write_csv(
+        pa.table(columns, names), text, pyarrow.csv.WriteOptions(include_header=bool(header))
+    )
+    text.seek(0)
+    return pd.read_csv(
+        text, header=0 if header else None, decimal=decimal, skip_blank_lines=False, low_memory=False
+    )
+
+
+def read_delimited(path: Path, options: ReadOptions, shards: int = 1) -> Table:
+    text, encoding = read_text(path, options.get("encoding"))
     delimiter = options.get("delimiter")
     if declared := re.match(r'(?i)"?sep=(.)"?[\r\n]+', text):
         text, delimiter = text[declared.end() :], delimiter or declared[1]
@@ -47,12 +74,12 @@ def read_delimited(path: Path, options: ReadOptions) -> Table:
     if not body.strip():
         raise InputError(f"{path} has a header, but no rows of data.")
     above = len(re.findall(LINE_END, text[: starts[layout.first_row]])) + bool(declared)
-    arrays, notes = read_cells(Body(body, delimiter, layout.width, str(path), above))
-    empty = not any(row[-1] for row in rows[layout.first_row :] if len(row) == layout.width)
-    table = tidy(str(path), _header_names(layout, empty), arrays)
-    table.doubtful_points = delimiter == ";"
-    table.stated_units = layout.units
-    table.notes += notes
     kind = dialect.DELIMITERS.get(delimiter, repr(delimiter))
-    table.notes.insert(0, f"{path.name}: {kind}-separated, {encoding}, {layout.description}.")
-    return without_totals(table)
+    wording = "{file}: {delimiter}-separated, {encoding}, {layout}."
+    decide("dialect", wording, file=path.name, delimiter=kind, encoding=encoding, layout=layout.description)
+    arrays = read_cells(Body(body, delimiter, layout.width, path, above))
+    empty = not any(row[-1] for row in rows[layout.first_row :] if len(row) == layout.width)
+    line = text[starts[layout.header_row] : starts[layout.header_row + 1]]
+    header = _header(line, delimiter, layout.width, empty) if layout.names else None
+    table = sheet_table(path.name, header, arrays, partial(_frame, header, arrays, options.get("decimal")))
+    return replace(table, doubtful_points=delimiter == ";", stated_units=layout.units)

@@ -16,13 +16,6 @@ SAMPLE_ROWS = 300
 _NUMERIC = re.compile(r"[-+−($€£\s]*[.,]?\d[\d.,'’\s/:T-]*([eE][-+]?\d+)?[%)€$£Z\s]*|\[.*\]", re.DOTALL)
 
 
-def unwrapped(text: str) -> str:
-    """Without its opening and closing marks, or the Markdown fence of a table that was copied."""
-    text = text.lstrip("\ufeff").rstrip("\x1a")
-    fenced = re.fullmatch(r"(?s)```\w*\s*\n(.*\n)```\s*", text)
-    return fenced[1] if fenced else text
-
-
 def is_numeric(cell: str) -> bool:
     """Whether it looks like a number, a date or a vector."""
     return bool(_NUMERIC.fullmatch(cell))
@@ -81,6 +74,7 @@ class Layout:
     skipped: int  # title rows above the table
     width: int
     units: dict[str, str] = field(default_factory=dict)  # from a row between the header and the data
+    header_row: int = 0
 
     @property
     def description(self) -> str:
@@ -132,7 +126,7 @@ def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) 
         )
     stated = {name: unit.strip("()[]") for name, unit in zip(rows[top], units, strict=False) if unit}
     skipped = sum(place < top for place in filled)
-    return Layout(list(rows[top]), top + 1 + bool(units), skipped, width, stated)
+    return Layout(list(rows[top]), top + 1 + bool(units), skipped, width, stated, top)
 
 
 def _is_heading(row: Sequence[str], numeric: Sequence[int], width: int) -> bool:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gengap.arrays import Array
-from gengap.errors import InputError, listing, reading
-from gengap.formats.files import natural_order
-from gengap.notes import Notes
+from gengap.errors import InputError, reading
+from gengap.formats.contents import natural_order, own_name
+from gengap.notes import decide
 from gengap.rows.raw import IMAGE_SUFFIXES, objects
 
 
@@ -25,7 +25,7 @@ def subfolders(folder: Path) -> list[Path]:
         return [path for path in _visible(folder) if path.is_dir()]
 
 
-def find_images(folder: Path, notes: Notes) -> Images | None:
+def find_images(folder: Path, notes: object = None) -> Images | None:
     """The images under a folder, each labelled by its first subfolder. None if there are none."""
     with reading(folder):
         tops = _visible(folder)
@@ -44,7 +44,8 @@ def find_images(folder: Path, notes: Notes) -> Images | None:
     if not images or (loose and 2 * len(images) <= len(files)):
         return None
     if others := [path.name for _, path in files if path.suffix.lower() not in IMAGE_SUFFIXES]:
-        notes.add(f"{folder}: left out {len(others):,} file(s) that are not images: {listing(others, 3)}.")
+        wording = "{folder}: left out {count:,} file(s) that are not images: {names:3}."
+        decide("not-images", wording, folder=own_name(folder), count=len(others), names=others)
     if len(loose) == len(images):
         return Images(objects(loose), None)
     if loose:

@@ -8,9 +8,9 @@ from typing import Any
 from scipy import sparse
 
 from gengap.errors import InputError, reading
-from gengap.formats.files import read_bytes
-from gengap.formats.text import decode
-from gengap.notes import Notes
+from gengap.formats.contents import own_name, read_text
+from gengap.formats.options import ReadOptions
+from gengap.notes import decide
 from gengap.rows.base import ArrayRows, Rows
 from gengap.rows.sparse import SparseRows
 
@@ -26,7 +26,7 @@ class IndexedRows(SparseRows):
         resized.resize(whole.shape[0], end)
         super().__init__(resized[:, first:])
 
-    def like(self, training: "IndexedRows", name: str, notes: Notes) -> "IndexedRows":
+    def like(self, training: "IndexedRows", name: str, notes: object = None) -> "IndexedRows":
         if self.first != training.first and self.end - self.first == training.end - training.first:
             raise InputError(
                 f"{name} seems to count its features from {self.first}, but the training set from "
@@ -34,7 +34,8 @@ class IndexedRows(SparseRows):
             )
         rows = IndexedRows(self.whole, training.first, training.end)
         if lost := self.whole.nnz - rows.values.nnz:
-            notes.add(f"{name}: left out {lost:,} value(s) of features that the training set never has.")
+            wording = "{file}: left out {values:,} value(s) of features that the training set never has."
+            decide("unknown-features", wording, file=own_name(name), values=lost)
         return rows
 
 
@@ -45,10 +46,10 @@ def join_indexed(shards: Sequence[IndexedRows]) -> IndexedRows:
     return IndexedRows(whole, min(shard.first for shard in shards), end)
 
 
-def read_libsvm(path: Path) -> dict[str, Rows]:
+def read_libsvm(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
     from sklearn.datasets import load_svmlight_file
 
-    text = decode(read_bytes(path), None, path)[0].replace("\r", "\n")
+    text = read_text(path, options.get("encoding"))[0].replace("\r", "\n")
     if any("," in line.partition(" ")[0] for line in text.splitlines() if not line.startswith("#")):
         raise InputError(f"{path} is libsvm data with a list of labels a row. Keep one label a row.")
     with reading(f"{path} as libsvm data", OverflowError):

@@ -5,6 +5,7 @@ import io
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ import pyarrow.csv
 from gengap.errors import InputError, option, reading
 from gengap.formats.dialect import is_numeric
 from gengap.formats.tables import TEXT
+from gengap.notes import decide
 
 LINE_END = r"\r\n|\r|\n"
 FEW_VALUES = 50  # in a column of classes
@@ -26,7 +28,7 @@ class Body:
     text: str
     delimiter: str
     width: int
-    where: str
+    path: Path
     above: int  # lines of the file
 
     @cached_property
@@ -55,7 +57,7 @@ def _parse(body: Body, quoted: bool) -> Parsed:
         return "skip"
 
     names = [str(place) for place in range(body.width)]
-    with reading(body.where):
+    with reading(body.path):
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body.text.encode() + b"\n"),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**25),
@@ -111,34 +113,37 @@ def _without_quoting(body: Body, line: int) -> Parsed:
     parsed = _parse(body, quoted=False)
     if parsed.ragged:
         raise InputError(
-            f"{body.where}: a quote on line {body.above + line + 1} is not closed where its cell ends, and "
+            f"{body.path}: a quote on line {body.above + line + 1} is not closed where its cell ends, and "
             f"would swallow the rows after it: {body.lines[line][:60]!r}. Close, double or remove that quote."
         )
     bare = [pc.replace_substring_regex(column, r'^"([^"]*)"$', r"\1") for column in parsed.columns]
     return parsed._replace(columns=bare)
 
 
-def read_cells(body: Body) -> tuple[list[pa.Array], list[str]]:
-    """The columns, and notes."""
-    notes = []
+def read_cells(body: Body) -> list[pa.Array]:
     parsed = _parse(body, quoted=True)
     if (line := _stray_quote(body, parsed)) is not None:
         parsed = _without_quoting(body, line)
-        notes.append(
-            f"{body.where}: line {body.above + line + 1} has a stray quote, so quotes are read as text."
-        )
+        wording = "{file}: line {line} has a stray quote, so quotes are read as text."
+        decide("stray-quote", wording, file=body.path.name, line=body.above + line + 1)
     if parsed.ragged:
         row = parsed.ragged[0]
         first = re.split(LINE_END, row.text)[0]
         line = next((place for place, text in enumerate(body.lines) if text.endswith(first)), 0)
         raise InputError(
-            f"{body.where}, line {body.above + line + 1}: data row {row.number} has {row.actual_columns} "
+            f"{body.path}, line {body.above + line + 1}: data row {row.number} has {row.actual_columns} "
             f"cells where the others have {body.width}: {row.text[:60]!r}. Mend or remove that row, or give "
             f"{option('delimiter')}."
         )
     if parsed.comments:
-        notes.append(
-            f"{body.where}: left out {len(parsed.comments):,} line(s) that start with # and are no full row, "
-            f"such as {parsed.comments[0][:40]!r}."
+        wording = (
+            "{file}: left out {lines:,} line(s) that start with # and are no full row, such as {first!r}."
         )
-    return parsed.columns, notes
+        decide(
+            "comments",
+            wording,
+            file=body.path.name,
+            lines=len(parsed.comments),
+            first=parsed.comments[0][:40],
+        )
+    return [column.combine_chunks() for column in parsed.columns]

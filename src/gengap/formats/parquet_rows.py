@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from gengap.arrays import Array, spans
-from gengap.columns.kinds import ColumnReader
-from gengap.errors import InputError, reading
-from gengap.formats.tables import Table
+from gengap.errors import reading
+from gengap.formats import cells
 from gengap.rows.joined import SideBySideRows
 from gengap.rows.on_disk import Blocks, DecodedRows
 from gengap.rows.spool import Spool
@@ -42,28 +41,17 @@ class ParquetRows(DecodedRows):
         super().release()
         pa.default_memory_pool().release_unused()
 
-    def _decoded(self, batch: pa.RecordBatch, first: int) -> Array:
-        where = f"{self.path}, from its row {first + 1:,}"
-        reader = ColumnReader(Table(where, dict(zip(batch.schema.names, batch.columns, strict=True))), {})
-        return np.concatenate([self._features(reader, name) for name in batch.schema.names]).T
-
-    def _features(self, reader: ColumnReader, name: str) -> Array:
+    def _features(self, batch: pa.RecordBatch, name: str, first: int) -> Array:
         """(width, rows)."""
-        width = self.widths[name]
-        values = reader.read(name).values.reshape(len(reader.table), -1)
-        if values.shape[1] == width:
-            return values.T
-        if np.isnan(values).all():
-            return np.full((width, len(values)), np.nan)
-        raise InputError(
-            f"{reader.table.name}, column {name!r}, has vectors of {values.shape[1]} numbers, but the first "
-            f"has {width}. Embeddings must have one length."
-        )
+        where = f"{self.path}, from its row {first + 1:,}, column {name!r}"
+        if cells.is_list(batch[name].type):
+            return cells.to_vectors(batch[name], where, self.widths[name]).T
+        return cells.to_floats(batch[name])[None]
 
     def _band(self, file: Any, group: int, names: Sequence[str]) -> Iterator[Array]:
         first = int(self.starts[group])
         for batch in file.iter_batches(self.batch_rows, [group], names, use_threads=False):
-            yield self._decoded(batch, first)
+            yield np.concatenate([self._features(batch, name, first) for name in names]).T
             first += len(batch)
 
     def _group(self, file: Any, group: int) -> Iterator[Array]:

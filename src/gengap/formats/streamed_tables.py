@@ -1,6 +1,6 @@
 """Parquet too large to hold. Its numbers and embeddings stay on disk, and only other columns are loaded."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ import pyarrow as pa
 from gengap import limits
 from gengap.arrays import Array
 from gengap.errors import reading
-from gengap.formats import arrow_files, files
+from gengap.formats import arrow_files, cells, files
 from gengap.formats.parquet_rows import ParquetRows, open_parquet
 from gengap.formats.tables import Table, join
+from gengap.notes import decide
 from gengap.rows.base import STREAMED_BYTES, Rows
 from gengap.rows.joined import JoinedRows
 
@@ -28,7 +29,7 @@ class Shard:
     schema: pa.Schema
 
     def table(self, arrow: pa.Table) -> Table:
-        return arrow_files.as_table(arrow_files.with_keys(arrow, self.keys), str(self.path), whole=True)
+        return arrow_files.as_table(arrow_files.with_keys(arrow, self.keys), self.path.name)
 
     def head(self) -> Table:
         with reading(self.path, pa.ArrowException), open_parquet(self.path) as file:
@@ -45,13 +46,10 @@ class Shard:
 class LazyColumns(Mapping[str, pa.Array]):
     """In the order of `names`. One that is not `held` is read whole, and kept."""
 
-    def __init__(
-        self, names: Sequence[str], held: Mapping[str, pa.Array], shards: Sequence[Shard], name: str
-    ):
+    def __init__(self, names: Iterable[str], held: Mapping[str, pa.Array], read: Callable[[str], pa.Array]):
         self._names = dict.fromkeys(names)
         self._held = dict(held)
-        self._shards = shards
-        self._name = name
+        self._read = read
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -64,7 +62,7 @@ class LazyColumns(Mapping[str, pa.Array]):
 
     def __getitem__(self, name: str) -> pa.Array:
         if name in self._names and name not in self._held:
-            self._held[name] = _read(self._shards, [name], self._name).columns[name]
+            self._held[name] = self._read(name)
         return self._held[name]
 
 
@@ -73,12 +71,16 @@ class StreamedTable(Table):
     shards: Sequence[Shard] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return sum(int(shard.starts[-1]) for shard in self.shards)
+        return sum(int(shard.starts[-1]) for shard in self.shards) if self.rows is None else len(self.rows)
+
+    def _taken(self, index: Array) -> LazyColumns:
+        return LazyColumns(self.columns, {}, lambda name: self.columns[name].take(index))
 
     def streamed(self, widths: Mapping[str, int]) -> Rows:
         """These columns of `head`, each with its width, as rows that are decoded a batch at a time."""
         parts = [ParquetRows(shard.path, shard.starts, widths) for shard in self.shards]
-        return JoinedRows(parts, [str(shard.path) for shard in self.shards])
+        joined = JoinedRows(parts, [str(shard.path) for shard in self.shards])
+        return joined if self.rows is None else joined.select(self.rows)
 
 
 def _read(shards: Sequence[Shard], columns: Sequence[str], name: str) -> Table:
@@ -91,8 +93,7 @@ def _depth(kind: pa.DataType) -> int | None:
     """How many lists lie around its numbers; None if it holds anything else."""
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return 0
-    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
-    inner = _depth(kind.value_type) if is_list else None
+    inner = _depth(kind.value_type) if cells.is_list(kind) else None
     return None if inner is None else inner + 1
 
 
@@ -129,18 +130,21 @@ def open_streamed(paths: Sequence[Path], folder: Path | None, name: str) -> Stre
     shards = _shards(paths, folder, name)
     if shards is None:
         return None
+    name = files.own_name(name)
+    if len(paths) > 1 and not folder:
+        decide("shards", "{name}: {files} files are read as one data set.", name=name, files=len(paths))
     head = shards[0].head()
     unread = _streamable(shards, head)
     others = [column for column in shards[0].schema.names if column not in unread]
     held = _read(shards, others, name).columns if others or shards[0].keys else {}
     return StreamedTable(
         name,
-        LazyColumns(list(head.columns), held, shards, name),
-        [f"{name}: {len(paths)} files are read as one data set."] if len(paths) > 1 and not folder else [],
+        LazyColumns(head.columns, held, lambda column: _read(shards, [column], name).columns[column]),
         typed=True,
         categorical=head.categorical,
         index=head.index,
         classes=head.classes,
         head=replace(head, name=name, columns={column: head.columns[column] for column in unread}),
+        source=lambda: _read(shards, shards[0].schema.names, name).given(),
         shards=shards,
     )

@@ -1,40 +1,40 @@
-"""A reader for each format of table: JSON Lines, workbooks, ARFF, Arrow's and delimited text."""
+"""Readers for JSON, workbooks and ARFF."""
 
 import json
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from gengap import limits
-from gengap.errors import InputError, listing, reading, require
+from gengap.arrays import Array
+from gengap.errors import InputError, listing, option, reading, require
 from gengap.formats import dialect
 from gengap.formats.arrow_files import read_feather, read_parquet
 from gengap.formats.cells import MISSING_TEXT
+from gengap.formats.contents import check_unpacked, read_text
 from gengap.formats.delimited import read_delimited
-from gengap.formats.files import read_bytes
 from gengap.formats.names import match_name
 from gengap.formats.options import ReadOptions
-from gengap.formats.tables import TEXT, Table, as_column, tidy
-from gengap.formats.text import decode
-from gengap.formats.totals import without_totals
-
-
-def _flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
+from gengap.formats.sheets import sheet_table
+from gengap.formats.tables import TEXT, Table, as_column, from_columns, from_frame, without_empty_rows
+from gengap.notes import decide
 
 
 def _unfolded(whole: dict[str, Any]) -> list[Any]:
-    """The records of a file that is one object, in any of the layouts of pandas' `to_json`."""
+    """The records of a file that is one object, of whole columns or as pandas' `to_json` lays it out."""
     rows = whole.get("data")
     if isinstance(rows, list) and "columns" in whole:
         return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in rows]
     if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
         return rows
+    columns = {name: cells for name, cells in whole.items() if isinstance(cells, list)}
+    if len(set(map(len, columns.values()))) == 1:
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     inner = list(whole.values())
     if not inner or not all(isinstance(one, dict) and one.keys() == inner[0].keys() for one in inner):
         return [whole]
@@ -43,10 +43,11 @@ def _unfolded(whole: dict[str, Any]) -> list[Any]:
     return inner if all(map(str.isdigit, whole)) else [whole]
 
 
-def read_json(path: Path, options: ReadOptions) -> Table:
-    """One object a line, with any comment lines; one array of objects; or a frame that pandas saved."""
-    text, _ = decode(read_bytes(path), options.get("encoding"), path)
-    text = dialect.unwrapped(text)
+def read_json(path: Path, options: ReadOptions, shards: int = 1) -> Table:
+    """One object a line, with any comment lines; one array of objects; or one object of columns."""
+    import pandas as pd
+
+    text, _ = read_text(path, options.get("encoding"))
     decoder, gap, place = json.JSONDecoder(), re.compile(r"(?:[\s,]+|(?:#|//).*)*"), 0
     records: list[dict[str, Any]] = []
     with reading(path, RecursionError, TypeError):
@@ -58,11 +59,14 @@ def read_json(path: Path, options: ReadOptions) -> Table:
                         f"{path}: record {len(records) + 1} is not a JSON object with named fields."
                     )
                 records.append(record)
-        records = list(map(_flatten, _unfolded(records[0]) if len(records) == 1 else records))
-        names = list(dict.fromkeys(key for record in records for key in record))
-        limits.check_bytes(8.0 * len(names) * len(records), f"{path} as a table")
-        arrays = [as_column([record.get(name) for record in records]) for name in names]
-        return tidy(str(path), names, arrays)
+        records = _unfolded(records[0]) if len(records) == 1 else records
+        keys = dict.fromkeys(key for record in records for key in record)
+        limits.check_bytes(8.0 * len(keys) * len(records), f"{path} as a table")
+        frame = pd.json_normalize(records)
+    # pandas puts nested fields last, where the default target is looked for.
+    places = {key: place for place, key in enumerate(keys)}
+    frame = frame[sorted(frame, key=lambda name: places.get(name, places.get(name.partition(".")[0], 0)))]
+    return without_empty_rows(replace(from_frame(frame, path.name), typed=False, in_memory=False))
 
 
 def _sheet_column(cells: list[Any]) -> pa.Array:
@@ -72,67 +76,75 @@ def _sheet_column(cells: list[Any]) -> pa.Array:
     return pa.array(map(str, cells), TEXT)
 
 
-def _trimmed(row: tuple[Any, ...]) -> list[Any]:
-    """Up to its last cell that shows something. A formatted cell may lie far beyond."""
-    last = max(
-        (place for place, cell in enumerate(row) if cell is not None and str(cell).strip()), default=-1
-    )
-    return ["" if cell is None else cell for cell in row[: last + 1]]
+def _shown(row: Sequence[Any]) -> dict[int, Any]:
+    """The cells that show something, by their place. Others may lie between them and far beyond."""
+    return {place: cell for place, cell in enumerate(row) if cell is not None and str(cell).strip()}
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Table:
+def _choose_sheet(path: Path, wanted: str | None) -> tuple[str, list[dict[int, Any]]]:
+    # python-calamine lays a sheet out as a full rectangle, so one far cell would exhaust the memory.
     openpyxl = require("openpyxl", "excel", f"Reading {path}")
+    check_unpacked(path)
     with reading(path, KeyError, SyntaxError, TypeError), path.open("rb") as file:
         book, sheets = openpyxl.load_workbook(file, read_only=True, data_only=True), {}
-        wanted = options.get("sheet")
         for sheet in [book[match_name(wanted, book.sheetnames, str(path), "sheet")]] if wanted else book:
             sheet.reset_dimensions()  # some writers record them wrongly
-            cells = list(filter(None, map(_trimmed, sheet.values)))
-            if (
-                wanted
-                or len(book.sheetnames) == 1
-                or (sheet.sheet_state == "visible" and sum(len(row) - row.count("") > 1 for row in cells) > 3)
-            ):
-                sheets[sheet.title] = cells
+            rows = list(filter(None, map(_shown, sheet.values)))
+            has_table = sheet.sheet_state == "visible" and sum(len(row) > 1 for row in rows) > 3
+            if wanted or len(book.sheetnames) == 1 or has_table:
+                sheets[sheet.title] = rows
     if len(sheets) != 1:
         raise InputError(
             f"{path} has {len(sheets)} sheets with a table. Choose from {listing(book.sheetnames)} with "
-            "--sheet."
+            f"{option('sheet')}."
         )
-    ((title, cells),) = sheets.items()
-    width = max(map(len, cells), default=0)
-    cells = [row + [""] * (width - len(row)) for row in cells]
+    return sheets.popitem()
+
+
+def _sheet_frame(header: list[Any] | None, body: list[list[Any]], rows: Array, places: list[int]) -> Any:
+    from pandas.io.parsers import TextParser  # the second half of read_excel
+
+    lines = [header] * bool(header) + [body[row] for row in rows]
+    cells = [[line[place] for place in places] for line in lines if line]
+    return TextParser(cells, header=0 if header else None, skip_blank_lines=False).read()
+
+
+def read_workbook(path: Path, options: ReadOptions, shards: int = 1) -> Table:
+    title, rows = _choose_sheet(path, options.get("sheet"))
+    places = sorted(set().union(*rows))
+    cells = [[row.get(place, "") for place in places] for row in rows]
     shown = [[str(cell).strip() for cell in row] for row in cells[: dialect.SAMPLE_ROWS]]
     layout = dialect.find_layout(shown, options.get("header"), str(path))
-    arrays = [_sheet_column([row[place] for row in cells[layout.first_row :]]) for place in range(width)]
-    table = tidy(str(path), layout.names, arrays)
-    table.stated_units = layout.units
-    table.doubtful_points = True  # for numbers that were typed as text
-    table.notes.insert(0, f"{path.name}: sheet {title!r}, {layout.description}.")
-    return without_totals(table)
+    decide(
+        "sheet", "{file}: sheet {sheet!r}, {layout}.", file=path.name, sheet=title, layout=layout.description
+    )
+    body = cells[layout.first_row :]
+    arrays = [_sheet_column([row[place] for row in body]) for place in range(len(places))]
+    header = cells[layout.header_row] if layout.names else None
+    table = sheet_table(path.name, layout.names, arrays, partial(_sheet_frame, header, body))
+    return replace(table, stated_units=layout.units, doubtful_points=True)  # for numbers typed as text
 
 
-def read_arff(path: Path, options: ReadOptions) -> Table:
+def read_arff(path: Path, options: ReadOptions, shards: int = 1) -> Table:
     import arff
 
-    text, _ = decode(read_bytes(path), options.get("encoding"), path)
-    text = re.sub(r"(?im)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)date\b.*", r"\1string", text)
+    text = re.sub(r"\r\n?", "\n", read_text(path, options.get("encoding"))[0])
+    attribute = r"(?im)^(\s*@attribute\s+(?:'[^']*'|\"[^\"]*\"|\S+)\s+)"
+    text = re.sub(attribute + r"date\b.*", r"\1string", text)
+    text = re.sub(attribute + r"integer\b", r"\1real", text)  # in Weka they are one type; liac-arff rounds
     with reading(path, IndexError, TypeError, OverflowError):
         try:
-            content = arff.loads(re.sub(r"\r\n?", "\n", dialect.unwrapped(text)))
+            content = arff.loads(text)
         except arff.ArffException as error:  # it cannot print itself if the line has a per cent sign
             raise ValueError(str(error.message).replace("%d", str(error.line))) from None
     names = [name for name, _ in content["attributes"]]
-    table = tidy(
-        str(path), names, [as_column([row[place] for row in content["data"]]) for place in range(len(names))]
-    )
-    table.classes = {
-        name.strip(): tuple(kind) for name, kind in content["attributes"] if isinstance(kind, list)
-    }
-    return table
+    arrays = [as_column([row[place] for row in content["data"]]) for place in range(len(names))]
+    classes = {name.strip(): tuple(kind) for name, kind in content["attributes"] if isinstance(kind, list)}
+    table = from_columns(path.name, names, arrays, classes=classes)
+    return without_empty_rows(replace(table, categorical=frozenset(classes)))
 
 
-READERS = {
+READERS = {  # goes with the old intake
     "text": read_delimited,
     "json": read_json,
     "xlsx": read_workbook,

@@ -1,14 +1,18 @@
 """A table of named columns: tidied, made from a data frame, or joined from shards."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gengap.arrays import Array
 from gengap.errors import InputError, first_line, listing, reading
+from gengap.notes import decide
 
 TEXT = pa.large_string()
 
@@ -19,15 +23,21 @@ class Table:
 
     name: str
     columns: Mapping[str, pa.Array]
-    notes: list[str] = field(default_factory=list)
     doubtful_points: bool = False  # whether the point in a cell such as 1.234 may mark thousands
     typed: bool = False  # whether its source has types, so that text is meant as text
+    in_memory: bool = False  # whether its source is the user's own data frame
     categorical: frozenset[str] = frozenset()  # the columns that its source marks as categories
-    frame: Any = None  # the user's own data frame, with the same rows and columns
     index: frozenset[str] = frozenset()  # the columns that pandas stored as its index
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # declared values of a column, in order
     stated_units: dict[str, str] = field(default_factory=dict)  # in a row under the header
     head: "Table | None" = None  # the first rows of the columns that stay on disk
+    source: Callable[[], Any] | None = None  # makes the frame of `given`, before any selection
+    rows: Array | None = None  # which rows of that frame are selected; None for all
+    notes: list[str] = field(default_factory=list)  # always empty; goes with the old intake
+
+    @property
+    def frame(self) -> Any:  # goes with the old intake
+        return self.given() if self.in_memory else None
 
     def is_on_disk(self, name: str) -> bool:
         return self.head is not None and name in self.head.columns
@@ -39,44 +49,76 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
+    def select(self, index: Array) -> "Table":
+        """The rows with these numbers, which increase."""
+        if len(index) == len(self):
+            return self
+        return replace(
+            self, columns=self._taken(index), rows=index if self.rows is None else self.rows[index]
+        )
+
+    def _taken(self, index: Array) -> Mapping[str, pa.Array]:
+        return {name: array.take(index) for name, array in self.columns.items()}
+
     def only(self, kept: Any) -> "Table":
         """The rows where `kept` is true."""
-        return replace(self, columns={name: array.filter(kept) for name, array in self.columns.items()})
+        return self.select(np.flatnonzero(kept))
+
+    def given(self) -> Any:
+        """The frame that the user's own script would have. Its columns match ours by place, not by name."""
+        import narwhals as nw
+
+        if self.source is None:
+            frame = pa.table({name: self.columns[name] for name in self.columns}).to_pandas()
+            return frame.astype(dict.fromkeys(self.categorical, "category"))
+        frame = self.source()
+        return frame if self.rows is None else nw.from_native(frame, eager_only=True)[self.rows].to_native()
 
 
-def _plain(array: pa.Array) -> pa.Array:
+def plain(array: pa.Array) -> pa.Array:
     """In one piece, with categories spelt out and text trimmed."""
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    array = array.storage if isinstance(array, pa.ExtensionArray) else array
-    array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
-    if pa.types.is_string(array.type) or array.type in (TEXT, pa.string_view(), pa.null()):
-        return pc.utf8_trim(array.cast(TEXT), " \0\t\r\n\u00a0\u200b\ufeff")
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if pa.types.is_dictionary(array.type):
+        return plain(array.dictionary).take(array.indices)
+    if isinstance(array, pa.ExtensionArray):
+        is_interval = array.type.extension_name == "pandas.interval"
+        array = array.storage
+        if is_interval:
+            return pa.array([ends and "{left} to {right}".format(**ends) for ends in array.to_pylist()], TEXT)
+    if array.type in (pa.string(), TEXT, pa.string_view(), pa.null()):
+        trimmed = pc.utf8_trim(array.cast(TEXT), " \0\t\r\n\u00a0\u200b\ufeff")
+        return array if trimmed.equals(array) else trimmed  # so that `source` holds no second copy
     return array
 
 
-def _check_distinct(labels: Sequence[str], name: str) -> None:
-    if repeated := [label for label, count in Counter(labels).items() if count > 1]:
+def filled(array: pa.Array) -> Array:
+    """Whether each cell holds anything."""
+    found = pc.not_equal(array, "").fill_null(False) if array.type == TEXT else array.is_valid()
+    return found.to_numpy(zero_copy_only=False)
+
+
+def from_columns(name: str, names: Sequence[str], arrays: Sequence[pa.Array], **facts: Any) -> Table:
+    """With every row, and with names and text trimmed. `facts` are other fields of the table."""
+    names = [label.strip() or f"Unnamed: {place}" for place, label in enumerate(names)]
+    if repeated := [label for label, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name} has more than one column named {listing(repeated)}. Rename or remove them.")
-
-
-def tidy(name: str, names: Sequence[str] | None, arrays: Sequence[pa.Array]) -> Table:
-    """Trim text; drop empty rows and empty unnamed columns."""
-    labels = [label.strip() for label in names] if names else [None] * len(arrays)
-    columns: list[tuple[str, pa.Array]] = []
-    used, notes = None, []
-    for label, array in zip(labels, map(_plain, arrays), strict=True):
-        filled = pc.not_equal(array, "").fill_null(False) if array.type == TEXT else array.is_valid()
-        if label or pc.any(filled).as_py():
-            columns.append((f"column {len(columns) + 1}" if label is None else label, array))
-            used = filled if used is None else pc.or_(used, filled)
-    if used is None or not pc.any(used).as_py():
+    if not names or not len(arrays[0]):
         raise InputError(f"{name} has no rows of data.")
-    columns = [(label or f"Unnamed: {place}", array) for place, (label, array) in enumerate(columns)]
-    _check_distinct([label for label, _ in columns], name)
-    table = {label: array if pc.all(used).as_py() else array.filter(used) for label, array in columns}
-    if empty := len(used) - pc.sum(used).as_py():
-        notes.append(f"{name}: left out {empty:,} empty row(s).")
-    return Table(name, table, notes)
+    marked = [label for label, array in zip(names, arrays, strict=True) if pa.types.is_dictionary(array.type)]
+    columns = dict(zip(names, map(plain, arrays), strict=True))
+    return Table(name, columns, categorical=frozenset(marked), **facts)
+
+
+def without_empty_rows(table: Table) -> Table:
+    used = np.zeros(len(table), bool)
+    for array in table.columns.values():
+        used |= filled(array)
+    if not used.any():
+        raise InputError(f"{table.name} has no rows of data.")
+    if empty := int((~used).sum()):
+        decide("empty-rows", "{file}: left out {rows:,} empty row(s).", file=table.name, rows=empty)
+    return table.only(used)
 
 
 def as_column(values: Any) -> pa.Array:
@@ -91,29 +133,26 @@ def is_frame(value: object) -> bool:
     return hasattr(value, "columns") and not isinstance(value, Table)
 
 
-def _columns_of(frame: Any, name: str) -> tuple[list[str], list[pa.Array]]:
-    if hasattr(frame, "iloc"):
-        arrays = [as_column(frame.iloc[:, place]) for place in range(frame.shape[1])]
-        return [str(label) for label in frame.columns], arrays
+def _series_as_column(series: Any) -> pa.Array:
     try:
-        table = pa.table(frame).flatten()
-    except (pa.ArrowException, TypeError, ValueError) as error:
-        raise InputError(f"Cannot read {name} as a table: {first_line(error)}.") from error
-    return table.column_names, table.columns
+        return series.to_arrow()
+    except (pa.ArrowException, OverflowError, TypeError):
+        return as_column(series.to_list())
 
 
 def from_frame(frame: Any, name: str, whole: bool = False) -> Table:
-    """A pandas, Polars or Arrow table. With `whole`, every row stays, and the table keeps the frame."""
-    names, arrays = _columns_of(frame, name)
-    marked = zip(names, arrays, strict=True)
-    categorical = frozenset(label.strip() for label, array in marked if pa.types.is_dictionary(array.type))
-    if whole and names and len(arrays[0]):
-        names = [label.strip() for label in names]
-        _check_distinct(names, name)
-        table = Table(name, dict(zip(names, map(_plain, arrays), strict=True)), frame=frame)
-    else:
-        table = tidy(name, names, arrays)
-    return replace(table, typed=True, categorical=categorical)
+    """A pandas, Polars or Arrow table. Every row stays, since its labels may be given apart."""
+    import narwhals as nw
+
+    try:
+        wrapped = nw.from_native(frame, eager_only=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"{name} has more than one column of a name. Rename them. {error}") from error
+    except TypeError as error:
+        raise InputError(f"Cannot read {name} as a table: {first_line(error)}.") from error
+    arrays = list(map(_series_as_column, wrapped.iter_columns()))
+    names = list(map(str, wrapped.columns))
+    return from_columns(name, names, arrays, typed=True, in_memory=True, source=lambda: frame)
 
 
 def _common_type(parts: Sequence[pa.Array]) -> pa.DataType:
@@ -122,6 +161,21 @@ def _common_type(parts: Sequence[pa.Array]) -> pa.DataType:
         return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
     except pa.ArrowException:
         return TEXT
+
+
+def _joined_frame(tables: Sequence[Table]) -> Any:
+    import narwhals as nw
+
+    frames: list[Any] = []
+    for table in tables:
+        places = {name: place for place, name in enumerate(table.columns)}
+        frame = nw.from_native(table.given(), eager_only=True)[
+            :, [places[name] for name in tables[0].columns]
+        ]
+        frames.append(frame.rename(dict(zip(frame.columns, (frames or [frame])[0].columns, strict=True))))
+    marked = [name for name, kind in frames[0].schema.items() if kind == nw.Categorical]
+    joined = nw.concat(frames).with_columns(nw.col(name).cast(nw.Categorical) for name in marked)
+    return nw.maybe_reset_index(joined).to_native()
 
 
 def join(tables: Sequence[Table], name: str) -> Table:
@@ -137,5 +191,4 @@ def join(tables: Sequence[Table], name: str) -> Table:
         with reading(f"column {label!r} of {name}", pa.ArrowException):
             kind = _common_type(parts)
             columns[label] = pa.concat_arrays([part.cast(kind, safe=False) for part in parts])
-    notes = [note for table in tables for note in table.notes]
-    return replace(first, name=name, columns=columns, notes=notes)
+    return replace(first, name=name, columns=columns, source=partial(_joined_frame, tables), rows=None)

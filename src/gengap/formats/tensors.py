@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from scipy import sparse
 
 from gengap import limits
 from gengap.arrays import Array, spans
-from gengap.errors import InputError, first_line, reading, require
+from gengap.errors import InputError, first_line, option, reading, require
 from gengap.formats.batches import as_named
-from gengap.formats.files import is_gzip, read_bytes
-from gengap.formats.libsvm import read_libsvm
+from gengap.formats.contents import check_unpacked, is_gzip, read_bytes
+from gengap.formats.options import ReadOptions
 from gengap.rows.base import STREAMED_BYTES, ArrayRows, Rows
 from gengap.rows.on_disk import Blocks, DecodedRows, FileRows
 from gengap.rows.sparse import SparseRows
@@ -37,7 +38,7 @@ def _check_size(name: object, shape: tuple[int, ...], dtype: np.dtype[Any], held
 def _refuse_pickle(name: object) -> InputError:
     return InputError(
         f"{name} holds pickled objects, and unpickling can run any code. Save plain arrays instead, as in "
-        "np.savez(path, X=X.astype(float), y=y.astype(str)), or pass --trust if you made the file."
+        f"np.savez(path, X=X.astype(float), y=y.astype(str)), or pass {option('trust', True)} if you made it."
     )
 
 
@@ -56,15 +57,16 @@ def _npy_header(
     return shape, fortran, dtype
 
 
-def read_npy(path: Path, trust: bool) -> Rows:
+def read_npy(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
+    trust = options.get("trust", False)
     with reading(path, *HEADER_ERRORS), path.open("rb") as file:
         shape, fortran, dtype = _npy_header(file, path, path.stat().st_size, trust)
         if dtype.hasobject or not shape or not dtype.itemsize:
-            return ArrayRows(np.load(path, allow_pickle=trust))
-        return FileRows(path, dtype, shape, file.tell(), fortran)
+            return {"X": ArrayRows(np.load(path, allow_pickle=trust))}
+        return {"X": FileRows(path, dtype, shape, file.tell(), fortran)}
 
 
-def read_idx(path: Path) -> Rows:
+def read_idx(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
     """IDX: two zero bytes, a type code, the number of axes, their big-endian lengths, the values."""
     head = read_bytes(path, 40)
     dtype, offset = np.dtype(IDX_TYPES[head[2]]), 4 + 4 * head[3]
@@ -75,10 +77,10 @@ def read_idx(path: Path) -> Rows:
         raise InputError(f"{path} has shape {shape}, so it holds no data.")
     if not is_gzip(path):
         _check_size(path, shape, dtype, path.stat().st_size - offset)
-        return FileRows(path, dtype, shape, offset)
+        return {"X": FileRows(path, dtype, shape, offset)}
     raw = read_bytes(path)
     _check_size(path, shape, dtype, len(raw) - offset)
-    return ArrayRows(np.frombuffer(raw, dtype, offset=offset).reshape(shape))
+    return {"X": ArrayRows(np.frombuffer(raw, dtype, offset=offset).reshape(shape))}
 
 
 def _data_offset(path: Path, member: zipfile.ZipInfo) -> int:
@@ -107,11 +109,14 @@ class PackedRows(DecodedRows):
                 yield part.start, values.reshape(count, *self.shape[1:])
 
 
-def read_npz(path: Path, trust: bool, shards: int) -> dict[str, Rows]:
+def read_npz(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
     """A matrix is streamed if so many `shards` of it would be large."""
     arrays: dict[str, Rows] = {}
-    held = 0
+    held, trust = 0, options.get("trust", False)
     with reading(path, *HEADER_ERRORS), zipfile.ZipFile(path) as archive:
+        if {"indptr.npy", "indices.npy", "data.npy", "format.npy"} <= set(archive.namelist()):
+            check_unpacked(path)
+            return {"X": SparseRows(sparse.load_npz(path))}
         for member in archive.infolist():
             key = member.filename.removesuffix(".npy")
             with archive.open(member) as file:
@@ -143,7 +148,7 @@ def _safetensors(path: Path) -> Iterator[Any]:
         yield file
 
 
-def map_safetensors(path: Path) -> dict[str, Rows]:
+def map_safetensors(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
     """The library checks the file, but does not say where each array lies. The JSON header does."""
     arrays: dict[str, Rows] = {}
     with _safetensors(path) as file, path.open("rb") as raw:
@@ -164,7 +169,7 @@ def read_safetensors(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
         return {key: file.get_tensor(key) for key in file.keys()}, file.metadata() or {}  # noqa: SIM118
 
 
-def read_hdf5(path: Path) -> dict[str, Rows]:
+def read_hdf5(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
     """Every data set in it, by its path."""
     h5py = require("h5py", "hdf5", f"Reading {path}")
     found: dict[str, Any] = {}
@@ -182,6 +187,8 @@ def load_torch(path: Path, trust: bool) -> Any:
     import pickle
 
     torch = require("torch", "torch", f"Reading {path}")
+    if zipfile.is_zipfile(path):
+        check_unpacked(path)
     rebuild: Any = np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]
     plain: list[Any] = [
         *rebuild,
@@ -192,13 +199,13 @@ def load_torch(path: Path, trust: bool) -> Any:
     plain += [(one, f"numpy.core.multiarray.{one.__name__}") for one in rebuild]  # as NumPy 1 named them
     with reading(path, RuntimeError, ImportError, AttributeError, KeyError):
         try:
-            with torch.serialization.safe_globals(plain):
-                return torch.load(path, map_location="cpu", weights_only=not trust)
+            with torch.serialization.safe_globals(plain), path.open("rb") as file:
+                return torch.load(file, map_location="cpu", weights_only=not trust)
         except pickle.UnpicklingError as error:
             raise InputError(
                 f"{path} holds pickled objects, and unpickling can run any code. Save only tensors, as in "
                 "torch.save({'X': X, 'y': y}, path) or torch.save(model.state_dict(), path), "
-                "or pass --trust if you made the file."
+                f"or pass {option('trust', True)} if you made the file."
             ) from error
 
 
@@ -213,22 +220,15 @@ def load_pickle(path: Path, trust: bool) -> Any:
         raise InputError(f"Cannot unpickle {path}: {first_line(error)}.") from error
 
 
-def read_arrays(path: Path, kind: str, trust: bool, shards: int = 1) -> dict[str, Rows]:
-    """Every array in a file, by name. It is one of so many `shards`."""
-    if kind in ("npy", "idx"):
-        return {"X": read_npy(path, trust) if kind == "npy" else read_idx(path)}
-    if kind in ("libsvm", "hdf5"):
-        return read_libsvm(path) if kind == "libsvm" else read_hdf5(path)
-    content: Any
-    if kind == "npz":
-        content = read_npz(path, trust, shards)
-        if {"indptr", "indices", "data", "format"} <= content.keys():
-            from scipy import sparse
+def read_torch(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
+    return as_named(load_torch(path, options.get("trust", False)), path)
 
-            with reading(path):
-                return {"X": SparseRows(sparse.load_npz(path))}
-        return content
-    if kind == "safetensors":
-        return map_safetensors(path)
-    content = load_torch(path, trust) if kind == "torch" else load_pickle(path, trust)
-    return as_named(content, path)
+
+def read_pickle(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
+    return as_named(load_pickle(path, options.get("trust", False)), path)
+
+
+def read_arrays(path: Path, kind: str, trust: bool, shards: int = 1) -> Any:  # goes with the old intake
+    from gengap.formats import registry
+
+    return registry.read(path, {"trust": trust}, shards)

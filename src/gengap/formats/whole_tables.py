@@ -1,53 +1,42 @@
 """A small table of results, from a frame, a mapping of columns, or files of any kind."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from gengap.formats import files, tables
+from gengap.errors import InputError
+from gengap.formats import files, registry, tables
 from gengap.formats.options import ReadOptions
-from gengap.formats.table_files import READERS
 from gengap.formats.tables import Table
-from gengap.formats.tensors import read_arrays
 
 
-def _by_columns(table: Table) -> Table:
-    """A JSON object of whole columns arrives as one record of lists."""
-    if len(table) != 1:
-        return table
-    record = {name: array[0].as_py() for name, array in table.columns.items()}
-    columns = {name: cell for name, cell in record.items() if isinstance(cell, list)}
-    if len({len(cells) for cells in columns.values()}) != 1:
-        return table
-    tidied = tables.tidy(table.name, list(columns), [tables.as_column(cells) for cells in columns.values()])
-    return replace(tidied, notes=table.notes + tidied.notes)
+def _from_mapping(source: Mapping[Any, Any], name: str) -> Table:
+    """Single values are left aside. `DataFrame.to_dict` keys each column's cells by the index."""
+    cells = [
+        list(one.values()) if isinstance(one, dict) else np.asarray(one).tolist() for one in source.values()
+    ]
+    columns = {str(key): one for key, one in zip(source, cells, strict=True) if isinstance(one, list)}
+    if len(set(map(len, columns.values()))) > 1:
+        lengths = ", ".join(f"{key!r} {len(one):,}" for key, one in columns.items())
+        raise InputError(f"The columns of {name} must have one length, but have: {lengths}.")
+    return tables.from_columns(name, list(columns), list(map(tables.as_column, columns.values())))
 
 
-def _listed(column: Any) -> Any:
-    """`DataFrame.to_dict` keys each column's cells by the index."""
-    return list(column.values()) if isinstance(column, dict) else np.asarray(column).tolist()
+def _as_table(content: registry.Content, name: str) -> Table:
+    if isinstance(content, Table):
+        return content
+    return _from_mapping(
+        {key: rows.read(slice(0, len(rows))) for key, rows in content.items() if rows.shape}, name
+    )
 
 
 def open_table(source: Any, name: str, options: ReadOptions) -> Table:
     if tables.is_frame(source):
-        return tables.from_frame(source, name)
-    if isinstance(source, Mapping):
-        whole = {str(key): tables.as_column([_listed(value)]) for key, value in source.items()}
-        return _by_columns(Table(name, whole))
-    parts = []
-    for path in files.expand(source):
-        kind = files.file_kind(path)
-        if kind in files.TABLES:
-            parts.append(_by_columns(READERS[kind](path, options)))
-        else:
-            arrays = read_arrays(path, kind, options.get("trust", False))
-            whole = {
-                key: pa.array([rows.read(slice(0, len(rows))).tolist()])
-                for key, rows in arrays.items()
-                if rows.shape
-            }
-            parts.append(_by_columns(Table(str(path), whole)))
-    return parts[0] if len(parts) == 1 else tables.join(parts, str(source))
+        table = tables.from_frame(source, name)
+    elif isinstance(source, Mapping):
+        table = _from_mapping(source, name)
+    else:
+        parts = [_as_table(registry.read(path, options), path.name) for path in files.expand(source)]
+        table = parts[0] if len(parts) == 1 else tables.join(parts, files.own_name(source))
+    return tables.without_empty_rows(table)

@@ -1,7 +1,10 @@
-"""A spreadsheet's rows of sums and means, which are no samples."""
+"""A table among the cells of a sheet or a delimited file, without stray cells and rows of totals."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +12,12 @@ import pyarrow.compute as pc
 
 from gengap.arrays import Array
 from gengap.formats import cells
-from gengap.formats.tables import TEXT, Table
+from gengap.formats.tables import TEXT, Table, filled, from_columns, plain, without_empty_rows
+from gengap.notes import decide
 
 _SUMMARIES = "totals?|sum|average|mean"
 FEWEST_TERMS = 5  # with fewer, a row could equal their sum by chance
+MOST_STRAYS = 3  # cells in a column with no name: so few, among ten times as many rows, are jottings
 
 
 def _is_labelled(table: Table) -> bool:
@@ -66,20 +71,43 @@ def _holds_sums(table: Table) -> bool:
 
 
 def _without_last(table: Table) -> Table:
-    return replace(table, columns={name: array[:-1] for name, array in table.columns.items()})
+    return table.select(np.arange(len(table) - 1))
 
 
-def without_totals(table: Table) -> Table:
-    notes = list(table.notes)
+def _without_totals(table: Table) -> Table:
     if len(table) > 1 and (subtotals := _subtotals(table)).any():
-        table = table.only(pa.array(~subtotals))
-        notes.append(f"{table.name}: left out {subtotals.sum():,} row(s) of subtotals.")
+        table = table.only(~subtotals)
+        wording = "{file}: left out {rows:,} row(s) of subtotals."
+        decide("subtotals", wording, file=table.name, rows=int(subtotals.sum()))
     rows = len(table)
     while len(table) > 1 and _is_labelled(table):
         table = _without_last(table)
     if len(table) == rows > 1 and _holds_sums(table):
         table = _without_last(table)
     if closing := rows - len(table):
-        which = "closing row" if closing == 1 else f"{closing} closing rows"
-        notes.append(f"{table.name}: left out the {which} of totals.")
-    return replace(table, notes=notes)
+        which = "closing row" if closing == 1 else "{rows} closing rows"
+        decide("totals", "{file}: left out the " + which + " of totals.", file=table.name, rows=closing)
+    return table
+
+
+def sheet_table(
+    name: str, header: Sequence[str] | None, arrays: Sequence[pa.Array], frame_of: Callable[..., Any]
+) -> Table:
+    """`frame_of(rows, places)` reads those rows and columns as pandas does: totals set no column's type."""
+    places, strays = [], 0
+    for place, array in enumerate(arrays):
+        is_named = header and header[place].strip()
+        count = len(array) if is_named else int(filled(plain(array)).sum())
+        if is_named or count > min(MOST_STRAYS, len(array) // 10):
+            places.append(place)
+        else:
+            strays += count
+    if strays:
+        decide(
+            "stray-cells", "{file}: left out {cells} stray cell(s) beside the table.", file=name, cells=strays
+        )
+    names = [header[place] if header else f"column {number}" for number, place in enumerate(places, 1)]
+    table = from_columns(name, names, [arrays[place] for place in places])
+    table = _without_totals(without_empty_rows(table))
+    rows = np.arange(len(table)) if table.rows is None else table.rows
+    return replace(table, source=partial(frame_of, rows, places), rows=None)
