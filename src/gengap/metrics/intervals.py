@@ -69,27 +69,42 @@ def wilson(rate: float, count: float, level: float) -> Interval:
     return Interval(min(max(float(centre - half), 0.0), rate), max(min(float(centre + half), 1.0), rate))
 
 
-def rate_interval(successes: Array, level: float, clusters: Array | None = None) -> Interval:
-    """Wilson's interval; clusters shrink the row count to what they are worth."""
-    rate = float(successes.mean())
-    count = float(len(successes))
-    if clusters is not None:
-        error = standard_error(successes.astype(float), clusters)
-        count = min(count, rate * (1 - rate) / error**2) if error > 0 else len(np.unique(clusters))
-    return wilson(rate, count, level)
+def effective_count(weights: Array) -> float:
+    """How many units of equal weight these are worth (Kish 1965)."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def share_interval(terms: Array, level: float, clusters: Array | None, witnesses: float) -> Interval:
-    """For a mean between 0 and 1: Wilson's, at the number of rows that its standard error is worth.
+def rate_interval(
+    successes: Array, level: float, clusters: Array | None = None, weights: Array | None = None
+) -> Interval:
+    """Wilson's interval; clusters and weights shrink the row count to what they are worth.
 
-    A rare class may not yet have shown its hard rows, or its easy ones, and the standard error cannot
-    know. So each end also allows for one of the `witnesses` having come out the other way.
+    With `weights`, the successes are a weighted rate's terms.
     """
+    rate = float(np.clip(successes.mean(), 0, 1))
+    if clusters is None and weights is None:
+        return wilson(rate, len(successes), level)
+    error = standard_error(successes.astype(float), clusters)
+    rows = len(successes) if weights is None else effective_count(weights)
+    if error > 1e-12:
+        return wilson(rate, min(rows, rate * (1 - rate) / error**2), level)
+    return wilson(rate, rows if clusters is None else min(rows, len(np.unique(clusters))), level)
+
+
+def share_interval(terms: Array, level: float, clusters: Array | None) -> Interval:
+    """For a mean between 0 and 1: Wilson's, at the number of rows that its standard error is worth."""
     share = float(np.clip(terms.mean(), 0, 1))
     error = standard_error(terms, clusters)
-    around = Interval(share, share)
     if error > 1e-12 and 0 < share < 1:
-        around = wilson(share, share * (1 - share) / error**2, level)
+        return wilson(share, share * (1 - share) / error**2, level)
+    return Interval(share, share)
+
+
+def allowing_for_one(share: float, around: Interval, level: float, witnesses: float) -> Interval:
+    """A rare class may not yet have shown its hard rows, or its easy ones, and no standard error can know.
+
+    So each end also allows for one of the `witnesses` having come out the other way.
+    """
     step = special.ndtri((1 + level) / 2) / (witnesses + 2)
     low = share - np.hypot(share - around.low, step * share)
     high = share + np.hypot(around.high - share, step * (1 - share))

@@ -17,7 +17,12 @@ class Need(Enum):
     NOTHING = auto()
     RESIDUALS = auto()
     RANKS = auto()
-    PROBABILITIES = auto()
+    PROBABILITIES = auto()  # that of the true class
+    ALL_PROBABILITIES = auto()  # that of every class, which can take far more memory
+
+    @property
+    def is_probabilistic(self) -> bool:
+        return self in (Need.PROBABILITIES, Need.ALL_PROBABILITIES)
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Scores:
     rows: Array | None = None  # where the rows stand in their problem, if they are not all of it
     folds: Array | None = None  # which fit made each prediction, if several did
     clusters: Array | None = None  # the independent units, if rows are not
+    weights: Array | None = None  # sample weights, of which only the ratios matter
+    probabilities: Array | None = None  # (rows, classes)
 
     def __len__(self) -> int:
         return len(self.losses)
@@ -57,6 +64,18 @@ class Scores:
     @property
     def correct(self) -> Array | None:
         return None if self.labels is None else self.labels == self.truth
+
+    def relative_weights(self) -> Array:
+        """With a mean of 1; NaN if no row has any weight."""
+        if self.weights is None:
+            return np.ones(len(self))
+        return self.weights / (self.weights.mean() or np.nan)
+
+    def units(self) -> Array:
+        """Each row's independent unit, numbered from 0."""
+        if self.clusters is None:
+            return np.arange(len(self))
+        return np.unique(self.clusters, return_inverse=True)[1]
 
     @classmethod
     def of(cls, prediction: Prediction, truth: Array, need: Need) -> "Scores":
@@ -67,9 +86,11 @@ class Scores:
         misses = values.astype(np.float64)
         misses[hot] -= 1
         logs = prediction.logs
-        if logs is None and need is Need.PROBABILITIES:
+        probabilities = values
+        if logs is None and need.is_probabilistic:
             clipped = values.clip(LEAST_SCORE, 1)
-            logs = np.log(clipped / clipped.sum(1, keepdims=True))
+            probabilities = clipped / clipped.sum(1, keepdims=True)
+            logs = np.log(probabilities)
         ranks = values if prediction.ranks is None else prediction.ranks
         return cls(
             truth=truth,
@@ -77,6 +98,7 @@ class Scores:
             labels=values.argmax(1) if prediction.labels is None else prediction.labels,
             entropy=None if logs is None else -logs[hot],
             ranks=ranks if need is Need.RANKS else None,
+            probabilities=probabilities if need is Need.ALL_PROBABILITIES else None,
         )
 
     @classmethod
@@ -99,3 +121,15 @@ class Scores:
 
     def select(self, index: Array | slice) -> "Scores":
         return Scores(**{name: values[index] for name, values in vars(self).items() if values is not None})
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The class `positive` is chosen where its probability is at least `value`, as scikit-learn does."""
+
+    positive: int
+    value: float
+
+    def choose(self, probabilities: Array) -> Array:
+        others = np.where(np.arange(probabilities.shape[1]) == self.positive, -np.inf, probabilities)
+        return np.where(probabilities[:, self.positive] >= self.value, self.positive, others.argmax(1))

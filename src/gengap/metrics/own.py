@@ -1,0 +1,253 @@
+"""Users' own metrics: scikit-learn's scorers, and functions of labels and predictions.
+
+Each is tried on made-up predictions for the real labels, which shows what it reads, which way is better,
+its best value, and whether it takes weights.
+"""
+
+import inspect
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
+
+from gengap.arrays import Array
+from gengap.errors import InputError, first_line
+from gengap.metrics.metric import Family, Metric
+from gengap.metrics.resampling import Resampled
+from gengap.metrics.scores import Need, Prediction, Scores
+
+TRIED_ROWS = 2000
+COPIES = 20  # of the average row, where weights must be given as repeated rows
+MOST_COPIED = 200_000
+CONSTANTS = 12  # answers that are tried for the baseline
+_FOR_NUMBERS = re.compile("error|deviance|explained_variance")
+_SHARES = re.compile("f1|precision|jaccard|roc_auc|top_k")
+_ONE_SIDED = re.compile("jaccard$|likelihood_ratio")
+_READS_PROBABILITIES = re.compile("prob|score|decision")  # in the name of a function's second parameter
+
+
+class _Replay(BaseEstimator):
+    """What a scorer gets for an estimator: it gives back predictions that were already made."""
+
+    def __init__(self, scores: Scores, labels: Any, asked: set[Need]):
+        self.scores = scores
+        self.labels = labels
+        self.asked = asked
+
+
+class _Regressor(RegressorMixin, _Replay):
+    def truth(self) -> Array:
+        return _flat(self.scores.truth)
+
+    def predict(self, X: None) -> Array:
+        self.asked.add(Need.RESIDUALS)
+        return _flat(self.scores.truth - self.scores.residuals)
+
+
+class _Classifier(ClassifierMixin, _Replay):
+    @property
+    def classes_(self) -> Array:
+        return np.sort(self.labels)
+
+    def truth(self) -> Array:
+        return self.labels[self.scores.truth]
+
+    def predict(self, X: None) -> Array:
+        """A class that only the model knows gets a label that no row has."""
+        assert self.scores.labels is not None
+        if self.scores.labels.max() < len(self.labels):
+            return self.labels[self.scores.labels]
+        other = self.labels.max() + 1 if self.labels.dtype.kind in "biuf" else "(another class)"
+        return np.append(self.labels, other)[np.minimum(self.scores.labels, len(self.labels))]
+
+    def predict_proba(self, X: None) -> Array:
+        self.asked.add(Need.ALL_PROBABILITIES)
+        assert self.scores.probabilities is not None
+        return self.scores.probabilities[:, np.argsort(self.labels)]
+
+    def decision_function(self, X: None) -> Array:
+        self.asked.add(Need.RANKS)
+        ranks = self.scores.probabilities if self.scores.ranks is None else self.scores.ranks
+        assert ranks is not None
+        ordered = ranks[:, np.argsort(self.labels)]
+        return ordered[:, 1] if len(self.labels) == 2 else ordered
+
+
+def _flat(values: Array) -> Array:
+    return values[:, 0].copy() if values.shape[1] == 1 else values.copy()
+
+
+def _repeated(scores: Scores) -> Scores:
+    """Rows in proportion to their weights: exactly, for small whole numbers."""
+    assert scores.weights is not None
+    counts = scores.weights
+    if (counts % 1).any() or counts.sum() > MOST_COPIED:
+        counts = scores.relative_weights() * np.clip(MOST_COPIED / len(scores), 1, COPIES)
+    copies = np.diff(np.cumsum(counts).round(), prepend=0).astype(int)
+    return replace(scores, weights=None).select(np.repeat(np.arange(len(scores)), copies))
+
+
+@dataclass(frozen=True, eq=False)
+class _Own:
+    scorer: Callable[..., Any]
+    labels: Array | None
+    takes_weights: bool = True
+    best: float | None = None  # None for a loss
+
+    def call(self, scores: Scores, asked: set[Need]) -> float:
+        if scores.weights is not None and not self.takes_weights:
+            scores = _repeated(scores)
+        replay = (_Regressor if self.labels is None else _Classifier)(scores, self.labels, asked)
+        weights = {} if scores.weights is None else {"sample_weight": scores.weights.copy()}
+        with warnings.catch_warnings(action="ignore"):  # of classes that a resample lacks
+            return float(self.scorer(replay, None, replay.truth(), **weights))
+
+    def value(self, scores: Scores) -> float:
+        """NaN where it is undefined, which users' code may show by any error."""
+        try:
+            value = self.call(scores, set())
+        except Exception:
+            return np.nan
+        return value if np.isfinite(value) else np.nan
+
+    def loss(self, scores: Scores, positive: int | None) -> float:
+        return self.value(scores) if self.best is None else self.best - self.value(scores)
+
+    def answering(self, truth: Array, answers: Array) -> Scores:
+        """`answers` are numbers, or each row's probabilities."""
+        if self.labels is None:
+            return Scores.of(Prediction(answers), truth, Need.RESIDUALS)
+        return Scores.of(Prediction.of_probabilities(answers), truth, Need.ALL_PROBABILITIES)
+
+    def like(self, truth: Array, answers: Array) -> Scores:
+        """`answers` are of the truth's own kind, and given with certainty."""
+        if self.labels is not None:
+            answers = (answers[:, None] == np.arange(len(self.labels))).astype(float)
+        return self.answering(truth, answers)
+
+    def baseline(self, truth: Array, positive: int | None, weights: Array | None) -> float:
+        if self.labels is None:
+            quantiles = np.quantile(truth, np.linspace(0, 1, CONSTANTS + 1), axis=0)
+            constants = [np.average(truth, 0, weights), *quantiles]
+        else:
+            totals = np.bincount(truth, weights, len(self.labels))
+            commonest = np.argsort(-totals)[:CONSTANTS, None]
+            constants = [totals / totals.sum(), *(commonest == np.arange(len(totals))).astype(float)]
+        answers = (self.answering(truth, np.tile(one, (len(truth), 1))) for one in constants)
+        losses = [self.loss(replace(scores, weights=weights), positive) for scores in answers]
+        return float(np.fmin.reduce(losses))
+
+
+def _tried_rows(truth: Array) -> Array:
+    """With every class among them."""
+    rows = np.random.default_rng(0).permutation(len(truth))[:TRIED_ROWS]
+    return truth[np.union1d(rows, np.unique(truth, return_index=True)[1]) if truth.ndim == 1 else rows]
+
+
+def _spoilt(truth: Array) -> Array:
+    """Half of the answers are another row's, and a third of each class's are another class."""
+    rng = np.random.default_rng(0)
+    answers = truth.copy()
+    answers[::2] = rng.permutation(truth)[::2]
+    if truth.ndim == 1:
+        rows = np.argsort(truth, kind="stable")[::3]
+        answers[rows] = (truth[rows] + 1) % (truth.max() + 1)
+    return answers
+
+
+def _bind(scorer: Callable[..., Any], metric: Metric, truth: Array, labels: Array | None) -> Metric:
+    own = _Own(scorer, labels)
+    tried = _tried_rows(truth)
+    poor = own.like(tried, _spoilt(tried))
+    asked: set[Need] = set()
+    try:
+        worse = own.call(poor, asked)
+    except Exception as error:
+        raise InputError(
+            f"The metric {metric.name} fails on these labels: {first_line(error)}. It must give one number "
+            "from the labels and the predictions alone."
+        ) from error
+    best = own.value(own.like(tried, tried))
+    if not np.isfinite(best - worse) or best == worse:
+        raise InputError(
+            f"The metric {metric.name} gives {best:g} for perfect predictions and {worse:g} for poor ones. "
+            "It needs a finite best value that poor predictions fall short of."
+        )
+    if worse and np.isclose(own.value(Scores.join([poor, poor])) / worse, 2, rtol=0.05):
+        raise InputError(
+            f"The metric {metric.name} is a total, so sets of different sizes cannot be compared by it. "
+            "Divide it by the number of rows."
+        )
+    weighted = own.value(replace(poor, weights=np.random.default_rng(0).exponential(size=len(poor))))
+    rises = best > worse
+    if not rises and best < 0:
+        raise InputError(f"The metric {metric.name} is better the further it is below 0. Change its sign.")
+    half = tried[: len(tried) // 2 + 1]
+    is_fixed = np.isclose(own.value(own.like(half, half)), best) and (rises or np.isclose(best, 0))
+    best = round(best, 9) + 0.0 if is_fixed else best  # a log loss is clipped short of 0
+    own = replace(own, takes_weights=abs(weighted - worse) > 0, best=best if rises else None)
+    return replace(
+        metric,
+        row_terms=Resampled(own.loss),
+        constant_loss=own.baseline,
+        need=max(asked, key=lambda need: need.value, default=Need.NOTHING),
+        rises=rises,
+        best=best,
+        least_loss=0.0 if is_fixed else -np.inf,
+    )
+
+
+def _unbound(*_: Any) -> Any:
+    raise AssertionError("A user's metric scores nothing before `for_targets`.")
+
+
+def of_callable(given: Callable[..., Any]) -> Metric:
+    """A scorer takes (estimator, X, y)."""
+    try:
+        parameters = list(inspect.signature(given).parameters.values())
+    except ValueError as error:
+        raise InputError(
+            f"The metric {given!r} does not show its parameters. Wrap it in a function."
+        ) from error
+    plain = [one for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD and one.default is one.empty]
+    needed = [one.name for one in plain if one.name != "sample_weight"]
+    function = getattr(given, "_score_func", given)
+    function = getattr(function, "func", function)
+    name = getattr(function, "__name__", type(function).__name__).replace("<lambda>", "metric")
+    if len(needed) < 3:
+        reads_probabilities = _READS_PROBABILITIES.search(needed[-1] if needed else "")
+        given = make_scorer(given, response_method="predict_proba" if reads_probabilities else "predict")
+    bind = partial(_bind, given)
+    return Metric(name, f"{name}()", _unbound, _unbound, Family.MEAN, for_numbers=True, bind=bind)
+
+
+def _bind_to_codes(scorer: Callable[..., Any], metric: Metric, truth: Array, labels: Array | None) -> Metric:
+    """scikit-learn's named scorers take class 1 for the positive one."""
+    if labels is None:  # numbers
+        return _bind(scorer, metric, truth, None)
+    codes = np.arange(len(labels))
+    return _bind(scorer, metric, truth, codes[::-1] if metric.positive == 0 else codes)
+
+
+def of_scorer_name(name: str) -> Metric | None:
+    if name not in get_scorer_names():
+        return None
+    for_numbers = bool(_FOR_NUMBERS.search(name))
+    return Metric(
+        name,
+        name,
+        _unbound,
+        _unbound,
+        Family.SHARE if _SHARES.match(name) else Family.MEAN,
+        rises=True,
+        for_classes=not for_numbers,
+        for_numbers=for_numbers,
+        one_sided=bool(_ONE_SIDED.search(name)),
+        bind=partial(_bind_to_codes, get_scorer(name)),
+    )

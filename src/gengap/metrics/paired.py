@@ -1,0 +1,140 @@
+"""Is one model better than another, on the same rows?"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy import fft, special
+
+from gengap.arrays import Array
+from gengap.metrics.intervals import effective_count, influence, mean_interval
+from gengap.metrics.metric import Family, Metric
+from gengap.metrics.resampling import bootstrap
+from gengap.metrics.scores import Scores
+
+POWER = 0.8  # the chance that `rows_needed` rows settle a difference as large as the measured one
+FEWEST_DIFFERING = 4  # rows of a rare class; at 2, F1 with four positives was covered too seldom
+MOST_PRODUCTS = 3e7  # for the exact test over groups: about a second. Past it, Student's test is as good
+
+
+@dataclass(frozen=True)
+class Difference:
+    """In the metric's units. Above 0, the first model is the better one."""
+
+    value: float
+    low: float
+    high: float
+    verdict: Literal["better", "worse", "too close"]
+    p_value: float  # two-sided, for no difference
+    test: str
+    rows_needed: float | None  # of a fresh test set, if it is too close; infinite if nothing differs
+
+
+def _sign_test(gains: Array) -> float | None:
+    """The exact chance of so large a total of whole numbers, if either sign of each were as likely."""
+    sizes, counts = np.unique(np.abs(gains[gains != 0]), return_counts=True)
+    total = int(sizes @ counts)
+    lesser = (total - abs(int(gains.sum()))) // 2
+    if (sizes == 1).all():
+        return min(1.0, 2 * float(special.bdtr(lesser, total, 0.5)))
+    if total * len(sizes) > MOST_PRODUCTS:
+        return None
+    length = fft.next_fast_len(total + 1, real=True)
+    angles = np.pi * np.arange(length // 2 + 1) / length
+    transform = np.exp(-1j * total * angles)
+    for size, count in zip(sizes, counts, strict=True):
+        transform *= np.cos(size * angles) ** count
+    return float(np.clip(2 * fft.irfft(transform, length)[: lesser + 1].sum(), 0, 1))
+
+
+def _exact_p_value(metric: Metric, first: Scores, gains: Array) -> float | None:
+    if metric.family is not Family.RATE or first.weights is not None:
+        return None
+    return _sign_test(np.bincount(first.units(), gains).round().astype(int))
+
+
+def _allowing_for_unseen(variance: float, metric: Metric, first: Scores, loss: float) -> float:
+    """Rows on which the models differ may be too rare to have shown up, and then they show no spread.
+
+    So a rate allows for one more each way (Bonett and Price 2012). A metric that rests on a rare class is
+    taken to be no surer than if a few of that class's rows differed. Under a ranking, such a row moves by
+    about the share that is misordered, and not all the way.
+    """
+    if metric.family is Family.RATE:
+        return variance + 2 / (len(first) + 2) ** 2
+    if first.truth.ndim > 1 or not (metric.bounded or metric.reads_decisions):
+        return variance
+    share = 1 / (metric.witnesses(replace(first, clusters=None)) + 2)
+    if not metric.reads_decisions:
+        return max(variance, float(np.clip(loss, share, 0.25)) * share**2)
+    scale = 1.0 if metric.bounded else metric.baseline(first.truth, first.weights)
+    return max(variance, FEWEST_DIFFERING * (scale * share) ** 2)
+
+
+def _jackknife_variance(parts: Array, shares: Array) -> float:
+    """A unit with a large share of the weight pulls the mean toward itself, which hides its own part."""
+    return float(((parts / np.maximum(1 - shares, 1e-9)) ** 2).sum()) * (len(parts) - 1) / len(parts)
+
+
+def _degrees_of_freedom(parts: Array, shares: Array) -> float:
+    """Satterthwaite's: few, where a few units make most of the variance, or have most of the weight."""
+    squares = (parts / (np.abs(parts).max() or 1)) ** 2
+    unevenness = len(parts) * squares.var()
+    by_spread = 2 * squares.sum() ** 2 / unevenness if unevenness else math.inf
+    return max(min(by_spread, effective_count(shares) - 1), 1)
+
+
+def _stretches(gains: Array, level: float, clusters: Array | None) -> tuple[float, float]:
+    """How much further the interval must reach below and above, for the skew. Neither side is shortened."""
+    around = mean_interval(gains, level, clusters)
+    below, above = gains.mean() - around.low, around.high - gains.mean()
+    half = (below + above) / 2 or 1
+    return max(float(below / half), 1), max(float(above / half), 1)
+
+
+def difference(metric: Metric, first: Scores, second: Scores, level: float) -> Difference:
+    """By how much `first` beats `second`. Its clusters and weights must be those of `second` too.
+
+    Error rates get an exact test: McNemar's, or with clusters the same over their totals. The rest get
+    Student's test on the paired terms, which for AUC is DeLong's, or on a paired bootstrap.
+    """
+    terms = metric.terms(first), metric.terms(second)
+    losses = metric.mean(terms[0]), metric.mean(terms[1])
+    gains = terms[1] - terms[0]
+    value = losses[1] - losses[0]
+    parts = influence(gains, first.clusters)
+    if len(parts) < 2 or math.isnan(value):
+        return Difference(value, -math.inf, math.inf, "too close", 1.0, "none", math.inf)
+    shares = np.bincount(first.units(), first.relative_weights()) / len(first)
+    variance = _jackknife_variance(parts, shares)
+    test = "Student's paired test"
+    if metric.is_resampled:
+
+        def gain_on(rows: Array) -> float:
+            return metric.loss(second.select(rows)) - metric.loss(first.select(rows))
+
+        strays = bootstrap(gain_on, first.units(), value)
+        variance = float(np.mean(strays**2)) if len(strays) else math.inf
+        test = "a paired bootstrap"
+    error = math.sqrt(_allowing_for_unseen(variance, metric, first, max(losses)))
+    freedom = _degrees_of_freedom(parts, shares)
+    reach = error * float(special.stdtrit(freedom, (1 + level) / 2))
+    p_value = _exact_p_value(metric, first, gains)
+    if p_value is None:
+        p_value = 2 * float(special.stdtr(freedom, -abs(value) / error)) if error else float(value == 0)
+    else:
+        test = "McNemar's exact test" if first.clusters is None else "an exact sign test over groups"
+    below, above = _stretches(gains, level, first.clusters)
+    low, high = value - below * reach, value + above * reach
+    if metric.bounded:
+        low, high = max(low, -1.0), min(high, 1.0)
+    # The interval yields to the test, so that the two never disagree.
+    if p_value > 1 - level:
+        spread = (special.ndtri((1 + level) / 2) + special.ndtri(POWER)) * error
+        growth = (spread / value) ** 2 if abs(value) > 1e-9 * error else math.inf
+        needed = float(np.ceil(len(first) * max(growth, 2)))
+        return Difference(value, min(low, 0.0), max(high, 0.0), "too close", p_value, test, needed)
+    if value > 0:
+        return Difference(value, max(low, 0.0), high, "better", p_value, test, None)
+    return Difference(value, low, min(high, 0.0), "worse", p_value, test, None)
