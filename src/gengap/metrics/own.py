@@ -150,13 +150,13 @@ def _tried_rows(truth: Array) -> Array:
     return truth[np.union1d(rows, np.unique(truth, return_index=True)[1]) if truth.ndim == 1 else rows]
 
 
-def _spoilt(truth: Array) -> Array:
-    """Half of the answers are another row's, and a third of each class's are another class."""
-    rng = np.random.default_rng(0)
+def _spoilt(truth: Array, every: int) -> Array:
+    """With one answer in so many taken from another row, or from the next class."""
     answers = truth.copy()
-    answers[::2] = rng.permutation(truth)[::2]
-    if truth.ndim == 1:
-        rows = np.argsort(truth, kind="stable")[::3]
+    if truth.ndim > 1:
+        answers[::every] = np.random.default_rng(0).permutation(truth)[::every]
+    else:
+        rows = np.argsort(truth, kind="stable")[::every]
         answers[rows] = (truth[rows] + 1) % (truth.max() + 1)
     return answers
 
@@ -164,7 +164,7 @@ def _spoilt(truth: Array) -> Array:
 def _bind(scorer: Callable[..., Any], metric: Metric, truth: Array, labels: Array | None) -> Metric:
     own = _Own(scorer, labels)
     tried = _tried_rows(truth)
-    poor = own.like(tried, _spoilt(tried))
+    poor = own.like(tried, _spoilt(tried, every=2 if truth.ndim == 1 else 1))
     asked: set[Need] = set()
     try:
         worse = own.call(poor, asked)
@@ -174,7 +174,8 @@ def _bind(scorer: Callable[..., Any], metric: Metric, truth: Array, labels: Arra
             "from the labels and the predictions alone."
         ) from error
     best = own.value(own.like(tried, tried))
-    if not np.isfinite(best - worse) or best == worse:
+    fair = own.value(own.like(tried, _spoilt(tried, every=8)))
+    if not np.isfinite(best - worse) or best == worse or (fair - worse) * (best - worse) < 0:
         raise InputError(
             f"The metric {metric.name} gives {best:g} for perfect predictions and {worse:g} for poor ones. "
             "It needs a finite best value that poor predictions fall short of."

@@ -87,9 +87,11 @@ def _degrees_of_freedom(parts: Array, shares: Array) -> float:
 
 def _stretches(gains: Array, level: float, clusters: Array | None) -> tuple[float, float]:
     """How much further the interval must reach below and above, for the skew. Neither side is shortened."""
-    around = mean_interval(gains, level, clusters)
-    below, above = gains.mean() - around.low, around.high - gains.mean()
-    half = (below + above) / 2 or 1
+    around = mean_interval(gains - gains.mean(), level, clusters)
+    below, above = -around.low, around.high
+    half = (below + above) / 2
+    if min(below, above) <= 0:
+        return 1, 1
     return max(float(below / half), 1), max(float(above / half), 1)
 
 
