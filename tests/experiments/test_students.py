@@ -159,12 +159,11 @@ def test_odd_features_learn_only_the_odd_part_of_a_teacher():
     assert perform((run, Surroundings())).values["test_error"] == pytest.approx(0.75, abs=0.06)
 
 
-@pytest.mark.parametrize("setting", ["first_bias", "biases"])
-def test_only_a_student_with_biases_can_learn_the_quadratic_teacher(setting):
+def test_only_a_student_with_biases_can_learn_the_quadratic_teacher():
     """Without them f(x) = |x|·g(x/|x|). In one dimension the best of those misses x² by 3 − 8/π, of T = 4."""
     shared = {"width": 30, "dimension": 1, "epochs": 1500, "learning_rate": 0.01}
     plain, biased = results(
-        grid(0, 2000, teacher="quadratic", student="trained", **{setting: [False, True]}, **shared)
+        grid(0, 2000, teacher="quadratic", student="trained", biases=[False, True], **shared)
     ).rows
     assert plain["test_error"] == pytest.approx((3 - 8 / np.pi) / 4, rel=0.25)
     assert biased["test_error"] < 0.01

@@ -12,7 +12,7 @@ from support import hear_ctrl_c, wait_until
 
 from gengap.errors import InputError
 from gengap.experiments import engine, findings, sweep_file
-from gengap.storage.store import Store
+from gengap.experiments.folder import StudyFolder
 
 LAZY = 'teacher = "linear"\nstudent = "lazy"\n'
 TRAINED = 'teacher = "linear"\nstudent = "trained"\nwidth = 8\ndimension = 5\ntest_size = 50\n'
@@ -66,10 +66,10 @@ def test_a_killed_sweep_resumes_to_identical_results(run, ending):
 
 def test_biases_can_be_swept(run):
     plain = TRAINED + "size = 20\nepochs = 5\n"
-    assert sweep_file.parse(plain + "first_bias = false") == sweep_file.parse(plain)
-    Path("grid.toml").write_text(plain + "first_bias = [false, true]")
+    assert sweep_file.parse(plain + "biases = false") == sweep_file.parse(plain)
+    Path("grid.toml").write_text(plain + "biases = [false, true]")
     assert "2 of 2 runs finished" in run("sweep", "grid.toml").stdout
-    assert [row["first_bias"] for row in rows("grid-results")] == ["", "True"]
+    assert [row["biases"] for row in rows("grid-results")] == ["", "True"]
 
 
 def test_plain_values_make_the_same_run():
@@ -87,7 +87,7 @@ def test_the_legend_names_every_curve_and_line_style(run):
     assert "12 of 12 runs finished" in run("sweep", "grid.toml").stdout
     points = list(csv.DictReader(Path("grid-results/points.csv").read_text().splitlines()))
     assert {point["x"] for point in points} == {"0.0", "0.5"}
-    (runs, _), outcomes = sweep_file.read(Path("grid.toml")), Store("grid-results")
+    (runs, _), outcomes = sweep_file.read(Path("grid.toml")), StudyFolder("grid-results")
     plot, _ = findings.find("sweep", {"runs": runs}, engine.finished(runs, outcomes))
     for panel in plot.panels:
         named = {series.style for series in panel.series if series.label and series.colour is None}
@@ -146,8 +146,8 @@ def test_a_dry_run_counts_what_is_left(run):
         (LAZY + "size = 10\nwidth = 1e6", "to 16,384"),
         (LAZY + "size = 10\nseeds = 1_000_000_000_000", "limit of 100,000"),
         (LAZY + f"size = {list(range(2, 400))}\nseeds = 400", "limit of 100,000"),
-        (LAZY + "size = 10\nfirst_bias = true", "would change none"),
-        (TRAINED + "size = 10\nfirst_bias = 1", "true or false"),
+        (LAZY + "size = 10\nbiases = true", "would change none"),
+        (TRAINED + "size = 10\nbiases = 1", "true or false"),
         (LAZY + "size = 10\nbiases = true", "would change none"),
         (TRAINED + "size = 10\nlabel_noise = 20", "a share from 0 to 1"),
         (TRAINED + 'size = 10\nactivation = "step"', "'silu'"),

@@ -15,9 +15,9 @@ from support import Reader
 
 import gengap
 from gengap.experiments import engine, sweep_file
+from gengap.experiments.folder import StudyFolder
 from gengap.experiments.runs import Surroundings
 from gengap.learners import kept
-from gengap.storage.store import Store
 
 V1 = Path(__file__).parent / "v1"
 V2 = Path(__file__).parent / "v2"
@@ -73,13 +73,23 @@ def test_a_sweep_folder(run):
     } == gaps
 
 
+def test_a_sweep_folder_with_a_setting_that_has_gone(run):
+    """One of its two runs has `first_bias`, and must stand for no other."""
+    shutil.copytree(V2 / "first_bias", "old")
+    Path("grid.toml").write_text(stored.GRID.replace('"lazy", ', "") + "biases = [false, true]")
+    answer = stored.answer("sweep grid.toml --out old --workers 1")
+    assert (answer["runs"], answer["resumed"], answer["failed"]) == (2, 1, 0)
+    for path in V2.glob("first_bias/runs/*"):
+        assert Path("old/runs", path.name).read_bytes() == path.read_bytes()
+
+
 @pytest.mark.parametrize("folder", [V1, V2])
 def test_a_checkpoint(folder):
     trained, laps = sweep_file.parse(stored.GRID)[0][1], {}
     resumed = engine.perform((trained, Surroundings(checkpoint=folder / "checkpoint.safetensors", laps=laps)))
     assert len(laps["epoch"]) < trained.epochs
     assert resumed.values == pytest.approx(
-        engine.finished([trained], Store(V1 / "sweep"))[trained].values, rel=1e-5
+        engine.finished([trained], StudyFolder(V1 / "sweep"))[trained].values, rel=1e-5
     )
 
 
@@ -126,7 +136,7 @@ def test_a_damaged_run_is_redone_and_spoils_no_other(tmp_path_factory, place, ju
     path = min(folder.glob("runs/*"))
     path.write_bytes(_damaged(path.read_bytes(), place, junk, cut))
     with contextlib.suppress(gengap.InputError):  # it may now claim a newer version
-        found = engine.finished(sweep_file.parse(stored.GRID)[0], Store(folder))
+        found = engine.finished(sweep_file.parse(stored.GRID)[0], StudyFolder(folder))
         assert found and all(
             {"train_error", "test_error", "bound"} <= got.values.keys() for got in found.values()
         )

@@ -217,7 +217,7 @@ def test_a_repositorys_own_code_needs_its_flag(hub, tmp_path):
     config = json.loads((tmp_path / "config.json").read_text())
     config |= {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
     (tmp_path / "config.json").write_text(json.dumps(config))
-    with pytest.raises(InputError, match="remote_code=True"):
-        embed(name, SHORT)
-    for option in ("remote_code", "trust"):
-        np.testing.assert_allclose(embed(name, SHORT, **{option: True}), expected, atol=1e-5)
+    for trust in (False, True):
+        with pytest.raises(InputError, match="remote_code=True"):
+            embed(name, SHORT, trust=trust)
+    np.testing.assert_allclose(embed(name, SHORT, remote_code=True), expected, atol=1e-5)

@@ -132,7 +132,7 @@ def test_nothing_is_unpickled_without_trust(mlp, tmp_path):
 
     for name in "m.pt", "m.pkl", "m.joblib", "m.pt2":
         torch.save(Trap(), tmp_path / name)
-        with pytest.raises(InputError, match=r"state_dict.*--trust"):
+        with pytest.raises(InputError, match=r"state_dict.*trust=True"):
             embed(tmp_path / name, X)
     assert not (tmp_path / "sprung").exists()
     torch.save(mlp, tmp_path / "m.pt")

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from gengap.errors import first_line
+from gengap.experiments.folder import StudyFolder
 from gengap.experiments.runs import LAST_WIDTHS, Diverged, Outcome, Run, Surroundings
 from gengap.progress import track
 from gengap.runner.pool import Pool, WorkerLost
-from gengap.storage.store import Store
 
 _STUDENTS = {  # imported on first use: only the convolutional ones need PyTorch
     "trivial": "teachers:run_trivial",
@@ -43,7 +43,7 @@ def work(run: Run) -> int:
     return (run.epochs or 1) * run.size * (run.width + 1) * (run.depth or 1000)
 
 
-def finished(runs: Sequence[Run], store: Store) -> dict[Run, Outcome]:
+def finished(runs: Sequence[Run], store: StudyFolder) -> dict[Run, Outcome]:
     found = {}
     for run in runs:
         try:
@@ -57,7 +57,7 @@ def finished(runs: Sequence[Run], store: Store) -> dict[Run, Outcome]:
 
 
 def carry_out(
-    runs: Sequence[Run], store: Store, pool: Pool, surroundings: Surroundings
+    runs: Sequence[Run], store: StudyFolder, pool: Pool, surroundings: Surroundings
 ) -> dict[Run, Outcome]:
     """A divergence would happen again, so it is stored. Other failures are tried anew next time."""
     # The longest first, so that no worker is left with one at the end. Lazy runs stay beside

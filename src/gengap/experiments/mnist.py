@@ -11,7 +11,7 @@ import numpy as np
 import xxhash
 
 from gengap.arrays import Array
-from gengap.errors import InputError, first_line, reading, require
+from gengap.errors import InputError, first_line, option, reading, require
 from gengap.formats import files
 from gengap.formats.tensors import read_idx
 
@@ -51,7 +51,7 @@ def _read(folder: Path, pattern: str, shape: tuple[int, ...]) -> Array:
     if not (found := [path for path in found if path.is_file()]):
         raise InputError(
             f"{folder} does not hold MNIST's four IDX files, such as train-images-idx3-ubyte.gz. Give "
-            "their folder as --data, or leave --data out to download them."
+            f"their folder as {option('data')}, or leave that out to download them."
         )
     if files.file_kind(found[0]) != "idx" or (rows := read_idx(found[0], {})["X"]).shape[1:] != shape:
         raise InputError(f"{found[0]} is not an IDX file of samples with shape {shape}.")
@@ -79,7 +79,7 @@ def download(folder: Path) -> Path:
     except (OSError, RuntimeError) as error:
         raise InputError(
             f"Cannot download MNIST: {first_line(error).rstrip(':')}. Give the folder of its IDX files as "
-            f"--data."
+            f"{option('data')}."
         ) from error
     return folder
 

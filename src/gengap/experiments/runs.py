@@ -39,8 +39,7 @@ class Run:
     history: int | None = None  # at how many more epochs the errors are recorded
     shift: float | None = None  # how far the test inputs are moved
     data: str | None = None  # a checksum of MNIST's files
-    first_bias: bool | None = None  # whether a trained student's first layer has biases; never False
-    biases: bool | None = None  # whether all its layers have; never False
+    biases: bool | None = None  # whether a trained student's layers have biases; never False
     activation: str | None = None  # never "relu"
     label_noise: float | None = None  # the share of T that is noise; on MNIST, of labels that are random
     annealing: bool | None = None  # whether the learning rate falls to 0 along a cosine; never False
@@ -58,7 +57,6 @@ class Run:
 SETTING_NAMES = tuple(setting.name for setting in dataclasses.fields(Run))
 # A run holds None for these values, so that its hash is the same with and without the setting.
 PLAIN: dict[str, Any] = {
-    "first_bias": False,
     "biases": False,
     "activation": "relu",
     "label_noise": 0.0,
@@ -71,7 +69,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {  # Appendix B's; a student takes no othe
     "trivial": {"width": 0},
     "lazy": {"width": 400, **_LAYERS, "weight_decay": 1e-5, "ridge": None, "label_noise": None},
     "trained": {"width": 100, **_LAYERS, "learning_rate": 1e-3, **_ADAM}
-    | {"epochs": 30_000, "plateau": 100, "history": None, "first_bias": None, "biases": None},
+    | {"epochs": 30_000, "plateau": 100, "history": None, "biases": None},
     **{
         name: {"learning_rate": 1e-4, "epochs": 100, "plateau": 50, "batch_size": 1000, **_ADAM}
         | {"annealing": None, "bfloat16": None}
@@ -92,8 +90,6 @@ def make_run(teacher: str, student: str, size: int, seed: int, **given: Any) -> 
         chosen["inner_width"] = None
     if chosen.get("ridge") is not None:
         chosen["weight_decay"] = None
-    if chosen.get("biases"):
-        chosen["first_bias"] = None
     chosen |= {name: None for name, plain in PLAIN.items() if chosen.get(name) == plain}
     if "plateau" in chosen:
         chosen["plateau"] = min(chosen["plateau"], chosen["epochs"])

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 
-from gengap.errors import Caution, InputError, require
+from gengap.errors import Caution, InputError, option, require
 from gengap.experiments import engine, estimate, findings, mnist, tables
 from gengap.experiments.findings.shapes import Plot
 from gengap.experiments.findings.verdicts import Claim
+from gengap.experiments.folder import SETTINGS, StudyFolder
 from gengap.experiments.presets import Plan, runs_of
 from gengap.experiments.runs import Run, Surroundings
 from gengap.results import Result
 from gengap.runner.pool import Pool
-from gengap.storage.store import SETTINGS, Store
 from gengap.version import __version__
 
 REPORT = "report.html"
@@ -83,7 +83,7 @@ def _prepared(request: Request, may_download: bool) -> tuple[Request, Surroundin
     """Refuse now what would fail later, and tie the runs on MNIST to the files that they will read."""
     surroundings = Surroundings(device=request.device, checkpoint_seconds=request.checkpoint_seconds)
     if request.device != "cpu" and request.scheduler is None:
-        require("torch", "torch", "--device")
+        require("torch", "torch", option("device"))
         from gengap.models.pytorch import choose_device
 
         surroundings = replace(surroundings, device=str(choose_device(request.device)))
@@ -124,7 +124,7 @@ def dry_run(request: Request) -> DryRun:
     """Nothing is written or downloaded."""
     request, surroundings = _prepared(request, may_download=False)
     runs = request.runs
-    done = engine.finished(runs, Store(request.out))
+    done = engine.finished(runs, StudyFolder(request.out))
     with request.pool() as pool:
         left = [run for run in runs if run not in done]
         seconds, workers = estimate.worker_seconds(left, pool, surroundings), pool.slots
@@ -134,7 +134,7 @@ def dry_run(request: Request) -> DryRun:
 
 def conduct(request: Request) -> Study:
     """Do the runs that `out` lacks, and write its tables. The caller draws its pictures and report."""
-    start, store = time.monotonic(), Store(request.out)
+    start, store = time.monotonic(), StudyFolder(request.out)
     pictures = [f"{figure}.{suffix}" for figure in request.plans for suffix in ("png", "pdf")]
     averaged = [figure for figure in request.plans if figure in tables.AVERAGED]
     written = [tables.RESULTS, tables.POINTS, REPORT, *(f"{figure}.csv" for figure in averaged)]
@@ -149,12 +149,12 @@ def conduct(request: Request) -> Study:
             [run for run in runs if run not in done], store, pool, surroundings
         )
     store.tidy()
-    tables.write_results(store.folder, request.plans, outcomes)
+    tables.write_results(store.out, request.plans, outcomes)
     for figure in averaged:
-        tables.write_means(store.folder / f"{figure}.csv", request.plans[figure], outcomes)
+        tables.write_means(store.out / f"{figure}.csv", request.plans[figure], outcomes)
     found = [findings.find(figure, plan, outcomes) for figure, plan in request.plans.items()]
     plots = tuple(plot for plot, _ in found if plot)
-    tables.write_points(store.folder, plots)
+    tables.write_points(store.out, plots)
     failures = Counter(failure for run in runs if (failure := outcomes[run].failure))
     warnings = [
         Caution("failed-runs", f"{count:,} run(s) failed. {why}") for why, count in failures.most_common(5)
@@ -162,7 +162,7 @@ def conduct(request: Request) -> Study:
     return Study(
         figures=tuple(request.plans),
         preset=request.preset,
-        out=str(store.folder),
+        out=str(store.out),
         runs=len(runs),
         resumed=len(done),
         failed=failures.total(),

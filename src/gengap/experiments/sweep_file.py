@@ -26,7 +26,7 @@ _WHOLE = {  # the least and the greatest
     "test_size": (1, 10**9),
 }
 _REAL = ("ridge", "weight_decay", "learning_rate")
-_SWITCHES = ("biases", "first_bias", "annealing", "bfloat16")
+_SWITCHES = ("biases", "annealing", "bfloat16")
 KEYS = (*_WORDS, *_WHOLE, *_REAL, "label_noise", *_SWITCHES)
 
 

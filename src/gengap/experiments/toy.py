@@ -26,7 +26,7 @@ Pair = tuple[Array, Array]
 def first_weights(run: Run, outputs: int = 1, gain: float = 1.0) -> list[Array]:
     """Matrices (outputs, inputs), uniform in ±gain/√inputs: at a gain of 1, PyTorch's default."""
     assert run.dimension and run.depth
-    inputs = run.dimension + bool(run.first_bias or run.biases)
+    inputs = run.dimension + bool(run.biases)
     sides = [inputs, *[run.inner_width or run.width] * (run.depth - 1), run.width, outputs]
     rng = run.rng("student")
     return [
@@ -178,7 +178,7 @@ def run_trained(run: Run, surroundings: Surroundings) -> Outcome:
     def sample(rows: int, rng: np.random.Generator) -> Pair:
         """A bias is the weight of an input that is always 1."""
         x, y = teacher.sample(rows, rng)
-        return np.c_[x, np.ones(rows)] if run.first_bias or run.biases else x, y
+        return np.c_[x, np.ones(rows)] if run.biases else x, y
 
     sets = sample(run.size, run.rng("train", run.size)), sample(run.test_size, run.rng("test"))
     return train(ToyLearner(first_weights(run), *sets, run, device), run, surroundings, teacher.power)

@@ -2,34 +2,22 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xxhash
 
-from gengap.errors import InputError, option
 from gengap.learners.folds import Refit
 from gengap.learners.training import Outcome, Trainer
 from gengap.metrics.scores import Need, Scores
-from gengap.samples.problem import Problem
-from gengap.storage import stored
-from gengap.storage.atomic import PathLike, check_writable
+from gengap.storage import store, stored
+from gengap.storage.atomic import PathLike
 
 KIND, FORMAT_VERSION = "refit", 1
-SUFFIX = ".refit.safetensors"
 
 
 def prepare_folder(out: PathLike | None) -> Path | None:
-    if out is None:
-        return None
-    folder = Path(out).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write to {out}: {error.strerror}. Give a folder as {option('out')}."
-        ) from error
-    check_writable(folder / f"probe{SUFFIX}")
-    return folder
+    return None if out is None else store.prepare_folder(out)
 
 
 def save(path: Path, outcome: Outcome) -> None:
@@ -58,31 +46,32 @@ def load(path: Path) -> Outcome:
     return Outcome(scores, float(details["seconds"]), None, list(details["warnings"]))
 
 
-class Kept:
-    def __init__(self, folder: Path, trainer: Trainer, problem: Problem, need: Need):
-        self.folder = folder
+class Kept(store.Store[Refit, Outcome]):
+    suffix = ".refit.safetensors"
+
+    def __init__(self, folder: Path, trainer: Trainer, samples: Any, need: Need):
+        """`samples` has `inputs` and `targets`."""
+        super().__init__(folder)
+        inputs = getattr(samples, "data", samples).inputs  # `data` goes with the old intake
+        targets = samples.targets
         self._digest = digest = xxhash.xxh3_128(trainer.identity() + need.name.encode())
-        digest.update(repr(problem.targets.classes).encode() + problem.targets.values.tobytes())
-        digest.update(repr(problem.data.inputs.shape).encode())
-        for record in problem.data.inputs.records():
+        digest.update(repr(targets.classes).encode() + targets.values.tobytes())
+        digest.update(repr(inputs.shape).encode())
+        for record in inputs.records():
             digest.update(record)
-        for path in problem.data.inputs.files():
+        for path in inputs.files():
             with suppress(OSError):  # training will say why
                 digest.update(path.read_bytes())
 
-    def _path(self, refit: Refit) -> Path:
+    def name(self, key: Refit) -> str:
         digest = self._digest.copy()
-        digest.update(refit.train.astype(np.int64).tobytes() + b"|" + refit.test.astype(np.int64).tobytes())
-        return self.folder / f"{len(refit.train)}-{digest.hexdigest()[:20]}{SUFFIX}"
+        digest.update(key.train.astype(np.int64).tobytes() + b"|" + key.test.astype(np.int64).tobytes())
+        return f"{len(key.train)}-{digest.hexdigest()[:20]}"
 
-    def get(self, refit: Refit) -> Outcome | None:
-        """A file that is absent or damaged is made again."""
-        try:
-            outcome = load(self._path(refit))
-        except (InputError, KeyError, TypeError, ValueError):
-            return None
-        return outcome if outcome.scores and len(outcome.scores[0]) == len(refit.test) else None
+    def read(self, path: Path, key: Refit) -> Outcome | None:
+        outcome = load(path)
+        return outcome if outcome.scores and len(outcome.scores[0]) == len(key.test) else None
 
-    def put(self, refit: Refit, outcome: Outcome) -> None:
-        if not outcome.failure:
-            save(self._path(refit), outcome)
+    def write(self, path: Path, key: Refit, work: Outcome) -> None:
+        if not work.failure:
+            save(path, work)

@@ -15,7 +15,6 @@ from gengap.errors import InputError, first_line, listing
 from gengap.models.images import Decoder
 from gengap.networks.graph import Graph
 from gengap.networks.layers import Shape
-from gengap.notes import Notes, Topic
 from gengap.rows.raw import Takes
 from gengap.storage.atomic import PathLike
 
@@ -92,8 +91,8 @@ class Adapter(ABC):
 
     def __init__(self, name: str, layer: str | None):
         self.name, self.layer = name, layer
-        self.notes = Notes()
-        self.images = Decoder(self.note)
+        self.notes: list[Any] = []  # always empty; goes with the old intake
+        self.images = Decoder()
 
     @abstractmethod
     def run(self, batch: Any) -> Pass:
@@ -148,12 +147,6 @@ class Adapter(ABC):
 
     def unknown_layer(self, names: Iterable[str]) -> InputError:
         return InputError(f"{self.name} has no layer {self.layer!r}. Its layers are {listing(names, 400)}.")
-
-    def note(self, text: str) -> None:
-        self.notes.add(text, topic=Topic.MODEL)
-
-    def note_features(self, where: str, width: int) -> None:
-        self.notes.add(f"Features: {where}, {width:,} wide. --layer chooses another.", topic=Topic.FEATURES)
 
 
 def leaves(output: Any) -> list[Any]:

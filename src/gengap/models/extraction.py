@@ -12,6 +12,7 @@ import xxhash
 from gengap.arrays import Array, all_finite, batch_length, spans
 from gengap.errors import InputError, first_line, option, reading
 from gengap.models.base import Adapter, ModelOptions, Pass
+from gengap.models.noting import note
 from gengap.models.self_check import check_consistent, rows_of
 from gengap.progress import track
 from gengap.rows.base import Rows
@@ -75,7 +76,11 @@ class Extractor:
             raise InputError(f"Images need an input shape with 1 or 3 channels, first or last, not {shape}.")
         pixels = decoder.as_tensor(batch, self.picture, self._resize)
         pixels = np.ascontiguousarray(pixels.transpose(0, 2, 3, 1)) if channels_last else pixels
-        self.adapter.note(f"Images go in as {pixels.shape[1:]} pixels, times {self._pixel_scale:.4g}.")
+        note(
+            "Images go in as {shape!s} pixels, times {scale:.4g}.",
+            shape=pixels.shape[1:],
+            scale=self._pixel_scale,
+        )
         return pixels
 
     def prepare(self, batch: Any) -> Any:
@@ -105,9 +110,8 @@ class Extractor:
             and self.takes == "array"
             and not self.adapter.takes_bytes
         ):
-            self.adapter.note(
-                "uint8 inputs go in as 0 to 255. If the model wants 0 to 1, give --input-scale 1/255."
-            )
+            wording = "uint8 inputs go in as 0 to 255. If the model wants 0 to 1, give {scale} as 1/255."
+            note(wording, scale=option("input_scale"))
         return batch * (scale if batch.dtype == np.float64 else np.float32(scale)) if scale else batch
 
     def _run(self, batch: Any) -> Pass:
@@ -123,12 +127,13 @@ class Extractor:
             )
             raise InputError(
                 f"{self.adapter.name} cannot take {given}: {first_line(error)}. Check the inputs, or give "
-                "--input-shape."
+                f"{option('input_shape')}."
             ) from error
         if len(features) != batch_length(batch) or not features.size:
             raise InputError(
                 f"{self.adapter.name} gave features of shape {features.shape} for {batch_length(batch)} "
-                "samples. Check --input-shape, or choose a --layer whose output has one row a sample."
+                f"samples. Check {option('input_shape')}, or give as {option('layer')} one whose output has "
+                "one row a sample."
             )
         return features, outputs
 
@@ -146,7 +151,7 @@ class Extractor:
                 failure = failure or error
                 continue
             if failure:
-                self.adapter.note(f"Samples are reshaped to {self.shape} for the model.")
+                note("Samples are reshaped to {shape!s} for the model.", shape=self.shape)
             self._settled = True
             check_consistent(lambda rows: self._run(self.prepare(rows)), batch, self.adapter.name)
             if self.checkpoints and (identity := self.adapter.identity()) is not None:

@@ -14,6 +14,7 @@ from gengap.arrays import Array, spans
 from gengap.errors import InputError, first_line, listing, option, require
 from gengap.models import images
 from gengap.models.base import Adapter, Pass
+from gengap.models.noting import note
 from gengap.models.pytorch import TorchModel
 from gengap.models.sentences import SentenceModel, is_sentence_model
 from gengap.models.weights import prefixes
@@ -74,9 +75,9 @@ def _quiet(library: Any) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def open_repository(name: str, layer: str | None, device: str | None, trust: bool) -> Adapter:
+def open_repository(name: str, layer: str | None, device: str | None, remote_code: bool) -> Adapter:
     """Loading it as a plain model first checks its weights and its tokenizer."""
-    plain = HuggingFaceModel(name, layer, device, trust)
+    plain = HuggingFaceModel(name, layer, device, remote_code)
     if plain.takes != "text" or not plain.headless:
         return plain
     with _loading(plain.name), _quiet(plain.library):
@@ -84,7 +85,10 @@ def open_repository(name: str, layer: str | None, device: str | None, trust: boo
             return plain
         assert plain.tokenizer is not None
         model = require("sentence_transformers", "hub", plain.name).SentenceTransformer(
-            name, device=str(plain.device), trust_remote_code=trust, model_kwargs={"dtype": torch.float32}
+            name,
+            device=str(plain.device),
+            trust_remote_code=remote_code,
+            model_kwargs={"dtype": torch.float32},
         )
     if plain.prefix:
         raise InputError(
@@ -99,12 +103,14 @@ def open_repository(name: str, layer: str | None, device: str | None, trust: boo
 class HuggingFaceModel(TorchModel):
     """A classifier keeps its head. Otherwise a text's tokens are averaged, and an image has its pooler."""
 
-    def __init__(self, name: str, layer: str | None, device: str | None, trust: bool):
+    def __init__(self, name: str, layer: str | None, device: str | None, remote_code: bool):
         self.library = require("transformers", "hub", f"hf:{name}")
         self.repository = name
-        self.trust = trust
+        self.remote_code = remote_code
         with _loading(f"hf:{name}"), _quiet(self.library):
-            self.config = config = self.library.AutoConfig.from_pretrained(name, trust_remote_code=trust)
+            self.config = config = self.library.AutoConfig.from_pretrained(
+                name, trust_remote_code=remote_code
+            )
             kind = "".join(config.architectures or [])
             head = next((h for h in ("ForSequenceClassification", "ForImageClassification") if h in kind), "")
             module = self._load(head)
@@ -112,7 +118,11 @@ class HuggingFaceModel(TorchModel):
         module = module.get_encoder() if has_decoder and not head and hasattr(module, "decoder") else module
         super().__init__(module, f"hf:{name}", layer, device, owned=True)
         if self.prefix:
-            self.note(f"The weights of {self.name} are those under the prefix {self.prefix!r}.")
+            note(
+                "The weights of {model} are those under the prefix {prefix!r}.",
+                model=self.name,
+                prefix=self.prefix,
+            )
         self.headless = not head
         self.two_towers = hasattr(module, "get_text_features")
         if module.main_input_name not in INPUTS:
@@ -131,7 +141,7 @@ class HuggingFaceModel(TorchModel):
         load = partial(
             getattr(self.library, f"AutoModel{head}").from_pretrained,
             self.repository,
-            trust_remote_code=self.trust,
+            trust_remote_code=self.remote_code,
             dtype=torch.float32,
             output_loading_info=True,
             **unmasked,
@@ -158,7 +168,7 @@ class HuggingFaceModel(TorchModel):
     def tokenizer(self) -> Any:
         with _loading(self.name), _quiet(self.library):
             tokenizer = self.library.AutoTokenizer.from_pretrained(
-                self.repository, trust_remote_code=self.trust
+                self.repository, trust_remote_code=self.remote_code
             )
         if len(tokenizer) <= len(tokenizer.get_added_vocab()) + 2:  # transformers makes an empty one
             raise InputError(f"{self.name} has no tokenizer. Save it beside the model, with save_pretrained.")
@@ -177,7 +187,7 @@ class HuggingFaceModel(TorchModel):
     def processor(self) -> Any:
         with _loading(self.name), _quiet(self.library):
             return self.library.AutoImageProcessor.from_pretrained(
-                self.repository, trust_remote_code=self.trust
+                self.repository, trust_remote_code=self.remote_code
             )
 
     def identity(self) -> Iterable[bytes]:
@@ -201,10 +211,10 @@ class HuggingFaceModel(TorchModel):
                 list(batch), padding=padding, truncation=True, max_length=self.longest, return_tensors="pt"
             )
             if inputs["input_ids"].shape[1] == self.longest and padding == "longest":
-                self.note(f"Texts longer than {self.longest} tokens are cut there.")
+                note("Texts longer than {tokens} tokens are cut there.", tokens=self.longest)
         elif self.takes == "text":
             raise InputError(
-                f"{self.name} takes texts, but these inputs are not. Name the column with --text."
+                f"{self.name} takes texts, but these inputs are not. Name the column with {option('text')}."
             )
         elif images.is_preprocessed(batch):
             inputs = {"pixel_values": batch}

@@ -2,14 +2,15 @@
 
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from gengap.arrays import Array
-from gengap.errors import InputError, first_line
+from gengap.errors import InputError, first_line, option
+from gengap.models.noting import note
 
 DEEP_MODES = ("I", "F")  # and I;16. Pillow opens 16 bits as either I or I;16, by version and format
 FEWEST_LEVELS = 2  # of 256; a deep picture with no more is lost
@@ -42,8 +43,7 @@ def _opened(item: Any) -> Image.Image:
 class Decoder:
     """For the images of one model, which must all be scaled alike."""
 
-    def __init__(self, note: Callable[[str], None]):
-        self.note = note
+    def __init__(self) -> None:
         self._whites: dict[str, int] = {}
 
     def _white(self, image: Image.Image, pixels: Array, name: str) -> int:
@@ -68,7 +68,7 @@ class Decoder:
         pixels = np.asarray(image).astype(np.float32)
         white = self._white(image, pixels, name)
         if pixels.any():
-            self.note(f"Images of more than 8 bits are scaled so that {white:,} is white.")
+            note("Images of more than 8 bits are scaled so that {white:,} is white.", white=white)
         return Image.fromarray(pixels * np.float32(255 / white))
 
     def _opaque(self, image: Image.Image) -> Image.Image:
@@ -79,7 +79,7 @@ class Decoder:
             return image
         visible = pixels[pixels[:, :, 3] > 0, :3]
         ground = "black" if visible.size and visible.min() > 200 else "white"
-        self.note(f"Transparent images are laid on {ground}.")
+        note("Transparent images are laid on {ground}.", ground=ground)
         return Image.alpha_composite(Image.new("RGBA", whole.size, ground), whole)
 
     def exact(self, item: Any) -> Image.Image:
@@ -119,7 +119,7 @@ class Decoder:
             if (image.height, image.width) != (height, width) and not resize:
                 raise InputError(
                     f"{_name(item)} is {image.height} × {image.width}, but the first image is {height} × "
-                    f"{width}. Give --input-shape CHANNELS,HEIGHT,WIDTH to resize them all."
+                    f"{width}. To resize them all, give {option('input_shape')}: channels, height, width."
                 )
             pixels = np.atleast_3d(np.asarray(image.resize((width, height), Image.Resampling.BILINEAR)))
             pictures.append(np.broadcast_to(pixels, (height, width, channels)))
@@ -135,7 +135,7 @@ def _from_array(pixels: Array) -> Image.Image:
         raise InputError(
             "An image model needs uint8 pictures, (height, width) or with 3 channels, or preprocessed "
             f"floats of shape (3, height, width), but a sample is {pixels.dtype} of shape {pixels.shape}. "
-            "See --input-shape."
+            f"See {option('input_shape')}."
         )
     return Image.fromarray(pixels[:, :, 0] if pixels.shape[2:] == (1,) else pixels)
 

@@ -10,10 +10,11 @@ import cloudpickle
 import numpy as np
 
 from gengap.arrays import Array, spans
-from gengap.errors import InputError, first_line, option
+from gengap.errors import InputError, first_line, on_command_line, option
 from gengap.models.extraction import Extractor
+from gengap.models.noting import record
 from gengap.models.opening import open_model
-from gengap.notes import Notes
+from gengap.notes import Decisions, decisions, recording
 from gengap.rows import passes
 from gengap.rows.base import Rows
 from gengap.rows.spool import Spool
@@ -29,13 +30,14 @@ class Job:
     origin: bytes  # the arguments of `open_model`
     first: Rows  # the first batch, which settles the shapes as it did in the calling process
     checkpoints: Checkpoints | None
+    on_command_line: bool  # so that a worker names options as the caller does
 
 
 @dataclass(frozen=True)
 class Extracted:
     features: Array
     outputs: Array | None
-    notes: Notes
+    decisions: Decisions
     reused: int
 
 
@@ -52,7 +54,9 @@ def _reused(model: Extractor) -> int:
     return model.checkpoints.reused if model.checkpoints else 0
 
 
+@recording()
 def _on_worker(job: Job, task: tuple[int, Rows]) -> Extracted:
+    on_command_line.set(job.on_command_line)
     if getattr(_opened, "name", None) != job.name:
         source, options, trust = pickle.loads(job.origin)
         _opened.model = Extractor(open_model(source, options, trust), options, job.checkpoints)
@@ -63,7 +67,7 @@ def _on_worker(job: Job, task: tuple[int, Rows]) -> Extracted:
     before, rows = task
     features, outputs = _here(model, rows, before)
     own = None if outputs is None else _whole(outputs)
-    return Extracted(_whole(features), own, model.adapter.notes, _reused(model) - earlier)
+    return Extracted(_whole(features), own, decisions(), _reused(model) - earlier)
 
 
 def _job(model: Extractor, rows: Rows) -> Job:
@@ -75,7 +79,7 @@ def _job(model: Extractor, rows: Rows) -> Job:
             f"leave out {option('workers')} and {option('scheduler')}."
         ) from error
     first = rows.portable(np.arange(min(model.batch_size, len(rows))))
-    return Job(uuid.uuid4().hex, origin, first, model.checkpoints)
+    return Job(uuid.uuid4().hex, origin, first, model.checkpoints, on_command_line.get())
 
 
 def _on_workers(model: Extractor, rows: Rows, pool: Pool) -> tuple[Rows, Rows | None]:
@@ -89,8 +93,8 @@ def _on_workers(model: Extractor, rows: Rows, pool: Pool) -> tuple[Rows, Rows | 
         features.add(found.features)
         if found.outputs is not None:
             outputs.add(found.outputs)
-        for note in found.notes:
-            model.adapter.notes.add(note.text, topic=note.topic)
+        for decision in found.decisions:
+            record(decision)
         if model.checkpoints:
             model.checkpoints.reused += found.reused
     return features.rows(), outputs.rows() if outputs.count else None

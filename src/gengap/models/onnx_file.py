@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array, batch_length, spans
-from gengap.errors import InputError, first_line, listing, reading, require
+from gengap.errors import InputError, first_line, listing, option, reading, require
 from gengap.models.base import Adapter, Pass, Traced
+from gengap.models.noting import note_features
 from gengap.networks.layers import Shape
 
 WEIGHTED = (
@@ -35,7 +36,7 @@ def _descendants(nodes: Iterable[Any], roots: set[str]) -> set[str]:
 
 class OnnxModel(Adapter):
     def __init__(self, path: Path, layer: str | None, device: str | None):
-        super().__init__(str(path), layer)
+        super().__init__(path.name, layer)
         onnx, runtime = (require(name, "onnx", f"Running {path}") for name in ("onnx", "onnxruntime"))
         with reading(path, Exception):
             self.proto = onnx.load(path)
@@ -168,7 +169,7 @@ class OnnxModel(Adapter):
         if self.layer is None and self.head is not None and features.ndim > 2:
             places = range(2, features.ndim) if self.head.op_type == "Conv" else range(1, features.ndim - 1)
             features = features.mean(tuple(places))
-        self.note_features(self.where, features[0].size)
+        note_features(self.where, features[0].size)
         return features.reshape(len(features), -1), outputs[0].reshape(len(features), -1) if outputs else None
 
 
@@ -179,6 +180,7 @@ def _providers(runtime: Any, device: str | None) -> list[Any]:
         kind = "cuda" if names["cuda"] in available else "cpu"
     if names.get(kind) not in available:
         raise InputError(
-            f"Device {device!r} cannot be used: this onnxruntime has {listing(available)}. Try --device cpu."
+            f"Device {device!r} cannot be used: this onnxruntime has {listing(available)}. "
+            f"Try {option('device', 'cpu')}."
         )
     return [(names[kind], {"device_id": number} if number else {})]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from gengap.errors import InputError, require
+from gengap.errors import InputError, option, require
 from gengap.formats import tensors
 from gengap.models.base import Adapter, ModelOptions
 from gengap.models.function import FunctionModel
@@ -16,7 +16,8 @@ from gengap.models.scripts import Script
 from gengap.models.weights import load_weights
 from gengap.networks.dense import DenseNetwork
 
-FORMS = "timm:NAME, hf:NAME, FILE.onnx, or FILE.py:FUNCTION with --weights"
+BUILDER = "FILE.py:FUNCTION"
+FORMS = f"timm:NAME, hf:NAME, FILE.onnx, or {BUILDER} with its weights"
 
 
 def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
@@ -44,7 +45,7 @@ def _open(model: Any, options: ModelOptions, trust: bool) -> Adapter:
         return _from_code(script, options, trust)
     if options.get("weights") is not None:
         raise InputError(
-            "--weights goes with --model FILE.py:FUNCTION, which builds the model to load them into."
+            f"{option('weights')} goes with {option('model', BUILDER)}, which builds their model."
         )
     if not isinstance(model, str | os.PathLike):
         name = repr(model) if isinstance(model, DenseNetwork) else type(model).__name__
@@ -58,7 +59,7 @@ def _open(model: Any, options: ModelOptions, trust: bool) -> Adapter:
 
         if hub == "timm":
             return library.TimmModel(name, layer, device)
-        return library.open_repository(name, layer, device, trust or bool(options.get("remote_code")))
+        return library.open_repository(name, layer, device, bool(options.get("remote_code")))
     return _from_file(Path(model), options, trust)
 
 
@@ -84,7 +85,9 @@ def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> A
     if callable(model) and not isinstance(model, type):
         return FunctionModel(model, getattr(model, "__name__", name), layer)
     if isinstance(model, Mapping):
-        raise InputError(f"{name} holds weights, but no model. Give --model FILE.py:FUNCTION and --weights.")
+        raise InputError(
+            f"{name} holds weights, but no model. Give {option('model', BUILDER)} and {option('weights')}."
+        )
     raise InputError(
         f"{name} is not a model. Pass a PyTorch module, a fitted estimator, a function, or {FORMS}."
     )
@@ -100,20 +103,20 @@ def _from_file(path: Path, options: ModelOptions, trust: bool) -> Adapter:
         return OnnxModel(path, options.get("layer"), options.get("device"))
     if suffix == ".safetensors":
         ours = tensors.read_safetensors(path)[1].get("format") == "gengap.network"
-        return _from_object(Network.load(path) if ours else {}, str(path), options, owned=True)
+        return _from_object(Network.load(path) if ours else {}, path.name, options, owned=True)
     if suffix not in (".pt", ".pth", ".pt2", ".pkl", ".pickle", ".joblib"):
         raise InputError(f"{path} is not a model that gengap reads. Give {FORMS}.")
     if suffix in (".pt", ".pth"):
-        return _from_object(tensors.load_torch(path, trust), str(path), options, owned=True)
+        return _from_object(tensors.load_torch(path, trust), path.name, options, owned=True)
     if not trust:
         raise InputError(
             f"Loading {path} unpickles it, which can run any code. Export the model to ONNX, or save its "
-            "state_dict() and give --model FILE.py:FUNCTION --weights FILE; or pass --trust if you made the "
-            "file."
+            f"state_dict() and give {option('model', BUILDER)} and {option('weights')}; or pass "
+            f"{option('trust', True)} if you made the file."
         )
     if suffix == ".pt2":
         raise InputError(f"{path} is an exported graph, which takes no hooks. Give {FORMS}.")
-    return _from_object(tensors.load_pickle(path, trust), str(path), options, owned=True)
+    return _from_object(tensors.load_pickle(path, trust), path.name, options, owned=True)
 
 
 def _from_code(script: Script, options: ModelOptions, trust: bool) -> Adapter:
@@ -121,10 +124,8 @@ def _from_code(script: Script, options: ModelOptions, trust: bool) -> Adapter:
     if not hasattr(model, "predict"):
         with script.running():
             model = model()
-    weights = options.get("weights")
-    notes = [] if weights is None else load_weights(model, Path(weights), trust)
+    if (weights := options.get("weights")) is not None:
+        load_weights(model, Path(weights), trust)
     adapter = _from_object(model, str(script), options, owned=True)
-    for text in notes:
-        adapter.note(text)
     adapter.source = script.source()
     return adapter

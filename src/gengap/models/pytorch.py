@@ -10,8 +10,9 @@ import torch
 from torch import nn
 
 from gengap.arrays import Array
-from gengap.errors import InputError, first_line
+from gengap.errors import InputError, first_line, option
 from gengap.models.base import Adapter, Pass, Traced, leaves
+from gengap.models.noting import note, note_features
 from gengap.models.torch_graph import BATCH, export_graph
 from gengap.models.torch_writes import WriteWatch
 from gengap.networks.layers import Shape
@@ -29,7 +30,7 @@ def choose_device(wanted: str | None) -> torch.device:
         return torch.zeros(1, device=wanted).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(
-            f"Device {wanted!r} cannot be used: {first_line(error)}. Try --device cpu."
+            f"Device {wanted!r} cannot be used: {first_line(error)}. Try {option('device', 'cpu')}."
         ) from error
 
 
@@ -96,7 +97,7 @@ class TorchModel(Adapter):
         )
         wanted = choose_device(device) if owned or device not in (None, "auto") else self.device
         if wanted.type == "mps" and self.dtype == torch.float64:
-            self.note("MPS has no float64, so the model runs on the CPU.")
+            note("MPS has no float64, so the model runs on the CPU.")
             wanted = torch.device("cpu")
         if wanted != self.device:
             module, self.device = (module if owned else copy.deepcopy(module)).to(wanted), wanted
@@ -202,7 +203,7 @@ class TorchModel(Adapter):
             features, where = self.pool(output), "the model's pooled output, as it has no linear head"
         if not self._probed:
             self._probed = True
-            self.note_features(where, features[0].numel())
+            note_features(where, features[0].numel())
         if not self._head:
             return to_numpy(features), None
         alike = [
@@ -211,9 +212,7 @@ class TorchModel(Adapter):
             if leaf.numel() == seen["head"].numel() and leaf.is_floating_point()
         ]
         if not alike:
-            self.note(
-                "What the model returns has another shape than its last layer's outputs, so those are used."
-            )
+            note("What the model returns has another shape than its last layer's outputs, so those are used.")
         return to_numpy(features), to_numpy(alike[0] if alike else seen["head"])
 
     def size(self) -> int:

@@ -16,6 +16,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from gengap.arrays import Array, as_array
 from gengap.errors import InputError
 from gengap.models.base import SIGMOID, SOFTMAX, Adapter, Pass, Traced
+from gengap.models.noting import note_features
 from gengap.networks.builder import Value, unsupported
 from gengap.networks.dense import add_layers
 from gengap.networks.layers import Shape
@@ -130,7 +131,7 @@ class ScikitModel(Adapter):
         values = self._values(batch)
         layer = self.layer or self.layers[-1]
         features = as_array(values[self.layers.index(layer)], "X").astype(np.float64)
-        self.note_features(f"the output of {layer!r}", features.shape[1])
+        note_features(f"the output of {layer!r}", features.shape[1])
         return features, self._own_outputs(values[0])
 
     def _framed(self, batch: Array) -> Any:

@@ -26,7 +26,7 @@ class Script:
         return cls(Path(found[1]), found[2]) if found else None
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.name}"
+        return f"{self.path.name}:{self.name}"
 
     def source(self) -> bytes:
         with reading(self.path):

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from gengap.arrays import Array
-from gengap.errors import InputError
+from gengap.errors import InputError, option
 from gengap.models.base import Pass
+from gengap.models.noting import note_features
 from gengap.models.pytorch import TorchModel, to_numpy
 
 STEPS_FILE = "modules.json"
@@ -65,10 +66,8 @@ class SentenceModel(TorchModel):
             return to_numpy(self.model(tokens)["sentence_embedding"])[:, : self.model.truncate_dim], None
         if batch.dtype != object:
             raise InputError(
-                f"{self.name} takes texts, but these inputs are not. Name the column with --text."
+                f"{self.name} takes texts, but these inputs are not. Name the column with {option('text')}."
             )
         features = np.asarray(self.model.encode(list(batch), prompt=self.prompt, show_progress_bar=False))
-        self.note_features(
-            f"its embeddings of the first {self.model.max_seq_length} tokens", features.shape[1]
-        )
+        note_features(f"its embeddings of the first {self.model.max_seq_length} tokens", features.shape[1])
         return features, None

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gengap.errors import InputError, listing, reading, require
+from gengap.errors import InputError, listing, option, reading, require
 from gengap.formats import files, tensors
+from gengap.models.noting import note
 
 
 def prefixes(stored: set[str], wanted: set[str]) -> list[str]:
@@ -25,12 +26,11 @@ def _prefix(stored: set[str], wanted: set[str], path: Path) -> str:
     return found[0] if found else ""
 
 
-def load_weights(model: Any, path: Path, trust: bool) -> list[str]:
-    """Returns notes."""
-    torch = require("torch", "torch", "--weights")
+def load_weights(model: Any, path: Path, trust: bool) -> None:
+    torch = require("torch", "torch", option("weights"))
     if not isinstance(model, torch.nn.Module):
         raise InputError(
-            f"--weights needs a PyTorch module, but the function returned a {type(model).__name__}."
+            f"{option('weights')} needs a PyTorch module, but the function returned a {type(model).__name__}."
         )
     if files.file_kind(path) == "safetensors":
         import safetensors.torch
@@ -45,12 +45,10 @@ def load_weights(model: Any, path: Path, trust: bool) -> list[str]:
         (state[k] for k in ("state_dict", "model_state_dict", "model") if isinstance(state.get(k), Mapping)),
         state,
     )
-    notes = []
     if prefix := _prefix(set(map(str, state)), set(model.state_dict()), path):
-        notes.append(f"The weights in {path.name} are those under the prefix {prefix!r}.")
+        note("The weights in {file} are those under the prefix {prefix!r}.", file=path.name, prefix=prefix)
         state = {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
     try:
         model.load_state_dict(state)
     except RuntimeError as error:
         raise InputError(f"{path} does not fit the model: {' '.join(str(error).split())[:400]}") from error
-    return notes

@@ -22,9 +22,8 @@ BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY = (
 PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY)
 
 
-def literal(text: str) -> str:
-    """A user's name as a label, not as mathematics."""
-    return text.replace("$", r"\$")
+def literal(text: str) -> str:  # goes with the old intake: no text in a chart is mathematics now
+    return text
 
 
 def rows_axis(axes: "Axes", label: str = "Training rows") -> None:

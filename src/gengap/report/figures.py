@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatterSciNotation
 
 from gengap.report.document import Chart
 from gengap.storage.atomic import atomic_path
@@ -27,9 +29,20 @@ STYLE: Any = {
     "lines.linewidth": 1.5,
     "lines.markersize": 4.5,
     "text.usetex": False,
+    "text.parse_math": False,  # users' names may hold dollar signs
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "gengap",
 }
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class _Powers(LogFormatterSciNotation):
+    """The labels of a log axis as plain text."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        label = super().__call__(x, pos).replace(r"\times", "×")
+        label = re.sub(r"\^\{(.*?)\}", lambda power: power[1].translate(_RAISED), label)
+        return re.sub(r"\\mathdefault|[${}]", "", label)
 
 
 def figure(chart: Chart) -> Figure:
@@ -42,6 +55,11 @@ def figure(chart: Chart) -> Figure:
         grid = drawn.add_gridspec(rows, columns, height_ratios=heights)
         for place, panel in enumerate(chart.panels):
             panel(drawn.add_subplot(grid[place]))
+        for axis in drawn.findobj(Axis):
+            if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
+                axis.set_major_formatter(_Powers())
+            if isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
+                axis.set_minor_formatter(_Powers())
     return drawn
 
 

@@ -3,7 +3,6 @@
 import json
 import zipfile
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +12,7 @@ from gengap.arrays import Array, spans
 from gengap.errors import InputError
 from gengap.rows.base import Rows
 from gengap.storage.atomic import PathLike, atomic_path
+from gengap.storage.store import Store
 
 FORMAT_VERSION = 1
 
@@ -50,30 +50,23 @@ def save_features(
                         np.save(member, values.astype(str) if values.dtype == object else values)
 
 
-class Checkpoints:
+class Checkpoints(Store[str, Array]):
     """The finished batches of a run, beside its output, each under a hash of its model and inputs."""
 
+    suffix = ".batch"
+
     def __init__(self, output: PathLike):
-        self.folder = Path(f"{output}.partial").absolute()
+        super().__init__(Path(f"{output}.partial").absolute())
         self.reused = 0
 
-    def get(self, key: str) -> Array | None:
-        try:
-            features = np.load(self.folder / f"{key}.batch")
-        except (OSError, ValueError, EOFError):
-            return None
+    def name(self, key: str) -> str:
+        return key
+
+    def read(self, path: Path, key: str) -> Array:
+        features = np.load(path)
         self.reused += len(features)
         return features
 
-    def put(self, key: str, features: Array) -> None:
-        with suppress(OSError):  # writing will say why
-            self.folder.mkdir(exist_ok=True)
-        with atomic_path(self.folder / f"{key}.batch") as temporary, temporary.open("wb") as file:
-            np.save(file, features)
-
-    def clear(self) -> None:
-        """Remove only what `put` wrote."""
-        for path in [*self.folder.glob("*.batch"), *self.folder.glob(".*.batch.*")]:
-            path.unlink()
-        if self.folder.is_dir() and not any(self.folder.iterdir()):
-            self.folder.rmdir()
+    def write(self, path: Path, key: str, work: Array) -> None:
+        with atomic_path(path) as temporary, temporary.open("wb") as file:
+            np.save(file, work)

@@ -16,8 +16,7 @@ _FOLLOWERS = ("seed", "plateau", "batch_size")  # averaged over, or cut down to 
 def _spelled_out(row: Row) -> Row:
     """With the plain values that a run leaves out, such as no noise, and None for what does not apply."""
     plain = {name: row[name] or PLAIN[name] for name in PLAIN if name in DEFAULTS[row["student"]]}
-    implied = {"first_bias": None} if row["biases"] else {}
-    return row | plain | implied | {"width": row["width"] or None}
+    return row | plain | {"width": row["width"] or None}
 
 
 def _varies(results: Results, name: str) -> bool:

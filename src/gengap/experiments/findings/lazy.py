@@ -50,7 +50,7 @@ def plot_fig1(parts: Parts) -> Plot:
     fine = np.geomspace(50, 3200, 50)
     series = [
         _shortfall(inset).series("simulated", 0),
-        _exact_shortfall(inset).series("2 − 2ε$_R$/T", 0, "line"),
+        _exact_shortfall(inset).series("2 − 2εᵣ/T", 0, "line"),
         law.series("1.47 N/D", None, "dashed"),
         Series(f"2 exp(−{PAPER_RATE} D)", fine, _exponential(fine), None, "dotted", 1),
     ]
