@@ -1,6 +1,7 @@
 """A full disk, an unwritable output, Ctrl-C and a closed pipe: no traceback and no half-written file."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -84,6 +85,11 @@ def test_no_output_overwrites_an_input(run, words):
     assert result.exit_code == 2 and "one of the inputs" in result.stderr and contents() == before
 
 
+def messages(stderr):
+    """Without the lines of progress, whose number depends on the machine."""
+    return [line for line in stderr.splitlines() if not re.match(r"\[\d+ s\] ", line)]
+
+
 @pytest.mark.parametrize("flags", [[], ["--json"]])
 def test_a_closed_pipe_is_quiet_and_keeps_the_report(flags):
     reading, writing = os.pipe()
@@ -91,7 +97,7 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_report(flags):
     command = [*GENGAP, *WRITERS["page.html"].split(), *flags]
     result = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, text=True)
     os.close(writing)
-    assert result.returncode == 141 and not result.stderr
+    assert result.returncode == 141 and not messages(result.stderr)
     assert Path("page.html").read_text().endswith("</html>")
 
 
@@ -101,7 +107,7 @@ def test_standard_output_on_a_full_disk():
         result = subprocess.run(
             [*GENGAP, "forecast", "tall.npz"], stdout=full, stderr=subprocess.PIPE, text=True
         )
-    assert result.returncode == 2 and result.stderr.count("\n") == 1 and "No space" in result.stderr
+    assert result.returncode == 2 and len(messages(result.stderr)) == 1 and "No space" in result.stderr
 
 
 def test_ctrl_c():
@@ -111,7 +117,7 @@ def test_ctrl_c():
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c) as process:
         wait_until(Path("started").exists)
         process.send_signal(signal.SIGINT)
-        assert process.communicate()[1] == "Interrupted.\n"
+        assert messages(process.communicate()[1]) == ["Interrupted."]
     assert process.returncode == 130 and not list(Path().glob("*page*"))
 
 
@@ -126,7 +132,7 @@ def test_json_that_is_cut_short_is_a_failure(unbuffered):
             env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
         )
-    assert result.returncode == 2 and result.stderr.count("\n") == 1 and "Cannot write" in result.stderr
+    assert result.returncode == 2 and len(messages(result.stderr)) == 1 and "Cannot write" in result.stderr
 
 
 def test_a_second_embed_is_refused_and_a_kill_leaves_nothing_for_good(run):

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from gengap.cli import options
-from gengap.cli.output import check_output, progress_bars
+from gengap.cli.output import check_output
 
 
 @click.command("embed")
@@ -27,12 +27,14 @@ def command(
 
     INPUTS is a folder of images, a table, or arrays. If the run is interrupted, the same command resumes it.
     """
-    from gengap.intake.embed import extract
-    from gengap.report.wording import printable
+    from gengap.cli.progress import showing_progress
     from gengap.runner.pool import optional_pool
 
     check_output(out, "out")
-    with progress_bars(), optional_pool(workers, scheduler) as pool:
+    with showing_progress(), optional_pool(workers, scheduler) as pool:
+        from gengap.intake.embed import extract  # it takes seconds to load
+        from gengap.report.wording import printable
+
         data, notes = extract(model, options.paired(inputs, labels), out, rest, pool)  # type: ignore[arg-type]
     with_labels = (
         "with their labels" if data.labels is not None and out.endswith(".npz") else "without labels"

@@ -3,47 +3,16 @@
 import io
 import json
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
 from gengap.errors import InputError
-from gengap.progress import tracking
 from gengap.storage.atomic import check_writable
 
 if TYPE_CHECKING:
     from gengap.results import Result
-
-QUIET_SECONDS = 0.5  # a step that ends sooner gets no bar
-
-
-@contextmanager
-def progress_bars() -> Iterator[None]:
-    """Draw long loops on standard error, if that is a terminal."""
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    columns = progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn()
-    bars = progress.Progress(*columns, progress.TimeRemainingColumn(), console=console, transient=True)
-
-    def tracker(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
-        start, task = time.monotonic(), bars.add_task(description, total=total, visible=False)
-        try:
-            for item in items:
-                yield item
-                bars.update(task, advance=1, visible=time.monotonic() - start > QUIET_SECONDS)
-        finally:
-            bars.remove_task(task)
-
-    if console.is_terminal:
-        with bars, tracking(tracker):
-            yield
-    else:
-        yield
 
 
 def check_output(path: str, parameter: str) -> None:
@@ -67,14 +36,16 @@ def _write(text: str) -> None:
 def deliver(job: Callable[[], "Result"], as_json: bool, report: str | None) -> None:
     from rich.console import Console
 
-    from gengap.report import describe, terminal
-    from gengap.report.wording import printable
+    from gengap.cli.progress import showing_progress
 
     if report is not None:
         if not report.lower().endswith((".html", ".htm")):  # so that no data file can be overwritten
             raise InputError(f"--report writes a web page, so its name must end in .html, unlike {report!r}.")
         check_output(report, "report")
-    with progress_bars():
+    with showing_progress():
+        from gengap.report import describe, terminal  # it takes seconds to load
+        from gengap.report.wording import printable
+
         result = job()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from gengap.errors import InputError, listing
+from gengap.errors import InputError, listing, option
 from gengap.notes import Notes
 from gengap.rows.base import Rows
 
@@ -89,7 +89,7 @@ def pick_arrays(
     shapes = ", ".join(f"{key!r} {rows.shape}" for key, rows in list(arrays.items())[:20]) or "no arrays"
     raise InputError(
         f"Cannot tell the inputs from the labels in {where}, which holds {shapes}. "
-        "Name them with --features and --target."
+        f"Name them with {option('features')} and {option('target')}."
     )
 
 

@@ -11,6 +11,7 @@ from gengap.formats import arrow_files, delimited, libsvm, table_files, tensors
 from gengap.formats.contents import is_gzip, read_bytes, suffix
 from gengap.formats.options import ReadOptions
 from gengap.formats.tables import Table
+from gengap.progress import stage
 from gengap.rows.base import Rows
 
 Content = Table | dict[str, Rows]
@@ -100,4 +101,5 @@ def format_of(path: Path) -> Format:
 
 def read(path: Path, options: ReadOptions, shards: int = 1) -> Content:
     """A table, or arrays by name. The file is one of so many `shards`, which decides whether it streams."""
-    return format_of(path).read(path, options, shards)
+    with stage(f"Reading {path.name}"):
+        return format_of(path).read(path, options, shards)

@@ -11,7 +11,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Protocol
 
-from gengap.errors import InputError, first_line, require
+from gengap.errors import InputError, first_line, option, require
 from gengap.version import __version__
 
 MOST_ON_WINDOWS = 61  # processes in a pool
@@ -97,7 +97,7 @@ class DaskExecutor:
     """A client of the user's scheduler, which itself moves tasks off a worker that dies."""
 
     def __init__(self, address: str):
-        distributed = require("distributed", "dask", "--scheduler")
+        distributed = require("distributed", "dask", option("scheduler"))
         self.lost = distributed.KilledWorker
         self._address = address
         try:
@@ -153,7 +153,9 @@ class DaskExecutor:
 
 def open_executor(workers: int | None, scheduler: str | None) -> Executor:
     if workers is not None and scheduler is not None:
-        raise InputError("Give --workers or --scheduler, not both: a cluster has its own workers.")
+        raise InputError(
+            f"Give {option('workers')} or {option('scheduler')}, not both: a cluster has its own workers."
+        )
     if workers is not None and (not isinstance(workers, int) or not 1 <= workers <= 4 * cores()):
         raise InputError(f"workers must be from 1 to {4 * cores()}, four for each core, not {workers!r}.")
     return LocalExecutor(workers or cores()) if scheduler is None else DaskExecutor(scheduler)
