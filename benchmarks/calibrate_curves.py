@@ -1,251 +1,171 @@
-"""Calibrate the curve model, score it on data sets that it has not seen, and write its weights.
+"""Calibrate the prior of learning curves, score it on data sets that it has not seen, and write its weights.
 
-    python benchmarks/calibrate_curves.py CURVES.npz TASKS [--write]
+    python benchmarks/calibrate_curves.py CURVES.npz DENSE_CURVES.npz TASKS [--write]
 
-TASKS comes from learner_tasks.py and learner_pilots.py. CURVES.npz holds error rates from LCDB 1.0
-(Mohr, Viering, Loog and van Rijn 2022; MIT licence): `sizes`; `train_error` and `test_error` as
-(curve, run, size), on one split with `test_rows`; `truth` as (curve, size), the mean over all splits;
-and each curve's `data_set`. Every figure that is printed is for data sets held out whole.
+TASKS comes from learner_tasks.py, learner_pilots.py and ridge_pilots.py.
+
+CURVES.npz holds error rates from LCDB 1.0 (Mohr, Viering, Loog and van Rijn 2022; MIT licence): `sizes`;
+`train_error` and `test_error` as (curve, run, size), on one split with `test_rows`; `truth` as (curve,
+size), the mean over all splits; and each curve's `data_set`.
+
+DENSE_CURVES.npz holds those of LCDB 1.1 (Yan, Mohr and Viering 2025; CC BY 4.0): `sizes`; `mean` as (data
+set, learner, size, train / validation / test); each `data_set` with its `rows`; and each `learner`.
+
+Every figure that is printed is for data sets held out whole.
 """
 
 import argparse
 import json
 import re
-from collections import defaultdict
-from dataclasses import dataclass, replace
+import zlib
 from pathlib import Path
 
+import curve_cases
 import numpy as np
 import torch
-from scipy.optimize import nnls
 
-from gengap.curves import model
-from gengap.metrics.intervals import wilson
-from gengap.metrics.table import METRICS, Family
+from gengap.curves import curve, posterior, prior
 
-HIDDEN, STEPS, BATCH, DECAY, FOLDS = 12, 3000, 512, 6e-5, 4
-PILOTS_SHARE = 1 / 3  # of the weight; LCDB has the rest
-WIDENING = 1.1  # intervals that fit the data sets seen are too narrow for others
-SAME_SOURCE = {
-    **dict.fromkeys(["numerals", "look_alikes"], "letters"),
-    **dict.fromkeys(["nouns", "parts_of_speech"], "verbs"),
-    "rain": "humidity",
-    "unions": "wages",
-    "hotel_segments": "hotels",
-    "continents": "lifespans",
-    "ratings": "comedies",
-    "winds": "storms",
-    "weights": "rodents",
-    "runs": "sluggers",
-}
+FOLDS = 4
+BATCH = 160
+QUANTILES = (0.05, 0.2, 0.5, 0.8, 0.95)
+# Hidden units, steps, and the penalty on the weights. Ridge has few tasks, and the theory to lean on.
+NETWORKS = {"alone": (12, 1500, 3e-5), "with a theory": (4, 400, 4e-4)}
 CREDIT = (
     "Calibrated by benchmarks/calibrate_curves.py on error rates from LCDB 1.0 (Mohr, Viering, Loog and van "
-    "Rijn 2022; MIT licence), and on the public data sets that benchmarks/learner_tasks.py names."
+    "Rijn 2022; MIT licence) and LCDB 1.1 (Yan, Mohr and Viering 2025; CC BY 4.0), on simulated curves, and "
+    "on the public data sets that benchmarks/learner_tasks.py names."
 )
 
 
-@dataclass
-class Case:
-    source: str  # the data set
-    kind: str  # the row of the table in which it is scored, if any
-    cell: tuple  # cases that differ only in their pilot
-    seen: model.Observed
-    sizes: np.ndarray
-    truth: np.ndarray
-    weight: float
-
-
-def lcdb_cases(path):
-    """Each curve as it would be seen at each size: four sizes or fewer, with or without the extras."""
-    curves, rng = dict(np.load(path)), np.random.default_rng(0)
-    sizes = curves["sizes"].astype(float)
-    for curve, truth in enumerate(curves["truth"].astype(float)):
-        for last in range(2, 10):
-            later = [at for at in range(last, min(last + 7, len(sizes))) if np.isfinite(truth[at])]
-            usual = sizes[last] in (256, 1024, 4096)
-            for runs in (1, 3) if usual else (int(rng.choice([1, 2, 3])),):
-                count = 4 if usual else min(int(rng.choice([1, 2, 2, 3, 3, 4])), last + 1)
-                shown = np.arange(last - count + 1, last + 1)
-                if not usual and count in (2, 3) and last >= 2 * (count - 1) and rng.random() < 0.4:
-                    shown = last - 2 * np.arange(count)[::-1]
-                train, test = (
-                    curves[key][curve, :runs, shown].mean(1) for key in ("train_error", "test_error")
-                )
-                if len(later) < 2 or not np.isfinite(train + test).all():
-                    continue
-                high = wilson(float(test[-1]), curves["test_rows"][curve], 0.9).high
-                seen = model.Observed(
-                    sizes[shown], test.astype(float), train, high, 0.9, Family.RATE, None, runs
-                )
-                # People ask about points of error rate, so a miss counts for more where the rate is high.
-                weight = float(np.clip(test[-1] / 0.2, 0.05, 3) ** 0.6)
-                about = f"lcdb {curves['data_set'][curve]}", "LCDB" if usual else "", (curve, last, runs)
-                case = Case(*about, seen, sizes[later], truth[later], weight)
-                if usual or rng.random() < 0.5:
-                    yield case
-                bare = replace(seen, train=None, high=high if usual or rng.random() < 0.3 else None)
-                if usual or rng.random() < 0.5:
-                    yield replace(case, seen=bare, kind=case.kind and "LCDB, no training scores")
-                if usual and runs == 1:
-                    bare = replace(seen, train=train if rng.random() < 0.5 else None, high=None)
-                    yield replace(case, seen=bare, kind="LCDB, no test rows")
-
-
-def pilot_cases(folder):
-    """Each pilot as `forecast` sees it; and some as a bare table of runs would show it."""
-    rng = np.random.default_rng(0)
-    for path in sorted((folder / "pilots").glob("*.json")):
-        name, learner, rows, _ = path.stem.split(".")
-        truths = json.loads((folder / f"{name}.{learner}.truth.json").read_text())
-        found = json.loads(path.read_text())
-        for metric, known in found.items():
-            sizes, train, test, _, high = np.array(known["points"]).T
-            later = [size for size in truths if int(size) >= int(rows)]
-            family = METRICS[metric].family
-            seen = model.Observed(
-                sizes, test, train, high[-1], 0.9, family, known["baseline"], model.MANY_RUNS
-            )
-            truth = np.array([truths[size][metric] for size in later])
-            about = SAME_SOURCE.get(name, name), metric, (name, learner, metric, rows)
-            case = Case(*about, seen, np.array(later, float), truth, 6 / len(found) ** 0.5)
-            yield case
-            if rng.random() < 0.5:
-                bare = replace(
-                    seen,
-                    train=train if rng.random() < 0.5 else None,
-                    high=high[-1] if rng.random() < 0.5 else None,
-                    baseline=None,
-                    runs=int(rng.choice([1, 3, 6])),
-                )
-                yield replace(case, seen=bare, kind="", weight=case.weight / 3)
+def stacked(arrays, mode="constant"):
+    """One tensor, with the last axis padded to the longest."""
+    most = max(one.shape[-1] for one in arrays)
+    gaps = [[(0, 0)] * (one.ndim - 1) + [(0, most - one.shape[-1])] for one in arrays]
+    return torch.tensor(np.array([np.pad(one, gap, mode) for one, gap in zip(arrays, gaps, strict=True)]))
 
 
 class Design:
-    """All the cases as tensors, with one column for each size that a case asks about."""
+    """All the cases as tensors. `parts` are lists of cases, each with its share of the weight."""
 
-    def __init__(self, cases):
-        self.names = [*model.traits(cases[0].seen), "bias"]
-        self.traits = tensor([[*model.traits(case.seen).values(), 1] for case in cases])
-        self.noise = tensor([[case.seen.noise] for case in cases])
-        self.offset = tensor([[model.line_offset(case.seen)] for case in cases])
-        factors, changes, weights = np.ones((3, len(cases), 7))
-        for row, case in enumerate(cases):
-            count = len(case.sizes)
-            factors[row, :count] = np.maximum(case.sizes / case.seen.sizes[-1], 1)
-            changes[row, :count] = np.log(np.maximum(case.truth, 1e-4)) - case.seen.logs[-1]
-            weights[row] = (np.arange(7) < count) / count
-        own = tensor([not case.source.startswith("lcdb") for case in cases]).bool()
-        self.chances = tensor([case.weight for case in cases])
-        self.chances[own] *= PILOTS_SHARE / self.chances[own].sum()
-        self.chances[~own] *= (1 - PILOTS_SHARE) / self.chances[~own].sum()
-        self.factors, self.changes, self.weights = map(tensor, (factors, changes, weights))
+    def __init__(self, parts):
+        self.cases = cases = [case for part, _ in parts for case in part]
+        weights = [np.array([case.weight for case in part], float) for part, _ in parts]
+        shares = [own * share / own.sum() for own, (_, share) in zip(weights, parts, strict=True)]
+        self.chances = torch.tensor(np.concatenate(shares))
+        self.folds = torch.tensor([zlib.crc32(case.source.encode()) % FOLDS for case in cases])
+        self.names = [*prior.traits(cases[0].seen), "bias"]
+        self.traits = torch.tensor(np.array([[*prior.traits(case.seen).values()] for case in cases]))
+        points = [posterior.evidence_of(case.seen) for case in cases]
+        self.points = [stacked(field) for field in zip(*points, strict=True)]
+        horizons = [posterior.horizon_of(case.seen, case.sizes) for case in cases]
+        self.horizons = [stacked(field) for field in zip(*horizons, strict=True)]
+        self.changes = stacked([np.log(np.maximum(case.truth, 1e-4)) - case.seen.logs[-1] for case in cases])
+        self.asked = stacked([np.full(len(case.sizes), 1 / len(case.sizes)) for case in cases])
 
-    def loss(self, first, second, rows):
-        """Pinball losses of the median and of both ends of the 90% interval."""
-        hidden = torch.tanh(self.traits[rows] @ first)
-        outputs = (hidden @ second[:-1] + second[-1]).T[:, :, None]
-        given = model.constants(outputs, self.noise[rows], self.offset[rows], torch)
-        centre, below, above = model.ahead(given, self.factors[rows], torch)
-        reach = model.CALIBRATED_QUANTILE
+    def belief(self, layers, rows):
+        usual = prior.respond(self.traits[rows], *layers, torch)
+        points = posterior.Evidence(*(field[rows] for field in self.points))
+        horizon = posterior.Horizon(*(field[rows] for field in self.horizons))
+        return posterior.ahead(usual, points, posterior.update(usual, points, torch), horizon, torch)
+
+    def loss(self, layers, rows):
+        """Pinball losses of the quantiles. Narrow forecasts weigh more, or the vague ones would decide all."""
+        centre, below, above = self.belief(layers, rows)
         total = 0
-        for share, guess in [(0.5, centre), (0.05, centre - reach * below), (0.95, centre + reach * above)]:
-            miss = self.changes[rows] - guess
+        for share in QUANTILES:
+            miss = self.changes[rows] - centre - curve.deviations(share) * (below if share < 0.5 else above)
             total = total + torch.maximum(share * miss, (share - 1) * miss)
-        return (total * self.weights[rows]).sum(1).mean()
+        return (total * self.asked[rows] / (below + above).detach().sqrt()).sum(1).mean()
 
-    def calibrate(self, rows):
+    def calibrate(self, rows, hidden, steps, penalty):
         generator = torch.Generator().manual_seed(0)
-        first = (0.1 * torch.randn(len(self.names), HIDDEN, generator=generator)).requires_grad_()
-        second = (0.1 * torch.randn(HIDDEN + 1, len(model.OUTPUTS), generator=generator)).requires_grad_()
-        optimiser = torch.optim.Adam([first, second], 0.03)
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-        drawn = torch.multinomial(self.chances[rows], STEPS * BATCH, True, generator=generator)
-        for batch in rows[drawn].view(STEPS, BATCH):
+        shapes = (len(self.names), hidden), (hidden + 1, len(prior.RANGES))
+        layers = [0.1 * torch.randn(shape, generator=generator, dtype=torch.float64) for shape in shapes]
+        optimiser = torch.optim.Adam([layer.requires_grad_() for layer in layers], 0.03)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+        drawn = torch.multinomial(self.chances[rows], steps * BATCH, True, generator=generator)
+        for batch in rows[drawn].view(steps, BATCH):
             optimiser.zero_grad()
-            (self.loss(first, second, batch) + DECAY * ((first**2).sum() + (second**2).sum())).backward()
+            size = sum((layer[:-1] ** 2).sum() for layer in layers)
+            (self.loss(layers, batch) + penalty * size).backward()
+            torch.nn.utils.clip_grad_norm_(layers, 1.0)
             optimiser.step()
             schedule.step()
-        return {
-            "credit": CREDIT,
-            "widening": WIDENING,
-            "hidden": dict(zip(self.names, first.detach().double().numpy().round(3).tolist(), strict=True)),
-            "outputs": dict(
-                zip(model.OUTPUTS, second.detach().double().numpy().T.round(3).tolist(), strict=True)
-            ),
-        }
+        return [layer.detach().round(decimals=3) for layer in layers]
+
+    def scores(self, layers, rows):
+        """For each size that the report counts: its line, and the figures that `report` reads."""
+        rows = torch.tensor([row for row in rows.tolist() if self.cases[row].kind])
+        for part in rows.split(1000):
+            for row, *belief in zip(part, *(one.numpy() for one in self.belief(layers, part)), strict=True):
+                case = self.cases[row]
+                law = curve_cases.power_law(case.seen, case.sizes) if case.law is None else case.law
+                for at in np.flatnonzero(case.scored & (case.truth > 0)):
+                    centre, below, above = (one[at] for one in belief)
+                    guess, truth = np.exp(case.seen.logs[-1] + centre), case.truth[at]
+                    distance = np.log(truth / guess) / (below if truth < guess else above)
+                    unit = 1 if case.kind.startswith("Four") else truth
+                    misses = abs(guess - truth) / unit, abs(law[at] - truth) / unit
+                    yield case.kind, (*misses, distance, curve.deviations(0.95) * (below + above) / 2)
+
+    def network(self, layers):
+        hidden = dict(zip(self.names, layers[0].tolist(), strict=True))
+        return {"hidden": hidden, "outputs": dict(zip(prior.Prior._fields, layers[1].T.tolist(), strict=True))}
 
 
-def tensor(values):
-    return torch.tensor(np.asarray(values), dtype=torch.float32)
+def report(scores):
+    """Misses are in points of error rate for four sizes, and otherwise relative to the truth."""
+    lines = {}
+    for kind, figures in scores:
+        for line in {kind, kind.rpartition(",")[0] if kind.startswith(("Pilots", "Ridge")) else kind}:
+            lines.setdefault(line, []).append(figures)
+    print("Forecasts; mean and median miss, each beside the power law's; coverage; half-width in logs; tails")
+    for line, figures in sorted(lines.items()):
+        ours, law, distances, widths = np.transpose(figures)
+        misses = [(average(ours), average(law)) for average in (np.mean, np.median)]
+        text = "".join(f"{own:8.2%}{other:8.2%} ({own / other:.2f})" for own, other in misses)
+        covered = np.mean(abs(distances) < curve.deviations(0.95))
+        tails = "".join(f"{np.mean(side * distances > curve.deviations(0.8)):5.0%}" for side in (-1, 1))
+        print(f"{line:32}{len(ours):6}{text}{covered:7.1%}{np.median(widths):7.3f}{tails}")
 
 
-def power_law(seen, sizes):
-    """floor + scale·size^−power, with no negative constant, by least squares weighted by size."""
-    relative, powers = seen.sizes / seen.sizes[-1], np.arange(1, 21) / 20
-    weights = np.sqrt(relative)
-    fits = [nnls(np.c_[weights, weights * relative**-power], weights * seen.test) for power in powers]
-    best = int(np.argmin([round(residual, 12) for _, residual in fits]))
-    floor, scale = fits[best][0]
-    return floor + scale * (sizes / seen.sizes[-1]) ** -powers[best]
+def parts_of(name, args):
+    if name == "with a theory":
+        return [(list(curve_cases.ridge_pilots(args.tasks)), 1)]
+    return [
+        (list(curve_cases.few_points(args.curves)), 0.45),
+        (list(curve_cases.many_points(args.dense_curves)), 0.2),
+        (list(curve_cases.simulated()), 0.1),
+        (list(curve_cases.pilots(args.tasks)), 0.25),
+    ]
 
 
-def score(case, weights, cells):
-    """At about 4 and 16 times the rows. LCDB's misses are in points, and the pilots' relative."""
-    asked = np.isin(
-        (case.sizes / float(case.cell[-1] if case.kind in METRICS else case.seen.sizes[-1])), (4, 16)
-    )
-    sizes, truth = case.sizes[asked], case.truth[asked]
-    band = model.ModelledCurve(case.seen, 1000, 1000, weights).band(sizes)
-    unit = np.maximum(truth, 1e-4) if case.kind in METRICS else 1
-    columns = abs(band.estimate - truth) / unit, abs(power_law(case.seen, sizes) - truth) / unit
-    for size, *figures in zip(
-        sizes, *columns, band.covers(truth), (band.high - band.low) / 2 / unit, strict=True
-    ):
-        cells[case.kind, case.cell, size].append(figures)
-
-
-def report(cells):
-    kinds, tasks = defaultdict(list), defaultdict(list)
-    for (kind, cell, _), figures in cells.items():
-        summary = np.median(figures, axis=0)
-        summary[2] = np.mean(figures, axis=0)[2]
-        kinds[kind].append(summary)
-        if kind in METRICS:
-            kinds["All pilots"].append(summary)
-            kinds[f"Pilots of {cell[-1]}"].append(summary)
-            tasks[cell[:3]].append(summary[2])
-    print("Mean and median miss, each beside the power law's; coverage; median half-width")
-    for kind, rows in sorted(kinds.items()):
-        means, medians = np.mean(rows, axis=0), np.median(rows, axis=0)
-        misses = "".join(f"{ours:9.2%}{law:8.2%} ({ours / law:.2f})" for ours, law, *_ in (means, medians))
-        print(f"{kind:26}{misses}{means[2]:8.1%}{medians[3]:8.1%}")
-    under = np.mean([np.mean(covered) < 0.7 for covered in tasks.values()])
-    print(
-        f"{under:.0%} of {len(tasks)} tasks (data set, learner and metric) are covered under 70% of the time."
-    )
+def write(weights, path):
+    text = json.dumps({"credit": CREDIT, **weights}, indent=1)
+    path.write_text(re.sub(r"\[\s+([^]]*?)\s+\]", lambda row: f"[{' '.join(row[1].split())}]", text) + "\n")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("curves", type=Path)
-    parser.add_argument("tasks", type=Path)
+    for name in ("curves", "dense_curves", "tasks"):
+        parser.add_argument(name, type=Path)
     parser.add_argument("--write", action="store_true", help="replace the weights in the package")
     args = parser.parse_args()
     torch.set_num_threads(1)
-    cases = [*lcdb_cases(args.curves), *pilot_cases(args.tasks)]
-    design = Design(cases)
-    folds = np.unique([case.source for case in cases], return_inverse=True)[1] % FOLDS
-    cells = defaultdict(list)
-    for fold in range(FOLDS):
-        weights = design.calibrate(torch.from_numpy(np.flatnonzero(folds != fold)))
-        for case, own in zip(cases, folds, strict=True):
-            if own == fold and case.kind:
-                score(case, weights, cells)
-    report(cells)
+    weights = {}
+    for name, settings in NETWORKS.items():
+        design = Design(parts_of(name, args))
+        every = torch.arange(len(design.cases))
+        scores = []
+        for fold in range(FOLDS):
+            layers = design.calibrate(every[design.folds != fold], *settings)
+            scores += design.scores(layers, every[design.folds == fold])
+        report(scores)
+        if args.write:
+            weights[name] = design.network(design.calibrate(every, *settings))
     if args.write:
-        text = json.dumps(design.calibrate(torch.arange(len(cases))), indent=1)
-        text = re.sub(r"\[\s+([^]]*?)\s+\]", lambda row: f"[{' '.join(row[1].split())}]", text)
-        Path(model.__file__).with_suffix(".json").write_text(text + "\n")
+        write(weights, Path(prior.__file__).with_suffix(".json"))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from public_data import FASHION, fortunes, glosses, pixels, sentences, shuffled, table
+from public_data import FASHION, fortunes, glosses, pixels, shuffled, table
 from sklearn import ensemble, linear_model, metrics, neighbors, neural_network, svm, tree
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -23,14 +23,16 @@ SIZES = (400, 1000, 1600, 4000, 16_000)
 TEST_ROWS = 5000
 RAREST_SHARE = 0.02  # rarer classes are merged, so that a pilot holds every class
 SEEDED = {"random_state": 0}
+FEW_TREES = {"max_iter": 25, "learning_rate": 0.2, "max_bins": 63, "early_stopping": False, **SEEDED}
+LARGEST_KERNEL = 4000  # rows; a kernel's time grows with their square
 ESTIMATORS = {  # for classes, and for numbers
     "boosting": (
-        partial(ensemble.HistGradientBoostingClassifier, **SEEDED),
-        partial(ensemble.HistGradientBoostingRegressor, **SEEDED),
+        partial(ensemble.HistGradientBoostingClassifier, **FEW_TREES),
+        partial(ensemble.HistGradientBoostingRegressor, **FEW_TREES),
     ),
     "forest": (
-        partial(ensemble.RandomForestClassifier, 30, **SEEDED),
-        partial(ensemble.RandomForestRegressor, 30, max_features=0.4, **SEEDED),
+        partial(ensemble.RandomForestClassifier, 16, **SEEDED),
+        partial(ensemble.RandomForestRegressor, 16, max_features=0.4, **SEEDED),
     ),
     "neighbours": (partial(neighbors.KNeighborsClassifier, 7), partial(neighbors.KNeighborsRegressor, 7)),
     "tree": (
@@ -103,10 +105,6 @@ def parts_of_speech():
     return topics([(text, part) for part in ("noun", "verb", "adj", "adv") for text, _ in glosses(part)])
 
 
-def embedded_nouns():
-    return common(sentences(glosses("noun"), "sentence-transformers/all-MiniLM-L6-v2"))
-
-
 TASKS = {  # how to build the data set, and its learners
     "letters": (letters, "logistic neighbours forest mlp kernel"),
     "numerals": (partial(letters, "0123456789", 20, 0.15), "logistic forest neighbours"),
@@ -141,7 +139,7 @@ TASKS = {  # how to build the data set, and its learners
     "homes": (partial(numbers, "ggplot2", "txhousing", "median", "volume", True), "boosting tree linear"),
     "runs": (partial(numbers, "plyr", "baseball", "r", "id team"), "boosting forest mlp"),
     "garments": (garments, "logistic neighbours forest mlp"),
-    "nouns": (embedded_nouns, "logistic neighbours"),
+    "nouns": (lambda: topics(glosses("noun")), "logistic neighbours"),
     "verbs": (lambda: topics(glosses("verb")), "logistic forest"),
     "sayings": (lambda: topics(fortunes()), "logistic kernel"),
     "storms": (partial(classes, "dplyr", "storms", "status", "name"), "logistic forest tree"),
@@ -246,7 +244,7 @@ def losses(fit, x, y):
 
 def retrained(x, y, learner, size):
     rng, draws = np.random.default_rng(size), []
-    while len(draws) < np.clip(8000 // size, 2, 8):
+    while len(draws) < np.clip(8000 // size, 1, 6):
         train, test = np.split(rng.permutation(len(x))[: size + TEST_ROWS], [size])
         if y.dtype.kind == "i" and len(set(y[train])) <= y.max():
             continue
@@ -273,7 +271,8 @@ def main():
         for learner in learners.split():
             path = out / f"{name}.{learner}.truth.json"
             if not path.exists():
-                sizes = [size for size in SIZES if size <= 0.85 * len(x)]
+                most = min(0.85 * len(x), LARGEST_KERNEL if learner == "kernel" else np.inf)
+                sizes = [size for size in SIZES if size <= most]
                 path.write_text(json.dumps({size: retrained(x, y, learner, size) for size in sizes}))
         print(name, x.shape, flush=True)
 

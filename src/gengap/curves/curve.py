@@ -1,14 +1,23 @@
-"""A learning curve: a loss at any number of training rows, with its doubts."""
+"""A learning curve: the loss at any number of training rows, its interval, and the chance of any target."""
 
-from abc import ABC, abstractmethod
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
+from gengap.curves import posterior
+from gengap.curves.observed import Observed
+from gengap.curves.posterior import Belief
+from gengap.curves.prior import prior_of, shipped_weights
 
 LARGEST_SIZE = 1e15  # stands for unlimited labels
+TAIL_FREEDOM = 4  # the misses of forecasts have heavy tails, like Student's with so many degrees of freedom
+CALIBRATED_SHARE = 0.95  # the quantile at which a belief's standard deviations are those of a Gaussian
+BACKWARD_DOUBT = 0.08  # in logs, for each factor of e below the last size
+LEAST_BACKWARD_SLOPE = 0.1
+OWN_NOISE = 0.4  # of the level's noise: what the choice of folds adds, which no other learner shares
 
 
 class Band(NamedTuple):
@@ -29,20 +38,117 @@ class Change(NamedTuple):
     own: Array
 
 
-class Curve(ABC):
-    """Less is better. `rows` are those at hand, and `units` the independent rows or groups among them."""
+def deviations(share: Any, units: float = np.inf) -> Any:
+    """How many of a belief's standard deviations from its centre a quantile lies."""
+    calibrated = special.stdtrit(max(units - 1, 2), CALIBRATED_SHARE)
+    return special.stdtrit(TAIL_FREEDOM, share) / special.stdtrit(TAIL_FREEDOM, CALIBRATED_SHARE) * calibrated
 
-    rows: int
-    units: int
-    level: float
 
-    @abstractmethod
+class Curve:
+    """Less is better. `rows` are those at hand, and `units` the independent rows or groups among them.
+
+    `units` is None for runs that were scored on a test set of their own, which more labels do not enlarge.
+    """
+
+    def __init__(
+        self, seen: Observed, rows: int, units: int | None = None, weights: dict[str, Any] | None = None
+    ):
+        self.seen = seen
+        self.rows = rows
+        self.units = units
+        self.level = seen.level
+        self._weights = weights or shipped_weights()
+        self._prior = prior_of(seen, self._weights)
+        self._points = posterior.evidence_of(seen)
+        self._known = posterior.update(self._prior, self._points)
+
+    def _deviations(self, share: float) -> float:
+        return float(deviations(share, self.units or np.inf))
+
+    @property
+    def quantile(self) -> float:
+        return self._deviations((1 + self.level) / 2)
+
+    def _ahead(self, sizes: Array) -> Belief:
+        horizon = posterior.horizon_of(self.seen, sizes)
+        change, below, above = posterior.ahead(self._prior, self._points, self._known, horizon)
+        return Belief(self.seen.logs[-1] + change, below, above)
+
+    def _behind(self, sizes: Array) -> Array:
+        """The rise in log loss toward smaller sizes: through the points, made monotone, and on beyond."""
+        seen = self.seen
+        places = np.log(np.minimum(sizes / seen.sizes[-1], 1))
+        if seen.expected:
+            return seen.expected.change(seen.sizes[-1], places)
+        rises = np.r_[seen.logs[:-1] - self._ahead(seen.sizes[-1:]).centre, 0]
+        rises = np.maximum.accumulate(rises[::-1])[::-1]
+        slope = max(rises[0] / (-seen.places[0] or 1), self._known.slope.item(), LEAST_BACKWARD_SLOPE)
+        return np.interp(places, seen.places, rises) + slope * np.maximum(seen.places[0] - places, 0)
+
+    def belief(self, sizes: Array) -> Belief:
+        centre, below, above = self._ahead(sizes)
+        rise = self._behind(sizes)
+        backward = BACKWARD_DOUBT * np.log(np.minimum(sizes / self.seen.sizes[-1], 1))
+        below = np.minimum(np.hypot(below, backward), below + rise / 2)  # fewer rows are no better
+        centre = np.minimum(centre + rise, 0 if self.seen.bounded else np.inf)
+        return Belief(centre, below, np.hypot(above, backward))
+
     def band(self, sizes: Array) -> Band:
         """The loss on unseen rows."""
+        centre, below, above = self.belief(sizes)
+        logs = [centre, centre - self.quantile * below, centre + self.quantile * above]
+        return Band(*np.exp(np.minimum(logs, 0 if self.seen.bounded else np.log(np.finfo(float).max / 1e3))))
 
-    @abstractmethod
+    def chance(self, loss: float, sizes: Array) -> Array:
+        """That so many rows bring the loss down to `loss`. It never falls, since rows can be left unused."""
+        if self.seen.bounded and loss >= 1:
+            return np.ones(len(sizes))
+        every, places = np.unique(np.r_[sizes, self.sweep()], return_inverse=True)
+        centre, below, above = self.belief(every)
+        excess = (np.log(loss) if loss else -np.inf) - centre
+        distances = excess / np.where(excess < 0, below, above) / self._deviations(CALIBRATED_SHARE)
+        chances = special.stdtr(TAIL_FREEDOM, distances * special.stdtrit(TAIL_FREEDOM, CALIBRATED_SHARE))
+        last = int(np.searchsorted(every, self.seen.sizes[-1]))
+        earlier = np.minimum.accumulate(chances[last::-1])[:0:-1]
+        return np.r_[earlier, np.maximum.accumulate(chances[last:])][places[: len(sizes)]]
+
     def change(self, sizes: Array) -> Change:
         """What is in doubt beyond the noise of the rows at hand."""
+        _, below, above = self._ahead(np.r_[self.seen.sizes[-1], sizes])
+        variances = ((below + above) / 2) ** 2
+        shared = np.sqrt(np.maximum(variances[1:] - variances[0], 0))
+        by_folds = 0 if self.seen.expected else OWN_NOISE * self.seen.noise
+        return Change(shared, np.full(len(sizes), by_folds))
+
+    def sweep(self) -> Array:
+        """Sizes from the least that was tried to the limit, 2% apart over the range that anyone could reach."""
+        last = self.seen.sizes[-1]
+        least = 2 if self.seen.expected else max(round(self.seen.sizes[0]), 1)
+        steps = np.exp(np.arange(np.log(least), np.log(1e6 * last), 0.02)).round()
+        return np.unique(np.r_[steps, last, self.rows, max(LARGEST_SIZE, 1e7 * last)])
+
+    def after(self, size: float) -> "Curve":
+        """The curve once one more size has been measured, and has come out as forecast."""
+        seen = self.seen
+        if size in seen.sizes:
+            more = replace(seen, runs=seen.runs + 1 / min(len(seen.sizes), 3))
+            return Curve(more, self.rows, self.units, self._weights)
+        at = int(np.searchsorted(seen.sizes, size))
+        test = np.insert(seen.test, at, self.band(np.array([size])).estimate.item())
+        train = seen.train
+        if train is not None:
+            train = np.insert(train, at, np.interp(size, seen.sizes, train))
+        growth = max(size / seen.sizes[-1], 1) if self.units else 1
+        reach = seen.noise * special.ndtri((1 + seen.level) / 2) / np.sqrt(growth)
+        more = replace(
+            seen,
+            sizes=np.insert(seen.sizes, at, size),
+            test=test,
+            train=train,
+            high=None if seen.high is None else test[-1] * np.exp(reach),
+            crowding=seen.crowding / growth,
+        )
+        return Curve(more, max(self.rows, int(size)), self.units and int(self.units * growth), self._weights)
 
     def train(self, sizes: Array) -> Array | None:
         """The loss on training rows, where the curve knows it."""
@@ -55,14 +161,6 @@ class Curve(ABC):
     def tail_from(self) -> float:
         """The size past which an assumed spectrum changes the forecast; infinite if none does."""
         return np.inf
-
-    @property
-    def quantile(self) -> float:
-        return float(special.stdtrit(max(self.units - 1, 2), (1 + self.level) / 2))
-
-    def sweep(self) -> Array:
-        """Sizes from the least to the limit, 2% apart over the range that anyone could label."""
-        return np.unique(np.r_[np.geomspace(2, 1e9, 1000).round(), self.rows, LARGEST_SIZE])
 
 
 def first_crossing(sizes: Array, excess: Array) -> float:

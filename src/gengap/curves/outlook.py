@@ -1,81 +1,108 @@
-"""A ridge layer's curve: the theory's shape, pinned to the pilot's measured error, with intervals.
-
-The constants were calibrated on the development tasks of benchmarks/ridge_tasks.py.
-"""
+"""What the theory expects of a ridge layer's curves, as the prior of their posterior."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.curves.curve import LARGEST_SIZE, Band, Change, Curve
+from gengap.curves.curve import LARGEST_SIZE, Band, Curve
+from gengap.curves.observed import Expected, Observed
 from gengap.curves.shape import Shape
 
-LEVEL_INFLATION = 1.15  # held-out losses share their training rows, so their plain standard error is low
-SKEW_ALLOWANCE = 2.5  # a skewed pilot has probably missed rows that are worse than any that it holds
-WIDEST_LEVEL = 10  # when one row carries all the error, its standard error means little
-SHAPE_ERROR = 0.2  # the standard deviation of the forecast log-improvement, as a share of it
 NEAR_OPTIMAL = 1.01
 TAIL_SHARE = 1.02  # the tail matters once it lowers the forecast by this factor
-UNLUCKY = 0.6  # the correlation of the two doubts in `hopeful_reach`
+THINNED_DOUBT = 0.35  # of the expected change, where the theory had to be read from very few rows of each group
+RATE_EXPONENT = 1.5  # where most of the targets is explained, error rates go as this power of the error
+MOST_BY_POWER = 0.8
+# Multiples of the pilot. The theory is tabulated at the first, and mistakes are counted at the second.
+FACTORS = np.exp(np.r_[-16, -12, -9, -7, np.arange(-6, 6, 0.125), 6, 7, 8, 10, 12, 16, 24, 35])
+COUNTED_FACTORS = np.array([1e-3, 1 / 8, 1 / 2, 1, 3, 10, 40, 400, LARGEST_SIZE])
 
 
-def hopeful_reach(level: Array, change: Array) -> Array:
-    """A pilot whose loss is high by chance also sees too little signal, and so too little to gain."""
-    return np.sqrt(level**2 + change**2 + 2 * UNLUCKY * np.abs(level * change))
+@dataclass(frozen=True)
+class HeldOutScores:
+    """A ridge layer's outputs on rows that it did not see."""
+
+    values: Array  # (rows, classes)
+    labels: Array
+    shares: Array  # π, of the classes
+
+    def mistakes(self, explained: float, others: Array) -> Array:
+        """Their number at other shares a of the targets' variance that is explained.
+
+        Outputs are about π + a(y − π), plus a deviation whose variance goes as a(1 − a). Both parts are
+        rescaled from the pilot's `explained`, and the mistakes counted.
+        """
+        signal = (self.labels[:, None] == np.arange(len(self.shares))) - self.shares
+        deviation = (self.values - self.shares - explained * signal) / np.sqrt(explained * (1 - explained))
+        outputs = (self.shares + a * signal + np.sqrt(a * (1 - a)) * deviation for a in others)
+        return np.array([(one.argmax(1) != self.labels).sum() + 0.5 for one in outputs])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outlook(Curve):
-    """Squared errors at any size. Noise is combined in logs."""
+class Outlook:
+    """The theory, as it was read from one pilot."""
 
     shape: Shape
     rows: int  # of the pilot; more than the shape's if that was read from thinned groups
-    error: float  # the pilot's held-out error
-    relative_error: float  # its standard error, over it
-    skewness: float  # of that mean
-    units: int
+    features: int
     leverage_ratio: float  # by which the real gap exceeds the theory's
-    level: float
 
-    def _own(self, sizes: Array) -> Array:
+    def own(self, sizes: Array) -> Array:
         """Sizes in the shape's rows."""
         return np.maximum(sizes * (self.shape.rows / self.rows), 1.5)
 
-    @property
-    def dependence(self) -> float:
-        """Up to twice the shape's error when groups make the rows worth fewer."""
-        return 2 - self.shape.rows / self.rows
+    def errors(self, skewness: float) -> Expected:
+        sizes = self.rows * FACTORS
+        logs = self.shape.log_ratio(self.own(sizes))
+        by_thinning = THINNED_DOUBT * (1 - self.shape.rows / self.rows) * logs
+        spread = np.hypot(self.shape.ridge_spread(self.own(sizes)), by_thinning)
+        return Expected(sizes, logs, spread, self.features / self.rows, skewness)
 
-    def steps(self, sizes: Array) -> tuple[Array, Array]:
-        """The log change from the pilot's error, and its `Shape.ridge_spread`."""
-        own = self._own(sizes)
-        return self.shape.log_ratio(own), self.shape.ridge_spread(own)
+    def rates(self, held: HeldOutScores, unexplained: float) -> Expected:
+        """Error rates, from two accounts whose disagreement adds to the doubt.
 
-    def change(self, sizes: Array) -> Change:
-        change, spread = self.steps(sizes)
-        return Change(SHAPE_ERROR * self.dependence * np.abs(change), spread.mean(0))
+        With many classes the squared error hardly moves while the mistakes halve, so a power of it serves
+        only where most of the targets' variance is explained. Elsewhere the held-out outputs are rescaled.
+        """
+        errors = self.errors(0.0)
+        places = np.log(COUNTED_FACTORS)
+        explained = np.clip(1 - unexplained * np.exp(errors.change(self.rows, places)), 1e-3, 1 - 1e-4)
+        now = int(np.searchsorted(places, 0))
+        counts = np.log(held.mistakes(explained[now], explained))
+        counts = np.r_[np.maximum.accumulate(counts[now::-1])[:0:-1], np.minimum.accumulate(counts[now:])]
+        rescaled = np.interp(np.log(FACTORS), places, counts - counts[now])
+        apart = RATE_EXPONENT * errors.logs - rescaled
+        by_power = min(explained[now] ** RATE_EXPONENT, MOST_BY_POWER)
+        spread = np.hypot(RATE_EXPONENT * errors.spread, np.sqrt(by_power * (1 - by_power)) * apart)
+        return Expected(errors.sizes, rescaled + by_power * apart, spread, errors.width, 0.0)
 
-    def band(self, sizes: Array) -> Band:
-        change, spread = self.steps(sizes)
-        shape = np.hypot(spread, SHAPE_ERROR * self.dependence * change)
-        skew = max(self.skewness, 0)
-        centre = self.error * np.exp(change + self.relative_error * skew / 6)  # a skewed mean's median is low
-        noise = LEVEL_INFLATION * self.relative_error * np.array([[1], [1 + SKEW_ALLOWANCE * skew]])
-        level = np.minimum(self.quantile * noise, np.log(WIDEST_LEVEL))
-        below = hopeful_reach(level[0], self.quantile * shape[0])
-        above = np.hypot(level[1], self.quantile * shape[1])
-        above = np.where(change < 0, np.minimum(above, level[1] - change), above)  # more rows never hurt
-        return Band(centre, centre * np.exp(-below), centre * np.exp(above))
+    def gap_share(self, size: float, ridge: float) -> float:
+        """The gap at this size and ridge, over the test error at the best ridge."""
+        own = np.array([size]) * self.shape.rows / self.rows
+        errors = self.shape.path.at_ridge(own, ridge * self.shape.rows / self.rows)
+        best = self.shape.path.at_best_ridge(own)
+        gap = errors.test_error - errors.train_error
+        return float((gap / best.test_error).item() * self.leverage_ratio)
+
+
+class RidgeCurve(Curve):
+    """Squared errors, with what the theory adds to them."""
+
+    def __init__(self, seen: Observed, units: int, outlook: Outlook):
+        super().__init__(seen, outlook.rows, units)
+        self.outlook = outlook
+        self._shape = outlook.shape
 
     def train(self, sizes: Array) -> Array:
         """As a power, the leverage ratio multiplies a small gap, and keeps the training error positive."""
-        errors = self.shape.path.at_best_ridge(self._own(sizes))
-        return self.band(sizes).estimate * (errors.train_error / errors.test_error) ** self.leverage_ratio
+        errors = self._shape.path.at_best_ridge(self.outlook.own(sizes))
+        share = (errors.train_error / errors.test_error) ** self.outlook.leverage_ratio
+        return self.band(sizes).estimate * share
 
     def ridges(self, sizes: Array) -> Band:
-        errors, ridges = self.shape.path.errors(self._own(sizes))
-        ridges = ridges * (self.rows / self.shape.rows)
+        errors, ridges = self._shape.path.errors(self.outlook.own(sizes))
+        ridges = ridges * (self.rows / self._shape.rows)
         near = errors <= NEAR_OPTIMAL * errors.min(1, keepdims=True)
         each = np.arange(len(sizes))
         best = ridges[each, errors.argmin(1)]
@@ -86,15 +113,7 @@ class Outlook(Curve):
 
     def tail_from(self) -> float:
         sizes = np.r_[self.rows * np.geomspace(1, 1e4, 200), LARGEST_SIZE].round()
-        seen = self.shape.seen.at_best_ridge(self._own(sizes))
-        whole = self.shape.path.at_best_ridge(self._own(sizes))
+        seen = self._shape.seen.at_best_ridge(self.outlook.own(sizes))
+        whole = self._shape.path.at_best_ridge(self.outlook.own(sizes))
         matters = seen.test_error > TAIL_SHARE * whole.test_error
         return float(sizes[matters.argmax()]) if matters.any() else np.inf
-
-    def gap_share(self, size: float, ridge: float) -> float:
-        """The gap at this size and ridge, over the test error at the best ridge."""
-        own = np.array([size]) * self.shape.rows / self.rows
-        errors = self.shape.path.at_ridge(own, ridge * self.shape.rows / self.rows)
-        best = self.shape.path.at_best_ridge(own)
-        gap = errors.test_error - errors.train_error
-        return float((gap / best.test_error).item() * self.leverage_ratio)

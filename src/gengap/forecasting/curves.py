@@ -1,12 +1,11 @@
 """A fit's learning curve in any metric: by its own theory, or from its refits and the curve model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gengap.arrays import Array
 from gengap.curves.curve import Band, Curve
-from gengap.curves.model import ModelledCurve
 from gengap.learners.base import Fit
 from gengap.learners.points import Point, observed
 from gengap.metrics.table import ACCURACY, ERROR, Metric
@@ -38,7 +37,7 @@ def curve_of(fit: Fit, metric: Metric) -> Curve:
     seen = observed(
         fit.points(metric), metric, metric.baseline(problem.targets.values), fit.settings.level, fit.runs
     )
-    return ModelledCurve(seen, len(problem), problem.units, crowding=fit.crowding)
+    return Curve(replace(seen, crowding=fit.crowding), len(problem), problem.units)
 
 
 def in_scores(band: Band, metric: Metric) -> Band:

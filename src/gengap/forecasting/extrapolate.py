@@ -7,7 +7,8 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.curves.model import ModelledCurve, Observed, oddity
+from gengap.curves.curve import Curve
+from gengap.curves.observed import Observed, oddity
 from gengap.errors import Caution, InputError, option
 from gengap.forecasting.curves import ScoreCurve, in_scores
 from gengap.forecasting.forecast import DEFAULT_FACTORS
@@ -48,7 +49,7 @@ class Extrapolation(Result):
     needed: tuple[LabelsNeeded, ...]
     warnings: tuple[Caution, ...]
     notes: tuple[str, ...]
-    _curve: ModelledCurve = field(repr=False, compare=False)
+    _curve: Curve = field(repr=False, compare=False)
 
     def at(self, sizes: Any) -> "Extrapolation":
         """The same forecast at other sizes."""
@@ -164,8 +165,8 @@ def extrapolate(
     )
 
 
-def _curve(seen: Observed) -> ModelledCurve:
-    return ModelledCurve(seen, int(seen.sizes[-1]), units=10**6, wary=True)  # the noise is taken as known
+def _curve(seen: Observed) -> Curve:
+    return Curve(seen, int(seen.sizes[-1]))  # the noise is taken as known
 
 
 def _measured(seen: Observed, losses: Losses, metric: Metric) -> ScoreCurve:
@@ -188,7 +189,7 @@ def _measured(seen: Observed, losses: Losses, metric: Metric) -> ScoreCurve:
     )
 
 
-def _at(curve: ModelledCurve, metric: Metric, sizes: Array, unit: int) -> dict[str, Any]:
+def _at(curve: Curve, metric: Metric, sizes: Array, unit: int) -> dict[str, Any]:
     least = LEAST.get(metric.name, -np.inf)
     score, low, high = (np.maximum(unit * values, least) for values in in_scores(curve.band(sizes), metric))
     size, narrowing = _next_run(curve, sizes.max())
@@ -202,7 +203,7 @@ def _at(curve: ModelledCurve, metric: Metric, sizes: Array, unit: int) -> dict[s
     }
 
 
-def _with_run(curve: ModelledCurve, size: float) -> Observed:
+def _with_run(curve: Curve, size: float) -> Observed:
     """The runs, and one more that comes out as forecast."""
     seen = curve.seen
     if size in seen.sizes:
@@ -222,10 +223,10 @@ def _with_run(curve: ModelledCurve, size: float) -> Observed:
     )
 
 
-def _next_run(curve: ModelledCurve, goal: float) -> tuple[int, float]:
+def _next_run(curve: Curve, goal: float) -> tuple[int, float]:
     """Of the sizes that cost at most half as much as the goal itself, and are at most 4 times the largest."""
 
-    def width(one: ModelledCurve) -> float:
+    def width(one: Curve) -> float:
         band = one.band(np.array([goal]))
         return float((band.high - band.low).item())
 
@@ -246,7 +247,7 @@ def _odd(seen: Observed) -> Iterator[Caution]:
         )
 
 
-def _too_far(curve: ModelledCurve, sizes: Array) -> Iterator[Caution]:
+def _too_far(curve: Curve, sizes: Array) -> Iterator[Caution]:
     if sizes.max() > FAR * curve.rows:
         yield Caution(
             "far-ahead",

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
-from gengap.curves.model import Observed
+from gengap.curves.observed import Observed
 from gengap.errors import InputError, option
 from gengap.intake.run_columns import RUN_METRICS
 from gengap.intake.runs import Runs

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from gengap.arrays import Array
 from gengap.curves.curve import Curve
-from gengap.curves.model import MANY_RUNS
+from gengap.curves.observed import MANY_RUNS
 from gengap.errors import Caution, InputError, option
 from gengap.intake.arguments import check_level, check_seed
 from gengap.intake.request import Demands

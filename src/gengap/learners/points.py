@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
-from gengap.curves.model import MANY_RUNS, Observed
+from gengap.curves.observed import MANY_RUNS, Observed
 from gengap.errors import InputError
 from gengap.metrics.intervals import standard_error
 from gengap.metrics.scores import Scores

@@ -138,7 +138,7 @@ class RidgeFit(Fit):
 
     def expected_gap(self, rows: int, ridge: float) -> tuple[float, Interval]:
         """The theory's gap for a layer that is fitted to so many rows like these."""
-        band = self._ahead.outlook.band(np.array([float(rows)]))
+        band = self._ahead.errors(with_refits=False).band(np.array([float(rows)]))
         share = self._ahead.outlook.gap_share(rows, ridge)
         low = share * band.low.item() * (1 - SHARE_ERROR)
         high = share * band.high.item() * (1 + SHARE_ERROR)

@@ -1,16 +1,16 @@
-"""A ridge layer's curves beyond its pilot."""
+"""A ridge layer's curves beyond its pilot: the theory's, as the prior of the refits on its subsets."""
 
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
-from gengap.curves.blend import BlendedErrors, BlendedRates, HeldOutScores
 from gengap.curves.curve import Curve
-from gengap.curves.model import ModelledCurve
-from gengap.curves.outlook import LEVEL_INFLATION, Outlook
+from gengap.curves.observed import Observed
+from gengap.curves.outlook import HeldOutScores, Outlook, RidgeCurve
 from gengap.learners.base import Settings
-from gengap.learners.points import observed
+from gengap.learners.points import Point, observed
 from gengap.learners.ridge import pilot, subsets
 from gengap.learners.ridge.solver import Solver
 from gengap.metrics.intervals import wider
@@ -35,7 +35,7 @@ class Ahead:
     @cached_property
     def _steps(self) -> list[subsets.Step]:
         system = self.solver.system
-        exact = self.outlook.error <= 1e-12 * system.target_variance
+        exact = self.solver.best.held_out.losses.mean() <= 1e-12 * system.target_variance
         if exact or not FEWEST_ROWS <= system.rows < SEES_ALL * system.live_features:
             return []
         metric = ACCURACY if self.problem.targets.classes else ERROR
@@ -43,39 +43,41 @@ class Ahead:
         sizes = len(pool) // np.array([8, 4, 2])
         return pool.refit(sizes, self.solver.path.at_best_ridge(sizes).ridge)
 
-    def _measured(self, metric: Metric) -> Curve | None:
-        if not self._steps:
-            return None
-        level = self.settings.level
+    def _refits(self, metric: Metric) -> list[Point]:
         below = {point.size: point for step in self._steps if (point := step[metric])}  # groups may tie sizes
-        points = [*sorted(below.values()), subsets.whole_point(metric, self.solver.best, level)]
-        seen = observed(points, metric, metric.baseline(self.problem.targets.values), level)
-        return ModelledCurve(seen, len(self.problem), self.problem.units)
+        return sorted(below.values())
 
-    @cached_property
-    def _measured_errors(self) -> Curve | None:
-        return self._measured(ERROR)
+    def _observed(self, metric: Metric, refits: list[Point], level: float) -> Observed:
+        points = [*refits, subsets.whole_point(metric, self.solver.best, level)]
+        return observed(points, metric, metric.baseline(self.problem.targets.values), self.settings.level)
 
-    def _errors(self, metric: Metric) -> BlendedErrors:
-        pinned = pilot.repinned(self.outlook, self.solver, metric.terms(self.solver.best.held_out))
-        return BlendedErrors(
-            pinned, self.outlook, self._measured_errors, max(self.solver.system.live_features, 1)
+    def errors(self, metric: Metric = ERROR, with_refits: bool = True) -> RidgeCurve:
+        """In any multiple of the squared error, such as 1 − R²."""
+        seen = self._observed(ERROR, self._refits(ERROR) if with_refits else [], self.settings.level)
+        terms = metric.terms(self.solver.best.held_out)
+        multiple = terms.mean() / seen.test[-1] if seen.test[-1] else 1
+        noise, skewness = pilot.level_noise(self.solver, terms)
+        seen = replace(
+            seen,
+            test=multiple * seen.test,
+            train=None if seen.train is None else multiple * seen.train,
+            high=terms.mean() * np.exp(noise * special.ndtri((1 + seen.level) / 2)),
+            baseline=seen.baseline and multiple * seen.baseline,
+            expected=self.outlook.errors(skewness),
         )
+        return RidgeCurve(seen, self.problem.units, self.outlook)
 
     @cached_property
-    def _rates(self) -> BlendedRates:
-        targets = self.problem.targets
-        held = self.solver.best.held_out
+    def _rates(self) -> Curve:
         best = self.solver.best
         scores = HeldOutScores(best.outputs, best.output_classes, self.solver.system.target_mean)
-        rate = ACCURACY.mean(ACCURACY.terms(held))
-        inflation = max(pilot.inflation(self.solver, self.solver.best_ridge), LEVEL_INFLATION)
-        around = ACCURACY.interval(held, wider(self.settings.level, inflation))
-        return BlendedRates(
-            self._errors(ERROR), targets.variance, scores, self._measured(ACCURACY), rate, around
-        )
+        unexplained = best.held_out.losses.mean() / (self.problem.targets.variance or 1)
+        level = wider(self.settings.level, pilot.inflation(self.solver, self.solver.best_ridge))
+        seen = self._observed(ACCURACY, self._refits(ACCURACY), level)
+        seen = replace(seen, expected=self.outlook.rates(scores, unexplained))
+        return Curve(seen, len(self.problem), self.problem.units)
 
     def curve(self, metric: Metric) -> Curve | None:
         if metric.family is Family.SQUARES:
-            return self._errors(metric)
+            return self.errors(metric)
         return self._rates if metric.family is Family.RATE else None

@@ -1,8 +1,5 @@
 """What a fitted pilot says about other sizes."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from gengap.arrays import Array
@@ -80,22 +77,19 @@ def inflation(solver: Solver, ridge: float) -> float:
     )
 
 
-def _level(solver: Solver, terms: Array) -> dict[str, Any]:
-    """The fields of an outlook that pin it to the held-out rows."""
+def level_noise(solver: Solver, terms: Array) -> tuple[float, float]:
+    """Of the mean of the held-out rows' `terms`: its standard error over it, and its skewness."""
     clusters = solver.problem.clusters
     path = solver.path
     rows = len(solver.problem)
     parts = influence(terms, clusters)
     size = np.linalg.norm(parts)
-    error = float(terms.mean())
+    if not size:
+        return 0.0, 0.0
     # A fit that uses up d₂ of its rows leaves only the rest to average over.
     free = 1 - np.interp(solver.best_ridge, path.k * (rows - path.d1), path.d2) / rows
-    relative = standard_error(terms, clusters) / error if error else 0.0
-    return {
-        "error": error,
-        "relative_error": float(relative / np.sqrt(max(free, 0.1))),
-        "skewness": float(((parts / size) ** 3).sum()) if size else 0.0,
-    }
+    relative = standard_error(terms, clusters) / terms.mean() / np.sqrt(max(free, 0.1))
+    return float(relative), float(((parts / size) ** 3).sum())
 
 
 def outlook(solver: Solver, settings: Settings) -> Outlook:
@@ -105,13 +99,6 @@ def outlook(solver: Solver, settings: Settings) -> Outlook:
     return Outlook(
         shape=_shape(independent, settings.unlabelled),
         rows=len(solver.problem),
-        units=solver.problem.units,
+        features=max(solver.system.live_features, 1),
         leverage_ratio=leverage_ratio(best.trained.losses, best.leverage),
-        level=settings.level,
-        **_level(solver, best.held_out.losses),
     )
-
-
-def repinned(errors: Outlook, solver: Solver, terms: Array) -> Outlook:
-    """For a loss that is a multiple of the squared error, such as 1 − R²."""
-    return replace(errors, **_level(solver, terms))

@@ -1,0 +1,179 @@
+"""The curves on which calibrate_curves.py calibrates: each is shown in part, and the rest is asked for."""
+
+import json
+import pickle
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import nnls
+
+from gengap.curves.observed import MANY_RUNS, Observed
+from gengap.metrics.intervals import wilson
+from gengap.metrics.table import METRICS, Family
+
+MOST_ASKED = 7
+SAME_SOURCE = {
+    **dict.fromkeys(["numerals", "look_alikes"], "letters"),
+    **dict.fromkeys(["nouns", "parts_of_speech"], "verbs"),
+    "rain": "humidity",
+    "unions": "wages",
+    "hotel_segments": "hotels",
+    "continents": "lifespans",
+    "ratings": "comedies",
+    "winds": "storms",
+    "weights": "rodents",
+    "runs": "sluggers",
+}
+
+
+@dataclass
+class Case:
+    source: str  # the data set, which is held out whole
+    kind: str  # the line of the report in which it is scored, if any
+    seen: Observed
+    sizes: np.ndarray
+    truth: np.ndarray
+    scored: np.ndarray  # which of the sizes the report counts
+    weight: float = 1.0
+    law: np.ndarray | None = None  # the baseline's forecast, if that is not `power_law`
+
+
+def power_law(seen, sizes):
+    """floor + scale·size^−power through the last 12 times of sizes, by least squares weighted by size."""
+    near = seen.within(12)
+    relative, powers = seen.sizes[near] / seen.sizes[-1], np.arange(1, 21) / 20
+    weights = np.sqrt(relative)
+    fits = [nnls(np.c_[weights, weights * relative**-power], weights * seen.test[near]) for power in powers]
+    best = int(np.argmin([round(residual, 12) for _, residual in fits]))
+    floor, scale = fits[best][0]
+    return floor + scale * (sizes / seen.sizes[-1]) ** -powers[best]
+
+
+def disguised(seen, rng):
+    """As a bare table of runs might show it."""
+    return replace(
+        seen,
+        train=seen.train if rng.random() < 0.4 else None,
+        high=seen.high if rng.random() < 0.4 else None,
+        family=seen.family if rng.random() < 0.7 else Family.MEAN,
+        baseline=None,
+        crowding=0.0,
+        counts_rows=rng.random() < 0.7,
+    )
+
+
+def few_points(path):
+    """LCDB 1.0: up to four sizes, from one to three runs on one split. The truth is over all splits."""
+    curves, rng = dict(np.load(path)), np.random.default_rng(0)
+    sizes = curves["sizes"].astype(float)
+    for curve, truth in enumerate(curves["truth"].astype(float)):
+        for last in range(2, 10):
+            later = [at for at in range(last, min(last + MOST_ASKED, len(sizes))) if np.isfinite(truth[at])]
+            usual = sizes[last] in (256, 1024, 4096)
+            for runs in (1, 3) if usual else (int(rng.choice([1, 2, 3])),):
+                count = 4 if usual else min(int(rng.choice([2, 2, 3, 3, 4, 6])), last + 1)
+                stride = 2 if count < 4 and last >= 2 * (count - 1) and rng.random() < 0.4 else 1
+                shown = last - stride * np.arange(count)[::-1]
+                train, test = (
+                    curves[key][curve, :runs, shown].mean(1, float) for key in ("train_error", "test_error")
+                )
+                if len(later) < 2 or not np.isfinite(train + test).all():
+                    continue
+                high = wilson(test[-1], curves["test_rows"][curve], 0.9).high
+                seen = Observed(sizes[shown], test, train, high, 0.9, Family.RATE, None, runs)
+                # People ask about points of error rate, so a miss counts for more where the rate is high.
+                weight = float(np.clip(test[-1] / 0.2, 0.05, 3) ** 0.6)
+                scored = np.isin(later, [last + 2, last + 4])
+                case = Case(f"openml {curves['data_set'][curve]}", "", seen, sizes[later], truth[later], scored)
+                if not usual:
+                    yield replace(case, seen=disguised(seen, rng) if rng.random() < 0.7 else seen, weight=weight)
+                    continue
+                yield replace(case, kind="Four sizes", weight=1.5 * weight)
+                if rng.random() < 0.5:
+                    bare = replace(seen, train=None)
+                    yield replace(case, kind="Four sizes, no training scores", seen=bare, weight=weight)
+
+
+def many_points(path):
+    """LCDB 1.1: up to eight sizes to each doubling, as means over 25 splits."""
+    curves, rng = dict(np.load(path)), np.random.default_rng(0)
+    sizes = curves["sizes"].astype(float)
+    for place, learner in np.ndindex(curves["mean"].shape[:2]):
+        train, _, test = curves["mean"][place, learner].astype(float).T
+        known = np.flatnonzero(np.isfinite(train + test) & (test > 0))
+        if len(known) < 32 or curves["learner"][learner] == "DummyClassifier":
+            continue
+        for last in rng.integers(20, len(known) - 6, 4):
+            stride = rng.choice([1, 1, 1, 2, 4, 8])
+            shown = known[last::-stride][: rng.integers(24, 64) // stride + 1][::-1]
+            later = known[[at for at in last + np.array([2, 4, 8, 16, 24, 32, 48]) if at < len(known)]]
+            high = wilson(test[shown[-1]], curves["rows"][place], 0.9).high
+            seen = Observed(sizes[shown], test[shown], train[shown], high, 0.9, Family.RATE, None, 25)
+            # What is asked for was scored on the same rows, which says nothing of those rows' noise.
+            seen = replace(disguised(seen, rng), high=None, runs=rng.choice([1, 1, 25]))
+            seen = replace(seen, counts_rows=seen.counts_rows and rng.random() < 0.6)
+            kind = "Many sizes" if stride == 1 else ""
+            weight = float(np.clip(seen.slope / 0.1, 0.3, 1))  # nobody asks about a curve that has gone flat
+            source = f"openml {curves['data_set'][place]}"
+            yield Case(source, kind, seen, sizes[later], test[later], later >= shown[-1] + 8, weight)
+
+
+def simulated(count=4000):
+    """Power laws with a floor, and with gentle breaks: smoother than any curve of the databases."""
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        points = int(np.exp(rng.uniform(np.log(4), np.log(300))))
+        span = rng.uniform(1.5, 6)
+        even = points > 20 and rng.random() < 0.5
+        shown = np.linspace(np.exp(-span), 1, points) if even else np.geomspace(np.exp(-span), 1, points)
+        factors = np.r_[shown, 1.2, 1.5, 2, 4, 8, 16, 64]
+        power, floor = np.exp(rng.normal(np.log(0.4), 0.5)), rng.uniform(0, 0.95)
+        logs = -power * np.log(factors)
+        for _ in range(rng.integers(4)):
+            bend = np.logaddexp(0, 2 * (np.log(factors) - rng.uniform(-4, 3))) / 2
+            logs -= rng.normal(0, 0.25) * power * (bend - bend[points - 1])
+        losses = np.exp(rng.uniform(-3.5, -1)) * (floor + (1 - floor) * np.exp(logs))
+        scatter = np.exp(rng.uniform(np.log(5e-4), np.log(0.03)))
+        losses *= rng.lognormal(0, scatter, len(losses))
+        family = Family.RATE if losses.max() < 1 and rng.random() < 0.5 else Family.MEAN
+        sizes = np.exp(rng.uniform(np.log(2e3), np.log(1e9))) * factors
+        seen = Observed(sizes[:points], losses[:points], None, None, 0.9, family, None, 1)
+        seen = replace(seen, counts_rows=rng.random() < 0.7)
+        truth = losses[points:]
+        if rng.random() < 0.25:
+            noise = np.exp(rng.uniform(np.log(0.005), np.log(0.06)))
+            seen = replace(seen, high=seen.test[-1] * np.exp(1.645 * noise))
+            truth = truth * rng.lognormal(0, noise)
+        yield Case(f"simulated {number}", "Simulated", seen, sizes[points:], truth, factors[points:] >= 2)
+
+
+def pilots(folder):
+    """Each pilot as `forecast` sees it; and some as a bare table of runs would show it."""
+    rng = np.random.default_rng(0)
+    for path in sorted((folder / "pilots").glob("*.json")):
+        name, learner, rows, _ = path.stem.split(".")
+        truths = json.loads((folder / f"{name}.{learner}.truth.json").read_text())
+        found = json.loads(path.read_text())
+        later = np.array([int(size) for size in truths if int(size) >= int(rows)])
+        for metric, known in found.items():
+            sizes, train, test, _, high = np.array(known["points"]).T
+            about = METRICS[metric].family, known["baseline"], MANY_RUNS, known["crowding"]
+            seen = Observed(sizes, test, train, high[-1], 0.9, *about)
+            truth = np.array([truths[str(size)][metric] for size in later])
+            scored = np.isin(later / int(rows), (4, 16))
+            source = SAME_SOURCE.get(name, name)
+            case = Case(source, f"Pilots, {metric}", seen, later, truth, scored, len(found) ** -0.5)
+            yield case
+            if rng.random() < 0.5:
+                bare = replace(disguised(seen, rng), runs=int(rng.choice([1, 3, 6])))
+                yield replace(case, seen=bare, kind="", weight=case.weight / 3)
+
+
+def ridge_pilots(folder):
+    for path in sorted((folder / "ridge").glob("*.pickle")):
+        name, form = path.stem.split(".")
+        for metric, rows, seen, sizes, truth, law in pickle.loads(path.read_bytes()):
+            width = "wide" if seen.expected.width > 1 / 2 else "narrow"
+            kind = "Ridge, simulated" if form == "gaussian" else f"Ridge, {metric}, {width}"
+            weight = 3 if form == "gaussian" else 1 if metric == "squared_error" else 0.6
+            yield Case(SAME_SOURCE.get(name, name), kind, seen, sizes, truth, sizes > rows, weight, law)
