@@ -111,7 +111,10 @@ class Design:
 
     def network(self, layers):
         hidden = dict(zip(self.names, layers[0].tolist(), strict=True))
-        return {"hidden": hidden, "outputs": dict(zip(prior.Prior._fields, layers[1].T.tolist(), strict=True))}
+        return {
+            "hidden": hidden,
+            "outputs": dict(zip(prior.Prior._fields, layers[1].T.tolist(), strict=True)),
+        }
 
 
 def report(scores):

@@ -84,9 +84,13 @@ def few_points(path):
                 # People ask about points of error rate, so a miss counts for more where the rate is high.
                 weight = float(np.clip(test[-1] / 0.2, 0.05, 3) ** 0.6)
                 scored = np.isin(later, [last + 2, last + 4])
-                case = Case(f"openml {curves['data_set'][curve]}", "", seen, sizes[later], truth[later], scored)
+                case = Case(
+                    f"openml {curves['data_set'][curve]}", "", seen, sizes[later], truth[later], scored
+                )
                 if not usual:
-                    yield replace(case, seen=disguised(seen, rng) if rng.random() < 0.7 else seen, weight=weight)
+                    yield replace(
+                        case, seen=disguised(seen, rng) if rng.random() < 0.7 else seen, weight=weight
+                    )
                     continue
                 yield replace(case, kind="Four sizes", weight=1.5 * weight)
                 if rng.random() < 0.5:

@@ -58,7 +58,9 @@ def tasks(folder):
     yield "verbs", "words", lambda: word_counts(glosses("verb"))
     yield "sayings", "words", lambda: word_counts(fortunes())
     yield "letters", "many", lambda: letters("ABCDEFGHJKLMNPQRSTUVWXYZabdefghmnqrt23456789", 8, 0.1)
-    for number, made in enumerate([(0.5, 0, 0.5), (1, 0.2, 0.3), (1.5, -0.2, 0.3), (0, 0, 0.7, 60), (1, 0, 1, 8)]):
+    for number, made in enumerate(
+        [(0.5, 0, 0.5), (1, 0.2, 0.3), (1.5, -0.2, 0.3), (0, 0, 0.7, 60), (1, 0, 1, 8)]
+    ):
         yield f"simulated{number}", "gaussian", lambda made=made: gaussian(*made)
 
 

@@ -65,6 +65,11 @@ class Curve:
     def _deviations(self, share: float) -> float:
         return float(deviations(share, self.units or np.inf))
 
+    def _share(self, distances: Array) -> Array:
+        """The inverse of `_deviations`."""
+        scale = special.stdtrit(TAIL_FREEDOM, CALIBRATED_SHARE) / self._deviations(CALIBRATED_SHARE)
+        return special.stdtr(TAIL_FREEDOM, scale * distances)
+
     @property
     def quantile(self) -> float:
         return self._deviations((1 + self.level) / 2)
@@ -106,11 +111,17 @@ class Curve:
         every, places = np.unique(np.r_[sizes, self.sweep()], return_inverse=True)
         centre, below, above = self.belief(every)
         excess = (np.log(loss) if loss else -np.inf) - centre
-        distances = excess / np.where(excess < 0, below, above) / self._deviations(CALIBRATED_SHARE)
-        chances = special.stdtr(TAIL_FREEDOM, distances * special.stdtrit(TAIL_FREEDOM, CALIBRATED_SHARE))
+        chances = self._share(excess / np.where(excess < 0, below, above))
         last = int(np.searchsorted(every, self.seen.sizes[-1]))
         earlier = np.minimum.accumulate(chances[last::-1])[:0:-1]
         return np.r_[earlier, np.maximum.accumulate(chances[last:])][places[: len(sizes)]]
+
+    def chance_below(self, other: "Curve", size: float) -> float:
+        """That this loss is the lower at a size, if the two forecasts miss independently."""
+        own, rival = (curve.belief(np.array([size])) for curve in (self, other))
+        lead = rival.centre - own.centre
+        doubt = np.where(lead < 0, np.hypot(own.below, rival.above), np.hypot(own.above, rival.below))
+        return self._share(lead / doubt).item()
 
     def change(self, sizes: Array) -> Change:
         """What is in doubt beyond the noise of the rows at hand."""

@@ -11,7 +11,9 @@ from gengap.curves.shape import Shape
 
 NEAR_OPTIMAL = 1.01
 TAIL_SHARE = 1.02  # the tail matters once it lowers the forecast by this factor
-THINNED_DOUBT = 0.35  # of the expected change, where the theory had to be read from very few rows of each group
+THINNED_DOUBT = (
+    0.35  # of the expected change, where the theory had to be read from very few rows of each group
+)
 RATE_EXPONENT = 1.5  # where most of the targets is explained, error rates go as this power of the error
 MOST_BY_POWER = 0.8
 # Multiples of the pilot. The theory is tabulated at the first, and mistakes are counted at the second.

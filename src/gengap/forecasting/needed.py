@@ -1,13 +1,20 @@
-"""How many labelled rows reach a target?"""
+"""How many labelled rows reach a target, and with what chance?"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gengap.curves.curve import LARGEST_SIZE, Curve, first_crossing
+from gengap.arrays import Array
+from gengap.curves.curve import Curve, first_crossing
 from gengap.errors import InputError
 from gengap.forecasting.curves import in_scores
 from gengap.metrics.table import Metric
+
+LEAST_CHANCE = 0.05  # with unlimited labels; a target with less is out of reach
+WIDEST_RANGE = 30  # between the ends of a range of rows that one can still plan with
+NEXT_FACTORS = (1.5, 2, 3, 4)  # times the rows at hand
+WORTHWHILE_NARROWING = 1 / 3  # of the interval's width
+FARTHEST_GOAL = 64  # times the rows at hand, which is as far as the calibration looks
 
 
 @dataclass(frozen=True)
@@ -16,29 +23,21 @@ class LabelsNeeded:
 
     metric: str
     target: float
-    reachable: bool  # by the central estimate
-    estimate: float
-    low: float
+    chance: float
+    estimate: float  # the rows that give the target that chance
+    low: float  # the range, at the forecast's level
     high: float
+    can_tell: bool  # whether the range is narrow enough to plan with
+    next_rows: int  # to label before asking again; 0 if the target is surely met, or out of reach
+    reachable: bool
+    chance_unlimited: float
     floor: float  # the metric with unlimited labels
     floor_low: float
     floor_high: float
-    already_met: bool  # by the central estimate for the rows at hand
+    already_met: bool  # with that chance, by the rows at hand
     baseline_meets: bool  # whether a constant answer reaches the target, with no learning at all
-
-
-def _rows_needed(curve: Curve, loss: float) -> tuple[float, float, float]:
-    """The sizes at which the estimate reaches a loss, and the two ends of its interval."""
-    sizes = curve.sweep()
-    band = curve.band(sizes)
-    estimate = first_crossing(sizes, band.estimate - loss)
-    # Far below the pilot's size the band widens again, which must not count as reaching the target.
-    hopeful = band.low - loss
-    unmet = np.flatnonzero((hopeful > 0) & (sizes <= min(curve.rows, estimate)))
-    start = unmet[-1] if len(unmet) else 0
-    low = first_crossing(sizes[start:], hopeful[start:])
-    high = first_crossing(sizes, band.high - loss)
-    return estimate, low, high
+    cost: float | None  # of the labels that `estimate` adds
+    groups: float | None = None  # in `estimate` rows, where other groups are the unseen rows
 
 
 def check_target(metric: Metric, target: float) -> None:
@@ -47,26 +46,77 @@ def check_target(metric: Metric, target: float) -> None:
     if metric.bounded and not 0 <= loss <= 1:
         raise InputError(f"The target {metric.title} must lie between 0 and 1, such as 0.85, not {target!r}.")
     if not 0 <= loss < np.inf:
-        limit = "at most 1" if metric.rises else "at least 0"
+        limit = f"at most {metric.score(0):g}" if metric.rises else "at least 0"
         raise InputError(f"The target {metric.title} must be a number, {limit}, not {target!r}.")
 
 
-def labels_needed(curve: Curve, metric: Metric, target: float, baseline: float | None) -> LabelsNeeded:
-    """`baseline` is the constant predictor's score, if that is known."""
+def check_chance(chance: float) -> None:
+    if not isinstance(chance, int | float | np.number) or not 0 < chance < 1:
+        raise InputError(f"The chance must lie between 0 and 1, such as 0.8, not {chance!r}.")
+
+
+def price(sizes: Array | float, rows: int, cost_per_label: float | None) -> Array | None:
+    """Of the labels beyond the `rows` at hand."""
+    if cost_per_label is None:
+        return None
+    added = np.maximum(np.subtract(sizes, rows), 0)
+    return cost_per_label * added if cost_per_label else np.zeros_like(added)
+
+
+def chance_of(curve: Curve, metric: Metric, target: float, sizes: Array) -> Array:
     check_target(metric, target)
-    loss = metric.score(target)
-    estimate, low, high = _rows_needed(curve, loss)
-    floor = in_scores(curve.band(np.array([LARGEST_SIZE])), metric)
+    return curve.chance(metric.score(target), sizes)
+
+
+def narrowing(curve: Curve, size: float, goal: float) -> float:
+    """The share by which a measurement at `size` should narrow the interval at `goal`."""
+    now, then = (one.belief(np.array([goal])) for one in (curve, curve.after(size)))
+    return max(1 - ((then.below + then.above) / (now.below + now.above)).item(), 0.0)
+
+
+def _next_rows(curve: Curve, even: float) -> int:
+    """The fewest that are worthwhile, judged at the size at which the target's chance is even."""
+    goal = float(np.clip(even, curve.rows, FARTHEST_GOAL * curve.rows))
+    steps = [max(int(float(f"{(factor - 1) * curve.rows:.2g}")), 1) for factor in NEXT_FACTORS]
+    worthwhile = (step for step in steps if narrowing(curve, curve.rows + step, goal) >= WORTHWHILE_NARROWING)
+    return next(worthwhile, steps[-1])
+
+
+def labels_needed(
+    curve: Curve,
+    metric: Metric,
+    target: float,
+    baseline: float | None,
+    chance: float = 0.5,
+    cost_per_label: float | None = None,
+) -> LabelsNeeded:
+    """`baseline` is the constant predictor's score, if that is known."""
+    check_chance(chance)
+    sizes = curve.sweep()
+    chances = chance_of(curve, metric, target, sizes)
+    tail = (1 - curve.level) / 2
+    estimate, even, low, high = (
+        first_crossing(sizes, one - chances) for one in (chance, 0.5, tail, 1 - tail)
+    )
+    reachable = bool(chances[-1] >= LEAST_CHANCE)
+    is_settled = not reachable or high <= curve.rows
+    floor = in_scores(curve.band(sizes[-1:]), metric)
+    cost = price(estimate, curve.rows, cost_per_label)
     return LabelsNeeded(
         metric=metric.name,
         target=float(target),
-        reachable=estimate < np.inf,
+        chance=float(chance),
         estimate=estimate,
         low=low,
         high=high,
+        can_tell=is_settled or high <= WIDEST_RANGE * low < np.inf,
+        next_rows=0 if is_settled else _next_rows(curve, even),
+        reachable=reachable,
+        chance_unlimited=float(chances[-1]),
         floor=floor.estimate.item(),
         floor_low=floor.low.item(),
         floor_high=floor.high.item(),
         already_met=estimate <= curve.rows,
-        baseline_meets=baseline is not None and bool(metric.score(baseline) <= loss),
+        baseline_meets=baseline is not None and bool(metric.score(baseline) <= metric.score(target)),
+        cost=None if cost is None else float(cost),
     )

@@ -7,12 +7,13 @@ from scipy import special
 
 from gengap.arrays import Array
 from gengap.curves.observed import Observed
-from gengap.errors import InputError, option
+from gengap.errors import InputError, listing, option
+from gengap.forecasting.curves import ScoreCurve
 from gengap.intake.run_columns import RUN_METRICS
 from gengap.intake.runs import Runs
 from gengap.metrics.intervals import wilson
 from gengap.metrics.table import Family, Metric
-from gengap.notes import Notes
+from gengap.notes import decide
 
 ROWS_WORTH = 0.5  # of the test rows, for a score that rests on each class's own
 LOSS_VARIATION = 1.7  # a row's loss usually has about this standard deviation, over its mean
@@ -25,8 +26,26 @@ class Losses:
     sizes: Array
     test: Array
     train: Array | None
+    curves: Array
     unit: int
     test_rows: int | None
+
+    def by_curve(self) -> dict[str, "Losses"]:
+        """Those that have two sizes or more."""
+        found = {}
+        for name in dict.fromkeys(self.curves.tolist()):
+            own = self.curves == name
+            if np.ptp(self.sizes[own]):
+                train = None if self.train is None else self.train[own]
+                found[name] = replace(
+                    self, sizes=self.sizes[own], test=self.test[own], train=train, curves=self.curves[own]
+                )
+            else:
+                decide("runs-left-out", "Left out {curve!r}, which has runs at only one size.", curve=name)
+        if not found:
+            names = listing(dict.fromkeys(self.curves))
+            raise InputError(f"Each of {names} has runs at only one size. A curve needs at least two.")
+        return found
 
 
 def _checked_sizes(runs: Runs) -> None:
@@ -35,11 +54,11 @@ def _checked_sizes(runs: Runs) -> None:
     if wrong.any():
         raise InputError(
             f"{runs.name} has the size {sizes[wrong][0]:g} in run {wrong.argmax() + 1}. Sizes must be whole "
-            "numbers of training rows, not shares of them."
+            f"numbers of {runs.unit}, not shares of them."
         )
 
 
-def _unit(scores: Array, metric: Metric, percent: bool | None, notes: Notes) -> int:
+def _unit(scores: Array, metric: Metric, percent: bool | None) -> int:
     if percent is not None:
         return 100 if percent else 1
     if (not metric.rises and not metric.bounded) or scores.max() <= 1:
@@ -57,7 +76,7 @@ def _unit(scores: Array, metric: Metric, percent: bool | None, notes: Notes) -> 
             f"The scores run from {scores.min():g} to {scores.max():g}, so some may be fractions and some "
             f"per cent. Make them alike, or give {option('percent', True)}."
         )
-    notes.add("The scores are in per cent, and so are the answers.")
+    decide("percent", "The scores are in per cent, and so are the answers.")
     return 100
 
 
@@ -71,12 +90,12 @@ def _as_losses(scores: Array, metric: Metric, unit: int, what: str) -> Array:
     return losses
 
 
-def losses_of(runs: Runs, metric: Metric, percent: bool | None, notes: Notes) -> Losses:
+def losses_of(runs: Runs, metric: Metric, percent: bool | None) -> Losses:
     finished = np.isfinite(runs.scores)
     if not finished.all():
-        notes.add(f"Left out {(~finished).sum():,} run(s) with no finite score.")
+        decide("runs-left-out", "Left out {runs:,} run(s) with no finite score.", runs=(~finished).sum())
     if (untrained := finished & (runs.sizes == 0)).any():
-        notes.add(f"Left out {untrained.sum():,} run(s) with no training rows.")
+        decide("runs-left-out", "Left out {runs:,} run(s) of size 0.", runs=untrained.sum())
         finished &= ~untrained
     runs = replace(runs, sizes=runs.sizes[finished])
     _checked_sizes(runs)
@@ -90,8 +109,11 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None, notes: Notes) ->
     scores = runs.scores[finished]
     sign = -1 if not metric.rises and scores.max() <= 0 and scores.min() < 0 else 1
     if sign < 0:
-        notes.add("The scores are negated losses, as scikit-learn gives them. The answers are the losses.")
-    unit = _unit(sign * scores, metric, runs.percent if percent is None else percent, notes)
+        decide(
+            "negated",
+            "The scores are negated losses, as scikit-learn gives them. The answers are the losses.",
+        )
+    unit = _unit(sign * scores, metric, runs.percent if percent is None else percent)
     train = None
     if runs.train_scores is not None:
         trained = sign * runs.train_scores[finished]
@@ -99,7 +121,7 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None, notes: Notes) ->
             raise InputError("The scores are in per cent, but the training scores look like fractions.")
         train = _as_losses(np.where(np.isfinite(trained), trained, np.nan), metric, unit, "training score")
     test = _as_losses(sign * scores, metric, unit, "score")
-    return Losses(runs.sizes, test, train, unit, None if rows is None else int(rows))
+    return Losses(runs.sizes, test, train, runs.curves[finished], unit, None if rows is None else int(rows))
 
 
 def interval_of(loss: float, metric: Metric, rows: int, level: float) -> tuple[float, float]:
@@ -119,12 +141,33 @@ def _means(values: Array, places: Array) -> Array:
     )
 
 
-def observed_in(losses: Losses, metric: Metric, level: float, notes: Notes) -> Observed:
+def observed_in(losses: Losses, metric: Metric, level: float, counts_rows: bool) -> Observed:
     sizes, places, counts = np.unique(losses.sizes, return_inverse=True, return_counts=True)
     test = _means(losses.test, places)
     train = None if losses.train is None else _means(losses.train, places)
     if train is not None and np.isnan(train).any():
-        notes.add("The training scores are not used, since some size has none.")
+        decide("no-training-scores", "The training scores are not used, since some size has none.")
         train = None
     high = None if losses.test_rows is None else interval_of(test[-1], metric, losses.test_rows, level)[1]
-    return Observed(sizes, test, train, high, level, metric.family, None, float(counts[-3:].mean()))
+    runs = float(counts[-3:].mean())
+    return Observed(sizes, test, train, high, level, metric.family, None, runs, counts_rows=counts_rows)
+
+
+def measured_in(losses: Losses, seen: Observed, metric: Metric) -> ScoreCurve:
+    """Without the number of test rows, the ends are the worst and the best run."""
+    if losses.test_rows is None:
+        ends = [
+            (losses.test[losses.sizes == size].min(), losses.test[losses.sizes == size].max())
+            for size in seen.sizes
+        ]
+    else:
+        ends = [interval_of(loss, metric, losses.test_rows, seen.level) for loss in seen.test]
+    low, high = metric.scores(*np.array(ends).T)
+    train = None if seen.train is None else losses.unit * metric.score(seen.train)
+    return ScoreCurve(
+        seen.sizes.astype(np.int64),
+        train,
+        losses.unit * metric.score(seen.test),
+        losses.unit * low,
+        losses.unit * high,
+    )

@@ -1,123 +1,125 @@
-"""What the columns of a table of runs are called, and which metric each names."""
+"""What the columns of a table of runs are called. A name counts whole, and never by a word inside it."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from gengap.errors import InputError, listing, option
-from gengap.formats.names import words
-from gengap.metrics.table import LOG_LOSS, METRICS, Metric
+from gengap.metrics.table import METRICS, Metric
 
-# Runs are never scored here, so a further metric needs only its range and its direction.
-_LOSSES = {"loss": "loss", "rmse": "RMSE", "perplexity": "perplexity", "mape": "MAPE", "brier": "Brier score"}
-_ERROR_RATES = {"wer": "word error rate", "cer": "character error rate"}  # which can exceed 1
-_SHARES = {
-    "precision": "precision",
-    "recall": "recall",
-    "bleu": "BLEU",
-    "rouge": "ROUGE",
-    "iou": "IoU",
-    "dice": "Dice score",
-    "map": "mAP",
-    "ndcg": "NDCG",
-    "exact_match": "exact match",
+# Each metric's other names. Runs are never scored here, so one that gengap cannot compute needs only a
+# title, and a metric with the same range and direction.
+_NAMES = {
+    "accuracy": "acc accuracies top1",
+    "error_rate": "errrate misclassification misclassificationrate classificationerror top1error top1err",
+    "balanced_accuracy": "balancedacc bacc",
+    "f1": "fscore fmeasure",
+    "roc_auc": "auc auroc aucroc rocaucovr",
+    "average_precision": "ap auprc prauc aucpr",
+    "log_loss": "logloss mlogloss crossentropy crossentropyloss celoss nll nllloss",
+    "squared_error": "mse mseloss",
+    "absolute_error": "mae",
+    "r2": "rsquared rsq",
+    "rmse": ("RMSE", "absolute_error", "rootsquarederror"),
+    "precision": ("precision", "f1", ""),
+    "recall": ("recall", "f1", "sensitivity"),
+    "balanced_error": ("balanced error", "error_rate", "balancederrorrate"),
+    "d2": ("D²", "r2", "d2absoluteerror d2pinball d2tweedie d2logloss d2brier"),
+    "loss": ("loss", "log_loss", "losses"),
+    "perplexity": ("perplexity", "log_loss", "ppl"),
+    "mape": ("MAPE", "log_loss", "absolutepercentageerror"),
+    "brier": ("Brier score", "log_loss", "brierloss"),
+    "wer": ("word error rate", "log_loss", "worderrorrate"),  # which can exceed 1
+    "cer": ("character error rate", "log_loss", "charactererrorrate"),
+    "bleu": ("BLEU", "f1", "sacrebleu"),
+    "rouge": ("ROUGE", "f1", "rougel rougelsum"),
+    "iou": ("IoU", "f1", "miou jaccard"),
+    "dice": ("Dice score", "f1", ""),
+    "map": ("mAP", "f1", "map50b map5095b"),
+    "ndcg": ("NDCG", "f1", ""),
+    "exact_match": ("exact match", "f1", "em"),
 }
-
-
-def _like(metric: Metric, name: str, title: str) -> Metric:
-    return replace(metric, name=name, title=title, one_sided=False)
-
-
-RUN_METRICS = {
-    **METRICS,
-    **{name: _like(LOG_LOSS, name, title) for name, title in (_LOSSES | _ERROR_RATES).items()},
-    **{name: _like(METRICS["f1"], name, title) for name, title in _SHARES.items()},
+_ROLES = {
+    "rows": "n num size sizes rows samples maxsamples examples labels labelled labeled images labelledrows "
+    "labeledsamples",
+    "steps": "step steps globalstep maxsteps iter iters iteration iterations updates",
+    "epochs": "epoch epochs",
+    "tokens": "tokens tokensseen inputtokensseen",
+    "examples seen": "examplesseen samplesseen imagesseen seenexamples",
+    "parameters": "params param parameters parameter paramcount modelsize modelparams trainableparams",
+    "score": "score scores error errors err metric value result",  # in a metric that is not named
+    "learner": "model modelname modeltype modelnameorpath arch architecture backbone method learner "
+    "algorithm estimator classifier",
+    "setting": "name runname experiment variant config task dataset loss lr learningrate optimizer "
+    "weightdecay dropout batchsize augmentation pretrained",
+    "repeat": "seed randomseed randomstate run runid fold split repeat rep trial replicate id index",
+    "state": "state status",
+    "other": "unnamed time seconds runtime duration date created cost jobtype tags user notes hostname",
 }
-# Words of a column's name, the more particular first.
-_SPELLINGS = {
-    "balanced_accuracy": "balanced bacc",
-    "average_precision": "average+precision ap auprc prauc pr+auc",
-    "rmse": "rmse root+squared",
-    "squared_error": "mse squared",
-    "mape": "mape absolute+percentage",
-    "absolute_error": "mae absolute",
-    "wer": "wer word+error",
-    "error_rate": "error+rate err+rate misclassification top1+error top1+err",
-    "log_loss": "log+loss logloss cross+entropy crossentropy nll",
-    "accuracy": "accuracy acc acc1 top1 accuracies",
-    "roc_auc": "auc auroc roc",
-    "f1": "f1 f1score",
-    "r2": "r2",
-    "loss": "loss losses",
-    "perplexity": "perplexity ppl",
-    "iou": "iou miou",
-    "map": "map map50 m+ap50 m+ap",
-    "exact_match": "exact+match em",
-    **{name: name for name in ("precision", "recall", "bleu", "rouge", "dice", "ndcg", "cer", "brier")},
+_SIDES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(
+        ["test", "val", "valid", "validation", "eval", "dev", "holdout", "heldout", "cv"], "unseen"
+    ),
 }
-_UNNAMED = {"score", "scores", "error", "errors", "err", "metric", "value", "result"}
-_TRAINING = {"train", "training"}
-_UNSEEN = {"test", "val", "valid", "validation", "eval", "dev", "holdout", "heldout", "cv"}
-_SPREAD = {
-    "std",
-    "sd",
-    "se",
-    "sem",
-    "stderr",
-    "stdev",
-    "var",
-    "ci",
-    "low",
-    "high",
-    "min",
-    "max",
-    "step",
-    "epoch",
-}
-_COUNTS = {
-    "n",
-    "size",
-    "sizes",
-    "rows",
-    "samples",
-    "examples",
-    "labels",
-    "labelled",
-    "labeled",
-    "images",
-    "ntrain",
-}
-_COUNT_FILLERS = {
-    "num",
-    "number",
-    "of",
-    "set",
-    "data",
-    "dataset",
-    "sample",
-    "subset",
-    "abs",
-    "count",
-    "config",
+_SETTINGS = {
     "params",
-    "",
+    "param",
+    "config",
+    "hparams",
+    "tags",
+}  # trackers' prefixes of what was set, not measured
+_AROUND_SCORES = re.compile(
+    r"metrics?|summary|mean|avg|best|final|last|epoch|scores?|neg|percent|pct|macro|micro|weighted|binary"
+    r"|multiclass|sparse|categorical|top\d+"
+)
+_AROUND_OTHERS = re.compile(r"n|num|number|of|count|total|set|data|dataset|sample|subset|abs|trainer|metrics")
+UNITS = ("rows", "steps", "epochs", "tokens", "examples seen", "parameters")
+
+
+def _like(like: str, name: str, title: str) -> Metric:
+    return replace(METRICS[like], name=name, title=title, one_sided=False)
+
+
+RUN_METRICS = {name: _like(row[1], name, row[0]) for name, row in _NAMES.items() if isinstance(row, tuple)}
+RUN_METRICS |= METRICS
+_METRIC_OF = {
+    spelling: name
+    for name, row in (dict.fromkeys(METRICS, "") | _NAMES).items()
+    for spelling in [name.replace("_", ""), *(row[2] if isinstance(row, tuple) else row).split()]
 }
+_ROLE_OF = {spelling: role for role, spellings in _ROLES.items() for spelling in spellings.split()}
 
 
-def metric_in(name: str) -> str | None:
-    """The metric that a name spells, if any."""
-    found = words(name) | {re.sub(r"[^a-z0-9]", "", name.lower())}
-    for metric, spellings in _SPELLINGS.items():
-        if any(set(spelling.split("+")) <= found for spelling in spellings.split()):
-            return metric
-    return None
+class Meaning(NamedTuple):
+    role: str | None  # a key of _ROLES
+    side: str | None  # "train" or "unseen"
+    metric: str | None = None
+    core: str = ""  # the name without its side, which a column of training scores shares
+
+
+def meaning(name: str) -> Meaning:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=^n)(?=train|test)", " ", name).lower().replace("²", "2")
+    parts = re.findall(r"[a-z0-9]+", spaced)
+    side = next((_SIDES[part] for part in parts if part in _SIDES), None)
+    parts = [part for part in parts if part not in _SIDES]
+    core = "".join(parts)
+    bare = "".join(part for part in parts if not _AROUND_SCORES.fullmatch(part))
+    for spelling in (core, bare, re.sub(r"(at)?\d+$", "", bare)):  # as in recall@5
+        if spelling in _METRIC_OF:
+            return Meaning("score", side, _METRIC_OF[spelling], core)
+    own = parts[1:] if len(parts) > 1 and parts[0] in _SETTINGS else parts
+    plain = "".join(part for part in own if not _AROUND_OTHERS.fullmatch(part)).rstrip("0123456789")
+    role = _ROLE_OF.get(core) or _ROLE_OF.get("".join(own)) or _ROLE_OF.get(plain)
+    is_score = _ROLE_OF.get(bare) == "score" if bare else side or "score" in parts
+    return Meaning(role or ("score" if is_score else None), side, None, core)
 
 
 def run_metric(name: str, better: str | None) -> Metric:
     """`better` says which way a metric that gengap does not know improves."""
     if better not in (None, "higher", "lower"):
         raise InputError(f"better must be 'higher' or 'lower', not {better!r}.")
-    known = RUN_METRICS.get(name) or RUN_METRICS.get(metric_in(name) or "")
+    known = RUN_METRICS.get(name) or RUN_METRICS.get(meaning(name).metric or "")
     if known and better in (None, "higher" if known.rises else "lower"):
         return known
     if better is None:
@@ -126,56 +128,4 @@ def run_metric(name: str, better: str | None) -> Metric:
             f"{option('better', 'higher')} for a score that rises toward 1, or {option('better', 'lower')} "
             "for a loss that falls toward 0."
         )
-    return _like(METRICS["f1"] if better == "higher" else LOG_LOSS, name, name)
-
-
-def _counts(name: str, marks: set[str]) -> bool:
-    found = words(name)
-    return bool(found & _COUNTS) and found <= _COUNTS | _COUNT_FILLERS | marks
-
-
-def size_columns(names: Iterable[str]) -> list[str]:
-    found = [name for name in names if _counts(name, _TRAINING)]
-    return [name for name in found if words(name) & _TRAINING] or found
-
-
-def test_row_columns(names: Iterable[str]) -> list[str]:
-    return [name for name in names if _counts(name, _UNSEEN) and words(name) & _UNSEEN]
-
-
-def is_for_unseen_rows(name: str) -> bool:
-    return not words(name) & (_TRAINING | _SPREAD)
-
-
-def is_score(name: str) -> bool:
-    return bool(metric_in(name) or words(name) & _UNNAMED or words(name) <= _UNSEEN | _TRAINING | {"mean"})
-
-
-def _scores(names: Iterable[str]) -> list[str]:
-    return [name for name in names if is_score(name) and not words(name) & _SPREAD]
-
-
-def unseen_columns(names: Iterable[str]) -> list[str]:
-    """Beside `eval_loss`, a bare `loss` is that of training."""
-    found = [name for name in _scores(names) if not words(name) & _TRAINING]
-    return [name for name in found if words(name) & _UNSEEN] or found
-
-
-def training_columns(names: Iterable[str], unseen: str) -> list[str]:
-    """Those that differ from the column of unseen scores only in saying so."""
-    marks = _UNSEEN | _TRAINING
-
-    def matches(name: str) -> bool:
-        same = words(name) - marks == words(unseen) - marks or metric_in(name) == (metric_in(unseen) or "")
-        return same and not words(name) & _UNSEEN
-
-    found = [name for name in _scores(names) if name != unseen and matches(name)]
-    return [name for name in found if words(name) & _TRAINING] or (found if words(unseen) & _UNSEEN else [])
-
-
-def looks_like_runs(names: Iterable[str]) -> bool:
-    names = list(names)
-    scored = any(
-        metric_in(name) or (is_score(name) and words(name) & _UNSEEN) for name in unseen_columns(names)
-    )
-    return scored and bool(size_columns(names))
+    return _like("f1" if better == "higher" else "log_loss", name, name)

@@ -7,20 +7,22 @@ import numpy as np
 import pyarrow as pa
 
 from gengap.arrays import Array
-from gengap.errors import InputError, listing, option
-from gengap.formats.names import split_of, words
+from gengap.errors import InputError, option
+from gengap.formats.names import split_of
 from gengap.formats.tables import TEXT, Table
-from gengap.notes import Notes
+from gengap.intake.run_columns import meaning
+from gengap.notes import Notes, decide
 
 UNFINISHED = {"crashed", "failed", "fail", "killed", "running", "scheduled", "pending", "preempted", "error"}
-MULTIPLES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6}
+MULTIPLES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9}
 
 
-def _without(table: Table, name: str, unwanted: set[str], notes: Notes) -> Table:
+def _without(table: Table, name: str, unwanted: set[str]) -> Table:
     if not unwanted:
         return table
     kept = pa.array([cell not in unwanted for cell in table.columns[name].to_pylist()])
-    notes.add(f"Left out {kept.false_count:,} row(s) whose {name!r} is {listing(sorted(unwanted))}.")
+    wording = "Left out {rows:,} row(s) whose {column!r} is {values}."
+    decide("runs-left-out", wording, rows=kept.false_count, column=name, values=sorted(unwanted))
     return table.only(kept)
 
 
@@ -39,17 +41,17 @@ def unseen_rows(table: Table, notes: Notes, besides: Container[str] = ()) -> Tab
         kept = next((split for split in ("test", "validation") if split in splits.values()), None)
         if kept is None:
             raise InputError(f"By its column {name!r}, {table.name} has only scores on training rows.")
-        table = _without(table, name, {cell for cell in cells if splits[cell] != kept}, notes)
+        table = _without(table, name, {cell for cell in cells if splits[cell] != kept})
     return table
 
 
-def finished_runs(table: Table, notes: Notes) -> Table:
-    for name in [name for name in table.columns if words(name) & {"state", "status"}]:
+def finished_runs(table: Table) -> Table:
+    for name in [name for name in table.columns if meaning(name).role == "state"]:
         unfinished = {cell for cell in _values(table, name) if cell.lower() in UNFINISHED}
-        table = _without(table, name, unfinished, notes)
+        table = _without(table, name, unfinished)
         if not len(table):
             raise InputError(f"By its column {name!r}, no run of {table.name} has finished.")
-    return unseen_rows(table, notes)
+    return table
 
 
 def written_sizes(table: Table, name: str, decimal: str | None, settled: bool) -> Array | None:
@@ -68,7 +70,7 @@ def written_sizes(table: Table, name: str, decimal: str | None, settled: bool) -
                 f"{where}: {dotted[0]!r} can be read in two ways. Write thousands with no mark, or give "
                 f"{option('decimal', '.')} if it is none."
             )
-    found = [match for cell in cells if (match := re.fullmatch(r"(\d+(?:[.,]\d\d?)?) ?([kKM]?)", cell))]
+    found = [match for cell in cells if (match := re.fullmatch(r"(\d+(?:[.,]\d\d?)?) ?([kKMB]?)", cell))]
     if len(found) < len(cells) or not any(match[2] for match in found):
         return None
     return np.array([float(match[1].replace(",", ".")) * MULTIPLES[match[2]] for match in found]).round()

@@ -1,26 +1,27 @@
 """Measured runs of any learner, from arrays or from a table of them."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gengap.arrays import Array, as_numbers
 from gengap.columns.kinds import ColumnReader
-from gengap.errors import Caution, InputError, listing, option
+from gengap.errors import InputError, listing, option
 from gengap.formats.names import match_name, words
 from gengap.formats.options import ReadOptions
-from gengap.formats.tables import Table
+from gengap.formats.tables import TEXT, Table
 from gengap.formats.whole_tables import open_table
-from gengap.intake import run_columns
-from gengap.intake.run_rows import finished_runs, written_sizes
-from gengap.notes import Notes
+from gengap.intake.run_columns import UNITS, meaning
+from gengap.intake.run_curves import curves_in
+from gengap.intake.run_rows import finished_runs, unseen_rows, written_sizes
+from gengap.notes import Notes, decide
 
+NAME = "The list of runs"
 MOST_RUNS = 500  # a longer table is taken to hold samples
-LEARNERS = {"model", "arch", "architecture", "backbone", "method", "learner"}
-REPEATS = {"seed", "run", "fold", "split", "repeat", "rep", "trial", "replicate", "id", "index", "unnamed"}
-OUTCOMES = {"time", "seconds", "runtime", "date", "duration", "state", "std", "cost"}
+LOSSES = ("log_loss", "squared_error", "absolute_error")  # what a column that is called "loss" may hold
+TRAINERS_COLUMNS = {"eval_loss", "train_runtime", "total_flos", "train/train_runtime", "train/total_flos"}
 
 
 @dataclass(frozen=True)
@@ -31,147 +32,177 @@ class Runs:
     sizes: Array
     scores: Array
     train_scores: Array | None
+    curves: Array  # the name of each run's curve; "" where there is only one
     test_rows: Any
     metric: str | None
-    cautions: tuple[Caution, ...] = ()
+    unit: str = "rows"  # what the sizes count
     percent: bool | None = None  # where the table says so
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     """The names that the user gave."""
 
     size: str | None
     score: str | None
     train_score: str | None
-
-
-def _numbers(value: Any, name: str) -> Array:
-    return np.atleast_1d(as_numbers(value, name)).astype(np.float64)
-
-
-def _one_a_run(name: str, sizes: Any, scores: Any, train_scores: Any) -> tuple[Array, Array, Array | None]:
-    """Scores of shape (sizes, repeats), as scikit-learn's `learning_curve` gives them, are laid flat."""
-    counts = _numbers(sizes, "sizes")
-    tested = _numbers(scores, "scores")
-    trained = None if train_scores is None else _numbers(train_scores, "train_scores")
-    if counts.ndim > 1 or tested.ndim > 2 or len(tested) != len(counts):
-        raise InputError(
-            f"{name} has sizes of shape {counts.shape} and scores of shape {tested.shape}. Each size needs "
-            "one score, or one row of them."
-        )
-    if trained is not None and trained.shape != tested.shape:
-        raise InputError(
-            f"The training scores have shape {trained.shape}, but the scores have {tested.shape}."
-        )
-    repeats = tested.size // max(len(counts), 1)
-    return np.repeat(counts, repeats), tested.ravel(), None if trained is None else trained.ravel()
+    curve: str | None
 
 
 def from_arrays(sizes: Any, scores: Any, train_scores: Any, test_rows: Any, metric: str | None) -> Runs:
-    name = "The list of runs"
-    return Runs(name, *_one_a_run(name, sizes, scores, train_scores), test_rows, metric)
+    """Scores of shape (sizes, repeats), as scikit-learn's `learning_curve` gives them, are laid flat."""
+    counts = np.atleast_1d(as_numbers(sizes, "sizes")).astype(float)
+    tested = np.atleast_1d(as_numbers(scores, "scores")).astype(float)
+    trained = None if train_scores is None else as_numbers(train_scores, "train_scores").astype(float)
+    if counts.ndim > 1 or tested.ndim > 2 or len(tested) != len(counts):
+        raise InputError(
+            f"The sizes have shape {counts.shape} and the scores {tested.shape}. Each size needs one score, "
+            "or one row of them."
+        )
+    if trained is not None and trained.shape != tested.shape:
+        raise InputError(f"The training scores have shape {trained.shape}, but the scores {tested.shape}.")
+    counts = np.repeat(counts, tested.size // max(len(counts), 1))
+    trained = None if trained is None else trained.ravel()
+    return Runs(NAME, counts, tested.ravel(), trained, np.full(len(counts), ""), test_rows, metric)
 
 
-def _only(found: list[str], table: Table, what: str, setting: str) -> str:
-    if len(found) != 1:
+class _RunTable:
+    """Finds and reads the columns of a table of runs."""
+
+    def __init__(self, table: Table, options: ReadOptions):
+        self.table = table
+        self.reader = ColumnReader(table, options)
+        self.meanings = {name: meaning(name) for name in table.columns}
+        numeric = [
+            name
+            for name, cells in table.columns.items()
+            if cells.type != TEXT or self.reader.is_numeric(name)
+        ]
+        self.scores = [name for name in numeric if self.meanings[name].role == "score"]
+
+    def only(self, found: list[str], what: str, setting: str) -> str:
+        if len(found) == 1:
+            return found[0]
         doubt = (
             f"could be any of {listing(found)}"
             if found
-            else f"is none of {listing(table.columns, 20)} by name"
+            else f"is none of {listing(self.meanings, 20)} by name"
         )
-        raise InputError(f"In {table.name}, the column of {what} {doubt}. Name it with {option(setting)}.")
-    return found[0]
-
-
-def _score_column(table: Table, names: list[str], metric: str | None) -> str:
-    found = run_columns.unseen_columns(names)
-    if metric is not None:
-        wanted = run_columns.metric_in(metric) or metric
-        own = [
-            name for name in names if words(metric) <= words(name) and not words(name) & {"train", "training"}
-        ]
-        named = [name for name in found if run_columns.metric_in(name) == wanted] or own
-        vague = [name for name in found if run_columns.metric_in(name) in (None, "loss")]
-        found = named or vague or found
-    if not found and len(names) == 1 and run_columns.is_for_unseen_rows(names[0]):
-        return names[0]
-    return _only(found, table, "scores on unseen rows", "score_column")
-
-
-def _mixtures(table: Table, used: set[str | None], sizes: Array) -> Iterator[Caution]:
-    """A column that sorts the runs into several curves, such as the model's name or the epoch."""
-    for name, array in table.columns.items():
-        if (
-            name in used
-            or words(name) & (REPEATS | OUTCOMES)
-            or run_columns.is_score(name)
-            or len(array) != len(sizes)
-        ):
-            continue
-        pairs = set(zip(map(str, array.to_pylist()), sizes.tolist(), strict=True))
-        kinds = {kind for kind, _ in pairs}
-        crosses = len(kinds) <= len(pairs) / 2 and len(pairs) > len(set(sizes))
-        if len(kinds) > 1 and (crosses or words(name) <= LEARNERS):
-            yield Caution(
-                "mixed-runs",
-                f"The runs differ in {name!r} ({listing(sorted(kinds), 4)}), and are averaged as one curve. "
-                "If those are different learners or unfinished runs, keep only one kind.",
-            )
-
-
-def from_table(
-    source: Any, given: Columns, test_rows: Any, metric: str | None, options: ReadOptions, notes: Notes
-) -> Runs:
-    table = open_table(source, "The list of runs", options)
-    notes.add(*table.notes)
-    table = finished_runs(table, notes)
-    names = list(table.columns)
-    reader = ColumnReader(table, options)
-
-    def named(wanted: str | None) -> str | None:
-        return None if wanted is None else match_name(wanted, names, table.name)
-
-    def read(name: str) -> Array:
-        try:
-            column = reader.read(name)
-            values = column.values if column.kind == "vector" else reader.read(name, "number").values
-        except InputError as error:
-            raise InputError(str(error).replace(", or leave the column out with --ignore", "")) from error
-        return 100 * values if reader.units.get(name) == "%" else values
-
-    size = named(given.size) or _only(run_columns.size_columns(names), table, "training rows", "size_column")
-    others = [name for name in names if name != size]
-    score = named(given.score) or _score_column(table, others, metric)
-    train = named(given.train_score)
-    if train is None and (found := run_columns.training_columns(others, score)):
-        train = _only(found, table, "training scores", "train_column")
-    notes.add(
-        f"Sizes are in {size!r}, and scores in {score!r}"
-        + (f"; training scores in {train!r}." if train else ".")
-    )
-    counted = run_columns.test_row_columns(others)
-    if test_rows is None and len(counted) == 1 and np.nanmin(counts := read(counted[0])) >= 2:
-        test_rows = int(np.nanmedian(counts))
-        notes.add(f"The number of test rows, {test_rows:,}, is from {counted[0]!r}.")
-    spelt = run_columns.metric_in(score)
-    if metric and spelt not in (None, "loss", run_columns.metric_in(metric) or spelt) and not given.score:
         raise InputError(
-            f"The metric is {metric}, but the only scores in {table.name} are in {score!r}. If those are "
-            f"meant, give {option('score_column', score)}."
+            f"In {self.table.name}, the column of {what} {doubt}. Name it with {option(setting)}."
         )
-    scores = read(score)
-    given_mark = options.get("decimal")
-    sizes = written_sizes(table, size, given_mark or reader.conventions.get("decimal"), bool(given_mark))
-    sizes = read(size) if sizes is None else sizes
-    sizes, scores, trained = _one_a_run(table.name, sizes, scores, read(train) if train else None)
-    percent = reader.units.get(score) == "%" or "%" in score or bool(words(score) & {"percent", "pct"})
-    cautions = tuple(_mixtures(table, {size, score, train, *counted}, sizes))
-    return Runs(table.name, sizes, scores, trained, test_rows, metric or spelt, cautions, percent or None)
+
+    def read(self, name: str) -> Array:
+        column = self.reader.read(name)
+        values = column.values if column.kind == "vector" else self.reader.read(name, "number").values
+        return 100 * values if self.reader.units.get(name) == "%" else values
+
+    def size_column(self) -> str:
+        """Training rows come before other units, and a size that never changes is none."""
+        found = [name for name, one in self.meanings.items() if one.role in UNITS and one.side != "unseen"]
+        found = [name for name in found if len(self.table.columns[name].drop_null().unique()) > 1] or found
+        rows = [name for name in found if self.meanings[name].role == "rows"]
+        marked = [name for name in rows if self.meanings[name].side]
+        return self.only(marked or rows or found, "sizes", "size_column")
+
+    def score_column(self, size: str, metric: str | None) -> str:
+        """Beside `eval_loss`, a bare `loss` is that of training."""
+        found = [name for name in self.scores if self.meanings[name].side != "train"]
+        if metric is not None:
+            wanted = meaning(metric)
+            others = [name for name, one in self.meanings.items() if one.side != "train"]
+            named = [name for name in found if wanted.metric and self.meanings[name].metric == wanted.metric]
+            named = named or [name for name in others if self.meanings[name].core == wanted.core]
+            vague = (None, "loss") if wanted.metric in LOSSES else (None,)
+            suited = named or [name for name in found if self.meanings[name].metric in vague]
+            if found and not suited:
+                raise InputError(
+                    f"The metric is {metric}, but the only scores in {self.table.name} are in {listing(found)}. "
+                    f"If one of those is meant, give {option('score_column')}."
+                )
+            found = suited
+        if not found and len(self.meanings) == 2:
+            found = [name for name, one in self.meanings.items() if name != size and one.side != "train"]
+        marked = [name for name in found if self.meanings[name].side]
+        return self.only(marked or found, "scores on unseen rows", "score_column")
+
+    def train_column(self, score: str) -> str | None:
+        """The one that differs from the column of unseen scores only in saying so."""
+        unseen = self.meanings[score]
+        found = {name: self.meanings[name] for name in self.scores if name != score}
+        alike = [
+            name
+            for name, one in found.items()
+            if one.core == unseen.core
+            or (one.metric and one.metric == unseen.metric and _digits(name) == _digits(score))
+        ]
+        marked = [name for name in alike if found[name].side == "train"]
+        if TRAINERS_COLUMNS & {*self.meanings} and (
+            means := [one for one in marked if one.endswith("train_loss")]
+        ):
+            wording = "{column!r} is not used: the Hugging Face Trainer makes it the mean over all steps."
+            decide("trainers-loss", wording, column=means[0])
+            return None
+        alike = marked or [name for name in alike if unseen.side and not found[name].side]
+        return self.only(alike, "training scores", "train_column") if alike else None
+
+    def test_rows(self) -> int | None:
+        found = [name for name, one in self.meanings.items() if (one.role, one.side) == ("rows", "unseen")]
+        if len(found) != 1 or not np.nanmin(counts := self.read(found[0])) >= 2:
+            return None
+        rows = int(np.nanmedian(counts))
+        decide(
+            "test-rows", "The number of test rows, {rows:,}, is from {column!r}.", rows=rows, column=found[0]
+        )
+        return rows
+
+
+def _digits(name: str) -> list[str]:
+    return re.findall(r"\d+", name)
+
+
+def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, options: ReadOptions) -> Runs:
+    table = open_table(source, NAME, options)
+    jobs = [name for name in table.columns if meaning(name).core == "jobtype"]
+    table = finished_runs(unseen_rows(table, Notes(), jobs))
+    found = _RunTable(table, options)
+    size, score, train, curve = (name and match_name(name, [*table.columns], table.name) for name in given)
+    size = size or found.size_column()
+    score = score or found.score_column(size, metric)
+    train = train or found.train_column(score)
+    wording = "Sizes are in {size!r}, and scores in {score!r}" + (
+        "; training scores in {train!r}." if train else "."
+    )
+    decide("run-columns", wording, size=size, score=score, train=train)
+    scores = found.read(score)
+    mark = options.get("decimal")
+    sizes = written_sizes(table, size, mark or found.reader.conventions.get("decimal"), bool(mark))
+    sizes = found.read(size) if sizes is None else sizes
+    flat = from_arrays(sizes, scores, found.read(train) if train else None, None, None)
+    scored = np.isfinite(scores.reshape(len(sizes), -1)).any(1)
+    curves, superseded = curves_in(found.reader, sizes, scored, curve, {size, score, train, *found.scores})
+    repeats = len(flat.sizes) // len(sizes)
+    kept = np.repeat(~superseded, repeats)
+    percent = found.reader.units.get(score) == "%" or "%" in score or bool(words(score) & {"percent", "pct"})
+    role = found.meanings[size].role
+    return Runs(
+        name=table.name,
+        sizes=flat.sizes[kept],
+        scores=flat.scores[kept],
+        train_scores=None if flat.train_scores is None else flat.train_scores[kept],
+        curves=np.repeat(curves, repeats)[kept],
+        test_rows=found.test_rows() if test_rows is None else test_rows,
+        metric=metric or found.meanings[score].metric,
+        unit=role if role in UNITS else "rows",
+        percent=percent or None,
+    )
 
 
 def check_not_runs(table: Table) -> None:
-    if len(table) <= MOST_RUNS and run_columns.looks_like_runs(table.columns):
+    found = [meaning(name) for name in table.columns] if len(table) <= MOST_RUNS else []
+    scored = any(
+        one.role == "score" and (one.side == "unseen" or (one.metric and not one.side)) for one in found
+    )
+    if scored and any(one.role == "rows" and one.side != "unseen" for one in found):
         raise InputError(
             f"{table.name} looks like a table of training runs, with the columns "
             f"{listing(table.columns, 6)}. To continue their curve, use gengap extrapolate. If these are "
