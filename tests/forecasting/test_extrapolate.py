@@ -90,7 +90,8 @@ def test_labels_needed_inverts_it():
 def test_the_next_run_narrows_it_as_promised():
     size = PLAIN.next_size
     after = extrapolate([*SIZES, size], [*ERRORS, *PLAIN.at([size]).score], metric="error_rate", to=[20_000])
-    assert size > SIZES[-1] and 1 - width(after) / width(PLAIN) == pytest.approx(PLAIN.next_narrowing)
+    now, then = (np.log(one.score_high / one.score_low).item() for one in (PLAIN, after))
+    assert size > SIZES[-1] and 1 - then / now == pytest.approx(PLAIN.next_narrowing)
     assert PLAIN.next_narrowing > 0.1 and "far-ahead" in codes(
         extrapolate(SIZES, ERRORS, metric="error_rate", to=[10**6])
     )
@@ -131,7 +132,7 @@ def test_exports(run, name, save, columns):
             {},
             "'val_acc'.*'eval_loss'.*score_column",
         ),
-        ({"step": SIZES, "val_acc": 1 - ERRORS}, {}, "size_column"),
+        ({"step": SIZES, "tokens": SIZES, "val_acc": 1 - ERRORS}, {}, "size_column"),
         ({"n": SIZES, "score": ERRORS}, {}, "which metric"),
         ({"n": SIZES, "val_acc": 1 - ERRORS}, {"metric": "f1"}, "only scores"),
         ({"n": SIZES / 2000, "val_acc": 1 - ERRORS}, {}, "not shares"),
@@ -145,9 +146,9 @@ def test_doubts_are_asked_by_name(columns, options, cause):
         extrapolate(columns, **options)
 
 
-def test_several_learners_in_one_table_are_pointed_out():
+def test_runs_that_differ_in_an_unknown_way_are_pointed_out():
     table = {"n": [*SIZES, *SIZES], "val_loss": [*ERRORS, *ERRORS / 2]}
-    assert "mixed-runs" in codes(extrapolate(table | {"model": ["a"] * 4 + ["b"] * 4}))
+    assert "mixed-runs" in codes(extrapolate(table | {"flavour": ["a"] * 4 + ["b"] * 4}))
     assert "mixed-runs" not in codes(extrapolate(table | {"seed": [0] * 4 + [1] * 4}))
 
 

@@ -4,6 +4,7 @@ import click
 
 import gengap
 from gengap.cli import options
+from gengap.cli.forecast import plan
 from gengap.cli.output import deliver
 
 
@@ -20,10 +21,17 @@ from gengap.cli.output import deliver
     help="Default: 2, 4, 8 and 16 times the largest run.",
 )
 @options.target_score
+@plan
+@click.option(
+    "--unit", metavar="NAME", help="What the sizes count, such as steps. Default: as the column is named."
+)
 @click.option("--test-rows", type=int, help="How many rows each score was measured on.")
 @click.option("--size-column", metavar="COLUMN", help="The numbers of training rows. Default: found by name.")
 @click.option("--score-column", metavar="COLUMN", help="The scores on unseen rows. Default: found by name.")
 @click.option("--train-column", metavar="COLUMN", help="The scores on training rows. Default: found by name.")
+@click.option(
+    "--curve-column", metavar="COLUMN", help="Tells several learners apart. Default: found by name."
+)
 @click.option(
     "--better", type=click.Choice(["higher", "lower"]), help="For a metric that gengap does not know."
 )

@@ -6,6 +6,11 @@ import gengap
 from gengap.cli import options
 from gengap.cli.output import deliver
 
+plan = options.combine(
+    click.option("--chance", default=0.5, show_default=True, help="The chance that a target is to have."),
+    click.option("--cost-per-label", type=float, metavar="PRICE", help="Give each size a price."),
+)
+
 
 @click.command("forecast")
 @click.argument("pilot")

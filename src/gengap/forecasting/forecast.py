@@ -6,11 +6,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.curves.curve import Curve
 from gengap.errors import Caution, InputError
 from gengap.forecasting.backtest import Backtest, run_backtest
 from gengap.forecasting.curves import Curves, ScoreCurve
 from gengap.forecasting.doubts import doubts
-from gengap.forecasting.needed import LabelsNeeded, check_target, labels_needed
+from gengap.forecasting.needed import LabelsNeeded, chance_of, check_target, labels_needed
 from gengap.intake import Options, Request, checks, take_in
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
@@ -19,7 +20,7 @@ from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import positive_name
 from gengap.learners.rivals import better_learner
 from gengap.metrics.intervals import Interval
-from gengap.metrics.table import ACCURACY, ERROR
+from gengap.metrics.table import ACCURACY, ERROR, Metric
 from gengap.notes import recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
@@ -79,20 +80,43 @@ class Forecast(Result):
         values: dict[str, Any] = self._curves.at(as_row_counts(sizes))
         return replace(self, **values)
 
-    def labels_needed(
-        self, *, score: float | None = None, squared_error: float | None = None, accuracy: float | None = None
-    ) -> LabelsNeeded:
-        """How many labelled rows reach a score in the metric, a squared error, or an accuracy from 0 to 1."""
+    def _target(
+        self, score: float | None, squared_error: float | None, accuracy: float | None
+    ) -> tuple[Curve, Metric, float, float | None]:
+        """The curve that a target is on, its metric, its value, and the best constant answer's."""
         curves = self._curves
         if [score, squared_error, accuracy].count(None) != 2:
             raise InputError("Give exactly one of score, squared_error and accuracy.")
         if score is not None:
-            return labels_needed(curves.chosen, curves.metric, score, self.baseline_score)
+            return curves.chosen, curves.metric, score, self.baseline_score
         if squared_error is not None:
-            return labels_needed(curves.errors, ERROR, squared_error, self.baseline_error)
+            return curves.errors, ERROR, squared_error, self.baseline_error
         if curves.rates is None or accuracy is None:
             raise InputError("Accuracy needs classes, but this is regression. Give a target squared error.")
-        return labels_needed(curves.rates, ACCURACY, accuracy, self.baseline_accuracy)
+        return curves.rates, ACCURACY, accuracy, self.baseline_accuracy
+
+    def chance_of(
+        self,
+        *,
+        score: float | None = None,
+        squared_error: float | None = None,
+        accuracy: float | None = None,
+        sizes: Any = None,
+    ) -> Array:
+        """The chance of a target or better, at each size. By default at `self.sizes`."""
+        curve, metric, target, _ = self._target(score, squared_error, accuracy)
+        return chance_of(curve, metric, target, self.sizes if sizes is None else as_row_counts(sizes))
+
+    def labels_needed(
+        self,
+        *,
+        score: float | None = None,
+        squared_error: float | None = None,
+        accuracy: float | None = None,
+        chance: float = 0.5,
+    ) -> LabelsNeeded:
+        """How many labelled rows give a score, a squared error or an accuracy so much of a chance."""
+        return labels_needed(*self._target(score, squared_error, accuracy), chance)
 
 
 @recording()

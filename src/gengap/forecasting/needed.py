@@ -11,6 +11,7 @@ from gengap.forecasting.curves import in_scores
 from gengap.metrics.table import Metric
 
 LEAST_CHANCE = 0.05  # with unlimited labels; a target with less is out of reach
+LIKELY = 0.8  # the chance that a plan names, unless another is asked for
 WIDEST_RANGE = 30  # between the ends of a range of rows that one can still plan with
 NEXT_FACTORS = (1.5, 2, 3, 4)  # times the rows at hand
 WORTHWHILE_NARROWING = 1 / 3  # of the interval's width
@@ -25,6 +26,8 @@ class LabelsNeeded:
     target: float
     chance: float
     estimate: float  # the rows that give the target that chance
+    even: float  # the rows that give it a chance of 50%
+    likely: float  # and of 80%
     low: float  # the range, at the forecast's level
     high: float
     can_tell: bool  # whether the range is narrow enough to plan with
@@ -37,7 +40,8 @@ class LabelsNeeded:
     already_met: bool  # with that chance, by the rows at hand
     baseline_meets: bool  # whether a constant answer reaches the target, with no learning at all
     cost: float | None  # of the labels that `estimate` adds
-    groups: float | None = None  # in `estimate` rows, where other groups are the unseen rows
+    groups: float | None = None  # in `estimate` rows, where the rows come in groups
+    rows_per_group: float | None = None
 
 
 def check_target(metric: Metric, target: float) -> None:
@@ -95,9 +99,8 @@ def labels_needed(
     sizes = curve.sweep()
     chances = chance_of(curve, metric, target, sizes)
     tail = (1 - curve.level) / 2
-    estimate, even, low, high = (
-        first_crossing(sizes, one - chances) for one in (chance, 0.5, tail, 1 - tail)
-    )
+    wanted = chance, 0.5, LIKELY, tail, 1 - tail
+    estimate, even, likely, low, high = (first_crossing(sizes, one - chances) for one in wanted)
     reachable = bool(chances[-1] >= LEAST_CHANCE)
     is_settled = not reachable or high <= curve.rows
     floor = in_scores(curve.band(sizes[-1:]), metric)
@@ -107,6 +110,8 @@ def labels_needed(
         target=float(target),
         chance=float(chance),
         estimate=estimate,
+        even=even,
+        likely=likely,
         low=low,
         high=high,
         can_tell=is_settled or high <= WIDEST_RANGE * low < np.inf,

@@ -1,65 +1,150 @@
-"""An extrapolation of measured runs, in words, a table and a chart."""
+"""An extrapolation of measured runs, in words, tables and charts."""
 
 import numpy as np
 
 from gengap.errors import option
 from gengap.forecasting.extrapolate import Extrapolation
+from gengap.forecasting.needed import LabelsNeeded
 from gengap.intake.run_columns import run_metric
 from gengap.report import forecast_charts
 from gengap.report.document import Document, Grid, Section
-from gengap.report.forecast import needed_sentence
+from gengap.report.plan import Plan, money, odds
 from gengap.report.scores import Scale, capital
 
-WHO = "the learner of these runs"
+MOST_LISTED = 12  # sizes in the table of runs
 
 
 def describe(result: Extrapolation) -> Document:
     scale = Scale(run_metric(result.metric, result.better), unit=100 if result.percent else 1)
-    seen = result.measured
-    at = int(result.sizes.argmax())
-    training = (
-        "" if seen.train_score is None else f", and {scale(seen.train_score[-1])} on its own training rows"
-    )
-    around = scale.span(result.score_low[at], result.score_high[at])
+    plans = [_plan(result, need, scale) for need in result.needed]
     answer = [
-        f"With {seen.sizes[-1]:,} labelled rows, {WHO} has {scale.named(seen.score[-1])} on unseen "
-        f"rows{training}.",
-        f"With {result.sizes[at]:,} it should reach about {scale(result.score[at])} ({result.level:.0%} "
-        f"interval {around}).",
-        *(needed_sentence(need, scale, WHO, seen.sizes[-1]) for need in result.needed),
-        f"To narrow that most, run {result.next_size:,} rows next: it should take about "
-        f"{result.next_narrowing:.0%} off the interval.",
+        _now(result, scale),
+        _later(result, scale),
+        *_ranking(result, scale),
+        *(plan.sentence() for plan in plans),
+        *(_next_run(result) if all(need.can_tell for need in result.needed) else ()),
     ]
-    about = f"{result.data}: {result.runs:,} runs at {len(seen.sizes):,} sizes."
-    line = result.at(
-        np.geomspace(max(seen.sizes[-1], 2), max(result.sizes.max(), 2 * seen.sizes[-1]), 60).round()
+    sections = [
+        *_curves(result, scale),
+        _forecast(result, scale),
+        *(plan.section(result.sizes) for plan in plans),
+        _runs(result, scale),
+    ]
+    runs = sum(one.runs for one in (result, *result.others))
+    shape = (
+        f"on {len(result.others) + 1} curves" if result.others else f"at {len(result.measured.sizes):,} sizes"
     )
-    chart = forecast_charts.first_chart(scale, seen, line, "Labelled rows")
-    sections = [_ahead(result, scale), _runs(result, scale)]
-    return Document(
-        "What more labels would buy", answer, about, sections, result.warnings, result.notes, chart
+    about = f"{result.data}: {runs:,} runs {shape}."
+    chart = forecast_charts.runs(result, scale, capital(_unit(result)))
+    title = f"What more {_plural(result)} would buy"
+    return Document(title, answer, about, sections, result.warnings, result.notes, chart)
+
+
+def _unit(result: Extrapolation) -> str:
+    return "labelled rows" if result.unit == "rows" else result.unit
+
+
+def _plural(result: Extrapolation) -> str:
+    return "labels" if result.unit == "rows" else result.unit
+
+
+def _who(result: Extrapolation) -> str:
+    return repr(result.name) if result.name else "the learner of these runs"
+
+
+def _plan(result: Extrapolation, need: LabelsNeeded, scale: Scale) -> Plan:
+    return Plan(
+        need,
+        scale,
+        _who(result),
+        int(result.measured.sizes[-1]),
+        lambda sizes: result.chance_of(score=need.target, sizes=sizes),
+        result.cost_per_label,
+        _plural(result),
     )
 
 
-def _ahead(result: Extrapolation, scale: Scale) -> Section:
-    bands = zip(result.sizes, result.score, result.score_low, result.score_high, strict=True)
-    rows = [[f"{size:,}", scale(score), scale.span(low, high)] for size, score, low, high in bands]
+def _now(result: Extrapolation, scale: Scale) -> str:
+    seen = result.measured
+    trained = seen.train_score
+    training = "" if trained is None else f", and {scale(trained[-1])} on its own training rows"
+    return (
+        f"With {seen.sizes[-1]:,} {_unit(result)}, {_who(result)} has {scale.named(seen.score[-1])} on unseen "
+        f"rows{training}."
+    )
+
+
+def _later(result: Extrapolation, scale: Scale) -> str:
+    at = int(result.sizes.argmax())
+    around = scale.span(result.score_low[at], result.score_high[at])
+    return (
+        f"With {result.sizes[at]:,} it should reach about {scale(result.score[at])} ({result.level:.0%} "
+        f"interval {around})."
+    )
+
+
+def _ranking(result: Extrapolation, scale: Scale) -> list[str]:
+    at = int(result.sizes.argmax())
+    return [
+        f"Next comes {_who(other)}, at about {scale(other.score[at])}; the chance that it does better there is "
+        f"{odds(other.chance_better or 0)}."
+        for other in result.others[:1]
+    ]
+
+
+def _next_run(result: Extrapolation) -> list[str]:
+    if result.next_narrowing < 0.01:
+        return []
+    return [
+        f"To narrow the interval most, run {result.next_size:,} {result.unit} next: that should take about "
+        f"{result.next_narrowing:.0%} off it."
+    ]
+
+
+def _curves(result: Extrapolation, scale: Scale) -> list[Section]:
+    if not result.others:
+        return []
+    at = int(result.sizes.argmax())
+    rows = [
+        [
+            one.name or "",
+            f"{scale(one.measured.score[-1])} at {one.measured.sizes[-1]:,}",
+            scale.with_span(one.score[at], one.score_low[at], one.score_high[at]),
+            "" if one.chance_better is None else odds(one.chance_better),
+        ]
+        for one in (result, *result.others)
+    ]
+    header = ["Curve", "Measured", f"At {result.sizes[at]:,}", "Chance to beat the first"]
+    return [Section("The curves compared", "measured and estimated", table=Grid(header, rows))]
+
+
+def _forecast(result: Extrapolation, scale: Scale) -> Section:
+    columns = {
+        capital(result.unit): [f"{size:,}" for size in result.sizes],
+        capital(scale.title): list(map(scale, result.score)),
+        f"{result.level:.0%} interval": list(map(scale.span, result.score_low, result.score_high)),
+    }
+    if result.cost is not None:
+        columns["Cost"] = list(map(money, result.cost))
     text = []
-    if result.measured.train_score is None:
+    if result.measured.train_score is None and result.unit == "rows":
         text.append("Each run's score on its own training rows would sharpen this.")
     if result.test_rows is None:
         text.append(f"So that the scores' noise need not be guessed, give {option('test_rows')}.")
-    details = [
-        "The forecast is for the same recipe, trained as fully on rows that are drawn like the present ones."
-    ]
-    table = Grid(["Rows", capital(scale.title), f"{result.level:.0%} interval"], rows)
-    return Section("With more labels", "estimated", text, table, details)
+    details = ["The forecast is for the same recipe, on rows that are drawn like the present ones."]
+    table = Grid(list(columns), list(zip(*columns.values(), strict=True)))
+    return Section(f"With more {_plural(result)}", "estimated", text, table, details)
 
 
 def _runs(result: Extrapolation, scale: Scale) -> Section:
     seen = result.measured
-    columns = {"Rows": [f"{size:,}" for size in seen.sizes], "Unseen rows": list(map(scale, seen.score))}
+    listed = np.unique(np.linspace(0, len(seen.sizes) - 1, MOST_LISTED).round().astype(int))
+    columns = {
+        capital(result.unit): [f"{size:,}" for size in seen.sizes[listed]],
+        "Unseen rows": list(map(scale, seen.score[listed])),
+    }
     if seen.train_score is not None:
-        columns["Training rows"] = list(map(scale, seen.train_score))
+        columns["Training rows"] = list(map(scale, seen.train_score[listed]))
+    text = [f"{len(listed)} of the {len(seen.sizes):,} sizes are listed."] * (len(listed) < len(seen.sizes))
     table = Grid(list(columns), list(zip(*columns.values(), strict=True)))
-    return Section("The runs' means", "measured", table=table)
+    return Section("The runs' means", "measured", text, table)

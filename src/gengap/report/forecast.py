@@ -1,14 +1,13 @@
 """A forecast in words and tables."""
 
-import math
-
 from gengap.forecasting.backtest import Backtest
 from gengap.forecasting.forecast import Forecast
 from gengap.forecasting.needed import LabelsNeeded
 from gengap.report import forecast_charts as charts
 from gengap.report.document import Document, Grid, Section
+from gengap.report.plan import Plan
 from gengap.report.scores import Scale, capital, subject
-from gengap.report.wording import number, rounded, span, yes_no
+from gengap.report.wording import number, rounded, yes_no
 
 
 def describe(result: Forecast) -> Document:
@@ -23,8 +22,9 @@ def describe(result: Forecast) -> Document:
         scale.overfitting(result.pilot_train_score, result.pilot_score, around),
     ]
     answer = [headline(result), *now] if _doubt(result) else [*now, headline(result)]
-    answer += [_needed(result, need) for need in result.needed[:1]]
-    later = [*sections(result), *ridge_sections(result)]
+    answer += [_plan(result, need).sentence() for need in result.needed[:1]]
+    plans = [_plan(result, need).section(result.sizes) for need in result.needed]
+    later = [*sections(result), *plans, *ridge_sections(result)]
     chart = charts.outlook(result, "Labelled rows")
     return Document("What more labels would buy", answer, about, later, result.warnings, result.notes, chart)
 
@@ -55,28 +55,12 @@ def headline(result: Forecast, beside_test_set: bool = False) -> str:
     return f"{budget} it should {start} about {reach}."
 
 
-def _needed(result: Forecast, need: LabelsNeeded) -> str:
-    return needed_sentence(need, Scale.of(need.metric), subject(result.learner, result.model), result.rows)
-
-
-def needed_sentence(need: LabelsNeeded, scale: Scale, who: str, rows: int) -> str:
-    target = capital(scale.named(need.target))
-    floor = f"unlimited labels give about {scale.with_span(need.floor, need.floor_low, need.floor_high)}"
-    if need.baseline_meets:
-        return f"{target} is no test of any learner, since a constant answer reaches it with no learning."
-    if not need.reachable:
-        hope = math.isfinite(need.low)
-        enough = "the present rows" if need.low <= rows else rounded(need.low) if hope else ""
-        at_best = f", though at best {enough} might do" if hope else ""
-        surely = "probably " if hope else ""
-        return f"{target} is {surely}not reachable with these features by {who}: {floor}{at_best}."
-    if need.already_met:
-        surely = "" if need.high <= rows else "probably "
-        return f"{target} is {surely}met already: about {rounded(need.estimate)} labelled rows would do."
-    needs = f"{target} needs about {rounded(need.estimate)} labelled rows in all"
-    if math.isinf(need.high):
-        return f"{needs}; the range starts at {rounded(need.low)}, and it may be out of reach for {who}."
-    return f"{needs} ({span(need.low, need.high, rounded)})."
+def _plan(result: Forecast, need: LabelsNeeded) -> Plan:
+    target = {"score" if need.metric == result.metric else need.metric: need.target}
+    who = subject(result.learner, result.model)
+    return Plan(
+        need, Scale.of(need.metric), who, result.rows, lambda sizes: result.chance_of(**target, sizes=sizes)
+    )
 
 
 def sections(result: Forecast, title: str = "With more labels") -> list[Section]:
@@ -96,7 +80,7 @@ def sections(result: Forecast, title: str = "With more labels") -> list[Section]
     table = Grid(["Rows", capital(scale.title), f"{result.level:.0%} interval"], rows)
     text = [
         f"On the training rows, the best constant answer has {scale.named(result.baseline_score)}.",
-        *(_needed(result, need) for need in result.needed[1:]),
+        *(_plan(result, need).sentence() for need in result.needed[1:]),
     ]
     start = result.at([max(result.measured.sizes[-1], 2)]).score[0]
     if abs(start - result.pilot_score) > (around.high - around.low) / 8:

@@ -1,5 +1,6 @@
 """The charts of a forecast."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ from gengap.forecasting.backtest import Backtest
 from gengap.forecasting.curves import ScoreCurve
 from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.forecast import Forecast
-from gengap.report.axes import BLUE, GREY, ORANGE, RED, error_bars, rows_axis
+from gengap.report.axes import BLUE, GREY, ORANGE, PALETTE, RED, error_bars, literal, rows_axis
 from gengap.report.document import Chart
 from gengap.report.scores import Scale
 
@@ -39,6 +40,32 @@ def outlook(result: Forecast, rows_label: str, test_score: float | None = None) 
     return first_chart(
         Scale.of(result.metric), result.measured, line, rows_label, result.baseline_score, tested
     )
+
+
+def runs(result: Extrapolation, scale: Scale, rows_label: str) -> Chart:
+    def onward(one: Extrapolation) -> Extrapolation:
+        last = one.measured.sizes[-1]
+        return one.at(np.geomspace(max(last, 2), max(one.sizes.max(), 2 * last), 60).round())
+
+    if not result.others:
+        return first_chart(scale, result.measured, onward(result), rows_label)
+    curves = [onward(one) for one in (replace(result, others=()), *result.others)][: len(PALETTE)]
+
+    def panel(axes: "Axes") -> None:
+        for one, colour in zip(curves, PALETTE, strict=False):
+            axes.plot(one.measured.sizes, scale.factor * one.measured.score, "o", color=colour, markersize=4)
+            axes.plot(one.sizes, scale.factor * one.score, color=colour, label=literal(f" {one.name}"))
+            band = scale.factor * one.score_low, scale.factor * one.score_high
+            axes.fill_between(one.sizes, *band, color=colour, alpha=0.1, linewidth=0)
+        for need in result.needed:
+            axes.axhline(scale.factor * need.target, color="black", linestyle="--", label=" Target")
+        axes.set_ylabel(scale.label)
+        rows_axis(axes, rows_label)
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+    better = "Higher" if scale.metric.rises else "Lower"
+    reading = f"{better} is better. Dots are measured, and lines forecast, with {result.level:.0%} intervals."
+    return Chart([panel], reading, wide=True)
 
 
 def first_chart(
@@ -93,8 +120,8 @@ def first_chart(
     better = "Higher" if scale.metric.rises else "Lower"
     return Chart(
         [panel],
-        f"{better} is better.{gap} The band is where the result should lie with more labels; where it "
-        "flattens, better features or another learner will do more than labels.",
+        f"{better} is better.{gap} The band is where the result should lie; where it flattens, better "
+        f"features or another learner will do more than further {rows_label.lower()}.",
         wide=True,
     )
 

@@ -1,0 +1,126 @@
+"""A labelling plan in words, a table and a chart: the chance of a target against the number of labels."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.forecasting.needed import FARTHEST_GOAL, LEAST_CHANCE, LIKELY, LabelsNeeded, price
+from gengap.report.axes import GREY, ORANGE, RED, rows_axis
+from gengap.report.document import Chart, Grid, Section
+from gengap.report.scores import Scale, capital
+from gengap.report.wording import rounded
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def odds(chance: float) -> str:
+    """Never 0% or 100%, since an estimate is no guarantee."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+
+
+def money(amount: float) -> str:
+    return f"{amount:,.0f}" if amount >= 100 or amount == round(amount) else f"{amount:,.2f}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    need: LabelsNeeded
+    scale: Scale
+    who: str
+    rows: int  # at hand
+    chance_of: Callable[[Array], Array]
+    cost_per_label: float | None = None
+    unit: str = "labels"
+
+    def _size(self, size: float) -> str:
+        """As in "2,400 labels (from about 60 groups; 700 to buy)"."""
+        size = float(f"{size:.2g}")
+        remarks = []
+        if self.need.rows_per_group:
+            remarks.append(f"in about {rounded(size / self.need.rows_per_group)} groups")
+        if cost := price(size, self.rows, self.cost_per_label):
+            remarks.append(f"{rounded(size - self.rows)} more, which cost {money(float(cost))}")
+        return f"{size:,.0f} {self.unit}" + (f" ({'; '.join(remarks)})" if remarks else "")
+
+    def _chances(self, target: str) -> str:
+        need = self.need
+        chance, size = (LIKELY, need.likely) if need.chance == 0.5 else (need.chance, need.estimate)
+        if math.isfinite(size):
+            start = f"With {self._size(size)} the chance of {target} is {chance:.0%}"
+        else:
+            start = f"With unlimited {self.unit} the chance of {target} is {odds(need.chance_unlimited)}"
+        if math.isinf(need.even):
+            return f"{start}."
+        return f"{start}; with {self._size(need.even)} it is even."
+
+    def _next_step(self) -> str:
+        more = self.need.next_rows
+        if self.unit != "labels":
+            return f"run {self.rows + more:,} {self.unit}"
+        cost = price(self.rows + more, self.rows, self.cost_per_label)
+        kind = " from new groups" if self.need.rows_per_group else ""
+        return f"label {more:,} more{kind}" + (f" (for {money(float(cost))})" if cost else "")
+
+    def sentence(self) -> str:
+        need = self.need
+        target = self.scale.named(need.target)
+        if need.baseline_meets:
+            return f"{capital(target)} is no test of any learner, since a constant answer reaches it."
+        if not need.reachable:
+            floor = self.scale.with_span(need.floor, need.floor_low, need.floor_high)
+            return (
+                f"{capital(target)} is out of reach for {self.who}: unlimited {self.unit} give about "
+                f"{floor}, and a chance under {LEAST_CHANCE:.0%}."
+            )
+        if need.high <= self.rows:
+            return f"{capital(target)} is met already: about {rounded(need.estimate)} {self.unit} would do."
+        if need.already_met:
+            now = odds(self.chance_of(np.array([self.rows])).item())
+            return f"{capital(target)} is probably met already: its chance as it stands is {now}."
+        if need.can_tell:
+            return self._chances(target)
+        advice = f"How many it takes, gengap cannot tell yet: {self._next_step()}, and ask again."
+        return f"{self._chances(target)} {advice}"
+
+    def section(self, sizes: Array) -> Section:
+        sizes = np.unique(np.r_[self.rows, sizes])
+        columns = {
+            capital(self.unit): [f"{size:,}" for size in sizes],
+            "Chance": [odds(chance) for chance in self.chance_of(sizes)],
+        }
+        if (costs := price(sizes, self.rows, self.cost_per_label)) is not None:
+            columns["Cost"] = [money(cost) for cost in costs]
+        last = ["unlimited", odds(self.need.chance_unlimited), ""][: len(columns)]
+        table = Grid(list(columns), [*zip(*columns.values(), strict=True), last])
+        title = f"The chance of {self.scale.named(self.need.target)}"
+        return Section(title, "estimated", table=table, chart=self._chart(sizes))
+
+    def _chart(self, asked: Array) -> Chart:
+        need = self.need
+        marked = [
+            (size, chance) for size, chance in [(need.even, 0.5), (need.likely, LIKELY)] if size < np.inf
+        ]
+        ends = [self.rows, *asked, *(min(size, FARTHEST_GOAL * self.rows) for size, _ in marked)]
+        sizes = np.unique(np.geomspace(max(min(ends) / 1.5, 2), 1.5 * max(ends), 120).round())
+        chances = self.chance_of(sizes)
+
+        def panel(axes: "Axes") -> None:
+            axes.plot(sizes, 100 * chances, color=RED, label="Chance of the target")
+            axes.axhline(
+                100 * need.chance_unlimited, color=GREY, linestyle=":", label=f"Unlimited {self.unit}"
+            )
+            axes.axvline(self.rows, color=GREY, linestyle="--", linewidth=1, label="Now")
+            for size, chance in marked:
+                if size <= sizes[-1]:
+                    axes.plot(size, 100 * chance, "o", color=ORANGE, zorder=4)
+                    axes.annotate(rounded(size), (size, 100 * chance), (6, -12), textcoords="offset points")
+            axes.set(ylabel="Chance, %", ylim=(-2, 102))
+            rows_axis(axes, capital(self.unit))
+            axes.legend()
+
+        return Chart([panel], f"Where the line flattens, more {self.unit} add little to the chance.")
