@@ -70,7 +70,7 @@ class Design:
         return posterior.ahead(usual, points, posterior.update(usual, points, torch), horizon, torch)
 
     def loss(self, layers, rows):
-        """Pinball losses of the quantiles. Narrow forecasts weigh more, or the vague ones would decide all."""
+        """Pinball losses of the quantiles. Narrow forecasts weigh more, or vague ones would decide all."""
         centre, below, above = self.belief(layers, rows)
         total = 0
         for share in QUANTILES:

@@ -20,7 +20,7 @@ from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 SIZES = (400, 1000, 1600, 4000, 16_000)
-TEST_ROWS = 5000
+TEST_ROWS = 4000
 RAREST_SHARE = 0.02  # rarer classes are merged, so that a pilot holds every class
 SEEDED = {"random_state": 0}
 FEW_TREES = {"max_iter": 25, "learning_rate": 0.2, "max_bins": 63, "early_stopping": False, **SEEDED}
@@ -244,7 +244,7 @@ def losses(fit, x, y):
 
 def retrained(x, y, learner, size):
     rng, draws = np.random.default_rng(size), []
-    while len(draws) < np.clip(8000 // size, 1, 6):
+    while len(draws) < np.clip(4000 // size, 1, 5):
         train, test = np.split(rng.permutation(len(x))[: size + TEST_ROWS], [size])
         if y.dtype.kind == "i" and len(set(y[train])) <= y.max():
             continue

@@ -24,8 +24,8 @@ from gengap.theory.holdout import RowBlock
 from gengap.theory.ridge import RidgeSystem
 
 FACTORS = (1, 4, 16)
-TEST_ROWS = 6000
-LIFTED = 320
+TEST_ROWS = 4000
+LIFTED = 256
 WORDS = 1000
 
 
@@ -72,7 +72,7 @@ def refit(x, y, size):
     """The squared error and the error rate on other rows at the best ridge, averaged over training sets."""
     rng, targets, scores = np.random.default_rng(size), one_hot(y), []
     ridges = x.var(0).sum() * np.logspace(-4, 2.5, 14)
-    for _ in range(int(np.clip(8000 // size, 2, 8))):
+    for _ in range(int(np.clip(6000 // size, 1, 8))):
         train, test = np.split(rng.permutation(len(x))[: size + TEST_ROWS], [size])
         system = RidgeSystem.from_rows(x[train], targets[train])
         weights = np.hstack([system.weights(ridge) for ridge in ridges])

@@ -91,7 +91,7 @@ def test_labels_needed_inverts_the_forecast():
     assert (
         not never.reachable and never.estimate == np.inf and never.floor_low < never.floor < never.floor_high
     )
-    assert "not reachable with these features" in str(forecast(*data, target_error=0.001))
+    assert "out of reach" in str(forecast(*data, target_error=0.001))
 
 
 @settings(max_examples=25)

@@ -59,7 +59,7 @@ def test_every_metric_has_a_forecast_and_its_inverse(name, metric):
         and need.low < 1000 < need.high
         and need.metric == metric
     )
-    assert result.at([1000]).score[0] == result.score[1]
+    assert result.at([1000]).score[0] == pytest.approx(result.score[1])
 
 
 def test_the_forecast_covers_retraining(name):

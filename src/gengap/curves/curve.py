@@ -132,7 +132,7 @@ class Curve:
         return Change(shared, np.full(len(sizes), by_folds))
 
     def sweep(self) -> Array:
-        """Sizes from the least that was tried to the limit, 2% apart over the range that anyone could reach."""
+        """Sizes from the least that was tried to the limit, 2% apart as far as anyone could go."""
         last = self.seen.sizes[-1]
         least = 2 if self.seen.expected else max(round(self.seen.sizes[0]), 1)
         steps = np.exp(np.arange(np.log(least), np.log(1e6 * last), 0.02)).round()

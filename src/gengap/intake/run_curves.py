@@ -10,7 +10,7 @@ from gengap.errors import option
 from gengap.intake.run_columns import meaning
 from gengap.notes import decide, warn
 
-# Runs of one size that differ in such a column are of different learners. A "score" that is text is a setting.
+# Runs of one size that differ in such a column are of different learners. A "score" in text is a setting.
 PARTING = ("setting", "score", "parameters", "rows", "tokens")
 PROGRESS = ("epochs", "steps")
 HARMLESS = ("repeat", "state", "other")

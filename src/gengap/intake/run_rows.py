@@ -34,7 +34,7 @@ def _values(table: Table, name: str) -> list[str]:
 
 
 def _names_splits(name: str, splits: dict[str, str | None]) -> bool:
-    """By all of its cells; or by some, beside a third split such as "ood", if they or its name leave no doubt."""
+    """By all of its cells; or, beside a third split such as "ood", by its name or by two of them."""
     named = set(splits.values()) - {None}
     if not named:
         return False

@@ -116,8 +116,8 @@ class _RunTable:
             suited = named or [name for name in found if self.meanings[name].metric in vague]
             if found and not suited:
                 raise InputError(
-                    f"The metric is {metric}, but the only scores in {self.table.name} are in {listing(found)}. "
-                    f"If one of those is meant, give {option('score_column')}."
+                    f"The metric is {metric}, but the only scores in {self.table.name} are in "
+                    f"{listing(found)}. If one of those is meant, give {option('score_column')}."
                 )
             found = suited
         if not found and len(self.meanings) == 2:

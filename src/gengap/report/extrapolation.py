@@ -69,8 +69,8 @@ def _now(result: Extrapolation, scale: Scale) -> str:
     trained = seen.train_score
     training = "" if trained is None else f", and {scale(trained[-1])} on its own training rows"
     return (
-        f"With {seen.sizes[-1]:,} {_unit(result)}, {_who(result)} has {scale.named(seen.score[-1])} on unseen "
-        f"rows{training}."
+        f"With {seen.sizes[-1]:,} {_unit(result)}, {_who(result)} has {scale.named(seen.score[-1])} on "
+        f"unseen rows{training}."
     )
 
 
@@ -86,8 +86,8 @@ def _later(result: Extrapolation, scale: Scale) -> str:
 def _ranking(result: Extrapolation, scale: Scale) -> list[str]:
     at = int(result.sizes.argmax())
     return [
-        f"Next comes {_who(other)}, at about {scale(other.score[at])}; the chance that it does better there is "
-        f"{odds(other.chance_better or 0)}."
+        f"Next comes {_who(other)}, at about {scale(other.score[at])}; the chance that it does better "
+        f"there is {odds(other.chance_better or 0)}."
         for other in result.others[:1]
     ]
 
