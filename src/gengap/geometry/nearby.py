@@ -1,0 +1,68 @@
+"""Several near neighbours of each point, for a bounded amount of work."""
+
+import numpy as np
+
+from gengap.arrays import Array, spans, squared_norms
+
+EXACT_PAIRS = 1e8  # about a second's work; beyond it, neighbours are sought within random cells
+CELL_ROWS = 2048
+PARTITIONS = 4  # two close points are seldom parted in all of them
+HELD_CELLS = 2**21
+
+
+def _candidates(points: Array, rows: Array, others: Array, count: int) -> Array:
+    """The `count` of `others` that a matrix product puts nearest to each of `rows`, itself left out."""
+    references = points[others] - points[others].mean(0)
+    halves = squared_norms(references) / 2
+    places = np.searchsorted(others, rows)
+    found = np.empty((len(rows), count), np.int64)
+    for part in spans(len(rows), HELD_CELLS // len(others)):
+        scores = halves - references[places[part]] @ references.T
+        scores[np.arange(len(scores)), places[part]] = np.inf
+        found[part] = others[np.argpartition(scores, count - 1)[:, :count]]
+    return found
+
+
+def _cells(points: Array, rows: Array, rng: np.random.Generator) -> list[Array]:
+    """Halve along the line between two random rows until the parts are small."""
+    if len(rows) <= CELL_ROWS:
+        return [np.sort(rows)]
+    first, second = points[rng.choice(rows, 2, replace=False)]
+    order = rows[np.argsort(points[rows] @ (first - second), kind="stable")]
+    return [cell for half in np.array_split(order, 2) for cell in _cells(points, half, rng)]
+
+
+def _candidates_in_cells(points: Array, count: int, seed: int) -> Array:
+    found = np.empty((len(points), count), np.int64)
+    for cell in _cells(points, np.arange(len(points)), np.random.default_rng(seed)):
+        found[cell] = _candidates(points, cell, cell, count)
+    return found
+
+
+def _nearest_of(points: Array, rows: Array, candidates: Array, count: int) -> tuple[Array, Array]:
+    """Direct differences decide, since the product cancels for close points."""
+    candidates = np.sort(candidates)
+    squares = np.empty(candidates.shape)
+    for part in spans(len(rows), HELD_CELLS // 8 // (candidates.shape[1] * points.shape[1])):
+        squares[part] = squared_norms(points[candidates[part]] - points[rows[part], None])
+    squares[:, 1:][np.diff(candidates) == 0] = np.inf
+    order = np.argsort(squares, kind="stable")[:, :count]
+    return np.sqrt(np.take_along_axis(squares, order, 1)), np.take_along_axis(candidates, order, 1)
+
+
+def nearby(points: Array, count: int, rows: Array | None = None) -> tuple[Array, Array]:
+    """Distances to, and indices of, the `count` nearest other points, nearest first.
+
+    They are exact for the given `rows`, and for all rows of a set of moderate size. In a large set the
+    closest neighbours are nearly always found, and farther ones may give way to others.
+    """
+    every = np.arange(len(points))
+    count = min(count, len(points) - 1, CELL_ROWS // 2 - 1)
+    if rows is not None or len(points) ** 2 <= EXACT_PAIRS:
+        rows = every if rows is None else rows
+        return _nearest_of(points, rows, _candidates(points, rows, every, count), count)
+    found = np.empty((len(points), 0), np.int64)
+    for seed in range(PARTITIONS):
+        candidates = np.hstack([found, _candidates_in_cells(points, count, seed)])
+        distances, found = _nearest_of(points, every, candidates, count)
+    return distances, found
