@@ -43,11 +43,10 @@ def many_classes():
     return "analyze", "t.npz", "--task", "classification"
 
 
-def inflating_archive():
-    """A vector cannot be streamed."""
+def inflating_archive(*shape):
     with zipfile.ZipFile("t.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         with archive.open("X.npy", "w") as member:
-            header = {"descr": "<f8", "fortran_order": False, "shape": (2**31,)}
+            header = {"descr": "<f8", "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(member, header)
         archive.filelist[0].file_size += 8 * 2**31  # its unpacked size, as the directory will give it
     return "analyze", "t.npz"
@@ -77,7 +76,8 @@ def large_sweep():
         (lambda: hollow(2000, 5_000_000), limits.BYTES_IN_MEMORY, "fewer rows or features"),
         (many_categories, limits.SQUARE_SIDE, "--learner logistic"),
         (many_classes, limits.CLASSES, "--task regression"),
-        (inflating_archive, limits.BYTES_IN_MEMORY, ".npy files"),
+        (lambda: inflating_archive(2**31), limits.BYTES_IN_MEMORY, ".npy files"),
+        (lambda: inflating_archive(2**21, 2**10), limits.BYTES_IN_MEMORY, ".npy files"),
         (inflating_table, limits.BYTES_IN_MEMORY, ".npy files"),
         (large_sweep, limits.SWEEP_RUNS, "Split the grid"),
     ],

@@ -62,7 +62,7 @@ def test_a_selection_keeps_the_types_of_the_whole_file(tmp_path):
 
 def test_a_workbook(tmp_path):
     FRAME.to_excel(path := tmp_path / "t.xlsx", index=False, startrow=2)
-    assert_frame_equal(read(path).given(), pd.read_excel(path, skiprows=2))
+    assert_frame_equal(read(path).given(), pd.read_excel(path, skiprows=2, engine="openpyxl"))
 
 
 def test_parquet_with_its_index_as_a_column(tmp_path):

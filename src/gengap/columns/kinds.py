@@ -167,10 +167,9 @@ class ColumnReader:
     def _from_text(self, name: str, kind: Kind | None) -> Column:
         array = self.table.columns[name]
         if kind in (None, "number") and self.given.get("decimal") != "," and not self.table.doubtful_points:
-            try:
-                return Column("number", cells.to_floats(array))  # the usual case, at full speed
-            except pa.ArrowInvalid:
-                pass
+            numbers = cells.plain_numbers(cells.blank(array, cells.MISSING_TEXT))
+            if numbers is not None:  # the usual case, at full speed
+                return Column("number", numbers)
         array, unit = self._bare(name)
         sample = self._sample(array)
         is_vector = (

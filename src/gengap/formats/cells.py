@@ -3,14 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from dateutil import parser
 
 from gengap.arrays import Array
 from gengap.errors import InputError
@@ -24,7 +21,17 @@ MISSING_NUMBER = {
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 YEAR_SECONDS = 365.25 * 86400
 EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
-DEFAULTS = (datetime(2001, 1, 1), datetime(2004, 3, 3))
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_NAMED_FORMS = ("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%b-%d-%y", "%Y-%b-%d")
+_DAY_FORMS = ("%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", *_NAMED_FORMS)
+_ORDERED_FORMS = {"dmy": ("%d-%m-%Y", "%d-%m-%y"), "mdy": ("%m-%d-%Y", "%m-%d-%y")}
+_MOMENT = (
+    r"^(?P<day>\D*\d+\D+\d+(?:[-/.]\d+)?[.,]?)"
+    r"(?:(?:[t, ]+| at )(?P<hour>\d\d?):?(?P<minute>\d\d)?:?(?P<second>\d\d(?:\.\d+)?)?(?:,\d+)?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)? ?[a-z]{0,5} ?"
+    r"(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?(?: [a-z]{1,5})?)?$"
+)
+_replace = pc.replace_substring_regex
 
 
 def blank(cells: pa.Array, words: Iterable[str], fold: bool = False) -> pa.Array:
@@ -37,7 +44,9 @@ def normalized(cells: pa.Array) -> pa.Array:
     """One spelling for characters that Unicode can write in several ways."""
     if pc.all(pc.string_is_ascii(cells)).as_py() is not False:
         return cells
-    return pa.array([text and unicodedata.normalize("NFKC", text) for text in cells.to_pylist()], cells.type)
+    coded = cells.dictionary_encode()
+    texts = [unicodedata.normalize("NFKC", text) for text in coded.dictionary.to_pylist()]
+    return pa.array(texts, cells.type).take(coded.indices)
 
 
 def category(text: str) -> str:
@@ -48,16 +57,17 @@ def category(text: str) -> str:
 
 def with_units(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
     """'12 kg' as '12' and 'kg', and '12' as '12' and ''. Both are null for any other cell."""
-    found = pc.extract_regex(
-        cells, r"^(?P<number>[-+]?[\d.,]+(?:[eE][-+]?\d+)?) ?(?P<unit>\pL\S{0,7}|°[CF]?|)$"
-    )
+    coded = cells.dictionary_encode()
+    pattern = r"^(?P<number>[-+]?[\d.,]+(?:[eE][-+]?\d+)?) ?(?P<unit>\pL\S{0,7}|°[CF]?|)$"
+    found = pc.extract_regex(coded.dictionary, pattern).take(coded.indices)
     return pc.struct_field(found, "number"), pc.struct_field(found, "unit")
 
 
 def signs(cells: pa.Array) -> list[str]:
     """The currency and per cent signs of numbers, with "" for none. Zero is the same in any."""
-    amounts = cells.filter(pc.match_substring_regex(cells, "[1-9]"))
-    return sorted(pc.replace_substring_regex(amounts, "[^$€£¥%]", "").unique().to_pylist())
+    distinct = cells.unique()
+    amounts = distinct.filter(pc.match_substring_regex(distinct, "[1-9]"))
+    return sorted(_replace(amounts, "[^$€£¥%]+", "").unique().to_pylist())
 
 
 def to_floats(cells: pa.Array) -> Array:
@@ -99,24 +109,35 @@ def are_long(values: Array) -> bool:
     return bool(len(sizes) and 2**53 < sizes.max() < 2**64 and 2 * len(np.unique(sizes)) <= len(sizes))
 
 
+def plain_numbers(cells: pa.Array) -> Array | None:
+    """None unless every cell is a number as a program writes it."""
+    try:
+        to_floats(cells[:100])  # Arrow takes long to fail on a whole column
+        return to_floats(cells)
+    except pa.ArrowInvalid:
+        return None
+
+
 def parse_numbers(cells: pa.Array, decimal: str) -> Array:
     """Each cell as a number with this decimal mark, or NaN. Takes thousands marks, currency and per cent."""
-    if decimal == ".":
-        try:
-            return to_floats(cells)
-        except pa.ArrowInvalid:
-            pass
-    replace, mark = pc.replace_substring_regex, re.escape(decimal)
+    if decimal == "." and (values := plain_numbers(cells)) is not None:
+        return values
+    coded = cells.dictionary_encode()
+    cells, mark = coded.dictionary, re.escape(decimal)
     thousands = "[,'’ \u00a0\u202f]" if decimal == "." else "[.'’ \u00a0\u202f]"
-    cells = replace(cells, r"[\s\x{a0}]*[$€£¥][\s\x{a0}]*", "")
-    cells = replace(replace(cells, r"^\((.*)\)$", r"-\1"), r"^[−–]", "-")
-    cells = replace(cells, r"^([\d.,]+)-$", r"-\1")  # as ledgers write it
-    percent = pc.ends_with(cells, "%").fill_null(False).to_numpy(zero_copy_only=False)
-    cells = replace(cells, r"[\s\x{a0}]*%$", "")
+    cells = _replace(cells, r"[\s\x{a0}]*[$€£¥][\s\x{a0}]*", "")
+    cells = _replace(cells, r"^\((.*)\)$|^[−–](.*)|^([\d.,]+)-$", r"-\1\2\3")  # as ledgers write it
+    percent = pc.ends_with(cells, "%").to_numpy(zero_copy_only=False)
+    cells = _replace(cells, r"[\s\x{a0}]*%$", "")
     whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+)"
     valid = pc.match_substring_regex(cells, rf"^[-+]?({whole}({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?$")
-    cells = replace(pc.if_else(valid, cells, pa.scalar(None, cells.type)), rf"{thousands}|^\+", "")
-    return to_floats(pc.replace_substring(cells, ",", ".")) / np.where(percent, 100, 1)
+    cells = _replace(pc.if_else(valid, cells, None), rf"{thousands}|^\+", "")
+    return _spread(to_floats(pc.replace_substring(cells, ",", ".")) / np.where(percent, 100, 1), coded)
+
+
+def _spread(values: Array, coded: pa.DictionaryArray) -> Array:
+    """From the distinct cells to all."""
+    return to_floats(pa.array(values).take(coded.indices))
 
 
 def parse_truth(cells: pa.Array) -> Array:
@@ -124,63 +145,48 @@ def parse_truth(cells: pa.Array) -> Array:
     return to_floats(pa.array(list(TRUTH.values())).take(places))
 
 
-def years(moment: datetime) -> float:
-    """Years since 2000: a unit that keeps a date near the scale of other features."""
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH).total_seconds() / YEAR_SECONDS
+def _days(cells: pa.Array, order: str) -> Array:
+    """Seconds since 2000. Only listed forms count: a parser that guesses would swap day and month to fit."""
+    import pandas as pd
+
+    coded = cells.dictionary_encode()
+    texts = _replace(coded.dictionary, r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|[.,]$", "")
+    texts = _replace(texts, r"(\d)(st|nd|rd|th)\b( of)?", r"\1")
+    texts = _replace(texts, rf"[-/., ]*({_MONTHS})[a-z]*[-/., ]*", r"-\1-")
+    texts = _replace(texts, r"^-([a-z]+-\d+)[-/, ]+", r"\1-")
+    texts = pc.replace_substring(texts, "/", "-").to_numpy(zero_copy_only=False)
+    seconds = np.full(len(texts), np.nan)
+    for form in (*_DAY_FORMS, *_ORDERED_FORMS[order]):
+        if (unread := np.isnan(seconds)).any():
+            days = pd.to_datetime(texts[unread], format=form, errors="coerce", cache=False)
+            seconds[unread] = (days.as_unit("s").tz_localize(UTC) - EPOCH).total_seconds()
+    return _spread(seconds, coded)
 
 
-class _Calendar(parser.parserinfo):
-    def convertyear(self, year: int, century_specified: bool = False) -> int:
-        """As POSIX does. dateutil's own rule moves with today's date."""
-        return year if year >= 100 or century_specified else year + (2000 if year < 69 else 1900)
-
-
-@lru_cache(2**16)
-def _day(text: str, order: str) -> datetime:
-    """dateutil fills in what a date lacks, and swaps day and month to make one fit. Neither is wanted."""
-    numbers = re.findall(r"\d+", text)
-    named = any(map(str.isalpha, text))
-    if (
-        len(numbers) != 3 - named
-        or (not named and " " in text)
-        or max(len(numbers[0]) - 2, len(numbers[-1])) < 2
-    ):
-        raise ValueError(text)
-    day_first = len(numbers[0]) < 4 and (order == "dmy" or "." in text)
-    first, second = (parser.parse(text, _Calendar(day_first), default=one, ignoretz=True) for one in DEFAULTS)
-    if first != second or (not named and first.month != int(numbers[day_first or len(numbers[0]) == 4])):
-        raise ValueError(text)
-    return first
-
-
-@lru_cache(2**16)
-def _time(text: str) -> timedelta:
-    return parser.parse(text, default=EPOCH, tzinfos=lambda _, offset: offset or 0) - EPOCH
-
-
-def _date(text: str, order: str) -> float:
-    with suppress(ValueError):
-        if text[4:5] == text[7:8] == "-":
-            return years(datetime.fromisoformat(text))
-    day, *clock = re.split(r"[ T,]+(?=\d\d?:\d\d)", text, maxsplit=1)
-    try:
-        return years(_day(day, order) + sum(map(_time, clock), timedelta()))
-    except (ValueError, ArithmeticError):
-        return np.nan
+def _clock(parts: pa.StructArray) -> Array:
+    """Seconds after midnight in UTC. Of a zone, only its offset is known."""
+    names = "hour", "minute", "second", "zone_hours", "zone_minutes"
+    numbers = (pc.utf8_lpad(pc.struct_field(parts, name), 1, "0") for name in names)
+    hour, minute, second, zone_hours, zone_minutes = map(to_floats, numbers)
+    half, sign = (pc.struct_field(parts, name).to_numpy(zero_copy_only=False) for name in ("half", "sign"))
+    exists = (hour <= np.where(half == "", 23, 12)) & (minute < 60) & (second < 61)
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+    offset = np.where(sign == "-", -1, 1) * (3600 * zone_hours + 60 * zone_minutes)
+    return np.where(exists, 3600 * hour + 60 * minute + second - offset, np.nan)
 
 
 def parse_dates(cells: pa.Array, order: str) -> Array:
     """Each cell in years since 2000, or NaN. `order` ("dmy" or "mdy") settles 01/02/2024."""
     coded = cells.dictionary_encode()
-    values = pa.array([_date(text, order) for text in coded.dictionary.to_pylist()], pa.float64())
-    return to_floats(values.take(coded.indices))
+    parts = pc.extract_regex(pc.utf8_lower(coded.dictionary), _MOMENT)
+    return _spread((_days(pc.struct_field(parts, "day"), order) + _clock(parts)) / YEAR_SECONDS, coded)
 
 
 def proved(columns: Iterable[pa.Array], parse: Callable[..., Array], ways: Iterable[str]) -> str | None:
     """The one way of `parse` that some column can be read in alone, unless the columns disagree."""
     found = set()
     for array in columns:
-        values = blank(array, MISSING_NUMBER, fold=True).drop_null().unique()[:2000]
+        values = blank(array.unique()[:2000], MISSING_NUMBER, fold=True).drop_null()
         possible = [way for way in ways if not np.isnan(parse(values, way)).any()]
         found |= set(possible if len(possible) == 1 else [])
     return found.pop() if len(found) == 1 else None

@@ -13,6 +13,7 @@ from gengap.formats.cells import MISSING_NUMBER
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}  # earlier wins a tie
 SAMPLE_ROWS = 300
+SAMPLE_CHARACTERS = 2**24  # enough for several rows of a very wide table
 _NUMERIC = re.compile(r"[-+−($€£\s]*[.,]?\d[\d.,'’\s/:T-]*([eE][-+]?\d+)?[%)€$£Z\s]*|\[.*\]", re.DOTALL)
 
 
@@ -23,11 +24,11 @@ def is_numeric(cell: str) -> bool:
 
 def sample_rows(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the offset in `text` at which each starts."""
-    stream, rows, starts = io.StringIO(text[: 2**24], newline=""), [], [0]
+    stream, rows, starts = io.StringIO(text[:SAMPLE_CHARACTERS], newline=""), [], [0]
     reader = csv.reader(iter(stream.readline, ""), delimiter=delimiter, skipinitialspace=delimiter != " ")
     try:
         for row in islice(reader, SAMPLE_ROWS):
-            if stream.tell() < 2**24:
+            if stream.tell() < SAMPLE_CHARACTERS:
                 rows.append([cell.strip() for cell in row])
                 starts.append(stream.tell())
     except csv.Error:  # a stray quote: the rows so far will do, and the real parser names the place
@@ -42,9 +43,11 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
 
 def find_delimiter(text: str) -> str:
     """The delimiter that gives the most rows the same number of cells."""
+    lines = io.StringIO(text[:SAMPLE_CHARACTERS], newline="")
+    start = "".join(islice(lines, 20 * SAMPLE_ROWS))  # a row may have many lines
 
     def agreement(delimiter: str) -> float:
-        rows = sample_rows(squeeze(text[: 2**24]) if delimiter == " " else text, delimiter)[0]
+        rows = sample_rows(squeeze(start) if delimiter == " " else start, delimiter)[0]
         rows = [row for row in rows if any(row)]
         width = usual_width(rows)
         if width < 2:

@@ -36,7 +36,7 @@ def _subtotals(table: Table) -> Array:
     for array in table.columns.values():
         if array.type != TEXT:
             continue
-        marked = pc.ends_with(array[1:], " total", ignore_case=True).fill_null(False)
+        marked = pc.ends_with(pc.ascii_lower(array[1:]), " total").fill_null(False)
         for row in pc.indices_nonzero(marked).to_pylist():
             above = str(array[row].as_py())
             name = array[row + 1].as_py()[: -len(" total")]

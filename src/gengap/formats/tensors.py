@@ -114,6 +114,8 @@ def read_npz(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Row
     arrays: dict[str, Rows] = {}
     held, trust = 0, options.get("trust", False)
     with reading(path, *HEADER_ERRORS), zipfile.ZipFile(path) as archive:
+        packed = [one.file_size for one in archive.infolist() if one.compress_type != zipfile.ZIP_STORED]
+        limits.check_bytes(sum(packed), f"{path}'s contents")  # every pass would unpack them all again
         if {"indptr.npy", "indices.npy", "data.npy", "format.npy"} <= set(archive.namelist()):
             check_unpacked(path)
             return {"X": SparseRows(sparse.load_npz(path))}
