@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 from sklearn import metrics
-from support import codes
 
 from gengap import InputError, audit
 from gengap.metrics.concentration import betting_bound
@@ -139,23 +138,23 @@ def test_the_command_and_its_page(run, pair):
     assert "<b>south" not in page and "<svg" in page and printed["record"]["digests"][0]["sha256"] in page
 
 
-def test_a_repeating_identifier_is_pointed_out():
-    frame = pd.DataFrame({"patient": np.arange(600) // 6, "label": Y, "guess": GUESSES})
-    assert codes(audit(frame)) == {"repeated-identifier"} and not codes(audit(frame, groups="patient"))
-
-
 @pytest.mark.parametrize(
     ("arguments", "options", "cause"),
     [
         ((Y, GUESSES[1:]), {}, "600 rows needs one prediction"),
         ((Y, np.r_[np.nan, GUESSES[1:]]), {}, "data row 1"),
-        ((Y % 2, np.linspace(0, 1, 600)), {}, "probabilities"),
+        ((Y, np.linspace(0, 1, 600)), {"task": "classification"}, "a column for each class"),
         ((NAMES[Y], GUESSES), {}, "Write them alike"),
         ((Y, GUESSES), {"by": np.arange(600)}, "ranges"),
         ((Y, GUESSES), {"target_score": 95}, "between 0 and 1"),
-        ((Y, GUESSES), {"metric": "f1"}, "error_rate"),
+        ((Y, GUESSES), {"metric": "f1_macro", "target_score": 0.5}, "has no bound"),
+        ((Y, GUESSES), {"metric": "roc_auc"}, "needs probabilities"),
+        ((Y % 2, GUESSES % 2), {"threshold": 0.2}, "needs probabilities"),
+        ((Y % 2, np.linspace(0, 1, 600)), {"threshold": 20}, "from 0 to 1"),
+        ((Y, GUESSES), {"sample_weight": -Y}, "at least 0"),
+        ((Y, GUESSES), {"against": {"a": Y, "b": Y}}, "one model"),
         ((Y + 0.5, GUESSES), {"target_score": 1}, "loss_range"),
-        (({"label": Y, "pred_a": Y, "pred_b": Y},), {}, "'pred_a'.*'pred_b'"),
+        ((np.c_[Y > 0, Y > 1], np.c_[Y > 0, Y > 1]), {}, "multi-label"),
     ],
 )
 def test_refusals(arguments, options, cause):
@@ -180,3 +179,46 @@ def test_frames_are_read_by_their_names():
         audit(pd.Series(Y), pd.Series(GUESSES)[::-1])
     with pytest.raises(InputError, match="Write them alike"):
         audit(Y % 2, 2 * (GUESSES % 2) - 1)
+
+
+def test_more_classes_than_the_limit():
+    y = np.arange(10_001).astype(str)
+    with pytest.raises(InputError, match="10,000"):
+        audit(y, y)
+
+
+def test_a_terminal_shows_only_the_worst_of_many_classes():
+    y = np.arange(20_000) % 1000
+    printed = str(audit(y, np.where(y == 777, 5, y)))
+    assert len(printed) < 4000
+    assert "Recall of '777'" in printed
+
+
+@pytest.mark.parametrize("metric", ["recall", "precision", "f1", "balanced_accuracy", "roc_auc"])
+def test_the_bounds_of_other_metrics_keep_the_level(metric, rng):
+    def draw(rows):
+        y = rng.random(rows) < 0.3
+        return y, special.expit(2 * y - 1 + rng.normal(size=rows))
+
+    truth = audit(*draw(200_000), metric=metric).scores[metric].value
+    bounds = np.array([audit(*draw(300), metric=metric, level=0.8).bounds[metric].value for _ in range(100)])
+    assert (bounds > truth).mean() <= 0.26
+    assert bounds.mean() > truth - 0.12
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ("--target-score 0.9", 0),
+        ("--target-score 0.93", 1),
+        ("--against old", 0),
+        ("--against same", 1),
+        ("--against label2", 1),
+        ("--against old --target-score 0.93", 1),
+        ("", 2),
+    ],
+)
+def test_the_release_gate(run, flags, status):
+    old = np.where(np.arange(600) % 4 == 0, 0, Y)
+    pd.DataFrame({"label": Y, "pred": GUESSES, "old": old, "same": GUESSES, "label2": Y}).to_csv("p.csv")
+    assert run("audit", "p.csv", "--check", *flags.split()).exit_code == status

@@ -1,37 +1,28 @@
-"""What do labels and predictions alone guarantee about future rows?"""
+"""What do labels and predictions alone guarantee, and is one model better than another?"""
 
-import math
-from bisect import bisect_left
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap import metrics
 from gengap.certificates import record
-from gengap.certificates.claims import Bound, Found, NotApplicable
+from gengap.certificates.claims import Bound
+from gengap.certificates.comparison import Ranked, got_worse, rank
 from gengap.certificates.draws import Draws
+from gengap.certificates.future import Claims, Target, shared
+from gengap.certificates.measured import Calibration, Score, calibration, measure, ready, score, scores_of
 from gengap.certificates.record import Record
-from gengap.errors import Caution, InputError, listing, option
+from gengap.errors import Caution, InputError, option
+from gengap.formats import files
 from gengap.formats.options import ReadOptions, check_options
 from gengap.intake.arguments import check_amount, check_level
-from gengap.intake.predictions import Predictions, given_as, prepare_predictions
-from gengap.notes import Notes, recording
+from gengap.intake.predictions import Predictions, open_predictions, read_predictions
+from gengap.intake.predictions.given import Given, Wanted
+from gengap.metrics.paired import Difference, difference
+from gengap.notes import decide, decisions, recording
 from gengap.results import Result
-from gengap.samples.targets import Task
-
-METRICS = {True: ("accuracy", "error_rate"), False: ("squared_error", "absolute_error")}  # by having classes
-MOST_ROWS = 10**12
-
-
-@dataclass(frozen=True)
-class Target:
-    metric: str
-    score: float
-    certified: bool
-    rows_needed: float  # of a fresh test set that scored as this one did; infinite if none would do
+from gengap.samples.task import Task, check_task
 
 
 @dataclass(frozen=True)
@@ -39,7 +30,10 @@ class Audit(Result):
     """The answer of `audit`. docs/audit.md describes every field."""
 
     data: str
+    model: str  # the one that is audited: of several, the best
     task: str
+    metric: str
+    higher_is_better: bool
     rows: int
     groups: int | None
     level: float
@@ -47,15 +41,27 @@ class Audit(Result):
     together: tuple[str, ...]  # the bounds that all hold at once, at `level`; each other holds on its own
     baseline: float  # the error rate or the mean loss of the best constant answer
     target: Target | None
-    record: Record | None
-    warnings: tuple[Caution, ...]
-    notes: tuple[str, ...]
+    scores: dict[str, Score]
+    calibration: Calibration | None
+    ranking: tuple[Ranked, ...]  # empty for one model
+    against: Ranked | None = None
+    difference: Difference | None = None
+    got_worse: dict[str, Difference] | None = None
+    record: Record | None = None
+    warnings: tuple[Caution, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        """Whether any target is certified, and any model that it was set against is beaten."""
+        is_better = self.difference is None or self.difference.verdict == "better"
+        return is_better and (self.target is None or self.target.certified)
 
 
 @dataclass(frozen=True)
 class Asked:
     level: float
-    metric: str | None = None
+    metric: Any = None
     target_score: float | None = None
     loss_range: float | None = None
     quantile: float = 0.9
@@ -67,36 +73,12 @@ class Asked:
         if not isinstance(self.quantile, float) or not 0 < self.quantile < 1:
             raise InputError(f"quantile must lie between 0 and 1, such as 0.9, not {self.quantile!r}.")
 
-
-@dataclass(frozen=True)
-class Claim:
-    """`find` takes the level. With `lower`, it finds a bound on the complement."""
-
-    quantity: str
-    find: Callable[..., Found]
-    trivial: float = math.inf
-    is_rate: bool = True
-    lower: bool = False
-
-    def bound(self, level: float, stated: float, assumes: str) -> Bound:
-        bound = Bound(None, "probabilistic", self.quantity, assumes, stated, is_rate=self.is_rate)
-        bound = replace(bound, side="lower" if self.lower else "upper")
-        try:
-            found = self.find(level)
-        except NotApplicable as reason:
-            return replace(bound, reason=str(reason))
-        assert found.measured is not None
-        value = 1 - found.value if self.lower else found.value
-        measured = 1 - found.measured if self.lower else found.measured
-        return replace(
-            bound,
-            value=value,
-            measured=measured,
-            ratio=value / measured if measured else None,
-            vacuous=found.value > self.trivial or (self.is_rate and found.value >= 1),
-            constants=found.constants,
-            method=found.method,
-        )
+    @property
+    def task(self) -> Task:
+        """The one that the metric is for."""
+        if not isinstance(self.metric, str):
+            return "auto"
+        return "regression" if metrics.find(self.metric).for_numbers else "classification"
 
 
 @recording()
@@ -104,27 +86,36 @@ def audit(
     y: Any,
     predicted: Any = None,
     *,
+    against: Any = None,
     by: Any = None,
     level: float = 0.95,
     target_score: float | None = None,
-    metric: str | None = None,
+    metric: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    sample_weight: Any = None,
     loss_range: float | None = None,
     quantile: float = 0.9,
     task: Task = "auto",
     **options: Unpack[ReadOptions],
 ) -> Audit:
-    """Bound any model's error on future rows, from its predictions for held-out ones.
+    """Score any model from its predictions for held-out rows, bound its future error, and compare it.
 
     Args:
-        y, predicted: the true labels and the predictions. Or a path or a data frame, with the name of its
-            column of predictions; `target` then names that of the labels.
-        by: one value a row, or a mapping of such, or names of columns. Each slice gets a bound.
+        y, predicted: the true labels; and the classes, probabilities or numbers of one model, or a mapping
+            of several. Or a path or a data frame, with the names of its columns of predictions; `target`
+            then names that of the labels.
+        against: another model's predictions for the same rows, as `predicted`, or the path of its table.
+        by: one value a row, or a mapping of such, or names of columns. Each slice gets a score and a bound.
         level: the confidence. Classes and slices share it, so that their bounds hold together.
         target_score: say whether it is certified, or else how many test rows that would take.
-        metric: "accuracy" or "error_rate" for classes; "squared_error" or "absolute_error" for numbers.
+        metric: a name, a scorer or a function. By default accuracy, or for numbers the squared error.
+        positive: the class that one column of probabilities, `threshold` and metrics such as F1 are about.
+        threshold: the least probability or score at which that class is chosen.
+        sample_weight: for the scores and the comparison. The bounds count every row alike.
         loss_range: for numbers, the most that one row's loss counts for. A mean has no bound without it.
         quantile: for numbers, bound the absolute error that this share of the rows stay within.
-        options: `groups`, one value a row or a column, for rows that belong together; and how to read a file.
+        options: `groups`, one value a row or columns, for rows that belong together; and how to read a file.
 
     >>> y = np.arange(1000) % 2
     >>> guesses = np.where(np.arange(1000) < 50, 1 - y, y)
@@ -133,128 +124,74 @@ def audit(
     """
     asked = Asked(level, metric, target_score, loss_range, quantile)
     check_options(options)
-    if task not in ("auto", "regression", "classification"):
-        raise InputError(f"task must be 'auto', 'regression' or 'classification', not {task!r}.")
-    if unused := [name for name in ("missing", "copies", "text", "features", "ignore") if options.get(name)]:
+    check_task(task)
+    if unused := [name for name in ("missing", "copies", "text", "features") if options.get(name)]:
         raise InputError(f"An audit takes no {option(unused[0])}: every row counts, as it is.")
-    if task == "auto" and metric is not None:
-        task = "regression" if metric in METRICS[False] else "classification"
-    notes = Notes()
-    given = given_as(y, predicted, by, task, options, notes)
-    rows = prepare_predictions(given, task, notes)
-    result = audit_rows(rows, Draws.of(np.zeros(len(rows.truth), bool), rows.groups), asked)
-    values = map(record.array_bytes, (given.truth, given.predicted))
-    digests = record.of_paths("predictions", y) if isinstance(predicted, str | int | None) else []
-    digests = digests or [record.of_parts("predictions", given.name, values)]
-    return replace(result, record=Record.today(digests), notes=notes.texts())
+    if threshold is not None and not (
+        isinstance(threshold, int | float | np.number) and np.isfinite(threshold)
+    ):
+        raise InputError(f"{option('threshold')} must be a number, such as 0.2, not {threshold!r}.")
+    task = asked.task if task == "auto" else task
+    wanted = Wanted(predicted, against, by, sample_weight, positive, threshold, task)
+    given = open_predictions(y, wanted, options)
+    rows = read_predictions(given, wanted)
+    draws = Draws.of(np.zeros(len(rows.truth), bool), rows.groups)
+    result = audit_rows(rows, replace(draws, withheld=rows.withheld), asked)
+    made = Record.today(_digests(y, against, given))
+    return replace(result, record=made, warnings=decisions().warnings(), notes=decisions().notes())
 
 
-def _rate_claims(draws: Draws, wrong: Array, trivial: float = math.inf) -> dict[str, Claim]:
-    return {"error_rate": Claim("error rate", partial(draws.rate, wrong), trivial)}
-
-
-def _class_claims(rows: Predictions, draws: Draws) -> Iterator[tuple[str, Claim]]:
-    wrong = rows.truth != rows.predicted
-    for place, name in enumerate(rows.classes or ()):
-        for what, labels in (("recall", rows.truth), ("precision", rows.predicted)):
-            if (own := labels == place).any():
-                find = partial(draws.within(own).rate, wrong[own])
-                yield f"{what}[{name}]", Claim(f"{what} of {name!r}", find, lower=True)
-
-
-def _losses(errors: Array, metric: str) -> Array:
-    return errors**2 if metric == "squared_error" else errors
-
-
-def _capped_mean(draws: Draws, losses: Array, largest: float | None, level: float, times: float = 1) -> Found:
-    if largest is None:
-        raise NotApplicable(f"A mean needs the most that one row's loss counts for, {option('loss_range')}.")
-    return draws.mean(np.minimum(losses, largest), largest, level, times)
-
-
-def _number_claims(
-    draws: Draws, errors: Array, metric: str, asked: Asked, trivial: float = math.inf
-) -> dict[str, Claim]:
-    cap = "" if asked.loss_range is None else f" (each row's capped at {asked.loss_range:g})"
-    mean = partial(_capped_mean, draws, _losses(errors, metric), asked.loss_range)
-    within = partial(draws.quantile, errors, asked.quantile)
-    return {
-        metric: Claim(f"mean {metric.replace('_', ' ')}{cap}", mean, trivial, is_rate=False),
-        "error_quantile": Claim(
-            f"{100 * asked.quantile:g}% quantile of the absolute error", within, is_rate=False
-        ),
-    }
-
-
-def _baseline(rows: Predictions, metric: str, largest: float | None) -> float:
-    if rows.classes:
-        return 1 - float(np.bincount(rows.truth).max()) / len(rows.truth)
-    centre = rows.truth.mean(0) if metric == "squared_error" else np.median(rows.truth, axis=0)
-    losses = _losses(np.linalg.norm(rows.truth - centre, axis=1), metric)
-    return float(np.minimum(losses, math.inf if largest is None else largest).mean())
-
-
-def _target(claim: Claim, metric: str, score: float, level: float, rows: int) -> Target:
-    if claim.is_rate and score > 1:
-        raise InputError(f"The target {metric} must lie between 0 and 1, such as 0.95, not {score!r}.")
-    loss = 1 - score if metric == "accuracy" else score
-
-    def is_met(count: int) -> bool:
-        return claim.find(level, count / rows).value <= loss
-
-    try:
-        certified = is_met(rows)
-    except NotApplicable as reason:
-        raise InputError(f"The target cannot be checked. {reason}") from reason
-    if not is_met(MOST_ROWS):
-        return Target(metric, score, False, math.inf)
-    counts = range(rows, rows + 1) if certified else range(rows, MOST_ROWS + 1)
-    return Target(metric, score, certified, counts[bisect_left(counts, True, key=is_met)])
+def _digests(source: Any, against: Any, given: Given) -> list[record.Digest]:
+    if not files.is_path(source):
+        arrays = given.truth, *given.predicted.values(), *given.against.values()
+        return [record.of_parts("predictions", given.name, map(record.array_bytes, arrays))]
+    others = record.of_paths("set against", against) if given.is_against_file else []
+    return [*record.of_paths("predictions", source), *others]
 
 
 def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
-    """The overall bounds each have the full level. The rest share it, by Bonferroni's inequality."""
-    allowed = METRICS[bool(rows.classes)]
-    metric = asked.metric or allowed[0]
-    if metric not in allowed:
-        raise InputError(f"The metric of this audit must be one of {listing(allowed)}, not {metric!r}.")
-    baseline = _baseline(rows, metric, asked.loss_range)
-    if rows.classes:
-        values = rows.truth != rows.predicted
-        claims: Callable[..., dict[str, Claim]] = _rate_claims
-    else:
-        values = np.linalg.norm(rows.truth - rows.predicted, axis=1)
-        claims = partial(_number_claims, metric=metric, asked=asked)
-    overall = claims(draws, values, trivial=baseline)
-    shared = dict(_class_claims(rows, draws))
-    for column, names in rows.slices.items():
-        for value in dict.fromkeys(sorted(names)):
-            own = names == value
-            for name, claim in claims(draws.within(own), values[own]).items():
-                if name != metric or rows.classes or asked.loss_range is not None:
-                    quantity = f"{claim.quantity} where {column} is {value!r}"
-                    shared[f"{name}[{column}={value}]"] = replace(claim, quantity=quantity)
-    each = 1 - (1 - asked.level) / max(len(shared), 1)
-    bounds = {name: claim.bound(asked.level, asked.level, draws.assumes) for name, claim in overall.items()}
-    bounds |= {name: claim.bound(each, asked.level, draws.assumes) for name, claim in shared.items()}
-    target = None
-    if asked.target_score is not None:
-        if not rows.classes and asked.target_score >= (asked.loss_range or math.inf):
-            raise InputError(
-                f"Any model meets a target as high as {option('loss_range')}, at which losses are capped."
-            )
-        target = _target(next(iter(overall.values())), metric, asked.target_score, asked.level, len(values))
-    return Audit(
+    """The overall bounds each have the full level, and the rest share it.
+
+    The best of several models was chosen on these rows, so they share the level too.
+    """
+    metric = ready(metrics.find(asked.metric or ("accuracy" if rows.classes else "squared_error")), rows)
+    scored = {name: scores_of(rows, answers, metric) for name, answers in rows.models.items()}
+    candidates = {name: scores for name, scores in scored.items() if name != rows.against}
+    ranking = rank(metric, candidates, asked.level) if len(candidates) > 1 else ()
+    model = ranking[0].model if ranking else next(iter(candidates))
+    level = shared(asked.level, len(candidates))
+    answers = rows.models[model]
+    claims = Claims(rows, answers, scored[model], draws, metric, asked.loss_range, asked.quantile)
+    parts = dict(claims.by_class()) | dict(claims.by_slice())
+    each = shared(level, len(parts))
+    bounds = {name: claim.bound(level, asked.level, draws.assumes) for name, claim in claims.overall.items()}
+    bounds |= {name: claim.bound(each, asked.level, draws.assumes) for name, claim in parts.items()}
+    if rows.weights is not None:
+        decide("weights", "The scores are weighted. The bounds and any target count every row alike.")
+    result = Audit(
         data=rows.name,
+        model=model,
         task="classification" if rows.classes else "regression",
-        rows=len(values),
+        metric=metric.name,
+        higher_is_better=metric.rises,
+        rows=len(rows.truth),
         groups=None if draws.groups is None else draws.units,
         level=asked.level,
         bounds=bounds,
-        together=tuple(shared),
-        baseline=baseline,
-        target=target,
-        record=None,
-        warnings=rows.cautions,
-        notes=(),
+        together=tuple(parts),
+        baseline=claims.baseline,
+        target=None if asked.target_score is None else claims.target(asked.target_score, level),
+        scores=measure(rows, answers, metric, level),
+        calibration=calibration(rows, answers, level),
+        ranking=ranking,
+    )
+    if rows.against is None:
+        return result
+    new = scored[model]
+    old = scored[rows.against]
+    return replace(
+        result,
+        against=Ranked(rows.against, score(metric, old, asked.level), None),
+        difference=difference(metric, new, old, level),
+        got_worse=got_worse(rows, metric, new, old, level),
     )

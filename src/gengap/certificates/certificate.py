@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gengap.certificates.audit import Asked, Audit, audit_rows
 from gengap.certificates.bounds import RECIPES
 from gengap.certificates.claims import Bound
@@ -12,6 +14,7 @@ from gengap.certificates.neighbours import Neighbours, describe_neighbours
 from gengap.certificates.record import Record
 from gengap.errors import Caution, InputError
 from gengap.intake.predictions import Predictions
+from gengap.intake.predictions.answers import Answers, Classes, usual_positive
 from gengap.results import Result
 
 
@@ -48,7 +51,11 @@ def _audit(known: Evidence, asked: Asked) -> Audit | None:
     test = known.test
     classes = known.subject.classes
     truth, predicted = (known.test_y.argmax(1), test.chosen) if classes else (known.test_y, test.f)
-    rows = Predictions(test.data.name, truth, predicted, classes)
+    named = None
+    if classes:
+        named = Classes(tuple(classes), np.array(classes, object), usual_positive(classes, truth))
+    models = {known.subject.name: Answers(predicted)}
+    rows = Predictions(test.data.name, truth, models, named, groups=known.sampling.groups)
     # The stated range is of squared errors.
     rooted = asked.metric == "absolute_error" and asked.loss_range
     return audit_rows(rows, known.sampling, replace(asked, loss_range=rooted**0.5) if rooted else asked)

@@ -9,6 +9,7 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.certificates.claims import INDEPENDENT, INDEPENDENT_GROUPS, Found, NotApplicable
 from gengap.metrics.concentration import betting_bound, clopper_pearson, empirical_bernstein
+from gengap.metrics.intervals import numbered
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Draws:
 
     suspect: Array
     groups: Array | None = None
+    withheld: str | None = None  # why the rows are no such draws
 
     @classmethod
     def of(cls, suspect: Array, groups: Array | None) -> Self:
@@ -34,14 +36,25 @@ class Draws:
     def assumes(self) -> str:
         return INDEPENDENT if self.groups is None else INDEPENDENT_GROUPS
 
-    def within(self, chosen: Array) -> "Draws":
-        return Draws(self.suspect[chosen], None if self.groups is None else self.groups[chosen])
+    def within(self, chosen: Array | slice) -> "Draws":
+        return Draws(
+            self.suspect[chosen], None if self.groups is None else self.groups[chosen], self.withheld
+        )
+
+    def _check(self) -> None:
+        if self.withheld:
+            raise NotApplicable(self.withheld)
+
+    def need_independent_rows(self) -> None:
+        self._check()
+        if self.groups is not None:
+            raise NotApplicable("It needs independent rows, and these are in groups.")
 
     def _by_unit(self, values: Array, counted: Array | slice = slice(None)) -> Array:
         if self.groups is None:
             return values[counted]
-        _, places, sizes = np.unique(self.groups[counted], return_inverse=True, return_counts=True)
-        return np.bincount(places, values[counted]) / sizes
+        places = numbered(self.groups[counted])
+        return np.bincount(places, values[counted]) / np.bincount(places)
 
     def _found(self, value: float, values: Array, constants: dict[str, float], method: str) -> Found:
         return Found(value, constants, method, float(self._by_unit(values).mean()), self.assumes)
@@ -55,6 +68,7 @@ class Draws:
 
     def rate(self, events: Array, level: float, times: float = 1) -> Found:
         """On the share of rows with an event. `times` asks what so many times these rows would give."""
+        self._check()
         counted = events | ~self.suspect
         if not counted.any():
             raise NotApplicable("No test row counts toward it.")
@@ -67,6 +81,7 @@ class Draws:
 
     def mean(self, losses: Array, largest: float, level: float, times: float = 1) -> Found:
         """On the mean of losses from 0 to `largest`."""
+        self._check()
         if (~self.suspect).sum() < 2:
             raise NotApplicable("It needs at least two test rows.")
         counted = ~self.suspect | (losses > losses[~self.suspect].mean())

@@ -6,20 +6,20 @@ from gengap.arrays import Array
 from gengap.certificates.draws import Draws
 from gengap.certificates.near_copies import near_copies
 from gengap.errors import option
-from gengap.intake.class_names import distinct_names, spelling
 from gengap.notes import Notes
 from gengap.rows.base import Rows
 from gengap.rows.raw import ObjectRows
 from gengap.samples import copies
 from gengap.samples.dataset import Dataset
+from gengap.samples.labels import class_name, spelling
 from gengap.samples.problem import Problem
 
 MOST_SEEN = 0.5  # with more of its rows in the training set, a test set is no test set
 
 
 def _group_names(groups: Array) -> Array:
-    names, places = distinct_names(groups)
-    return np.array([spelling(name) for name in names], object)[places]
+    names, places = np.unique(groups, return_inverse=True)
+    return np.array([spelling(class_name(name)) for name in names.tolist()], object)[places]
 
 
 def _in_shared_groups(train: Dataset, test: Dataset) -> Array:

@@ -6,20 +6,45 @@ import gengap
 from gengap.cli import options
 from gengap.cli.output import deliver
 
+NOT_PASSED = 1
+
 
 @click.command("audit")
 @click.argument("predictions")
-@click.option("--target", metavar="COLUMN", help="The true labels. Default: found by name.")
-@click.option("--predicted", metavar="COLUMN", help="The model's answers. Default: found by name.")
-@click.option("--by", multiple=True, metavar="COLUMN", help="Bound each of its slices. May be repeated.")
-@click.option("--groups", metavar="COLUMN", help="Rows with equal values belong together.")
+@click.option("--target", multiple=True, metavar="COLUMN", help="The true labels. Default: found by name.")
+@click.option(
+    "--predicted",
+    multiple=True,
+    metavar="COLUMN",
+    help="Classes, probabilities or numbers. Repeat it for several. Default: found by name.",
+)
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="COLUMN",
+    help="Another model's predictions, or the file that has them.",
+)
+@click.option("--by", multiple=True, metavar="COLUMN", help="Score each of its slices. May be repeated.")
+@click.option("--groups", multiple=True, metavar="COLUMN", help="Rows with equal values belong together.")
+@click.option("--ignore", multiple=True, metavar="COLUMN", help="Read nothing into it. May be repeated.")
+@click.option("--sample-weight", metavar="COLUMN", help="Weights for the scores.")
+@click.option("--positive", metavar="CLASS", help="The class of one column of probabilities, and of F1.")
+@click.option("--threshold", type=float, help="The least probability at which that class is chosen.")
+@click.option("--check", is_flag=True, help="Exit 1 unless it meets --target-score and beats --against.")
 @options.auditing
 @options.task
 @options.output
 @options.dialect
-def command(predictions: str, as_json: bool, report: str | None, **rest: Any) -> None:
-    """Bound any model's error from its predictions.
+def command(
+    predictions: str, against: tuple[str, ...], check: bool, as_json: bool, report: str | None, **rest: Any
+) -> None:
+    """Score, bound and compare models from their predictions.
 
     PREDICTIONS is a table with one row a held-out sample: its true label, and what the model answered.
     """
-    deliver(lambda: gengap.audit(predictions, **rest), as_json, report)
+    if check and not against and rest["target_score"] is None:
+        raise click.UsageError("--check needs something to check: give --target-score or --against.")
+    other = against[0] if len(against) == 1 else against
+    result = deliver(lambda: gengap.audit(predictions, against=other, **rest), as_json, report)
+    if check and not result.passed:
+        click.get_current_context().exit(NOT_PASSED)

@@ -4,7 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -13,6 +13,8 @@ from gengap.storage.atomic import check_writable
 
 if TYPE_CHECKING:
     from gengap.results import Result
+
+Answer = TypeVar("Answer", bound="Result")
 
 
 def check_output(path: str, parameter: str) -> None:
@@ -33,7 +35,7 @@ def _write(text: str) -> None:
         buffered.write(text)
 
 
-def deliver(job: Callable[[], "Result"], as_json: bool, report: str | None) -> None:
+def deliver(job: Callable[[], Answer], as_json: bool, report: str | None) -> Answer:
     from rich.console import Console
 
     from gengap.cli.progress import showing_progress
@@ -69,3 +71,4 @@ def deliver(job: Callable[[], "Result"], as_json: bool, report: str | None) -> N
             result.to_html(report)
     if report is not None:
         click.echo(f"Wrote {printable(report)}", err=True)
+    return result

@@ -1,7 +1,7 @@
 """Finite-sample bounds from independent held-out rows. Each fails with probability at most 1 − level."""
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from gengap.arrays import Array
 
@@ -11,6 +11,17 @@ STAKES = np.array([0.03, 0.08, 0.2, 0.4, 0.7, 0.9, 0.99])
 def clopper_pearson(mistakes: float, rows: float, level: float) -> float:
     """The exact one-sided binomial bound on an error rate."""
     return 1.0 if mistakes >= rows else float(special.betaincinv(mistakes + 1, rows - mistakes, level))
+
+
+def chernoff(mean: float, count: float, level: float) -> float:
+    """On the mean of independent values in [0, 1]: Hoeffding (1963), Theorem 1, in its sharp form."""
+
+    def excess(bound: float) -> float:
+        divergence = special.rel_entr(mean, bound) + special.rel_entr(1 - mean, 1 - bound)
+        return float(count * divergence + np.log1p(-level))
+
+    top = 1 - 1e-12
+    return 1.0 if mean >= top or excess(top) <= 0 else float(optimize.brentq(excess, mean, top))
 
 
 def empirical_bernstein(losses: Array, largest: float, level: float, times: float = 1) -> float:

@@ -25,10 +25,17 @@ def wider(level: float, factor: float) -> float:
     )
 
 
+def numbered(values: Array) -> Array:
+    """Each value's place among the distinct ones. Small whole numbers need no sort."""
+    if values.dtype.kind != "i" or not len(values) or values.min() < 0 or values.max() > 8 * len(values):
+        return np.unique(values, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(values) > 0) - 1)[values]
+
+
 def influence(values: Array, clusters: Array | None) -> Array:
     """Each independent unit's contribution to the error of the mean: rows, or clusters of rows."""
     centred = (values - values.mean()) / len(values)
-    return centred if clusters is None else np.bincount(np.unique(clusters, return_inverse=True)[1], centred)
+    return centred if clusters is None else np.bincount(numbered(clusters), centred)
 
 
 def standard_error(values: Array, clusters: Array | None = None) -> float:

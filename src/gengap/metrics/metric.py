@@ -148,12 +148,13 @@ class Metric:
     def witnesses(self, scores: Scores) -> float:
         """How many rows or groups a mean over classes rests on: with two, about the rarer one's."""
         units = scores.units()
-        count = units.max() + 1
         sides = scores.truth if self.positive is None else (scores.truth == self.positive).astype(int)
-        pairs, places, sizes = np.unique(sides * count + units, return_inverse=True, return_counts=True)
-        weights = np.bincount(places, scores.relative_weights()) / sizes
-        totals = np.bincount(pairs // count, weights)
-        squares = np.bincount(pairs // count, weights**2)
+        pairs = intervals.numbered(sides * (units.max() + 1) + units)
+        sizes = np.bincount(pairs)
+        weights = np.bincount(pairs, scores.relative_weights()) / sizes
+        side_of_pair = np.bincount(pairs, sides).astype(int) // sizes
+        totals = np.bincount(side_of_pair, weights)
+        squares = np.bincount(side_of_pair, weights**2)
         counts = totals[totals > 0] ** 2 / squares[totals > 0]
         return float(len(counts) ** 2 / 4 / (1 / counts).sum())
 

@@ -15,6 +15,7 @@ from gengap.metrics.scores import Scores
 
 POWER = 0.8  # the chance that `rows_needed` rows settle a difference as large as the measured one
 FEWEST_DIFFERING = 4  # rows of a rare class; at 2, F1 with four positives was covered too seldom
+FEW_GROUPS = 30  # with more, the terms give the jackknife's variance closely enough
 MOST_PRODUCTS = 3e7  # for the exact test over groups: about a second. Past it, Student's test is as good
 
 
@@ -77,12 +78,28 @@ def _jackknife_variance(parts: Array, shares: Array) -> float:
     return float(((parts / np.maximum(1 - shares, 1e-9)) ** 2).sum()) * (len(parts) - 1) / len(parts)
 
 
+def _variance_without_each(metric: Metric, first: Scores, second: Scores) -> float:
+    """The jackknife in full. A metric such as AUC bends, which its terms miss when a few groups make it."""
+    units = first.units()
+    rests = (units != unit for unit in range(units.max() + 1))
+    gains = np.array([metric.loss(second.select(rest)) - metric.loss(first.select(rest)) for rest in rests])
+    return float(np.nan_to_num(gains.var() * (len(gains) - 1)))
+
+
 def _degrees_of_freedom(parts: Array, shares: Array) -> float:
     """Satterthwaite's: few, where a few units make most of the variance, or have most of the weight."""
     squares = (parts / (np.abs(parts).max() or 1)) ** 2
     unevenness = len(parts) * squares.var()
     by_spread = 2 * squares.sum() ** 2 / unevenness if unevenness else math.inf
     return max(min(by_spread, effective_count(shares) - 1), 1)
+
+
+def _freedom_of_class(metric: Metric, scores: Scores) -> float:
+    """A metric about one class rests on the groups that have most of that class's rows."""
+    if scores.clusters is None or metric.positive is None:
+        return math.inf
+    totals = np.bincount(scores.units(), scores.relative_weights() * (scores.truth == metric.positive))
+    return max(effective_count(totals) - 1, 1) if totals.any() else 1
 
 
 def _stretches(gains: Array, level: float, clusters: Array | None) -> tuple[float, float]:
@@ -119,8 +136,10 @@ def difference(metric: Metric, first: Scores, second: Scores, level: float) -> D
         strays = bootstrap(gain_on, first.units(), value)
         variance = float(np.mean(strays**2)) if len(strays) else math.inf
         test = "a paired bootstrap"
+    elif first.clusters is not None and metric.family is Family.SHARE and len(parts) <= FEW_GROUPS:
+        variance = max(variance, _variance_without_each(metric, first, second))
     error = math.sqrt(_allowing_for_unseen(variance, metric, first, max(losses)))
-    freedom = _degrees_of_freedom(parts, shares)
+    freedom = min(_degrees_of_freedom(parts, shares), _freedom_of_class(metric, first))
     reach = error * float(special.stdtrit(freedom, (1 + level) / 2))
     p_value = _exact_p_value(metric, first, gains)
     if p_value is None:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from gengap.arrays import Array, squared_norms
+from gengap.metrics.intervals import numbered
 
 LEAST_SCORE = 1e-3  # where least-squares scores must stand for probabilities
 
@@ -75,7 +76,7 @@ class Scores:
         """Each row's independent unit, numbered from 0."""
         if self.clusters is None:
             return np.arange(len(self))
-        return np.unique(self.clusters, return_inverse=True)[1]
+        return numbered(self.clusters)
 
     @classmethod
     def of(cls, prediction: Prediction, truth: Array, need: Need) -> "Scores":

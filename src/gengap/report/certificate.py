@@ -31,9 +31,25 @@ LABELS = {
     "held_out_error_rate": "New rows, from the test set",
     "disagreement": "New rows, from a stand-in",
     "drift_error_rate": "New rows, after drift",
-    "held_out_loss": "New rows",
-    "pointwise": "These rows (pointwise)",
+    "held_out_loss": "New rows' squared error",
+    "pointwise": "These rows, each from its nearest training row",
+    "chamfer": "These rows, from their mean distance to training rows",
+    "chamfer_recentred": "These rows, from that distance, with the data centred",
+    "diameter": "The gap, from the width of the data",
+    "diameter_recentred": "The gap, from that width, with the data centred",
+    "unlabelled": "These rows, without their labels",
     "drift": "These rows, after drift",
+    "vc": "The gap, from the number of weights",
+}
+QUANTITIES = {True: "error rate", False: "squared error"}  # by whether it is a rate
+VACUOUS = "Vacuous: a constant answer does better"
+CONSTANTS = {
+    "c0": "Lipschitz constant",
+    "rho": "drift",
+    "range": "largest loss",
+    "stand_in_error": "the stand-in's error rate",
+    "stand_in_bound": "its bound",
+    "disagreement_bound": "its bound",
 }
 
 
@@ -62,7 +78,7 @@ def _claim(name: str, bound: Bound, result: Certificate) -> str:
     if bound.kind == "deterministic":
         moved = " before drift" if name == "drift" else ""
         measured = "" if bound.measured is None else f" It is measured at {number(bound.measured)}{moved}."
-        return f"{SUBJECTS[name]} is at most {at_most(bound.value)} ({name}).{measured}"
+        return f"{SUBJECTS[name]} is at most {at_most(bound.value)}.{measured}"
     where = "averaged over new groups" if "groups" in bound.constants else "on new rows"
     rows = "the test groups" if "groups" in bound.constants else f"the {result.test_rows:,} test rows"
     if name == "drift_error_rate":
@@ -113,13 +129,13 @@ def _nothing(result: Certificate) -> str:
         return f"No bound could be computed.{why}"
     best = min(computed, key=computed.__getitem__)
     return (
-        f"Every bound that was computed is vacuous: the tightest, {best}, is {at_most(computed[best])}, and "
+        f"Every bound that was computed is vacuous: the tightest is {at_most(computed[best])}, and "
         f"always predicting the mean gives {number(result.constant_error)}.{why}"
     )
 
 
 def _chart(result: Certificate) -> Chart | None:
-    useful = {LABELS.get(name, name): bound for name, bound in _useful(result).items()}
+    useful = {LABELS[name]: bound for name, bound in _useful(result).items()}
     rates = {name: bound for name, bound in useful.items() if bound.is_rate}
     errors = {name: bound for name, bound in useful.items() if not bound.is_rate}
     return claims.chart(
@@ -142,8 +158,8 @@ def _guarantees(result: Certificate) -> Section:
     useful = _useful(result)
     rows = [
         [
-            name,
-            b.quantity,
+            LABELS[name],
+            QUANTITIES[b.is_rate],
             claims.value_of(b),
             claims.measured_of(b),
             claims.confidence(b.level) if b.level else "certain",
@@ -154,22 +170,31 @@ def _guarantees(result: Certificate) -> Section:
     measured = " and ".join(
         f"{number(error)} on {name}" for name, error in errors.items() if error is not None
     )
-    discrepancy = "" if result.gap is None else f": a cost discrepancy of {number(result.cost_discrepancy)}"
-    text = [f"Measured squared error is {measured}{discrepancy}."]
+    gap = "" if result.gap is None else f": a gap of {number(result.gap)}"
+    text = [f"Measured squared error is {measured}{gap}."] if measured else []
+    details = [
+        f"{LABELS[name]}. {claims.grounds(bound)} {_constants(bound)}" for name, bound in useful.items()
+    ]
     if known := result.lipschitz:
         text.append(
-            f"The Lipschitz constant of the {known.of} lies between {number(known.lower)} and "
-            f"{at_most(known.upper)}; the product of norms is {at_most(known.product)}. Their norm at 0 is "
-            f"{number(known.at_zero)}, which Eq. 3.17 bounds by {at_most(known.at_zero_bound)}."
+            f"The {known.of} move at most {at_most(known.upper)} times as far as the inputs do, and "
+            f"somewhere {number(known.lower)} times as far: the Lipschitz constant lies between the two."
         )
-    details = [f"{name}. {claims.grounds(bound)} {_constants(bound)}" for name, bound in useful.items()]
-    table = Grid(["Bound", "On", "At most", "Measured", "Confidence"], rows) if rows else None
+        details.append(
+            f"The product of the layers' norms is {at_most(known.product)}. At an input of 0 the {known.of} "
+            f"have the length {number(known.at_zero)}, which Chen et al.'s Eq. 3.17 bounds by "
+            f"{at_most(known.at_zero_bound)}."
+        )
+    table = Grid(["For", "Measure", "At most", "Measured", "Confidence"], rows) if rows else None
     return Section(f"Bounds for {result.model}", "certified", text, table, details)
 
 
 def _constants(bound: Bound) -> str:
-    shown = (f"{key} = {f'{v:,}' if isinstance(v, int) else number(v)}" for key, v in bound.constants.items())
-    return f"Constants: {', '.join(shown)}."
+    shown = (
+        f"{CONSTANTS.get(key, key)} {f'{value:,}' if isinstance(value, int) else number(value)}"
+        for key, value in bound.constants.items()
+    )
+    return f"It rests on: {', '.join(shown)}."
 
 
 def _drift(curve: DriftCurve, result: Certificate) -> Section:
@@ -195,23 +220,23 @@ def _drift(curve: DriftCurve, result: Certificate) -> Section:
 
 
 def _leftovers(result: Certificate) -> list[Section]:
-    vacuous = [
-        f"{name} {claims.value_of(b)}"
-        for name, b in result.bounds.items()
-        if b.vacuous and b.kind != "heuristic"
-    ]
-    text = [f"Vacuous, being above what a constant answer gets: {'; '.join(vacuous)}."] if vacuous else []
-    text += [
-        f"Only an order of magnitude: {name} {number(bound.value)}."
+    """Only a page lists the bounds that say nothing."""
+    rows = [
+        [
+            LABELS[name],
+            claims.value_of(bound),
+            "Only an order of magnitude" if bound.kind == "heuristic" else VACUOUS,
+        ]
         for name, bound in result.bounds.items()
-        if bound.kind == "heuristic" and bound.value is not None
+        if bound.value is not None and (bound.vacuous or bound.kind == "heuristic")
     ]
     reasons: dict[str, list[str]] = {}
     for name, bound in result.bounds.items():
         if bound.reason:
-            reasons.setdefault(bound.reason, []).append(name)
-    text += [f"Not computed: {', '.join(names)}. {reason}" for reason, names in reasons.items()]
-    return [Section("Other bounds", "certified", text)] if text else []
+            reasons.setdefault(bound.reason, []).append(LABELS[name][0].lower() + LABELS[name][1:])
+    text = [f"{reason} So there is no bound for {'; '.join(names)}." for reason, names in reasons.items()]
+    table = Grid(["For", "At most", "Why it is of no use"], rows) if rows else None
+    return [Section("Other bounds", "certified", text, table, page_only=True)] if text or rows else []
 
 
 def _neighbours(found: Neighbours) -> Section:

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gengap.certificates.audit import Audit, Target
+from gengap.certificates.audit import Audit
 from gengap.certificates.claims import Bound
+from gengap.certificates.future import Target
 from gengap.certificates.record import Record
+from gengap.metrics.table import METRICS
 from gengap.report.axes import GREEN, GREY, literal
 from gengap.report.document import Chart, Grid, Section
 from gengap.report.wording import at_most, number, percent, printable
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 CHARTED = 24  # bounds in one panel
 LONGEST_LABEL = 48
+MOST_PRINTED = 30  # rows of a table; of a longer one, a terminal shows only the worst
+WORST_PRINTED = 12
 
 
 def confidence(level: float | None) -> str:
@@ -60,13 +64,15 @@ def grounds(bound: Bound) -> str:
 
 
 def target_sentence(target: Target, audit: Audit) -> str:
-    name = target.metric.replace("_", " ")
-    name = name if audit.task == "classification" else audit.bounds[target.metric].quantity
+    metric = METRICS[target.metric]
+    name = metric.title if audit.task == "classification" else audit.bounds[target.metric].quantity
     score = f"{100 * target.score:.6g}%" if audit.task == "classification" else f"{target.score:g}"
-    article = "A" if name.startswith("mean") else "An"
-    wanted = f"{article} {name} of {'at least' if target.metric == 'accuracy' else 'at most'} {score}"
+    article = "An" if name[0] in "aeF" else "A"
+    wanted = f"{article} {name} of {'at least' if metric.rises else 'at most'} {score}"
     if target.certified:
         return f"{wanted} is certified."
+    if target.reason:
+        return f"{wanted} is not certified, since it has no bound."
     if math.isinf(target.rows_needed):
         return f"{wanted} is not certified. More test rows would not help, since these do not beat it."
     grouped = ", in groups like these" if audit.groups else ""
@@ -76,13 +82,34 @@ def target_sentence(target: Target, audit: Audit) -> str:
     )
 
 
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def brief(count: int) -> int | None:
+    """How many of a table's rows a terminal shows."""
+    return WORST_PRINTED if count > MOST_PRINTED else None
+
+
+def _badness(bound: Bound) -> tuple[float, float]:
+    sign = -1 if bound.side == "lower" else 1
+    offset = bound.side == "lower"
+    return (
+        (-math.inf, 0)
+        if bound.value is None
+        else (offset + sign * (bound.measured or 0), offset + sign * bound.value)
+    )
+
+
 def shared_section(audit: Audit) -> list[Section]:
-    if not audit.together:
-        return []
     bounds = [audit.bounds[name] for name in audit.together]
+    if all(bound.value is None for bound in bounds):
+        return []
+    if shown := brief(len(bounds)):
+        bounds.sort(key=_badness, reverse=True)
     rows = [
         [
-            bound.quantity[0].upper() + bound.quantity[1:],
+            sentence_case(bound.quantity),
             f"{bound.constants.get('groups', bound.constants.get('rows', 0)):,}"
             if bound.constants
             else "too few",
@@ -91,11 +118,12 @@ def shared_section(audit: Audit) -> list[Section]:
         ]
         for bound in bounds
     ]
-    table = Grid(["Quantity", "Groups" if audit.groups else "Rows", "Measured", "On new rows"], rows)
+    table = Grid(["Quantity", "Groups" if audit.groups else "Rows", "Measured", "On new rows"], rows, shown)
     text = (
         f"All {len(rows):,} of these hold together, with {confidence(audit.level)} confidence: they share "
         "the risk equally (Bonferroni)."
     )
+    text += " The worst come first." * bool(shown)
     return [Section("Class by class, and slice by slice", "certified", [text], table)]
 
 
@@ -108,12 +136,12 @@ def record_section(record: Record | None) -> list[Section]:
     return [Section("What this is about", "measured", text, table, page_only=True)]
 
 
-def _label(name: str) -> str:
+def label(name: str) -> str:
     text = printable(name)
     return literal(text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…")
 
 
-def _panel(bounds: Mapping[str, Bound], baseline: float | None, label: str) -> Callable[["Axes"], None]:
+def _panel(bounds: Mapping[str, Bound], baseline: float | None, axis: str) -> Callable[["Axes"], None]:
     def draw(axes: "Axes") -> None:
         from matplotlib import ticker
 
@@ -128,8 +156,8 @@ def _panel(bounds: Mapping[str, Bound], baseline: float | None, label: str) -> C
             axes.plot(measured, places, "o", color="black", markersize=4, label="Measured", clip_on=False)
         if baseline and baseline < 4 * values.max():
             axes.axvline(baseline, color=GREY, linestyle=":", label="Constant answer")
-        axes.set_yticks(places, list(map(_label, bounds)))
-        axes.set(xlabel=label, ylim=(len(bounds) - 0.5, -0.5))
+        axes.set_yticks(places, list(map(label, bounds)))
+        axes.set(xlabel=axis, ylim=(len(bounds) - 0.5, -0.5))
         if first.side == "lower":
             axes.set_xlim(right=1)
         else:
@@ -146,13 +174,16 @@ def chart(panels: Sequence[tuple[Mapping[str, Bound], float | None, str]]) -> Ch
     drawn = []
     heights = []
     cut = False
-    for bounds, baseline, label in panels:
+    for bounds, baseline, axis in panels:
         useful = {name: one for name, one in bounds.items() if one.value is not None and not one.vacuous}
         if useful:
-            shown = dict(list(useful.items())[:CHARTED])
-            drawn.append(_panel(shown, baseline, label))
+            names = list(useful)
+            if len(names) > CHARTED:
+                names.sort(key=lambda name: _badness(bounds[name]), reverse=True)
+            shown = {name: useful[name] for name in names[:CHARTED]}
+            drawn.append(_panel(shown, baseline, axis))
             heights.append(0.8 + 0.22 * len(shown))
             cut = cut or len(shown) < len(useful)
     reading = "Each triangle is a guarantee, and the dot beside it what was measured."
-    reading += f" A panel shows only its first {CHARTED}; the table has them all." * cut
+    reading += f" A panel shows only its worst {CHARTED}; the table has them all." * cut
     return Chart(drawn, reading, columns=1, wide=True, heights=heights) if drawn else None

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    brief: int | None = None  # how many of the rows a terminal shows, if not all
 
 
 @dataclass(frozen=True)

@@ -23,16 +23,17 @@ def _print_table(table: Grid, console: Console) -> None:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
     for heading in table.header:
         drawn.add_column(_text(heading))
-    for row in table.rows:
+    shown = table.rows[: table.brief]
+    for row in shown:
         drawn.add_row(*map(_text, row))
     needs = console.measure(drawn, options=console.options.update_width(UNLIMITED))
-    widest_word = max(
-        len(word) for row in (table.header, *table.rows) for word in " ".join([*row, "."]).split()
-    )
+    widest_word = max(len(word) for row in (table.header, *shown) for word in " ".join([*row, "."]).split())
     wraps_well = (widest_word + 3) * len(table.header) <= console.width
     if not (console.is_terminal and wraps_well):
         drawn.width = needs.maximum
     console.print(drawn, crop=False)
+    if rest := len(table.rows) - len(shown):
+        _print_paragraph(f"The page and the JSON have {rest:,} more.", console, "dim")
 
 
 def _print_paragraph(text: str, console: Console, style: str = "") -> None:

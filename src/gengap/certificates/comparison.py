@@ -1,0 +1,50 @@
+"""Models set against each other on the same rows: which is the best, and where one got worse."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from gengap.certificates.future import shared
+from gengap.certificates.measured import Score, score
+from gengap.intake.predictions import Predictions, rows_by_code
+from gengap.metrics.metric import Metric
+from gengap.metrics.paired import Difference, difference
+from gengap.metrics.scores import Scores
+from gengap.metrics.table import ACCURACY
+
+
+@dataclass(frozen=True)
+class Ranked:
+    model: str
+    score: Score
+    difference: Difference | None  # from the best; None for that one
+
+
+def rank(metric: Metric, models: Mapping[str, Scores], level: float) -> tuple[Ranked, ...]:
+    """The best first. Any pair might have been the one compared, so all pairs share the risk."""
+    best, *rest = sorted(models, key=lambda name: np.nan_to_num(metric.loss(models[name]), nan=math.inf))
+    each = shared(level, math.comb(len(models), 2))
+    behind = {name: difference(metric, models[name], models[best], each) for name in rest}
+    return tuple(Ranked(name, score(metric, models[name], level), behind.get(name)) for name in (best, *rest))
+
+
+def got_worse(
+    rows: Predictions, metric: Metric, new: Scores, old: Scores, level: float
+) -> dict[str, Difference]:
+    """The slices, and the classes by their recall, that clearly lost; the largest loss first.
+
+    They share the risk that any is named by chance. Only a loss is looked for, so each test has one side.
+    """
+    parts = {f"{metric.name}[{part.name}]": (metric, part.rows) for part in rows.slices}
+    if rows.classes:
+        by_class = zip(rows.classes.names, rows_by_code(rows.truth, len(rows.classes.names)), strict=True)
+        parts |= {f"recall[{name}]": (ACCURACY, own) for name, own in by_class if len(own)}
+    each = max(2 * shared(level, len(parts)) - 1, level)
+    found = {
+        name: difference(scored, new.select(own), old.select(own), each)
+        for name, (scored, own) in parts.items()
+    }
+    worse = [name for name in found if found[name].verdict == "worse"]
+    return {name: found[name] for name in sorted(worse, key=lambda name: found[name].value)}

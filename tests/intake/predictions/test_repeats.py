@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gengap import audit
+
+RNG = np.random.default_rng(4)
+Y = RNG.integers(2, size=120)
+NAMES = np.array([f"img_{number}.png" for number in range(120)])
+
+
+def one_pass(rate, seed=0, **more):
+    wrong = np.random.default_rng(seed).random(120) < rate
+    return pd.DataFrame({"label": Y, "prediction": Y ^ wrong, **more}).sample(frac=1, random_state=seed)
+
+
+def bound(table, **options):
+    return audit(table, **options).bounds["error_rate"]
+
+
+@pytest.mark.parametrize("named", [{"file": NAMES}, {"n": np.arange(120)}, {}], ids=" ".join)
+@pytest.mark.parametrize(
+    ("column", "form"), [("epoch", int), ("global_step", int), ("checkpoint", "ckpt-{}".format)]
+)
+def test_the_last_epoch_counts(named, column, form):
+    passes = [one_pass(at / 40, at, **named, **{column: form(at)}) for at in (10, 8, 9)]
+    assert bound(pd.concat(passes)) == bound(one_pass(10 / 40, 10))
+
+
+@pytest.mark.parametrize("column", ["uuid", "utterance"])
+def test_rows_that_were_saved_again_count_once(column):
+    once = one_pass(0.2, **{column: NAMES})
+    assert bound(pd.concat([once, once, once[:7]])) == bound(once)
+
+
+def test_views_of_one_sample_are_a_group():
+    assert audit(pd.concat([one_pass(0.2, seed, image=NAMES) for seed in range(5)])).groups == 120
+
+
+def test_arrays_of_the_same_labels_over_and_over_are_groups():
+    passes = pd.concat([one_pass(0.2, seed).sort_index() for seed in range(5)])
+    assert audit(passes.label.values, passes.prediction.values).groups == 120
+
+
+def test_a_repeating_identifier_gives_the_groups():
+    table = one_pass(0.2, patient=np.arange(120) // 6)
+    assert bound(table).value == pytest.approx(bound(table, groups="patient").value)
+    assert audit(table).groups == 20
+
+
+def test_ignoring_an_identifier_undoes_that():
+    assert bound(one_pass(0.2, patient=np.arange(120) // 6), ignore="patient") == bound(one_pass(0.2))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"age": RNG.integers(20, 60, 120)},
+        {"idx": np.arange(120) % 32},
+        {"step": np.arange(120) // 32},
+        {"model": RNG.choice(["van", "coupe"], 120, p=[0.7, 0.3])},
+        {"fold": 3},
+        {"class_name": np.array(["a", "b"])[Y]},
+    ],
+    ids=" ".join,
+)
+def test_ordinary_columns_change_nothing(column):
+    assert bound(one_pass(0.2, **column), target="label") == bound(one_pass(0.2))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        one_pass(0.2, fold=np.arange(120) % 5),
+        one_pass(0.2, split=np.arange(120) % 5),
+        one_pass(0.2, id=[f"Fold{row % 3}" for row in range(120)]),
+        pd.concat([one_pass(0.2, seed, model=f"m{seed}") for seed in range(3)]),
+        pd.concat([one_pass(0.2, seed, row=np.arange(120), repeat=seed) for seed in range(3)]),
+        one_pass(0.2, user_id=np.arange(120) % 11, item_id=np.arange(120) % 13),
+    ],
+    ids=lambda table: table.columns[-1],
+)
+def test_rows_that_are_no_one_models_trials_get_scores_and_no_bounds(table):
+    result = audit(table, target_score=0.5)
+    assert {one.value for one in result.bounds.values()} == {None}
+    assert not result.passed
+    assert result.scores["accuracy"].value == pytest.approx((table.label == table.prediction).mean())
+
+
+def test_unnamed_repeats_do_not_narrow_the_scores():
+    once = one_pass(0.2)
+    repeated = pd.concat([once.sample(frac=1, random_state=seed).assign(seed=seed) for seed in range(9)])
+    assert audit(repeated).scores["accuracy"] == audit(once).scores["accuracy"]
