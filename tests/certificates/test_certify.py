@@ -149,7 +149,7 @@ def test_the_command(run):
     page = Path("c.html").read_text(encoding="utf-8")
     claim, _, rest = page.partition("<h2>")
     assert "With 95% confidence" in claim and "Clopper" in claim and "independent draws" in claim
-    assert "chamfer " in rest.split("<h2>Other bounds")[1]
+    assert "mean distance to training rows" in rest.split("<h2>Other bounds")[1]
     for name in ("train.npz", "test.npz", "n.safetensors"):
         assert hashlib.sha256(Path(name).read_bytes()).hexdigest() in page
     assert printed["record"]["date"] in page and printed["record"]["version"] == gengap.__version__
