@@ -33,7 +33,7 @@ COORDINATES, OUTPUTS = 48, 4
 FARTHEST = 4  # standard deviations
 # Three views are tested for runs and, in two ways, for a drift: together about 1% of shuffled files alarm.
 RUN_DEVIATIONS = 3.5
-DRIFT_CHANCE, SHUFFLES = 1.2e-3, 5000
+DRIFT_CHANCE, SHUFFLES = 9e-4, 5000
 LEAST_LIKENESS = 0.03  # correlation of consecutive rows; a long file shows less, which changes no score
 LEAST_DRIFT = 0.01  # share of a column's variance, likewise
 FADED = 0.1  # of the likeness of consecutive rows

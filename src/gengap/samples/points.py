@@ -85,10 +85,16 @@ def _category_points(codes: Array) -> Array:
     return (directions / np.linalg.norm(directions, axis=1, keepdims=True))[places]
 
 
-def as_points(values: Array, categorical: Array) -> Array:
-    """Numbers in standard deviations, a mark for each gap, and categories about √2 apart."""
+def as_points(values: Array, categorical: Array, known: int | None = None) -> Array:
+    """Numbers in standard deviations, a mark for each gap, and categories about √2 apart.
+
+    With `known`, the deviations are those of so many first rows, unless those are all equal.
+    """
     numbers = values[:, ~categorical] if categorical.any() else values
     points, spreads = centred(numbers)
+    if known is not None:
+        own = centred(numbers[:known])[1]
+        spreads = np.where(own > 0, own, spreads)
     if len(spreads) >= ALIKE_COLUMNS:  # the noise on a blank pixel must not count as much as the picture
         spreads = np.maximum(spreads, np.quantile(spreads, 0.75))
     points /= np.where(spreads > 0, spreads, 1)

@@ -3,11 +3,13 @@
 A classifier learns which set a row is from, and is asked only about rows that it has not seen.
 """
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special, stats
+from threadpoolctl import threadpool_limits
 
 from gengap.arrays import Array, Matrix
 from gengap.samples import points as geometry
@@ -60,6 +62,19 @@ def _common_codes(codes: Array) -> Array:
     return np.minimum(ranks[places], TREE_CATEGORIES)
 
 
+def tree_inputs(values: Array, categorical: Array) -> Array:
+    """With gaps below every number, and few enough categories for a tree's bins."""
+    coded = np.where(np.isnan(values), np.nan_to_num(np.fmin.reduce(values)) - 1, values)
+    for column in np.flatnonzero(categorical):
+        coded[:, column] = _common_codes(values[:, column])
+    return coded
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Small trees are grown faster without OpenMP's threads, which wait for each other."""
+    return threadpool_limits(1, "openmp")
+
+
 def _classifier(values: Array, categorical: Array, rows: int) -> tuple[Any, Array]:
     """An unfitted classifier, and the inputs as it reads them."""
     from sklearn.ensemble import HistGradientBoostingClassifier
@@ -68,9 +83,6 @@ def _classifier(values: Array, categorical: Array, rows: int) -> tuple[Any, Arra
     if values.shape[1] > TREE_COLUMNS and categorical.sum() + np.isnan(values).any(0).sum() == 0:
         points = np.clip(geometry.standardised(values), -5, 5)
         return LogisticRegression(C=1 / points.shape[1], class_weight="balanced", tol=1e-3), points
-    coded = np.where(np.isnan(values), np.nan_to_num(np.fmin.reduce(values)) - 1, values)
-    for column in np.flatnonzero(categorical):
-        coded[:, column] = _common_codes(values[:, column])
     trees = HistGradientBoostingClassifier(
         learning_rate=0.25,
         max_iter=24,
@@ -82,7 +94,7 @@ def _classifier(values: Array, categorical: Array, rows: int) -> tuple[Any, Arra
         early_stopping=False,
         random_state=0,
     )
-    return trees, coded
+    return trees, tree_inputs(values, categorical)
 
 
 def _cross_fitted(values: Array, categorical: Array, units: list[Array]) -> Array:
@@ -95,9 +107,10 @@ def _cross_fitted(values: Array, categorical: Array, units: list[Array]) -> Arra
         own = [np.flatnonzero((folds != fold) & (side == which)) for which in (0, 1)]
         own = [rows[geometry.spread_rows(len(rows), TRAINING_ROWS)] for rows in own]
         rows = np.concatenate(own)
-        classifier.fit(inputs[rows], side[rows])
         imbalance = 0 if classifier.class_weight else np.log(len(own[1]) / len(own[0]))
-        odds[folds == fold] = classifier.decision_function(inputs[folds == fold]) - imbalance
+        with one_thread():
+            classifier.fit(inputs[rows], side[rows])
+            odds[folds == fold] = classifier.decision_function(inputs[folds == fold]) - imbalance
     return special.expit(odds)
 
 
