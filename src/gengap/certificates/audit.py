@@ -149,19 +149,25 @@ def _digests(source: Any, against: Any, given: Given) -> list[record.Digest]:
     return [*record.of_paths("predictions", source), *others]
 
 
+def _usual_metric(rows: Predictions) -> str:
+    if rows.classes is None:
+        return "squared_error"
+    return "accuracy" if all(one.decides for one in rows.models.values()) else "roc_auc"
+
+
 def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
     """The overall bounds each have the full level, and the rest share it.
 
     The best of several models was chosen on these rows, so they share the level too.
     """
-    metric = ready(metrics.find(asked.metric or ("accuracy" if rows.classes else "squared_error")), rows)
+    metric = ready(metrics.find(asked.metric or _usual_metric(rows)), rows)
     scored = {name: scores_of(rows, answers, metric) for name, answers in rows.models.items()}
     candidates = {name: scores for name, scores in scored.items() if name != rows.against}
     ranking = rank(metric, candidates, asked.level) if len(candidates) > 1 else ()
     model = ranking[0].model if ranking else next(iter(candidates))
     level = shared(asked.level, len(candidates))
     answers = rows.models[model]
-    claims = Claims(rows, answers, scored[model], draws, metric, asked.loss_range, asked.quantile)
+    claims = Claims(rows, model, scored[model], draws, metric, asked.loss_range, asked.quantile)
     parts = dict(claims.by_class()) | dict(claims.by_slice())
     each = shared(level, len(parts))
     bounds = {name: claim.bound(level, asked.level, draws.assumes) for name, claim in claims.overall.items()}

@@ -14,7 +14,8 @@ from gengap.certificates.neighbours import Neighbours, describe_neighbours
 from gengap.certificates.record import Record
 from gengap.errors import Caution, InputError
 from gengap.intake.predictions import Predictions
-from gengap.intake.predictions.answers import Answers, Classes, usual_positive
+from gengap.intake.predictions.classes import Classes, usual_positive
+from gengap.intake.predictions.scores import Answers
 from gengap.results import Result
 
 
@@ -53,7 +54,8 @@ def _audit(known: Evidence, asked: Asked) -> Audit | None:
     truth, predicted = (known.test_y.argmax(1), test.chosen) if classes else (known.test_y, test.f)
     named = None
     if classes:
-        named = Classes(tuple(classes), np.array(classes, object), usual_positive(classes, truth))
+        positive = usual_positive(classes, truth) if asked.metric else None
+        named = Classes(tuple(classes), np.array(classes, object), positive)
     models = {known.subject.name: Answers(predicted)}
     rows = Predictions(test.data.name, truth, models, named, groups=known.sampling.groups)
     # The stated range is of squared errors.

@@ -38,7 +38,7 @@ def got_worse(
     They share the risk that any is named by chance. Only a loss is looked for, so each test has one side.
     """
     parts = {f"{metric.name}[{part.name}]": (metric, part.rows) for part in rows.slices}
-    if rows.classes:
+    if rows.classes and all(one.decides for one in rows.models.values()):
         by_class = zip(rows.classes.names, rows_by_code(rows.truth, len(rows.classes.names)), strict=True)
         parts |= {f"recall[{name}]": (ACCURACY, own) for name, own in by_class if len(own)}
     each = max(2 * shared(level, len(parts)) - 1, level)

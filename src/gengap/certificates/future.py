@@ -13,7 +13,7 @@ from gengap.certificates.claims import Bound, Found, NotApplicable
 from gengap.certificates.draws import Draws
 from gengap.errors import InputError, listing, option
 from gengap.intake.predictions import Predictions, rows_by_code
-from gengap.intake.predictions.answers import Answers
+from gengap.intake.predictions.scores import Answers
 from gengap.metrics.concentration import chernoff
 from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Scores
@@ -152,6 +152,10 @@ RATES = ("accuracy", "error_rate")
 MEANS = ("squared_error", "absolute_error")
 
 
+def undecided(model: str) -> str:
+    return f"The scores in {model!r} choose no class until you give {option('threshold')}."
+
+
 def shared(level: float, claims: int) -> float:
     """The level of each of so many claims, for all to hold at once (Bonferroni)."""
     return 1 - (1 - level) / max(claims, 1)
@@ -162,12 +166,21 @@ class Claims:
     """What can be claimed of one model."""
 
     rows: Predictions
-    answers: Answers
+    model: str
     scores: Scores
     draws: Draws
     metric: Metric
     loss_range: float | None
     quantile: float
+
+    @property
+    def answers(self) -> Answers:
+        return self.rows.models[self.model]
+
+    @property
+    def _decisions(self) -> Draws:
+        """For the claims about chosen classes."""
+        return self.draws if self.answers.decides else replace(self.draws, withheld=undecided(self.model))
 
     @property
     def _mean(self) -> str:
@@ -195,7 +208,7 @@ class Claims:
         return float(self._capped(np.linalg.norm(truth - centre, axis=1)).mean())
 
     def _of_rows(self, rows: Array | slice, trivial: float = math.inf) -> dict[str, Claim]:
-        draws = self.draws.within(rows)
+        draws = self._decisions.within(rows)
         errors = self._errors[rows]
         if self.rows.classes:
             return {"error_rate": Claim("error rate", partial(draws.rate, errors), trivial)}
@@ -224,7 +237,7 @@ class Claims:
         for place, name in enumerate(names):
             for what in sides:
                 if len(rows := parts[what][place]):
-                    find = _among(self.draws, self._errors, rows)
+                    find = _among(self._decisions, self._errors, rows)
                     yield f"{what}[{name}]", Claim(f"{what} of {name!r}", find, lower=True)
 
     def by_slice(self) -> Iterator[tuple[str, Claim]]:

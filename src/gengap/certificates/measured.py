@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gengap.arrays import Array, squared_norms
-from gengap.certificates.future import shared
+from gengap.certificates.future import shared, undecided
 from gengap.errors import InputError, option
 from gengap.intake.predictions import Predictions, rows_by_code
-from gengap.intake.predictions.answers import Answers
+from gengap.intake.predictions.scores import Answers
 from gengap.metrics import find
 from gengap.metrics.concentration import clopper_pearson
 from gengap.metrics.intervals import effective_count, rate_interval
@@ -61,7 +61,7 @@ class Calibration:
 def can_score(metric: Metric, answers: Answers) -> bool:
     if metric.need is Need.RANKS:
         return answers.ranks is not None
-    return answers.probabilities is not None or not metric.need.is_probabilistic
+    return answers.probabilities is not None if metric.need.is_probabilistic else answers.decides
 
 
 def _for_rows(metric: Metric, rows: Predictions) -> Metric:
@@ -73,6 +73,8 @@ def _for_rows(metric: Metric, rows: Predictions) -> Metric:
 def ready(metric: Metric, rows: Predictions) -> Metric:
     metric = _for_rows(metric, rows)
     for name, answers in rows.models.items():
+        if not can_score(metric, answers) and metric.reads_decisions:
+            raise InputError(f"{metric.name} needs chosen classes. {undecided(name)}")
         if not can_score(metric, answers):
             held = "only the chosen classes" if answers.ranks is None else "scores that are none"
             raise InputError(

@@ -122,3 +122,22 @@ def test_rows_that_are_missing_as_na_are_no_class(tmp_path):
     columns = {"label": [*MAIL[Y], "NA"], "prediction": [*MAIL[HARD], "NA"]}
     with pytest.raises(InputError, match="lacks a true label"):
         audit(saved(tmp_path, columns))
+
+
+def test_such_scores_choose_no_class_without_a_threshold():
+    result = audit(Y, 300 + 550 * P)
+    assert list(result.scores) == ["roc_auc", "average_precision"]
+    assert "threshold" in result.bounds["error_rate"].reason
+
+
+def test_beside_a_2_the_probability_is_not_that_of_1():
+    assert audit(Y + 1, P).bounds["error_rate"].measured == np.mean(HARD != Y)
+
+
+def test_a_frame_of_logits_with_other_names():
+    assert audit(KINDS, pd.DataFrame(np.log(MATRIX), columns=list("abc"))).task == "classification"
+
+
+def test_three_models_of_three_grades_are_no_scores():
+    models = {f"pred_{k}": KINDS + (k + 1) * (P - 0.5) for k in range(3)}
+    assert len(audit({"label": KINDS, **models}).ranking) == 3

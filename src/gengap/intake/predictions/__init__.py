@@ -11,11 +11,11 @@ from gengap.errors import InputError, option
 from gengap.formats import files, tables
 from gengap.formats.options import ReadOptions
 from gengap.intake.predictions import repeats
-from gengap.intake.predictions.answers import Answers, Classes, read_classes, read_numbers
+from gengap.intake.predictions.answers import read_classes, read_numbers
+from gengap.intake.predictions.classes import Classes
 from gengap.intake.predictions.given import Given, Wanted, coded, from_arrays
-from gengap.intake.predictions.scores import add_up, families
+from gengap.intake.predictions.scores import Answers, add_up
 from gengap.intake.predictions.table import from_table
-from gengap.samples.labels import match
 from gengap.samples.task import Task, guess_task
 
 MOST_SLICES = 200
@@ -62,6 +62,12 @@ def _slices(column: str, values: Array) -> list[Slice]:
     return [Slice(column, *part) for part in zip(shown, rows_by_code(codes, len(names)), strict=True)]
 
 
+def _are_class_scores(values: Array, truth: Array) -> bool:
+    """Several models' predictions of a number all rise with it. The score of the first class falls."""
+    has_one_each = values.shape[1] == len(np.unique(truth)) and not (truth % 1).any()
+    return add_up(values) or (has_one_each and bool(((truth - truth.mean()) @ values < 0).any()))
+
+
 def _task(given: Given) -> Task:
     truth = given.truth
     columns = list(given.predicted.values())
@@ -73,9 +79,7 @@ def _task(given: Given) -> Task:
     if not (truth % 1).any() and len(np.unique(truth)) <= 2:
         return "classification"
     if all((one % 1).any() for one in columns):
-        has_one_each = len(columns) == len(np.unique(truth)) and not (truth % 1).any()
-        is_matrix = has_one_each and families(given.predicted, match([truth])[0])
-        return "classification" if is_matrix or add_up(np.column_stack(columns)) else "regression"
+        return "classification" if _are_class_scores(np.column_stack(columns), truth) else "regression"
     return guess_task(truth)
 
 

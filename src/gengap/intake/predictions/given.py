@@ -96,7 +96,7 @@ class Given:
 def are_names(value: Any) -> bool:
     """Names of columns or none, and not one value a row."""
     is_list = isinstance(value, list | tuple) and all(isinstance(name, str) for name in value)
-    return value is None or isinstance(value, str) or is_list
+    return value is None or isinstance(value, str) or (is_list and len(value) <= len(set(value)) + 1)
 
 
 def as_columns(value: Any, name: str) -> Columns:

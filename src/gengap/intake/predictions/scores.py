@@ -1,49 +1,30 @@
-"""Which columns are one model's scores for its classes, and what such scores are."""
+"""From a model's scores for the classes to its choices, ranks and probabilities."""
 
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
+from gengap.errors import InputError, option
 from gengap.formats.names import words
-from gengap.samples.labels import spelling
+from gengap.intake.predictions.classes import affirmative
+from gengap.metrics.scores import Threshold
+from gengap.notes import decide
+from gengap.samples.task import is_one_hot
 
+CHANCE_WORDS = {"prob", "probs", "proba", "probas", "probability", "probabilities"}
 ROUNDING = 0.005  # of each probability, as it may have been saved
+CLEARLY = 3  # standard errors
 
 
 @dataclass(frozen=True)
-class Family:
-    """Columns whose names differ only in a class, such as `prob_cat` and `prob_dog`."""
-
-    pattern: str  # `prob_*`
-    columns: dict[str, str]  # by what stands for the star
-
-
-def _family(before: str, after: str, names: Collection[str]) -> Family:
-    fitting = (re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}", name) for name in names)
-    return Family(f"{before}*{after}", {found[1]: found[0] for found in fitting if found})
-
-
-def folded(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", spelling(name))
-
-
-def families(names: Collection[str], classes: Sequence[str]) -> list[Family]:
-    """Those with a column for every class, by its name or by its number from 0."""
-    found: dict[str, Family] = {}
-    for wanted in (classes, [str(number) for number in range(len(classes))]):
-        first = re.sub(r"(\\ |_)+", "[ _]+", re.escape(wanted[0]))
-        places = (re.search(rf"(?i)(?<![\d]){first}(\.0)?(?!\d)", name) for name in names)
-        for before, after in dict.fromkeys(
-            (at.string[: at.start()], at.string[at.end() :]) for at in places if at
-        ):
-            family = _family(before, after, names)
-            if len(family.columns) > 1 and set(map(folded, wanted)) <= set(map(folded, family.columns)):
-                found.setdefault(family.pattern, family)
-    return list(found.values())
+class Answers:
+    chosen: Array  # each row's class (rows,), or its numbers (rows, outputs)
+    ranks: Array | None = None  # (rows, classes)
+    probabilities: Array | None = None  # (rows, classes)
+    confidence: Array | None = None  # the probability of the chosen class, where only that is given
+    decides: bool = True  # false for scores that all lie on one side of 0, until they have a threshold
 
 
 def add_up(values: Array) -> bool:
@@ -52,17 +33,7 @@ def add_up(values: Array) -> bool:
     return bool(values.min() >= 0 and np.abs(values.sum(1, dtype=float) - 1).max() <= slack)
 
 
-def are_of_one_model(values: Array) -> bool:
-    """One model's scores for two classes move against each other, and two models' scores together."""
-    if add_up(values):
-        return True
-    if values.shape[1] > 2:
-        return bool((values % 1).any())
-    first, second = (values - values.mean(0)).T
-    return bool(first @ second < 0 and (values % 1).any())
-
-
-def as_probabilities(name: str, values: Array) -> Array | None:
+def _as_probabilities(name: str, values: Array) -> Array | None:
     """Of a matrix of scores: as they are, from their logarithms, or from what is named as logits."""
     if add_up(values):
         return values
@@ -71,8 +42,106 @@ def as_probabilities(name: str, values: Array) -> Array | None:
     return special.softmax(values, axis=1) if words(name) & {"logit", "logits"} else None
 
 
-def as_two_columns(name: str, values: Array, place: int) -> Array:
+def _as_two_columns(name: str, values: Array, place: int) -> Array:
     """From the scores of the class at this place: probabilities, or margins that decide at 0."""
     are_chances = values.min() >= 0 and values.max() <= 1 and not words(name) & {"logit", "logits"}
     both = np.c_[1 - values if are_chances else np.zeros(len(values)), values]
     return both if place else both[:, ::-1]
+
+
+@dataclass(frozen=True)
+class ScoreReader:
+    names: tuple[str, ...]
+    truth: Array
+    asked: int | None  # the positive class, if the user named it
+
+    def _scored_class(self, name: str, values: Array) -> int:
+        """Whose scores a single column holds. Unless something says so, the second's, as in scikit-learn."""
+        if len(self.names) != 2:
+            raise InputError(
+                f"The true labels look like {len(self.names)} classes, but {name!r} like one column of "
+                "scores or probabilities. Give a column for each class, or the classes that the model "
+                f"chose; or {option('task', 'regression')} if both are quantities."
+            )
+        mentioned = [
+            place for place, one in enumerate(self.names) if not one.isdigit() and words(one) <= words(name)
+        ]
+        longest = max(mentioned, key=lambda place: len(self.names[place]), default=None)
+        place = next((one for one in (longest, self.asked, affirmative(self.names)) if one is not None), None)
+        is_testable = place is None and np.ptp(values) and np.ptp(self.truth)
+        if is_testable and np.corrcoef(values, self.truth)[0, 1] * np.sqrt(len(values)) < -CLEARLY:
+            raise InputError(
+                f"{name!r} is high for {self.names[0]!r}, and may be the score of either class. Say which "
+                f"with {option('positive', self.names[0])}."
+            )
+        return 1 if place is None else place
+
+    def of_scores(self, name: str, values: Array, places: Array | None) -> Answers:
+        """`places` are the classes of a matrix's columns."""
+        if places is None:
+            place = self._scored_class(name, values)
+            wording = "{name!r} is read as the score of the class {label!r}."
+            decide("scored-class", wording, name=name, label=self.names[place], place=place)
+            answers = self.of_scores(name, _as_two_columns(name, values, place), np.arange(2))
+            return replace(
+                answers, decides=answers.probabilities is not None or values.min() < 0 < values.max()
+            )
+        chosen = places[values.argmax(1)]
+        if is_one_hot(values):
+            return Answers(chosen)
+        chances = _as_probabilities(name, values)
+        ranks = self._by_class(values, places, -np.inf)
+        if len(self.names) == 2 and not add_up(values):
+            ranks = ranks - ranks[:, ::-1]
+        return Answers(chosen, ranks, None if chances is None else self._by_class(chances, places, 0))
+
+    def _by_class(self, values: Array, places: Array, absent: float) -> Array:
+        if np.array_equal(places, np.arange(len(self.names))):
+            return values
+        ordered = np.full((len(values), len(self.names)), absent)
+        ordered[:, places] = values
+        return ordered
+
+    def behind(self, chosen: Array, name: str, values: Array, places: Array | None) -> Answers | None:
+        """The chosen classes with these scores, if the scores are what chose them."""
+        if places is not None:
+            answers = self.of_scores(name, values, places)
+            rows = np.arange(len(chosen))
+            is_top = answers.ranks is not None and (answers.ranks[rows, chosen] >= answers.ranks.max(1)).all()
+            is_cut = (
+                len(self.names) == 2 and answers.ranks is not None and _cuts(answers.ranks[:, 1], chosen == 1)
+            )
+            return replace(answers, chosen=chosen) if is_top or is_cut else None
+        for place in range(2 if len(self.names) == 2 else 0):
+            if _cuts(values, chosen == place):
+                both = _as_two_columns(name, values, place)
+                return replace(self.of_scores(name, both, np.arange(2)), chosen=chosen)
+        could_be_top = values.min() >= 1 / len(self.names) - ROUNDING and values.max() <= 1
+        if could_be_top and words(name) & {*CHANCE_WORDS, "confidence", "conf"}:
+            if len(self.names) > 2:
+                return Answers(chosen, confidence=values)
+            both = _as_two_columns(name, np.where(chosen == 1, values, 1 - values), 1)
+            return Answers(chosen, both, both)
+        return None
+
+
+def _cuts(values: Array, above: Array) -> bool:
+    """Whether some threshold on the values gives these rows."""
+    if values.max() <= 1 and np.array_equal(values > 0.5, above):
+        return True
+    return bool(above.any() and not above.all() and values[above].min() >= values[~above].max())
+
+
+def at_threshold(name: str, answers: Answers, positive: int | None, threshold: float) -> Answers:
+    values = answers.ranks if answers.probabilities is None else answers.probabilities
+    if values is None:
+        return answers
+    if positive is None:
+        raise InputError(
+            f"With several classes, {option('threshold')} needs its class, {option('positive')}."
+        )
+    if answers.probabilities is not None and not 0 <= threshold <= 1:
+        raise InputError(
+            f"For {name!r}, {option('threshold')} is a probability from 0 to 1, not {threshold!r}."
+        )
+    return replace(answers, chosen=Threshold(positive, threshold).choose(values), decides=True)

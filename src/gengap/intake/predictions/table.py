@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from gengap.arrays import Array
 from gengap.columns import units
-from gengap.columns.kinds import Column, ColumnReader
+from gengap.columns.kinds import ColumnReader
 from gengap.errors import InputError, listing, option, reading
 from gengap.formats import files, tables
 from gengap.formats.cells import are_long
@@ -23,7 +23,7 @@ from gengap.formats.tables import Table
 from gengap.formats.whole_tables import open_table
 from gengap.intake.encoding import find_column
 from gengap.intake.predictions import repeats
-from gengap.intake.predictions.answers import CHANCE_WORDS
+from gengap.intake.predictions.classes import class_names
 from gengap.intake.predictions.given import (
     Columns,
     Given,
@@ -33,9 +33,10 @@ from gengap.intake.predictions.given import (
     as_slices,
     as_weights,
 )
-from gengap.intake.predictions.scores import families
+from gengap.intake.predictions.outputs import families
+from gengap.intake.predictions.scores import CHANCE_WORDS
 from gengap.intake.run_rows import unseen_rows
-from gengap.notes import Notes, decide, recording
+from gengap.notes import Notes, decide
 from gengap.samples.labels import is_absent, match, spelling
 from gengap.samples.task import Task
 
@@ -107,9 +108,10 @@ def _with_class_na(table: Table, texts: Columns) -> Columns:
     return {name: np.where(mark, "NA", texts[name]) for name, mark in zip(texts, marks, strict=True)}
 
 
-def _values(reader: ColumnReader, columns: dict[str, Column], task: Task) -> Columns:
+def _values(reader: ColumnReader, named: Sequence[str], task: Task) -> Columns:
     """Each as text or as numbers, so that one class is written alike in all. The labels come first."""
-    label, *names = columns
+    label, *names = named
+    columns = {name: reader.read(name) for name in named}
     numbers = {name: one.values for name, one in columns.items() if one.kind == "number"}
     whole = [name for name, values in numbers.items() if not np.nan_to_num(values % 1).any()]
     texts = [name for name, one in columns.items() if one.kind in ("text", "date")]
@@ -130,15 +132,14 @@ def _values(reader: ColumnReader, columns: dict[str, Column], task: Task) -> Col
     return {name: one.values for name, one in columns.items()} | _with_class_na(reader.table, written)
 
 
-def _class_columns(label: Column, names: Sequence[str], reader: ColumnReader, column: str) -> list[str]:
+def _class_columns(reader: ColumnReader, column: str, names: Sequence[str]) -> list[str]:
     """Those that are named by the classes."""
+    label = reader.read(column)
     values = reader.read(column, "text").values if label.kind == "truth" else label.values
-    if values.ndim > 1 or len(distinct := set(values[~is_absent(values)].tolist())) not in range(
-        2, len(names) + 1
-    ):
+    distinct = set(values[~is_absent(values)].tolist()) if values.ndim == 1 else set()
+    if not 2 <= len(distinct) <= len(names):
         return []
-    with recording():
-        classes = match([np.array(list(distinct), values.dtype)])[0]
+    classes = class_names(np.array(list(distinct), values.dtype))
     found = [
         one
         for one in families(names, classes)
@@ -178,33 +179,26 @@ def _is_file(value: Any, table: Table) -> bool:
     )
 
 
-def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
-    groups = options.get("groups")
-    arguments = (
-        wanted.predicted,
-        wanted.against,
-        wanted.by,
-        groups,
-        options.get("target"),
-        options.get("ignore"),
-    )
-    besides = [name for value in arguments if are_names(value) for name in as_list(value)]
-    table = _unseen_table(source, options, besides)
-    in_file = _is_file(wanted.against, table)
-    predicted, by, grouping, weights, ignored = (
-        _named(value, table)
-        for value in (wanted.predicted, wanted.by, groups, wanted.sample_weight, options.get("ignore"))
-    )
-    against = [] if in_file else _named(wanted.against, table)
-    label = _label_column(
-        table, options.get("target"), [n for n in table.columns if n not in {*predicted, *against, *ignored}]
-    )
-    free = [
-        n for n in table.columns if n not in {label, *predicted, *against, *by, *grouping, *weights, *ignored}
-    ]
-    reader = ColumnReader(table, options)
-    truth = reader.read(label)
-    found, scores = _predictions(free, _class_columns(truth, free, reader, label))
+@dataclass(frozen=True)
+class _Roles:
+    label: str
+    predicted: list[str]
+    against: list[str]
+    by: list[str]
+    groups: list[str]
+    weights: list[str]
+    spare: list[str]  # that may hold scores
+    others: list[str]
+
+
+def _roles(reader: ColumnReader, wanted: Wanted, options: ReadOptions) -> _Roles:
+    table = reader.table
+    arguments = wanted.predicted, wanted.against, wanted.by, options.get("groups"), wanted.sample_weight
+    predicted, against, by, groups, weights = (_named(value, table) for value in arguments)
+    taken = {*predicted, *against, *_named(options.get("ignore"), table)}
+    label = _label_column(table, options.get("target"), [name for name in table.columns if name not in taken])
+    free = [name for name in table.columns if name not in {label, *taken, *by, *groups, *weights}]
+    found, scores = _predictions(free, _class_columns(reader, label, free))
     predicted = predicted or found
     if not predicted:
         raise InputError(
@@ -213,30 +207,50 @@ def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
         )
     wording = "The true labels are in {label!r}, and the predictions in {columns:6}."
     decide("columns", wording, label=label, columns=predicted)
-    columns = {label: truth} | {name: reader.read(name) for name in (*predicted, *against)}
-    values = _values(reader, columns, wanted.task)
-    others = [name for name in (*free, *by) if name not in {*predicted, *scores}]
-    if unused := [name for name in others if name not in by]:
-        decide("unused-columns", "Not read as predictions: {columns:8}.", columns=unused)
+    if others := [name for name in free if name not in {*predicted, *scores}]:
+        decide("unused-columns", "Not read as predictions: {columns:8}.", columns=others)
+    spare = [name for name in scores if name not in predicted]
+    return _Roles(label, predicted, against, by, groups, weights, spare, others)
+
+
+def _read(table: Table, wanted: Wanted, options: ReadOptions) -> Given:
+    reader = ColumnReader(table, options)
+    roles = _roles(reader, wanted, options)
+    values = _values(reader, [roles.label, *roles.predicted, *roles.against], wanted.task)
+    groups = {name: reader.read(name, "text").values for name in roles.groups}
+    weights = [reader.read(name).values for name in roles.weights] or [_held(wanted.sample_weight)]
+    if len(weights) > 1:
+        raise InputError(f"{option('sample_weight')} names one column, not {listing(roles.weights)}.")
     given = Given(
-        table.name,
-        values[label],
-        {name: values[name] for name in predicted},
-        {name: values[name] for name in against} or as_columns(_held(wanted.against), "against"),
-        _scores(reader, [name for name in scores if name not in predicted]),
-        {name: _as_written(table, name) for name in by} or as_slices(_held(wanted.by)),
-        {name: reader.read(name, "text").values for name in grouping} or as_columns(_held(groups), "groups"),
-        as_weights(reader.read(weights[0]).values if weights else _held(wanted.sample_weight)),
-        {name: table.columns[name] for name in others if not table.is_on_disk(name)},
+        name=table.name,
+        truth=values[roles.label],
+        predicted={name: values[name] for name in roles.predicted},
+        against={name: values[name] for name in roles.against}
+        or as_columns(_held(wanted.against), "against"),
+        spare=_scores(reader, roles.spare),
+        slices={name: _as_written(table, name) for name in roles.by} or as_slices(_held(wanted.by)),
+        groups=groups or as_columns(_held(options.get("groups")), "groups"),
+        weights=as_weights(weights[0]),
+        others={
+            name: table.columns[name] for name in (*roles.others, *roles.by) if not table.is_on_disk(name)
+        },
     )
     given.check()
-    given = repeats.last_epoch(given)
-    if in_file:
-        other = from_table(
-            wanted.against, Wanted(wanted.predicted, task=wanted.task), {**options, "groups": None}
-        )
-        given = _set_against(given, other)
-    return given
+    return repeats.last_epoch(given)
+
+
+def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
+    arguments = wanted.predicted, wanted.against, wanted.by, *map(options.get, ("groups", "target", "ignore"))
+    besides = [name for value in arguments if are_names(value) for name in as_list(value)]
+    table = _unseen_table(source, options, besides)
+    if not _is_file(wanted.against, table):
+        return _read(table, wanted, options)
+    given = _read(table, replace(wanted, against=None), options)
+    alone: ReadOptions = {**options, "groups": None, "ignore": None}
+    other = _read(
+        _unseen_table(wanted.against, alone, besides), Wanted(wanted.predicted, task=wanted.task), alone
+    )
+    return _set_against(given, other)
 
 
 def _set_against(given: Given, other: Given) -> Given:

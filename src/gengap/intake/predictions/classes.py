@@ -1,0 +1,91 @@
+"""The classes of an audit, and which is the positive one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gengap import limits
+from gengap.arrays import Array
+from gengap.errors import InputError, listing, option
+from gengap.notes import decide, recording
+from gengap.samples.labels import match, place_of, spelling
+from gengap.samples.task import is_one_hot
+
+AFFIRMATIVE = ("yes", "y", "positive", "pos")
+
+
+@dataclass(frozen=True)
+class Classes:
+    names: tuple[str, ...]
+    labels: Array  # each as the user has it
+    positive: int | None
+
+    @classmethod
+    def of(cls, names: tuple[str, ...], labels: Array, positive: int | None) -> "Classes":
+        if labels.dtype == bool:
+            return cls(names, np.array([spelling(name) == "1" for name in names]), positive)
+        are_whole = labels.dtype != object and all(re.fullmatch(r"-?\d{1,18}", name) for name in names)
+        return cls(names, np.array(names).astype(np.int64 if are_whole else object), positive)
+
+
+def one_a_row(truth: Array) -> Array:
+    if truth.ndim == 1:
+        return truth
+    if not is_one_hot(truth):
+        raise InputError(
+            "The true labels are multi-label, with several labels a row or none. Audit each label's column "
+            f"on its own, or give {option('task', 'regression')} if they are quantities."
+        )
+    return truth.argmax(1)
+
+
+def known_labels(labels: Array, has_scores: bool) -> Array:
+    """A score is for one of two classes, even where only one of 0 and 1 has come up."""
+    is_lone = has_scores and labels.dtype != object and not np.ptp(labels * 1) and labels[0] in (0, 1)
+    return np.array([0, 1]).astype(labels.dtype) if is_lone else labels
+
+
+def class_names(labels: Array) -> tuple[str, ...]:
+    with recording():
+        names = match([labels])[0]
+    if len(names) > limits.CLASSES:
+        raise InputError(f"The labels have {len(names):,} classes, and the limit is {limits.CLASSES:,}.")
+    return names
+
+
+def check_written_alike(name: str, chosen: Array, truth: Array, names: Sequence[str]) -> None:
+    unknown = 1 - np.isin(chosen, truth).mean()
+    unused = 1 - np.isin(truth, chosen).mean()
+    if np.ptp(truth) and (unknown > 0.5 or min(unknown, unused) > 0.1):  # as with −1 for 0
+        theirs, ours = (listing([names[code] for code in np.unique(codes)], 5) for codes in (chosen, truth))
+        raise InputError(
+            f"Many of the predictions in {name!r}, {theirs}, are none of the true labels, {ours}. Write them "
+            "alike."
+        )
+
+
+def affirmative(names: Sequence[str]) -> int | None:
+    """The class that says yes. Beside a 2, a 1 does not."""
+    spelt = [spelling(name).lower() for name in names]
+    saying = ("1",) if {"0", "-1"} & set(spelt) else AFFIRMATIVE
+    return next((place for place, name in enumerate(spelt) if name in saying), None)
+
+
+def named_place(positive: Any, names: Sequence[str]) -> int | None:
+    place = None if positive is None else place_of(positive, names)
+    if positive is not None and place is None:
+        raise InputError(f"The positive class {str(positive)!r} is not among the classes, {listing(names)}.")
+    return place
+
+
+def usual_positive(names: Sequence[str], truth: Array, scored: Sequence[int] = ()) -> int | None:
+    """Of two classes: the one that says yes, the one with a column of scores, or the rarer."""
+    if len(names) != 2:
+        return None
+    place = next(one for one in (affirmative(names), *scored, int(truth.mean() <= 0.5)) if one is not None)
+    wording = "The positive class is {label!r}; {other} chooses the other."
+    decide("positive", wording, label=names[place], other=option("positive"))
+    return place
