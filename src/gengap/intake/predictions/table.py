@@ -113,7 +113,7 @@ def _values(reader: ColumnReader, named: Sequence[str], task: Task) -> Columns:
     label, *names = named
     columns = {name: reader.read(name) for name in named}
     numbers = {name: one.values for name, one in columns.items() if one.kind == "number"}
-    whole = [name for name, values in numbers.items() if not np.nan_to_num(values % 1).any()]
+    whole = [name for name, values in numbers.items() if not (np.nan_to_num(values) % 1).any()]
     texts = [name for name, one in columns.items() if one.kind in ("text", "date")]
     if label in numbers and (are_long(numbers[label]) or (task == "classification" and label not in whole)):
         texts += numbers
