@@ -57,7 +57,7 @@ def _count_refits(x, y, learner):
     """The rows that each of a forecast's refits trains on."""
     sizes = []
     train = estimator.EstimatorTrainer.train
-    estimator.EstimatorTrainer.train = lambda self, rows, t: sizes.append(len(rows)) or train(self, rows, t)
+    estimator.EstimatorTrainer.train = lambda self, rows: sizes.append(len(rows)) or train(self, rows)
     gengap.forecast(x, y, learner=learner)
     estimator.EstimatorTrainer.train = train
     return np.array(sizes)

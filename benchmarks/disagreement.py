@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 import gengap
-from gengap.intake.reader import Reader
+from gengap.intake import Request, take_in
 
 EPOCHS = 6
 
@@ -48,9 +48,9 @@ def main():
     parser.add_argument("folder", nargs="?", default="/usr/share/datasets/fashion-mnist")
     parser.add_argument("--report")
     args = parser.parse_args()
-    reader = Reader({})
-    x, y = images(reader.training(args.folder))
-    test = images(reader.like_training(reader.open_test(None), labelled=True))
+    rows = take_in(Request(train=args.folder, options={"split": "random"}))
+    x, y = images(rows.train)
+    test = images(rows.test)
     labelled = x[:50_000], y[:50_000]
     model = train(*labelled, seed=0)
     result = gengap.certify(model, labelled, None, unlabelled=x[50_000:], learner=partial(train, seed=1))

@@ -18,7 +18,8 @@ from timing import in_fresh_process, side_by_side
 
 import gengap
 from gengap.intake import Request
-from gengap.intake.loading import FeatureLoader
+from gengap.intake.opening import open_training
+from gengap.intake.reader import Reader
 
 FILES = 640
 
@@ -50,7 +51,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         # Both sides have their model loaded. Only gengap has to decode and resize its JPEG files.
         folder, name = write_images(Path(scratch) / "few", FILES), "resnet18.a1_in1k"
-        ours = FeatureLoader(Request(train=folder, model=f"timm:{name}", options={})).training
+        reader = Reader(Request(train=folder, model=f"timm:{name}", options={}))
+        ours = partial(reader.training, open_training(folder, {}).train)
         bare = partial(forward, timm.create_model(name, True).eval(), torch.randn(FILES, 3, 224, 224), 16)
         show(f"{FILES} JPEG files, 224 px", *side_by_side(ours, bare, 3))
         for count in 1000, 10_000:

@@ -131,9 +131,7 @@ def losses(name, learner, sample, new, ridge=None):
     chosen = open_learner(learner)
     options = {"groups": groups, "copies": "separate"}
     task = "regression" if y.dtype.kind == "f" else "classification"
-    request = Request(
-        train=(x, y), test=new, reads_test=True, task=task, metric=KINDS[name].metric, options=options
-    )
+    request = Request(train=(x, y), test=new, task=task, metric=KINDS[name].metric, options=options)
     rows = take_in(request)
     fit = (chosen if ridge is None else chosen.with_ridge(ridge)).fit(
         rows.train, Settings(metric=rows.metric)

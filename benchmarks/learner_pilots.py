@@ -52,7 +52,7 @@ def measure(folder, job):
         found[metric_name] = {
             "points": fit.points(metric),
             "baseline": metric.baseline(problem.targets.values),
-            "crowding": fit.crowding,
+            "crowding": fit.validation.crowding,
         }
     path(folder, job).write_text(json.dumps(found))
 

@@ -2,11 +2,14 @@
 
 import signal
 import time
+from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
-from gengap.intake.reader import Reader as Reader
+from gengap.intake import Request, opening, reader
+from gengap.learners.design import Design
+from gengap.notes import decisions
 
 
 def linear(rows=120, features=6, noise=0.5, seed=0):
@@ -43,8 +46,37 @@ def refitted_residuals(x, y, ridge, groups=None):
     return residuals
 
 
-def read_test(reader, value):
-    return reader.like_training(reader.open_test(value), labelled=True)
+class Reader:
+    """Reads a training set and then test sets, with their categories one-hot, as a linear layer gets them."""
+
+    def __init__(self, options):
+        self.options = options
+        self._reader = reader.Reader(Request(train=None, options=options))
+
+    def training(self, value, labelled=True):
+        self._opened = opening.open_training(value, self.options, labelled)
+        samples = self._reader.training(self._opened.train, labelled)
+        samples = (
+            samples.without([key.name for key in samples.keys if key.is_declared])
+            if samples.features
+            else samples
+        )
+        self._design = Design.fit(samples, False, False, None) if samples.inputs.is_numeric else None
+        return self._designed(samples)
+
+    def test(self, value=None):
+        source = (
+            self._opened.test() if value is None else opening.open_unseen(value, self.options, "The test set")
+        )
+        return self._designed(self._reader.further(source, True))
+
+    def notes(self):
+        return decisions().notes()
+
+    def _designed(self, samples):
+        groups = next((key.values for key in samples.keys if key.role == "groups" and key.is_declared), None)
+        inputs = self._design(samples).inputs if self._design else samples.inputs
+        return replace(samples, inputs=inputs, groups=groups)
 
 
 def codes(result):

@@ -129,7 +129,7 @@ def test_every_flag_and_warning_is_documented():
         flag for flag in flags if flag.startswith("--") and not re.search(rf"{flag}(?![\w-])", text)
     ] == []
     source = " ".join(page(path) for path in ROOT.glob("src/**/*.py"))
-    codes = set(re.findall(r'Caution\(\s*"([\w-]+)"', source))
+    codes = set(re.findall(r'(?:Caution|\bwarn)\(\s*"([\w-]+)"', source))
     assert codes == set(re.findall(r"(?m)^\| `([\w-]+)` \|", page("docs/report.md")))
 
 

@@ -1,11 +1,10 @@
 """What was decided on the user's behalf, as data. Notes and warnings are worded from it."""
 
 import string
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import Any
 
 from gengap.errors import Caution, listing
@@ -74,35 +73,3 @@ def decide(code: str, wording: str, /, **facts: Any) -> None:
 
 def warn(code: str, wording: str, /, *, harmless: bool = False, **facts: Any) -> None:
     decisions().append(Decision(code, wording, facts, warns=True, harmless=harmless))
-
-
-class Topic(Enum):
-    DATA = auto()  # how files, columns and labels were read
-    MODEL = auto()  # how the model was run, and its outputs read
-    FEATURES = auto()  # which of its layers gave the features
-    LEARNER = auto()  # how it was trained and held out
-
-
-@dataclass(frozen=True)
-class Note:
-    topic: Topic
-    text: str
-
-
-class Notes:
-    """Each note once, in the order in which they were made. None is ever changed."""
-
-    def __init__(self, notes: Iterable[Note] = ()):
-        self._notes = dict.fromkeys(notes)
-
-    def __iter__(self) -> Iterator[Note]:
-        return iter(self._notes)
-
-    def __len__(self) -> int:
-        return len(self._notes)
-
-    def add(self, *texts: str, topic: Topic = Topic.DATA) -> None:
-        self._notes |= dict.fromkeys(Note(topic, text) for text in texts)
-
-    def texts(self, without: Topic | None = None) -> tuple[str, ...]:
-        return (*decisions().notes(), *(note.text for note in self if note.topic is not without))

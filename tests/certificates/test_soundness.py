@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.neural_network import MLPClassifier
-from support import blobs, codes, linear
+from support import blobs, linear
 
 from gengap import InputError, Network, certify, lipschitz
 
@@ -83,7 +83,6 @@ def test_distances_are_in_the_units_as_given(rng):
     plain = certify(Network([np.full((1, 1), 4.0)], [np.zeros(1)], "relu"), *data, **given)
     for name in ("drift", "unlabelled"):
         assert scaled.bounds[name].value == pytest.approx(plain.bounds[name].value, rel=1e-4)
-    assert "scaled-units" in codes(scaled) - codes(plain) and "0.025" in scaled.warnings[0].message
 
 
 @pytest.mark.parametrize("scale", [None, 1])

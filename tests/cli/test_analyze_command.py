@@ -42,7 +42,7 @@ def test_json_is_all_of_standard_output(run, files, name):
     ("words", "cause"),
     [
         ("short.npz", "120 rows of inputs, but its labels have shape (119,)"),
-        ("nan.npz", "NaN"),
+        ("nan.npz --missing refuse", "NaN"),
         ("good.csv --target cost", "no column 'cost'"),
         ("junk.npz", "Cannot read junk.npz"),
         ("absent.csv", "does not exist"),

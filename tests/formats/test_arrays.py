@@ -11,7 +11,7 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from support import Reader, read_test
+from support import Reader
 
 from gengap import InputError
 
@@ -94,7 +94,7 @@ def test_a_test_set_in_the_same_archive_or_folder(tmp_path):
     for source in tmp_path / "a.npz", folder:
         check(source)
         reader = Reader({})
-        assert (len(reader.training(source)), len(read_test(reader, None))) == (30, 9)
+        assert (len(reader.training(source)), len(reader.test(None))) == (30, 9)
 
 
 def test_shards_in_natural_order(tmp_path):
@@ -173,8 +173,8 @@ def test_missing_values(dtype):
     x = X.astype(dtype)
     x[4, 1], x[9, 0] = np.nan, np.inf
     with pytest.raises(InputError, match=r"has 2 missing.*row 5, column 2"):
-        check((x, Y))
+        Reader({"missing": "refuse"}).training((x, Y))
     assert Reader({"missing": "drop"}).training((x, Y)).origin.tolist() == sorted(set(range(30)) - {4, 9})
     reader = Reader({"missing": "mean"})
-    for data in reader.training((x, Y)), read_test(reader, (x[:6], Y[:6])):
+    for data in reader.training((x, Y)), reader.test((x[:6], Y[:6])):
         assert data.inputs.matrix()[4, 1] == pytest.approx(np.nanmean(x[:, 1], dtype=float))

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pyarrow import parquet
 from sklearn.datasets import dump_svmlight_file
-from support import Reader, read_test
+from support import Reader
 
 from gengap import InputError, Network, analyze, embed
 
@@ -70,7 +70,7 @@ def test_a_libsvm_test_set_keeps_the_training_columns(tmp_path):
     dump_svmlight_file(X * [0, 1, 0], Y, str(tmp_path / "test.svm"))
     reader = Reader({})
     reader.training(tmp_path)
-    np.testing.assert_array_equal(read_test(reader, None).inputs.matrix(), X * [0, 1, 0])
+    np.testing.assert_array_equal(reader.test(None).inputs.matrix(), X * [0, 1, 0])
 
 
 def test_arff_nominals_are_categories(tmp_path):
@@ -108,8 +108,8 @@ def test_splits_are_never_merged(tmp_path, layout):
         Reader({}).training(tmp_path)
     save("train", 30)
     reader = Reader({})
-    assert (len(reader.training(tmp_path)), len(read_test(reader, None))) == (30, 5)
-    assert "validation" in " ".join(reader.notes.texts())
+    assert (len(reader.training(tmp_path)), len(reader.test(None))) == (30, 5)
+    assert "validation" in " ".join(reader.notes())
 
 
 def test_a_hugging_face_data_set_with_images_and_class_names(tmp_path):

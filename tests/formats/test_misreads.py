@@ -29,7 +29,7 @@ def write(tmp_path):
 
 def read(path, **options):
     reader = Reader(options)
-    return reader.training(path), " ".join(reader.notes.texts())
+    return reader.training(path), " ".join(reader.notes())
 
 
 @pytest.mark.parametrize("mark", [",", "\t"])
@@ -97,7 +97,8 @@ def test_class_labels(write):
     dotted = analyze(train, write("a,label", A, np.where(A > 20, ">5.", "<5."), name="test.csv"))
     assert dotted.measured.accuracy == dotted.measured.train_accuracy > 0.9
     with pytest.raises(InputError, match="withheld"):
-        analyze(train, write("a,label", A, ["?"] * 60, name="test.csv"))
+        analyze(train, write("a,label", A, ["hidden"] * 60, name="test.csv"))
+    assert analyze(train, write("a,label", A, ["?"] * 60, name="test.csv")).measured.method != "test set"
     with pytest.raises(InputError, match="list of labels"):
         classes(["\"['a', 'b']\"", "['a']", "[]"])
 
@@ -149,16 +150,6 @@ def test_dates(tmp_path, form):
     pd.DataFrame({"when": moments.strftime(form), "y": Y}).to_csv(tmp_path / "t.csv", index=False)
     years = (moments - pd.Timestamp("2000-01-01")) / pd.Timedelta(days=365.25)
     np.testing.assert_allclose(read(tmp_path / "t.csv")[0].inputs.matrix()[:, 0], years)
-
-
-@pytest.mark.parametrize("learner", ["ridge", "logistic"])
-def test_columns_in_unlike_units(learner, rng):
-    x = rng.normal(size=(200, 80))
-    y = (x[:, 0] + rng.normal(size=200) / 3 > 0) * 1
-    unlike = x * np.r_[1e-4, np.ones(79)]
-    assert "mixed-scales" in codes(analyze((unlike, y), learner=learner))
-    assert "mixed-scales" not in codes(analyze((unlike, y), learner=learner, standardize=True))
-    assert "mixed-scales" not in codes(analyze((x * np.r_[1e4, np.ones(79)], y), learner=learner))
 
 
 @pytest.mark.parametrize("form", ["€{}", "{}€", "−{}", "{}-"])

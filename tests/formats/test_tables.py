@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Reader, read_test
+from support import Reader
 
 from gengap import InputError
 
@@ -92,11 +92,11 @@ def test_other_formats(tmp_path):
 def test_the_test_set_is_matched_by_name_and_coded_alike():
     reader = Reader({"target": "price"})
     reader.training(FRAME)
-    check(read_test(reader, FRAME[FRAME.columns[::-1]]))
-    assert not read_test(reader, FRAME.assign(city="Rome")).inputs.matrix()[:, 1:4].any()
-    assert "'Rome' not in the training set" in reader.notes.texts()[-1]
+    check(reader.test(FRAME[FRAME.columns[::-1]]))
+    assert not reader.test(FRAME.assign(city="Rome")).inputs.matrix()[:, 1:4].any()
+    assert "'Rome' not in the training set" in reader.notes()[-1]
     with pytest.raises(InputError, match="no column 'city'"):
-        read_test(reader, FRAME.drop(columns="city"))
+        reader.test(FRAME.drop(columns="city"))
 
 
 def test_embeddings(tmp_path):
@@ -136,12 +136,12 @@ def test_ambiguity_is_named_and_can_be_settled(text, cause, option, first, tmp_p
 )
 def test_refusals(text, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
-        read(tmp_path, text)
+        read(tmp_path, text, missing="refuse")
 
 
 def test_groups_and_ignored_columns_are_not_features():
     data = Reader({"target": "price", "groups": "city", "ignore": ["new", "sold"]}).training(FRAME)
-    assert data.columns == ("size",) and data.groups.tolist() == FRAME.city.tolist()
+    assert data.columns == ["size"] and data.groups.tolist() == FRAME.city.tolist()
 
 
 @given(

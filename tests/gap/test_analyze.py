@@ -142,7 +142,6 @@ def awkward_cases():
         "constant-features": (np.full((100, 3), 0.1), y),
         "redundant-features": (np.c_[x, x[:, 0] + x[:, 1], np.ones(100)], y),
         "rare-classes": (x, np.r_[2, y[1:] > 3].astype(int)),
-        "similar-classes": (x, np.array(["Cat", "cat"])[(y > 3) * 1]),
     }
 
 

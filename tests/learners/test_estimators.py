@@ -220,8 +220,9 @@ def test_missing_values_follow_the_option():
     frame = messy().drop(columns="town")
     with pytest.raises(InputError, match=r"LogisticRegression failed.*contains NaN"):
         forecast(frame, learner=LogisticRegression())
-    with pytest.raises(InputError, match=r'missing="drop".*learner="boosting"'):
-        forecast(frame, learner="logistic")
+    with pytest.raises(InputError, match=r'missing="drop"'):
+        forecast(frame, learner="logistic", missing="refuse")
+    assert forecast(frame, learner="logistic").rows == len(frame)
     assert forecast(frame, learner=LogisticRegression(), missing="drop").rows == len(frame.dropna())
     filled = frame.fillna({"size": frame["size"].mean()})
     ours, theirs = (
@@ -242,7 +243,7 @@ def test_subsets_are_drawn_only_while_they_disagree(monkeypatch, rng):
     sizes = []
     train = EstimatorTrainer.train
     monkeypatch.setattr(
-        EstimatorTrainer, "train", lambda self, x, y: sizes.append(len(x)) or train(self, x, y)
+        EstimatorTrainer, "train", lambda self, rows: sizes.append(len(rows)) or train(self, rows)
     )
     x = rng.normal(size=(800, 90))
     forecast(x, x[:, 0] + rng.normal(size=800), learner=LinearRegression())

@@ -24,7 +24,7 @@ def test_deep_images(tmp_path, suffix, white, kind):
     image.save(path := tmp_path / f"a.{suffix}")
     for source in (tmp_path, [image]):
         np.testing.assert_allclose(embed(PIXELS, source)[0], PICTURE.ravel(), atol=1e-4)
-    np.testing.assert_allclose(np.asarray(Decoder(print).rgb(path))[:, :, 1], 255 * PICTURE, atol=0.51)
+    np.testing.assert_allclose(np.asarray(Decoder().rgb(path))[:, :, 1], 255 * PICTURE, atol=0.51)
 
 
 def test_images_of_unknown_scale_are_refused():

@@ -66,7 +66,7 @@ def test_a_pipeline_reads_its_own_columns(classes, tmp_path):
     )
     frame[100:].iloc[:, ::-1].to_csv(tmp_path / "test.csv", index=False)
     own = analyze(frame[:100], tmp_path / "test.csv", model).network.own
-    assert own.measured.accuracy == model.score(frame[100:], frame.label[100:])
+    assert own.measured.accuracy == pytest.approx(model.score(frame[100:], frame.label[100:]))
     assert own.cross_entropy.test == pytest.approx(
         log_loss(frame.label[100:], model.predict_proba(frame[100:]))
     )

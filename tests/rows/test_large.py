@@ -20,7 +20,6 @@ from support import Reader, blobs, codes
 
 from gengap import InputError, analyze, forecast, limits
 from gengap.formats import files
-from gengap.rows.raw import Form, Wanted
 from gengap.theory import sparse as centring
 
 X, Y = blobs(900, 7)
@@ -32,7 +31,7 @@ SHARDS = np.array_split(np.arange(len(X)), 3)
 @pytest.fixture
 def streaming(monkeypatch):
     for module in ("tensors", "streamed_tables"):
-        monkeypatch.setattr(f"gengap.data.{module}.STREAMED_BYTES", 0)
+        monkeypatch.setattr(f"gengap.formats.{module}.STREAMED_BYTES", 0)
     monkeypatch.setattr("gengap.rows.base.BATCH_CELLS", 500)
     monkeypatch.setattr("gengap.formats.parquet_rows.OPEN_VALUES", 500)
 
@@ -80,8 +79,8 @@ def test_a_streamed_table_is_read_as_a_small_one(tmp_path, request, rng):
         first = reader.training(tmp_path / "a")
         return (
             first,
-            reader.like_training(reader.open_test(tmp_path / "b.parquet"), True),
-            reader.notes.texts(),
+            reader.test(tmp_path / "b.parquet"),
+            reader.notes(),
         )
 
     *small, notes = read()
@@ -92,7 +91,7 @@ def test_a_streamed_table_is_read_as_a_small_one(tmp_path, request, rng):
         assert streamed.inputs.on_disk and not held.inputs.on_disk and streamed.columns == held.columns
         np.testing.assert_allclose(streamed.inputs.matrix(), held.inputs.matrix(), rtol=1e-12)
     with pytest.raises(InputError, match=r"2 missing.*data row 6, column 'x4'"):
-        Reader({}).training(tmp_path / "b.parquet")
+        Reader({"missing": "refuse"}).training(tmp_path / "b.parquet")
 
 
 def test_a_late_embedding_of_another_length(tmp_path, streaming):
@@ -203,11 +202,11 @@ def test_many_categories_stay_sparse(tmp_path, rng):
     frame.to_csv(tmp_path / "t.csv", index=False)
     data = Reader({"missing": "mean"}).training(tmp_path / "t.csv")
     expected = pd.get_dummies(frame["shop"], dtype=float)
-    expected.loc[3] = expected.drop(3).mean()
+    expected["gap"] = frame["shop"].isna() * 1.0
     assert data.inputs.is_sparse
     np.testing.assert_allclose(data.inputs.matrix(), np.c_[expected, frame["size"]])
     with pytest.raises(InputError, match=r"1 missing.*data row 4, column 'shop'"):
-        Reader({}, Wanted(form=Form.NUMBERS)).training(tmp_path / "t.csv")
+        Reader({"missing": "refuse"}).training(tmp_path / "t.csv")
 
 
 def test_a_half_read_file_is_let_go_with_its_rows(tmp_path, streaming):

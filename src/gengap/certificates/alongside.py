@@ -10,13 +10,14 @@ from gengap.certificates.subjects import Sets, last_layer, whole_model
 from gengap.errors import InputError
 from gengap.intake import Intake
 from gengap.learners.base import Fit
+from gengap.learners.capabilities import LeastSquares
 
 QUICK_MULTIPLICATIONS = 2e10  # in all pairs of rows: a second or so
 QUICK_WEIGHTS = 1e6
 
 
 def _is_quick(rows: Intake, test_rows: int) -> bool:
-    data = rows.train.data
+    data = rows.train
     width = data.inputs.width
     if rows.model:
         width = max(width, math.prod(rows.model.picture or ()))
@@ -36,8 +37,7 @@ def certify_alongside(rows: Intake, fit: Fit, wanted: bool | None) -> tuple[Cert
         if wanted:
             raise InputError("Bounds are about test rows: give --test.")
         return None, "They need a test set: give --test."
-    layer = fit.layer()
-    if layer is None and rows.head is None:
+    if not isinstance(fit, LeastSquares) and rows.head is None:
         reason = f"Bounds are for a network or a ridge layer, not for {fit.learner.name}."
         if wanted:
             raise InputError(reason)
@@ -48,8 +48,8 @@ def certify_alongside(rows: Intake, fit: Fit, wanted: bool | None) -> tuple[Cert
     if rows.model and rows.head:
         subject = whole_model(rows.model, rows.head, sets, 2.0 if wanted else 0.5, fit.settings.seed)
     else:
-        assert layer is not None
-        subject = last_layer(layer, sets, "features" if rows.model else "inputs")
+        assert isinstance(fit, LeastSquares)
+        subject = last_layer(fit, sets, "features" if rows.model else "inputs")
     level = fit.settings.level
-    known = Evidence(subject, Premises(level), draws_of(test, rows.train, rows.equal_rows, rows.notes))
+    known = Evidence(subject, Premises(level), draws_of(test, rows.train, rows.equal_rows))
     return certificate_of(known, Asked(level)), None

@@ -1,7 +1,7 @@
 """What do labels and predictions alone guarantee, and is one model better than another?"""
 
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from gengap.certificates.measured import Calibration, Score, calibration, measur
 from gengap.certificates.record import Record
 from gengap.errors import Caution, InputError, option
 from gengap.formats import files
-from gengap.formats.options import ReadOptions, check_options
+from gengap.formats.options import ReadOptions, TableOptions, check_options
 from gengap.intake.arguments import check_amount, check_level
 from gengap.intake.predictions import Predictions, open_predictions, read_predictions
 from gengap.intake.predictions.given import Given, Wanted
@@ -97,7 +97,7 @@ def audit(
     loss_range: float | None = None,
     quantile: float = 0.9,
     task: Task = "auto",
-    **options: Unpack[ReadOptions],
+    **options: Unpack[TableOptions],
 ) -> Audit:
     """Score any model from its predictions for held-out rows, bound its future error, and compare it.
 
@@ -125,7 +125,9 @@ def audit(
     asked = Asked(level, metric, target_score, loss_range, quantile)
     check_options(options)
     check_task(task)
-    if unused := [name for name in ("missing", "copies", "text", "features") if options.get(name)]:
+    if unused := [
+        name for name in ("missing", "copies", "text", "features", "time", "split") if options.get(name)
+    ]:
         raise InputError(f"An audit takes no {option(unused[0])}: every row counts, as it is.")
     if threshold is not None and not (
         isinstance(threshold, int | float | np.number) and np.isfinite(threshold)
@@ -133,7 +135,7 @@ def audit(
         raise InputError(f"{option('threshold')} must be a number, such as 0.2, not {threshold!r}.")
     task = asked.task if task == "auto" else task
     wanted = Wanted(predicted, against, by, sample_weight, positive, threshold, task)
-    given = open_predictions(y, wanted, options)
+    given = open_predictions(y, wanted, cast(ReadOptions, options))
     rows = read_predictions(given, wanted)
     draws = Draws.of(np.zeros(len(rows.truth), bool), rows.groups)
     result = audit_rows(rows, replace(draws, withheld=rows.withheld), asked)

@@ -13,19 +13,20 @@ from gengap.certificates.evidence import Evidence, Premises
 from gengap.certificates.sampling import draws_of
 from gengap.certificates.subject import Subject
 from gengap.certificates.subjects import Sets, estimator, last_layer, whole_model
-from gengap.errors import Caution, InputError, option
+from gengap.errors import InputError, option
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import check_amount, check_budget
 from gengap.learners.base import Learner, Settings
+from gengap.learners.capabilities import LeastSquares
 from gengap.learners.choice import pair_up
 from gengap.learners.refitted import RefittedFit
 from gengap.models.base import Adapter
 from gengap.models.opening import open_model
 from gengap.models.scripts import Script
-from gengap.notes import Topic, recording
-from gengap.samples.targets import Task
+from gengap.notes import decisions, recording
+from gengap.samples.task import Task
 
-RELEVANT = ("leakage", "shared-groups", "similar-classes", "repeated-identifier", "ordered-rows")
+RELEVANT = ("leakage", "shared-groups")
 
 
 @recording()
@@ -85,37 +86,32 @@ def certify(
     own, adapter = pair_up(None, opened)
     stand_in = None if learner is None else StandIn.open(learner, backbone, model, opened, trust)
     request = Request(
-        train=test if train is None else train,
-        name="The test set" if train is None else "The training set",
-        test=None if train is None else test,
+        train=train,
+        test=test,
         unlabelled=unlabelled,
         model=adapter,
         task=task,
-        demands=own.demands,
-        reads_test=train is not None and (unlabelled is None or test is not None),
-        holds_out=model is None,
-        keeps_inputs=True,
-        certifies=True,
+        demands=replace(own.demands, raw_inputs=True, own_outputs=True),
         options=options,
     )
     rows = take_in(request)
-    settings = replace(settings, notes=rows.notes)
-    sets = Sets(None, rows.train) if train is None else Sets(rows.train, rows.test, rows.unlabelled)
+    if model is None:
+        rows.train.check_can_hold_out()
+    labelled = rows.test if unlabelled is None or test is not None else None
+    sets = Sets(None, rows.train) if train is None else Sets(rows.train, labelled, rows.unlabelled)
     subject = _subject(rows, sets, own, settings, time_budget)
     sampling = (
-        "It needs the test labels."
-        if sets.test is None
-        else draws_of(sets.test, sets.train, rows.equal_rows, rows.notes)
+        "It needs the test labels." if sets.test is None else draws_of(sets.test, sets.train, rows.equal_rows)
     )
     bound = partial(disagreement, stand_in, request, subject, rows, settings) if stand_in else None
     result = certificate_of(Evidence(subject, premises, sampling, bound), asked)
     digests = [*_data_digests(sets, train, test, unlabelled), *_model_digests(model, opened, options)]
-    relevant = [one for one in rows.cautions if one.code in RELEVANT]
+    relevant = [one for one in decisions().warnings() if one.code in RELEVANT]
     return replace(
         result,
         record=record.Record.today(digests),
-        warnings=(*relevant, *_scaled_units(subject, premises), *result.warnings),
-        notes=rows.notes.texts(without=Topic.FEATURES),
+        warnings=(*relevant, *result.warnings),
+        notes=decisions().without("model-features").notes(),
     )
 
 
@@ -145,13 +141,12 @@ def _subject(rows: Intake, sets: Sets, own: Learner, settings: Settings, seconds
         )
     if rows.model is None:
         fit = own.fit(rows.train, settings)
-        if isinstance(fit, RefittedFit):
-            return estimator(fit, sets)
-        layer = fit.layer()
-        assert layer is not None
-        return last_layer(layer, sets, "inputs")
+        if isinstance(fit, LeastSquares):
+            return last_layer(fit, sets, "inputs")
+        assert isinstance(fit, RefittedFit)
+        return estimator(fit, sets)
     if rows.head is None:
-        outputs = rows.train.data.outputs
+        outputs = rows.train.outputs
         raise InputError(
             f"The model has {outputs.width if outputs else 'no'} outputs, which do not match the target's "
             f"{rows.train.targets.outputs}. To certify a ridge layer on its features, use analyze with "
@@ -160,26 +155,11 @@ def _subject(rows: Intake, sets: Sets, own: Learner, settings: Settings, seconds
     return whole_model(rows.model, rows.head, sets, seconds, settings.seed)
 
 
-def _scaled_units(subject: Subject, premises: Premises) -> Iterator[Caution]:
-    scale = subject.scale
-    for name, value, factor in (
-        ("drift", premises.drift, scale),
-        ("label_lipschitz", premises.label_lipschitz, 1 / scale),
-    ):
-        if value and abs(scale - 1) > 1e-6:
-            yield Caution(
-                "scaled-units",
-                f"{option(name, value)} is in the units of the inputs as given (0 to 1 for image files), and "
-                f"is {value * factor:.6g} in those after the input scale. If you meant {value:g} in the "
-                f"latter, give {option(name, float(f'{value / factor:.6g}'))}.",
-            )
-
-
 def _data_digests(sets: Sets, train: Any, test: Any, unlabelled: Any) -> Iterator[record.Digest]:
     if sets.train:
-        yield from record.of_data("training data", train, sets.train.data)
+        yield from record.of_data("training data", train, sets.train)
     if sets.test:
-        yield from record.of_data("test data", train if test is None else test, sets.test.data)
+        yield from record.of_data("test data", train if test is None else test, sets.test)
     if sets.unlabelled:
         yield from record.of_data("unlabelled data", unlabelled, sets.unlabelled)
 

@@ -9,16 +9,20 @@ import numpy as np
 from gengap.arrays import Array, squared_norms
 from gengap.errors import InputError
 from gengap.formats.options import ReadOptions
-from gengap.intake import Options, Request, take_in
+from gengap.intake import Options, Request
 from gengap.intake.arguments import check_seed
-from gengap.intake.sources import files_of
+from gengap.intake.opening import open_training
+from gengap.intake.paths import files_of
+from gengap.intake.reader import Reader
+from gengap.learners.design import Design
 from gengap.models.own import Network, check_name
 from gengap.networks.collapsing import collapsing_networks
 from gengap.networks.dense import DenseNetwork
 from gengap.networks.interpolating import interpolating_network
-from gengap.notes import recording
+from gengap.notes import decisions, recording
 from gengap.results import Result
-from gengap.samples.targets import Task
+from gengap.samples.targets import encode_targets
+from gengap.samples.task import FEW_CLASSES, Task, guess_task
 from gengap.storage.atomic import PathLike, check_writable
 
 ZERO = 1e-20  # of the targets' mean square, or of 1 if that is larger
@@ -92,12 +96,13 @@ def construct(
     if out is not None:
         check_name(out)
         check_writable(out, files_of(source))
-    request = Request(
-        train=source, task=task, holds_out=False, memorises=True, options=cast(Options, options)
-    )
-    rows = take_in(request)
-    targets = rows.train.targets
-    x = rows.train.data.inputs.matrix()
+    request = Request(train=source, task=task, options=cast(Options, options))
+    samples = Reader(request).training(open_training(source, options).train)
+    labels = np.asarray(samples.labels)
+    is_few = labels.dtype.kind in "iu" and len(np.unique(labels)) <= FEW_CLASSES  # even if none repeats
+    task = guess_task(labels, "classification" if is_few else "auto") if task == "auto" else task
+    (targets,) = encode_targets([labels], task)
+    x = Design.fit(samples, False, False, None)(samples).inputs.matrix()
     y = targets.matrix()
     widths = None if widths is None else np.atleast_1d(widths).tolist()
     fits_collapse = activation == "relu" and widths in (None, [x.shape[1]] * y.shape[1])
@@ -120,7 +125,7 @@ def construct(
     if out is not None:
         network.save(out)
     return Construction(
-        data=rows.train.data.name,
+        data=samples.name,
         method=method,
         rows=len(x),
         inputs=x.shape[1],
@@ -130,7 +135,7 @@ def construct(
         classes=targets.classes,
         train_error=error,
         path=None if out is None else str(out),
-        notes=rows.notes.texts(),
+        notes=decisions().notes(),
         _network=network,
     )
 

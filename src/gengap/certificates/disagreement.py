@@ -22,10 +22,8 @@ from gengap.learners.base import Learner, Settings
 from gengap.learners.choice import open_learner
 from gengap.models.base import Adapter
 from gengap.models.opening import open_model
-from gengap.notes import Notes, Topic
-from gengap.rows.raw import Form
-from gengap.samples.dataset import Dataset
-from gengap.samples.problem import Problem
+from gengap.notes import decide
+from gengap.samples.samples import Samples
 from gengap.samples.targets import Targets
 
 SCORED_SHARES = (0.25, 0.1)  # of the labelled rows: the first up to ENOUGH_ROWS, and the second past it
@@ -60,19 +58,19 @@ class StandIn:
             raise InputError(f"The stand-in {chosen.name} has a frozen step, which may have seen these rows.")
         return cls(chosen, features)
 
-    def read(self, request: Request, subject: Subject, labelled: Problem) -> Intake:
+    def read(self, request: Request, subject: Subject, labelled: Samples) -> Intake:
         """The same rows, as the stand-in's learner takes them."""
         assert subject.unlabelled is not None
         demands = self.learner.demands
-        if request.options.get("missing") == "mean" and demands.form is not Form.CODES:
+        if request.options.get("missing") == "mean":
             raise NotApplicable(
-                f"With {option('missing', 'mean')} the stand-in would use the rows that score it. Use "
-                f"{option('learner', 'boosting')}, or fill the values in within a Pipeline."
+                f"With {option('missing', 'mean')} the stand-in would use the rows that score it. Leave "
+                "it out, or fill the values in within a Pipeline."
             )
         train = request.train
         unlabelled = request.unlabelled
         if is_loader(train):
-            train = _drained(subject.train), labelled.data.labels
+            train = _drained(subject.train), labelled.labels
         if is_loader(unlabelled):
             unlabelled = _drained(subject.unlabelled)
         again = Request(
@@ -94,25 +92,25 @@ def _drained(side: Side | None) -> Any:
     return raw.read(slice(0, len(raw)))
 
 
-def _split(problem: Problem, seed: int) -> tuple[Problem, Problem]:
+def _split(samples: Samples, seed: int) -> tuple[Samples, Samples]:
     """At random, and not by class, so that the scored rows are independent draws."""
-    if problem.units < FEWEST_UNITS:
+    if samples.units < FEWEST_UNITS:
         raise NotApplicable(f"It needs at least {FEWEST_UNITS} labelled rows or groups.")
-    few, many = (share * problem.units for share in SCORED_SHARES)
+    few, many = (share * samples.units for share in SCORED_SHARES)
     count = round(max(min(few, ENOUGH_ROWS), many))
-    units = np.arange(len(problem)) if problem.clusters is None else problem.clusters
-    scored = np.random.default_rng(seed).permutation(problem.units)[units] < count
-    return problem.select(np.flatnonzero(~scored)), problem.select(np.flatnonzero(scored))
+    units = np.arange(len(samples)) if samples.clusters is None else samples.clusters
+    scored = np.random.default_rng(seed).permutation(samples.units)[units] < count
+    return samples.select(np.flatnonzero(~scored)), samples.select(np.flatnonzero(scored))
 
 
-def _unlabelled_draws(rows: Intake, notes: Notes) -> Draws:
+def _unlabelled_draws(rows: Intake) -> Draws:
     """Rows are told apart by their inputs alone."""
     assert rows.unlabelled is not None
 
-    def blank(data: Dataset) -> Problem:
-        return Problem(data, Targets(np.zeros((len(data), 1))))
+    def blank(data: Samples) -> Samples:
+        return replace(data, targets=Targets())
 
-    draws = draws_of(blank(rows.unlabelled), blank(rows.train.data), rows.equal_rows, notes)
+    draws = draws_of(blank(rows.unlabelled), blank(rows.train), rows.equal_rows)
     if isinstance(draws, str):
         raise NotApplicable(draws)
     return draws
@@ -131,26 +129,34 @@ def disagreement(
         or (rows.unlabelled.source_rows(everyone) != side.data.source_rows(everyone)).any()
     ):
         raise NotApplicable("The model and the stand-in leave out different rows for their missing values.")
-    draws = _unlabelled_draws(rows, settings.notes)
+    draws = _unlabelled_draws(rows)
     if rows.train.groups is None and draws.groups is not None:
         raise NotApplicable("The unlabelled rows are in groups, so the labelled rows must be too.")
     taught, scored = _split(rows.train, settings.seed)
     fit = stand_in.learner.fit(taught, settings)
     own = fit.score(scored)
-    other = fit.score(Problem(rows.unlabelled, replace(taught.targets, values=np.zeros(len(everyone), int))))
+    other = fit.score(
+        replace(rows.unlabelled, targets=replace(taught.targets, values=np.zeros(len(everyone), int)))
+    )
     assert own.correct is not None and other.labels is not None and subject.classes and taught.targets.classes
     differ = np.array(taught.targets.classes)[other.labels] != np.array(subject.classes)[side.chosen]
     level = (1 + settings.level) / 2
-    error = Draws.of(repeats(scored.copies, scored.groups, len(scored)), scored.groups).rate(
+    error = Draws.of(repeats(scored.copies, scored.held_groups, len(scored)), scored.held_groups).rate(
         ~own.correct, level
     )
     apart = draws.rate(differ, level)
     assert error.measured is not None and apart.measured is not None
-    settings.notes.add(
-        f"The stand-in, {stand_in.learner.title}, was trained on {len(taught):,} labelled rows, and is wrong "
-        f"on {error.measured:.1%} of the other {len(scored):,}. It differs from the model on "
-        f"{apart.measured:.1%} of the {len(differ):,} unlabelled rows.",
-        topic=Topic.LEARNER,
+    decide(
+        "stand-in",
+        "The stand-in, {learner}, was trained on {taught:,} labelled rows, and is wrong on {error:.1%} of "
+        "the other {scored:,}. It differs from the model on {apart:.1%} of the {unlabelled:,} unlabelled "
+        "rows.",
+        learner=stand_in.learner.title,
+        taught=len(taught),
+        error=error.measured,
+        scored=len(scored),
+        apart=apart.measured,
+        unlabelled=len(differ),
     )
     constants = {
         "stand_in_error": error.measured,

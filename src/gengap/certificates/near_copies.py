@@ -14,16 +14,18 @@ SCALED_BY_ROWS = 1000
 def near_copies(test: Rows, train: Rows) -> Array:
     """Which test rows lie far closer to a training row than training rows do to each other."""
     none = np.zeros(len(test), bool)
+    if not (train.is_numeric and test.is_numeric):
+        return none
     some = np.unique(np.linspace(0, len(train) - 1, SCALED_BY_ROWS).astype(int))
-    sample = np.nan_to_num(train.measurements(some), posinf=0, neginf=0)
-    if not sample.size or test.measurements(np.arange(1)).shape[1] != sample.shape[1]:
+    sample = np.nan_to_num(train.sketch(some), posinf=0, neginf=0)
+    if not sample.size or test.sketch(np.arange(1)).shape[1] != sample.shape[1]:
         return none
     spread = np.where(np.ptp(sample, axis=0) > 0, np.ptp(sample, axis=0), np.inf)
     projection = np.random.default_rng(0).normal(size=(len(spread), DIMENSIONS)) / spread[:, None]
 
     def projected(rows: Rows) -> Array:
         batches = (np.arange(part.start, part.stop) for part in spans(len(rows), rows.batch_rows))
-        values = (np.nan_to_num(rows.measurements(batch), posinf=0, neginf=0) for batch in batches)
+        values = (np.nan_to_num(rows.sketch(batch), posinf=0, neginf=0) for batch in batches)
         return np.concatenate([(batch - sample[0]) @ projection for batch in values])
 
     points = projected(train)

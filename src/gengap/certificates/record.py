@@ -13,8 +13,8 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.errors import reading
 from gengap.formats import files
-from gengap.intake.sources import files_of
-from gengap.samples.dataset import Dataset
+from gengap.intake.paths import files_of
+from gengap.samples.samples import Samples
 from gengap.version import __version__
 
 
@@ -71,7 +71,7 @@ def of_paths(role: str, source: Any) -> list[Digest]:
     return [Digest(role, path.name, "file", _of_file(path)) for path in dict.fromkeys(files_of(source))]
 
 
-def of_data(role: str, source: Any, data: Dataset) -> list[Digest]:
+def of_data(role: str, source: Any, data: Samples) -> list[Digest]:
     if all(map(files.is_path, source if isinstance(source, tuple) else [source])):
         return of_paths(role, source)
 

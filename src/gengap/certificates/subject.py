@@ -9,14 +9,14 @@ import numpy as np
 from gengap.arrays import Array, squared_norms
 from gengap.certificates.lipschitz import Lipschitz
 from gengap.rows.base import Rows
-from gengap.samples.dataset import Dataset
+from gengap.samples.samples import Samples
 
 
 @dataclass(frozen=True)
 class Side:
     """Inputs, predictions and, unless the rows are unlabelled, targets."""
 
-    data: Dataset
+    data: Samples
     inputs: Rows
     f: Array
     y: Array | None

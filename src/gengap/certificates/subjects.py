@@ -11,16 +11,14 @@ from gengap.certificates.lipschitz import bound_graph, bound_traced
 from gengap.certificates.subject import BoundedFunction, Side, Subject, largest_norm
 from gengap.errors import InputError, option
 from gengap.intake.outputs import Head, OutputKind
-from gengap.learners.base import LinearLayer
+from gengap.learners.capabilities import LeastSquares
 from gengap.learners.refitted import RefittedFit
 from gengap.models.base import Traced
 from gengap.models.extraction import Extractor
 from gengap.networks.builder import Value
 from gengap.rows.base import Rows
-from gengap.rows.raw import ObjectRows
 from gengap.rows.spool import Spool
-from gengap.samples.dataset import Dataset
-from gengap.samples.problem import Problem
+from gengap.samples.samples import Samples
 from gengap.samples.targets import Targets
 
 EXACT_MULTIPLICATIONS = 1e11  # up to here all the rows go through the float64 graph; past it, a sample
@@ -34,9 +32,9 @@ LARGEST_BRIER = 2.0  # between probabilities and a one-hot target
 class Sets:
     """Either `test` or `unlabelled` is there."""
 
-    train: Problem | None
-    test: Problem | None
-    unlabelled: Dataset | None = None
+    train: Samples | None
+    test: Samples | None
+    unlabelled: Samples | None = None
 
     @property
     def targets(self) -> Targets:
@@ -44,10 +42,10 @@ class Sets:
         assert labelled is not None
         return labelled.targets
 
-    def sides(self, make: Callable[[Dataset, Targets | None], Side]) -> tuple[Side | None, Side, Side | None]:
-        train = make(self.train.data, self.train.targets) if self.train else None
+    def sides(self, make: Callable[[Samples, Targets | None], Side]) -> tuple[Side | None, Side, Side | None]:
+        train = make(self.train, self.train.targets) if self.train else None
         unlabelled = make(self.unlabelled, None) if self.unlabelled else None
-        test = make(self.test.data, self.test.targets) if self.test else unlabelled
+        test = make(self.test, self.test.targets) if self.test else unlabelled
         assert test is not None
         return train, test, unlabelled
 
@@ -59,15 +57,17 @@ def _class_names(targets: Targets, columns: Array | None, width: int) -> Sequenc
     return [known.get(column, f"output {column}") for column in range(width)]
 
 
-def last_layer(layer: LinearLayer, sets: Sets, space: str) -> Subject:
+def last_layer(fit: LeastSquares, sets: Sets, space: str) -> Subject:
     """The ridge fit itself: a linear network on the features."""
+    layer = fit.layer()
     start = Value.start((len(layer.weights),)).scale(bias=-layer.centre)
     graph = start.dense(layer.weights.T, layer.offset).finish()
     bounds = bound_graph(graph, 0.02, 0)
     classes = sets.targets.classes
 
-    def side(data: Dataset, targets: Targets | None) -> Side:
-        return Side(data, data.inputs, graph(data.inputs.matrix()), targets.matrix() if targets else None)
+    def side(data: Samples, targets: Targets | None) -> Side:
+        inputs = fit.design(data).inputs
+        return Side(data, inputs, graph(inputs.matrix()), targets.matrix() if targets else None)
 
     sides = sets.sides(side)
     rounding = GRAPH_ROUNDING * max(largest_norm(one.f) for one in sides if one)
@@ -83,7 +83,7 @@ def estimator(fit: RefittedFit, sets: Sets) -> Subject:
     """It only predicts, so it has the probabilistic bounds alone."""
     classes = sets.targets.classes
 
-    def side(data: Dataset, targets: Targets | None) -> Side:
+    def side(data: Samples, targets: Targets | None) -> Side:
         found = fit.predict(data)
         y = targets.matrix() if targets else None
         if y is not None:
@@ -117,7 +117,7 @@ def model_inputs(model: Extractor, raw: Rows | None) -> Rows | None:
         try:
             spool.add(np.asarray(model.prepare(raw.read(part)), np.float64))
         except (ValueError, TypeError):
-            if not isinstance(raw, ObjectRows):
+            if raw.is_numeric:
                 raise
             return None
     return spool.rows()
@@ -201,7 +201,7 @@ def _reading(head: Head, width: int) -> str:
 def whole_model(model: Extractor, head: Head, sets: Sets, seconds: float, seed: int) -> Subject:
     """If the model cannot be bounded, the held-out bounds and the neighbours still can be had."""
 
-    def side(data: Dataset, targets: Targets | None) -> Side:
+    def side(data: Samples, targets: Targets | None) -> Side:
         assert data.outputs is not None
         f = head.predict(data.outputs.matrix())
         y = head.targets(targets, slice(None), data.outputs.width) if targets else None

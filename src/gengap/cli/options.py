@@ -47,12 +47,6 @@ def _fraction(text: str) -> float:
         raise click.BadParameter("give a number, such as 0.5 or 1/255.") from None
 
 
-def _or_fallback(_context: click.Context, _parameter: click.Parameter, value: str | None) -> Any:
-    from gengap.learners.choice import FALLBACK
-
-    return FALLBACK if value is None else value
-
-
 labels = click.option("--labels", metavar="FILE", help="The labels, if they are in a file of their own.")
 test = combine(
     click.option("--test", metavar="TEST", help="Held-out data."),
@@ -147,9 +141,7 @@ workers = combine(
 LEARNER_HELP = (
     "ridge, logistic, boosting, or FILE.py:OBJECT for an estimator, a Pipeline or a function train(X, y)."
 )
-learner = click.option(
-    "--learner", metavar="LEARNER", callback=_or_fallback, help=f"{LEARNER_HELP} Default: ridge."
-)
+learner = click.option("--learner", metavar="LEARNER", help=f"{LEARNER_HELP} Default: ridge.")
 scoring = combine(
     click.option(
         "--metric",

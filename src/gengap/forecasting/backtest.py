@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.errors import InputError
+from gengap.errors import InputError, option
 from gengap.forecasting.curves import curve_of, in_scores
 from gengap.learners.base import Fit
 from gengap.metrics.table import ERROR
-from gengap.notes import Notes
-from gengap.samples.problem import Problem
+from gengap.notes import recording
+from gengap.samples.samples import Samples
 
 FEWEST_PILOT_ROWS = 10
 TELLING_ROWS = 100
@@ -42,16 +42,17 @@ def run_backtest(fit: Fit) -> Backtest:
     if len(pilot) < FEWEST_PILOT_ROWS or pilot.units < 2:
         raise InputError(
             f"A backtest forecasts from an eighth of the rows, which must be at least {FEWEST_PILOT_ROWS} "
-            f"rows in 2 groups, but {pilot.data.name} has {len(fit.problem):,} distinct rows in all. Leave "
-            "out --backtest."
+            f"rows in 2 groups, but {pilot.name} has {len(fit.samples):,} distinct rows in all. Leave "
+            f"out {option('backtest', True)}."
         )
     metric = fit.settings.metric
-    small = fit.learner.fit(pilot, replace(fit.settings, unlabelled=None, notes=Notes()))
     sizes = np.array([round(point.size) for point in known.errors])
     errors = np.array([point.test for point in known.errors])
     scores = metric.score(np.array([point.test for point in known.scores]))
-    error_band = curve_of(small, ERROR).band(sizes)
-    score_band = in_scores(curve_of(small, metric).band(sizes), metric)
+    with recording():  # what is decided for the small pilot is not about the answer
+        small = fit.learner.fit(pilot, replace(fit.settings, unlabelled=None))
+        error_band = curve_of(small, ERROR).band(sizes)
+        score_band = in_scores(curve_of(small, metric).band(sizes), metric)
     covered = score_band.covers(scores)
     low, high = metric.scores(*np.array([(point.low, point.high) for point in known.scores]).reshape(-1, 2).T)
     apart = (high < score_band.low) | (low > score_band.high)
@@ -71,7 +72,7 @@ def run_backtest(fit: Fit) -> Backtest:
     )
 
 
-def _too_small(pilot: Problem) -> bool:
+def _too_small(pilot: Samples) -> bool:
     targets = pilot.targets
     rare = (
         targets.classes

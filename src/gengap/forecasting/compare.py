@@ -16,12 +16,12 @@ from gengap.intake import Options, Request
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
 from gengap.learners.kept import prepare_folder
-from gengap.notes import recording
+from gengap.notes import decisions, recording
 from gengap.progress import track
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
-from gengap.samples.targets import Task
+from gengap.samples.task import Task
 from gengap.storage.atomic import PathLike
 
 DEFAULT_FACTOR = 16
@@ -109,7 +109,7 @@ def compare(
     >>> result.best, result.too_close
     ('trees', False)
     """
-    settings = Settings(level, seed, out=prepare_folder(out))
+    settings = Settings(level, seed, standardize=standardize, out=prepare_folder(out))
     check_optional_budget(time_budget)
     sizes = None if budget is None else as_row_counts([budget])
     field = entrants(candidates, y, learners, learner, model, options)
@@ -118,16 +118,16 @@ def compare(
     )
     with optional_pool(workers, scheduler) as pool:
         rows = gather(field, replace(request, pool=pool), options)
-        settings = replace(settings, metric=rows.metric, pool=pool, notes=rows.notes)
-        count = len(next(iter(rows.problems.values())))
+        settings = replace(settings, metric=rows.metric, pool=pool)
+        count = len(next(iter(rows.sample_sets.values())))
         sizes = np.array([DEFAULT_FACTOR * count]) if sizes is None else sizes
         clock = Clock(time_budget)
         fits = {}
         forecasts = {}
-        cautions = list(rows.cautions)
+        cautions = list(decisions().warnings())
         for place, (name, one) in enumerate(track(field.items(), "Fitting")):
             own = replace(settings, clock=clock.share(1 / (len(field) - place)))
-            fits[name] = fit = one.learner.fit(rows.problems[name], own)
+            fits[name] = fit = one.learner.fit(rows.sample_sets[name], own)
             forecasts[name] = result = forecast_from(fit, sizes, one.model.name if one.model else None)
             found = [*result.warnings, *pilot_cautions(fit)]
             cautions += [replace(caution, message=f"{name}: {caution.message}") for caution in found]
@@ -143,7 +143,7 @@ def compare(
         ranking=ranking,
         crossings=_crossings(curves),
         warnings=tuple(dict.fromkeys(cautions)),
-        notes=rows.notes.texts(),
+        notes=decisions().notes(),
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.curves.curve import Band, Curve
 from gengap.learners.base import Fit
+from gengap.learners.capabilities import own_curve
 from gengap.learners.points import Point, observed
 from gengap.metrics.table import ACCURACY, ERROR, Metric
 
@@ -31,13 +32,17 @@ class ScoreCurve:
 
 def curve_of(fit: Fit, metric: Metric) -> Curve:
     """`fit` must be of distinct rows."""
-    if own := fit.own_curve(metric):
+    if own := own_curve(fit, metric):
         return own
-    problem = fit.problem
+    samples = fit.samples
     seen = observed(
-        fit.points(metric), metric, metric.baseline(problem.targets.values), fit.settings.level, fit.runs
+        fit.points(metric),
+        metric,
+        metric.baseline(samples.targets.values),
+        fit.settings.level,
+        fit.validation.runs,
     )
-    return Curve(replace(seen, crowding=fit.crowding), len(problem), problem.units)
+    return Curve(replace(seen, crowding=fit.validation.crowding), len(samples), samples.units)
 
 
 def in_scores(band: Band, metric: Metric) -> Band:
@@ -56,7 +61,7 @@ class Curves:
     @classmethod
     def of(cls, fit: Fit) -> "Curves":
         metric = fit.settings.metric
-        rates = curve_of(fit, ACCURACY) if fit.problem.targets.classes else None
+        rates = curve_of(fit, ACCURACY) if fit.samples.targets.classes else None
         return cls(metric, curve_of(fit, metric), curve_of(fit, ERROR), rates)
 
     def at(self, sizes: Array) -> dict[str, Array | None]:

@@ -6,6 +6,7 @@ from gengap.arrays import Array
 from gengap.errors import Caution, option
 from gengap.forecasting.curves import Curves
 from gengap.learners.base import Fit
+from gengap.learners.capabilities import own_curve
 from gengap.metrics.table import ERROR
 
 FEWEST_UNITS = 20
@@ -14,9 +15,9 @@ WIDEST_SHARE = 0.75  # of the constant predictor's loss, likewise for any metric
 
 
 def _by_theory(fit: Fit, curves: Curves, sizes: Array) -> str | None:
-    variance = fit.problem.targets.variance
+    variance = fit.samples.targets.variance
     error = fit.held_out.losses.mean()
-    rows = len(fit.problem)
+    rows = len(fit.samples)
     if error > 0.99 * variance * (rows / (rows - 1)) ** 2:
         return "the features do no better than the target's mean so far"
     band = curves.errors.band(sizes)
@@ -39,11 +40,11 @@ def _by_refits(fit: Fit, curves: Curves, sizes: Array) -> str | None:
 
 
 def _reason(fit: Fit, curves: Curves, sizes: Array) -> str | None:
-    if not fit.problem.targets.variance:
+    if not fit.samples.targets.variance:
         return "its target never changes"
-    if fit.problem.units < FEWEST_UNITS:
-        return f"it has only {fit.problem.units} independent rows or groups"
-    judge = _by_theory if fit.own_curve(curves.metric) else _by_refits
+    if fit.samples.units < FEWEST_UNITS:
+        return f"it has only {fit.samples.units} independent rows or groups"
+    judge = _by_theory if own_curve(fit, curves.metric) else _by_refits
     return judge(fit, curves, sizes)
 
 
@@ -53,10 +54,10 @@ def doubts(fit: Fit, curves: Curves, sizes: Array) -> Iterator[Caution]:
             "cannot-tell",
             f"This pilot cannot tell what more labels would buy: {reason}. Label more rows first.",
         )
-    if fit.cut_short:
+    if fit.validation.cut_short:
         yield Caution(
             "time-budget",
             f"In the time given, {fit.learner.name} was refitted on at most "
-            f"{fit.last_point(ERROR).size:,.0f} of the {len(fit.problem):,} rows, so its held-out figures "
+            f"{fit.last_point(ERROR).size:,.0f} of the {len(fit.samples):,} rows, so its held-out figures "
             f"are for that size. Raise {option('time_budget')}.",
         )

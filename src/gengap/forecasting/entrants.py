@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gengap.errors import Caution, InputError, listing
+from gengap.errors import InputError, listing
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.learners.base import Learner
 from gengap.learners.choice import open_learner, pair_up
 from gengap.metrics.table import Metric
 from gengap.models.base import Adapter
 from gengap.models.opening import open_model
-from gengap.notes import Notes
-from gengap.samples.problem import Problem
-from gengap.samples.targets import Task
+from gengap.samples.samples import Samples
+from gengap.samples.task import Task
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,8 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Gathered:
-    problems: dict[str, Problem]  # the same distinct rows and groups for every entrant
+    sample_sets: dict[str, Samples]  # the same distinct rows and groups for every entrant
     metric: Metric
-    cautions: tuple[Caution, ...]
-    notes: Notes
 
 
 def _is_several(value: Any) -> bool:
@@ -106,42 +103,44 @@ def _shared_task(field: dict[str, Entrant]) -> Task:
     return tasks.pop() if tasks else "auto"
 
 
-def _aligned(problems: dict[str, Problem]) -> dict[str, Problem]:
-    (first_name, first), *_ = problems.items()
-    places = first.data.source_rows(np.arange(len(first)))
-    for name, problem in problems.items():
-        same_labels = np.array_equal(problem.targets.values, first.targets.values)
-        if not same_labels or not np.array_equal(problem.data.source_rows(np.arange(len(problem))), places):
+def _aligned(sample_sets: dict[str, Samples]) -> dict[str, Samples]:
+    (first_name, first), *_ = sample_sets.items()
+    places = first.source_rows(np.arange(len(first)))
+    for name, samples in sample_sets.items():
+        same_labels = np.array_equal(samples.targets.values, first.targets.values)
+        if not same_labels or not np.array_equal(samples.source_rows(np.arange(len(samples))), places):
             raise InputError(
-                f"{name} ({len(problem):,} rows) and {first_name} ({len(first):,} rows) do not have the same "
+                f"{name} ({len(samples):,} rows) and {first_name} ({len(first):,} rows) do not have the same "
                 "labels in the same order. Compare features of the same rows."
             )
-    finest = max(problems.values(), key=lambda problem: len(problem.distinct()))
+    finest = max(sample_sets.values(), key=lambda samples: len(samples.distinct()))
     return {
-        name: replace(problem, copies=finest.copies, groups=finest.groups).distinct()
-        for name, problem in problems.items()
+        name: replace(
+            samples, copies=finest.copies, groups=finest.groups, times=finest.times, split=finest.split
+        ).distinct()
+        for name, samples in sample_sets.items()
     }
 
 
 def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gathered:
-    """A feature set is read once for each form that a learner needs, and a model runs once."""
+    """A feature set is read once for built-in learners and once for the user's own, and a model runs once."""
     task = _shared_task(field)
     preferred = {one.learner.ranks_by for one in field.values()}
     if request.metric is None and len(preferred) == 1 and (usual := preferred.pop()):
         request = replace(request, metric=usual.name)
     taken: dict[object, Intake] = {}
-    problems = {}
+    sample_sets = {}
     for name, one in field.items():
         demands = replace(one.learner.demands, task=task)
-        key = one.features, None if one.model else (demands.form, demands.keeps_shape)
+        key = one.features, None if one.model else (demands.as_given, tuple(demands.columns or ()))
         if key not in taken:
             taken[key] = take_in(
                 replace(request, train=one.source, model=one.model, demands=demands, options=options)
             )
-        problems[name] = taken[key].train
+            taken[key].train.check_can_hold_out()
+            taken[key].warn_of_seen_rows()
+        sample_sets[name] = taken[key].train
     return Gathered(
-        problems=_aligned(problems),
+        sample_sets=_aligned(sample_sets),
         metric=next(iter(taken.values())).metric,
-        cautions=tuple(caution for rows in taken.values() for caution in (*rows.cautions, *rows.seen_rows())),
-        notes=Notes(note for rows in taken.values() for note in rows.notes),
     )

@@ -12,20 +12,23 @@ from gengap.forecasting.backtest import Backtest, run_backtest
 from gengap.forecasting.curves import Curves, ScoreCurve
 from gengap.forecasting.doubts import doubts
 from gengap.forecasting.needed import LabelsNeeded, chance_of, check_target, labels_needed
+from gengap.formats.tables import Table
 from gengap.intake import Options, Request, checks, take_in
 from gengap.intake.arguments import as_row_counts, check_optional_budget
+from gengap.intake.opening import open_training
+from gengap.intake.runs import check_not_runs
 from gengap.learners.base import Fit, Settings
+from gengap.learners.capabilities import LeastSquares, Predicted, own_curve
 from gengap.learners.choice import choose
 from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import positive_name
-from gengap.learners.rivals import better_learner
 from gengap.metrics.intervals import Interval
 from gengap.metrics.table import ACCURACY, ERROR, Metric
-from gengap.notes import recording
+from gengap.notes import decide, decisions, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
-from gengap.samples.targets import Task
+from gengap.samples.task import Task
 from gengap.storage.atomic import PathLike
 
 DEFAULT_FACTORS = (2, 4, 8, 16)
@@ -162,7 +165,7 @@ def forecast(
     >>> bool(result.low[0] < 0.33 < result.high[0])  # what all 1,797 rows really give
     True
     """
-    settings = Settings(level, seed, out=prepare_folder(out))
+    settings = Settings(level, seed, standardize=standardize, out=prepare_folder(out))
     check_optional_budget(time_budget)
     wanted = None if sizes is None else as_row_counts(sizes)
     chosen, backbone = choose(learner, model, options)
@@ -175,69 +178,75 @@ def forecast(
         positive=positive,
         demands=chosen.demands,
         standardize=standardize,
-        may_be_runs=task == "auto" and backbone is None and (learner is None or chosen.is_fallback),
         options=options,
     )
+    if task == "auto" and backbone is None and learner is None:
+        request = _unless_runs(request)
     with optional_pool(workers, scheduler) as pool:
         rows = take_in(replace(request, pool=pool))
+        rows.train.check_can_hold_out()
         if target_score is not None:
             check_target(rows.metric, target_score)  # before the long work
-        settings = replace(
-            settings, metric=rows.metric, pool=pool, notes=rows.notes, unlabelled=rows.unlabelled
-        )
+        settings = replace(settings, metric=rows.metric, pool=pool, unlabelled=rows.unlabelled)
         fit = chosen.fit(rows.train.distinct(), replace(settings, clock=Clock(time_budget)))
         result = forecast_from(fit, wanted, backbone.name if backbone else None, backtest)
-    if unlabelled is not None and not fit.own_curve(rows.metric):
-        rows.notes.add("The unlabelled rows are not used: they inform only the theory of ridge.")
+    if unlabelled is not None and not own_curve(fit, rows.metric):
+        decide("unlabelled", "The unlabelled rows are not used: they inform only the theory of ridge.")
     targets = {"score": target_score, "squared_error": target_error, "accuracy": target_accuracy}
     needed = [result.labels_needed(**{name: value}) for name, value in targets.items() if value is not None]
-    warnings = (
-        *result.warnings,
-        *rows.cautions,
-        *rows.seen_rows(),
-        *pilot_cautions(fit),
-        *better_learner(fit),
-    )
-    return replace(result, needed=tuple(needed), warnings=warnings, notes=rows.notes.texts())
+    rows.warn_of_seen_rows()
+    of_pilot = pilot_cautions(fit)
+    warnings = (*result.warnings, *decisions().warnings(), *of_pilot)
+    return replace(result, needed=tuple(needed), warnings=warnings, notes=decisions().notes())
+
+
+def _unless_runs(request: Request) -> Request:
+    """A table of training runs was meant for `extrapolate`."""
+    opened = open_training(request.train, request.reading)
+    if isinstance(opened.train.inputs, Table):
+        check_not_runs(opened.train.inputs)
+    return replace(request, train=opened)
 
 
 def pilot_cautions(fit: Fit) -> list[Caution]:
-    problem = fit.problem
-    of_features = [caution for caution in fit.cautions() if caution.code != "interpolation-peak"]
-    return [*of_features, *checks.of_losses(fit.held_out, problem.data, problem.targets.variance)]
+    samples = fit.samples
+    of_features = fit.cautions() if isinstance(fit, LeastSquares) else ()
+    with recording() as found:
+        checks.of_losses(fit.held_out, samples.split.scored(samples), samples.targets.variance)
+    return [*(caution for caution in of_features if caution.code != "interpolation-peak"), *found.warnings()]
 
 
 def forecast_from(
     fit: Fit, sizes: Array | None, model: str | None, backtest: bool = False, with_points: bool = False
 ) -> Forecast:
     """`fit` must be of distinct rows. A curve that needs no refits gets them only `with_points`."""
-    tuned = fit.retuned()
-    with_points = (with_points and tuned is fit) or not tuned.own_curve(fit.settings.metric)
+    tuned = fit.retuned() if isinstance(fit, Predicted) else fit
+    with_points = (with_points and tuned is fit) or not own_curve(tuned, fit.settings.metric)
     fit = tuned
-    problem = fit.problem
+    samples = fit.samples
     metric = fit.settings.metric
     held = fit.held_out
     last = fit.last_point(metric)
     curves = Curves.of(fit)
-    sizes = len(problem) * np.array(DEFAULT_FACTORS) if sizes is None else sizes
+    sizes = len(samples) * np.array(DEFAULT_FACTORS) if sizes is None else sizes
     values: dict[str, Any] = curves.at(sizes)
     tested = run_backtest(fit) if backtest else None
     missed = [Caution("backtest-missed", tested.verdict)] if tested and tested.missed else []
     return Forecast(
-        data=problem.data.name,
+        data=samples.name,
         model=model,
         learner=fit.learner.name,
-        task=problem.task,
+        task=samples.task,
         metric=metric.name,
-        positive=positive_name(metric, problem.targets.classes),
-        rows=len(problem),
-        features=problem.data.inputs.width,
+        positive=positive_name(metric, samples.targets.classes),
+        rows=len(samples),
+        features=fit.features,
         level=fit.settings.level,
         pilot_score=metric.score(last.test),
         pilot_score_interval=Interval(*metric.scores(last.low, last.high)),
         pilot_train_score=metric.score(last.train),
-        pilot_error=float(held.losses.mean()),
-        pilot_accuracy=None if held.correct is None else float(held.correct.mean()),
+        pilot_error=fit.estimate(ERROR).loss,
+        pilot_accuracy=None if held.correct is None else ACCURACY.score(fit.estimate(ACCURACY).loss),
         baseline_score=metric.score(metric.baseline(held.truth)),
         baseline_error=ERROR.baseline(held.truth),
         baseline_accuracy=None if held.correct is None else 1 - ACCURACY.baseline(held.truth),

@@ -20,14 +20,14 @@ def _relative_terms(fit: Fit) -> Array:
     """Each row's share in the held-out loss; NaN for a row that time did not allow to be held out."""
     held = fit.held_out
     terms = fit.settings.metric.terms(held)
-    relative = np.full(len(fit.problem), np.nan)
+    relative = np.full(len(fit.samples.split.scored(fit.samples)), np.nan)
     relative[slice(None) if held.rows is None else held.rows] = terms / (terms.mean() or 1)
     return relative
 
 
 def _level_error(first: Fit, second: Fit) -> float:
     """Rows that are hard for one are hard for the other, so most of the pilot's noise cancels."""
-    clusters = first.problem.clusters
+    clusters = first.samples.split.scored(first.samples).clusters
 
     def error(values: Array) -> float:
         known = ~np.isnan(values)

@@ -10,7 +10,6 @@ from gengap.formats.contents import natural_order, suffix
 from gengap.formats.contents import own_name as own_name
 from gengap.formats.registry import SUFFIXES, format_of
 
-TABLES = ("text", "json", "parquet", "xlsx", "arff", "feather")  # goes with the old intake
 _NOT_DATA = (".", "_", "readme", "license", "dataset_info", "dataset_dict.json", "state.json")
 
 

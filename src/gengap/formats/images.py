@@ -25,7 +25,7 @@ def subfolders(folder: Path) -> list[Path]:
         return [path for path in _visible(folder) if path.is_dir()]
 
 
-def find_images(folder: Path, notes: object = None) -> Images | None:
+def find_images(folder: Path) -> Images | None:
     """The images under a folder, each labelled by its first subfolder. None if there are none."""
     with reading(folder):
         tops = _visible(folder)

@@ -19,21 +19,23 @@ class IndexedRows(SparseRows):
     """The columns from the index `first` to before `end`."""
 
     def __init__(self, whole: Any, first: int, end: int):
-        self.whole = whole
+        self.uncut = whole
         self.first = first
         self.end = end
         resized = whole.copy()
         resized.resize(whole.shape[0], end)
         super().__init__(resized[:, first:])
 
-    def like(self, training: "IndexedRows", name: str, notes: object = None) -> "IndexedRows":
+    def like(self, training: Rows, name: str) -> "IndexedRows":
+        if not isinstance(training, IndexedRows):
+            return self
         if self.first != training.first and self.end - self.first == training.end - training.first:
             raise InputError(
                 f"{name} seems to count its features from {self.first}, but the training set from "
                 f"{training.first}. Save both alike."
             )
-        rows = IndexedRows(self.whole, training.first, training.end)
-        if lost := self.whole.nnz - rows.values.nnz:
+        rows = IndexedRows(self.uncut, training.first, training.end)
+        if lost := self.uncut.nnz - rows.values.nnz:
             wording = "{file}: left out {values:,} value(s) of features that the training set never has."
             decide("unknown-features", wording, file=own_name(name), values=lost)
         return rows
@@ -42,7 +44,7 @@ class IndexedRows(SparseRows):
 def join_indexed(shards: Sequence[IndexedRows]) -> IndexedRows:
     """Any one of them may lack the first or the last columns."""
     end = max(shard.end for shard in shards)
-    whole = sparse.vstack([IndexedRows(shard.whole, 0, end).values for shard in shards], "csr")
+    whole = sparse.vstack([IndexedRows(shard.uncut, 0, end).values for shard in shards], "csr")
     return IndexedRows(whole, min(shard.first for shard in shards), end)
 
 

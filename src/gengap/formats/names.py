@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from gengap.errors import InputError, listing, option
-from gengap.notes import Notes
+from gengap.notes import decide
 from gengap.rows.base import Rows
 
 INPUT_WORDS = ("x", "features", "feats", "embeddings", "inputs", "images", "data")
@@ -37,12 +37,13 @@ def train_and_test(names: list[str]) -> tuple[list[str], list[str]]:
     return (marked["train"], test) if marked["train"] and test else (names, [])
 
 
-def split_names(names: list[str], where: object, notes: Notes) -> tuple[list[str], list[str]]:
+def split_names(names: list[str], where: object) -> tuple[list[str], list[str]]:
     """The files or folders of the training and the test set. Different splits are never merged."""
     train, test = train_and_test(names)
     if test:
         if unused := [name for name in names if name not in {*train, *test}]:
-            notes.add(f"{where}: left out {listing(unused, 4)}, as neither the training nor the test set.")
+            wording = "{where}: left out {names:4}, as neither the training nor the test set."
+            decide("other-splits", wording, where=str(where), names=unused)
     elif len(splits := set(map(split_of, names))) > 1 and splits & {"test", "validation"}:
         raise InputError(
             f"{where} holds different splits, {listing(names, 6)}, but none that is named train. Give the "

@@ -6,13 +6,13 @@ from typing import Any, Literal, TypedDict
 from gengap.errors import InputError, listing
 
 
-class ReadOptions(TypedDict, total=False):
+class TableOptions(TypedDict, total=False):
     """Each is detected or has a default; see docs/inputs.md."""
 
     target: str | int | Sequence[str | int] | None  # the column(s) or array key to predict
     text: str | None  # the column that a text model reads
     features: str | None  # the key of the inputs in an archive of arrays
-    groups: Any  # a column name, an array key, or one label a row
+    groups: Any  # column names, array keys or files; or one label a row
     ignore: str | Sequence[str] | None  # columns to leave out
     missing: Literal["refuse", "drop", "mean"] | None
     copies: Literal["auto", "together", "separate"] | None  # what equal rows are
@@ -23,6 +23,14 @@ class ReadOptions(TypedDict, total=False):
     dates: Literal["dmy", "mdy"] | None
     sheet: str | None
     trust: bool  # allow unpickling, which can run any code
+
+
+class ReadOptions(TableOptions, total=False):
+    """And for rows that are learnt from."""
+
+    time: Any  # a column name, an array key or a file; or one value a row
+    sample_weight: Any  # likewise
+    split: Any  # "auto", "random", "time", "groups", "blocks", or a scikit-learn splitter
 
 
 _CHOICES = {

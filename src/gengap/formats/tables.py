@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from gengap.arrays import Array
 from gengap.errors import InputError, first_line, listing, reading
 from gengap.notes import decide
+from gengap.rows.base import Rows
 
 TEXT = pa.large_string()
 
@@ -33,14 +34,13 @@ class Table:
     head: "Table | None" = None  # the first rows of the columns that stay on disk
     source: Callable[[], Any] | None = None  # makes the frame of `given`, before any selection
     rows: Array | None = None  # which rows of that frame are selected; None for all
-    notes: list[str] = field(default_factory=list)  # always empty; goes with the old intake
-
-    @property
-    def frame(self) -> Any:  # goes with the old intake
-        return self.given() if self.in_memory else None
 
     def is_on_disk(self, name: str) -> bool:
         return self.head is not None and name in self.head.columns
+
+    def streamed(self, widths: Mapping[str, int]) -> Rows:
+        """These columns of `head`, each with its width, as rows that are decoded a batch at a time."""
+        raise NotImplementedError
 
     def texts(self) -> dict[str, pa.Array]:
         held = {name: self.columns[name] for name in self.columns if not self.is_on_disk(name)}

@@ -1,12 +1,15 @@
 """A small table of results, from a frame, a mapping of columns, or files of any kind."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gengap.errors import InputError
-from gengap.formats import files, registry, tables
+from gengap.formats import registry, tables
+from gengap.formats.arrow_files import read_partitions
+from gengap.formats.names import train_and_test
 from gengap.formats.options import ReadOptions
 from gengap.formats.tables import Table
 
@@ -23,20 +26,22 @@ def _from_mapping(source: Mapping[Any, Any], name: str) -> Table:
     return tables.from_columns(name, list(columns), list(map(tables.as_column, columns.values())))
 
 
-def _as_table(content: registry.Content, name: str) -> Table:
+def _from_content(content: registry.Content, name: str) -> Table:
+    """Of arrays for training and for testing, the latter."""
     if isinstance(content, Table):
         return content
-    return _from_mapping(
-        {key: rows.read(slice(0, len(rows))) for key, rows in content.items() if rows.shape}, name
-    )
+    train, test = train_and_test(list(content))
+    return _from_mapping({key: content[key].whole() for key in test or train if content[key].shape}, name)
 
 
-def open_table(source: Any, name: str, options: ReadOptions) -> Table:
-    if tables.is_frame(source):
-        table = tables.from_frame(source, name)
-    elif isinstance(source, Mapping):
-        table = _from_mapping(source, name)
-    else:
-        parts = [_as_table(registry.read(path, options), path.name) for path in files.expand(source)]
-        table = parts[0] if len(parts) == 1 else tables.join(parts, files.own_name(source))
-    return tables.without_empty_rows(table)
+def as_table(source: Any, name: str) -> Table:
+    """A frame, or a mapping of columns."""
+    return _from_mapping(source, name) if isinstance(source, Mapping) else tables.from_frame(source, name)
+
+
+def read_table(paths: Sequence[Path], folder: Path | None, name: str, options: ReadOptions) -> Table:
+    """`folder` holds the files' partitions."""
+    if folder:
+        return read_partitions(paths, folder, name)
+    parts = [_from_content(registry.read(path, options), path.name) for path in paths]
+    return parts[0] if len(parts) == 1 else tables.join(parts, name)

@@ -13,17 +13,17 @@ from gengap.gap.assessment import Assessment
 from gengap.gap.network import NetworkGap
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import as_ridge, check_optional_budget
-from gengap.learners.accounts import LearningCurve, Spectrum, Theory
 from gengap.learners.base import Settings
+from gengap.learners.capabilities import LeastSquares, Penalised, learning_curve
 from gengap.learners.choice import choose
+from gengap.learners.findings import LearningCurve, Spectrum, Theory
 from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import Measured
-from gengap.learners.rivals import better_learner
-from gengap.notes import Topic, recording
+from gengap.notes import decide, decisions, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
-from gengap.samples.targets import Task
+from gengap.samples.task import Task
 from gengap.storage.atomic import PathLike
 
 SHIFT_MARGIN = 0.25  # of the two intervals' widths, between them: some 3.5 standard errors in all
@@ -108,7 +108,7 @@ def analyze(
     >>> round(result.measured.train_error), round(result.measured.test_error)
     (2890, 3005)
     """
-    settings = Settings(level, seed, out=prepare_folder(out))
+    settings = Settings(level, seed, standardize=standardize, out=prepare_folder(out))
     check_optional_budget(time_budget)
     penalty = as_ridge(ridge)
     chosen, backbone = choose(learner, model, options)
@@ -120,23 +120,20 @@ def analyze(
         task=task,
         metric=metric,
         positive=positive,
-        demands=chosen.demands,
+        demands=replace(chosen.demands, raw_inputs=bool(bounds)),
         standardize=standardize,
-        reads_test=True,
-        keeps_inputs=bool(bounds),
         options=options,
     )
     with optional_pool(workers, scheduler) as pool:
         rows = take_in(replace(request, pool=pool))
-        settings = replace(
-            settings, metric=rows.metric, pool=pool, clock=Clock(time_budget), notes=rows.notes
-        )
-        return _analysis(rows, Assessment(rows, chosen, settings), backtest, bounds)
+        settings = replace(settings, metric=rows.metric, pool=pool, clock=Clock(time_budget))
+        rows.train.check_can_hold_out()
+        return _analysis(rows, Assessment(rows, chosen.fit(rows.train, settings)), backtest, bounds)
 
 
 def _shift(rows: Intake, found: Assessment, ahead: Forecast) -> list[Caution]:
     """A network's features explain such a difference in a warning of their own."""
-    if rows.test is None or found.network is not None or found.fit.cut_short:
+    if rows.test is None or found.network is not None or found.fit.validation.cut_short:
         return []
     tested = found.measured.test_score_interval
     held = ahead.pilot_score_interval
@@ -152,7 +149,7 @@ def _shift(rows: Intake, found: Assessment, ahead: Forecast) -> list[Caution]:
 
 def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | None) -> Analysis:
     fit = found.fit
-    problem = rows.train
+    samples = rows.train
     distinct = fit.distinct()  # curves and the theory are about independent rows
     overfit = bool(found.network and found.network.feature_overfit)
     pilot = distinct
@@ -160,38 +157,40 @@ def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | No
         pilot = fit.learner.fit(
             rows.test.distinct(), replace(fit.settings, clock=fit.settings.clock.share(0.5))
         )
-        text = "The forecast is made from the test rows, for a new last layer on these frozen features."
-        rows.notes.add(text, topic=Topic.LEARNER)
+        decide(
+            "pilot", "The forecast is made from the test rows, for a new last layer on these frozen features."
+        )
     if fit.learner.fitted and rows.test is None:
-        text = "The training figures are the fitted model's own, and the held-out ones are its clones'."
-        rows.notes.add(text, topic=Topic.LEARNER)
+        decide(
+            "clones",
+            "The training figures are the fitted model's own, and the held-out ones are its clones'.",
+        )
     backbone = rows.model.adapter.name if rows.model else None
-    sizes = len(distinct.problem) * np.array(DEFAULT_FACTORS)
+    sizes = len(distinct.samples) * np.array(DEFAULT_FACTORS)
     ahead = forecast_from(pilot, sizes, backbone, backtest, with_points=not overfit)
-    curve = distinct.learning_curve()
-    rivals = [] if rows.head else better_learner(distinct)
+    curve = learning_curve(distinct)
     certificate, no_certificate = certify_alongside(rows, fit, bounds)
     return Analysis(
-        data=problem.data.name,
+        data=samples.name,
         model=fit.learner.name if fit.learner.fitted else backbone,
         learner=fit.learner.name,
-        target=problem.data.target,
-        task=problem.task,
-        classes=problem.targets.classes,
-        rows=len(problem),
-        features=problem.data.inputs.width,
-        outputs=problem.targets.outputs,
+        target=samples.target,
+        task=samples.task,
+        classes=samples.targets.classes,
+        rows=len(samples),
+        features=fit.features,
+        outputs=samples.targets.outputs,
         level=fit.settings.level,
-        ridge=fit.ridge,
-        ridge_method=fit.ridge_method,
+        ridge=fit.ridge if isinstance(fit, Penalised) else None,
+        ridge_method=fit.ridge_method if isinstance(fit, Penalised) else None,
         measured=found.measured,
         network=found.network,
-        theory=distinct.explain(found.measured, overfit),
+        theory=distinct.explain(found.measured, overfit) if isinstance(distinct, Penalised) else None,
         curve=curve,
-        spectrum=distinct.spectrum(),
+        spectrum=distinct.spectrum() if isinstance(distinct, LeastSquares) else None,
         forecast=ahead,
         certificate=certificate,
         no_certificate=no_certificate,
-        warnings=(*found.cautions, *ahead.warnings, *rivals, *_shift(rows, found, ahead)),
-        notes=rows.notes.texts(),
+        warnings=(*decisions().warnings(), *found.cautions, *ahead.warnings, *_shift(rows, found, ahead)),
+        notes=decisions().notes(),
     )

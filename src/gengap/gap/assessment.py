@@ -1,32 +1,29 @@
-"""The steps that `analyze` and the monitor share: fit, measure, and split a network's gap."""
+"""The steps that `analyze` and the monitor share: measure a fit, and split a network's gap."""
 
 from gengap.gap import network
 from gengap.intake import Intake, checks
-from gengap.learners.base import Learner, Settings
-from gengap.learners.measured import measure
+from gengap.learners.base import Fit
+from gengap.learners.capabilities import LeastSquares
+from gengap.learners.measured import measure, measure_held_out
 
 
 class Assessment:
-    def __init__(self, rows: Intake, learner: Learner, settings: Settings):
+    def __init__(self, rows: Intake, fit: Fit):
         test = rows.test
-        targets = rows.train.targets
-        self.fit = learner.fit(rows.train, settings)
-        trained = self.fit.trained  # first, so that a time budget counts it
-        scored = rows.train if test is None else test
-        scores = self.fit.held_out if test is None else self.fit.score(test)
-        trained = self.fit.trained_alike if test is None else trained
-        rotation = self.fit.rotation if test is None else None
-        allowances = (self.fit.inflation, self.fit.gain) if test is None else ()
-        self.measured = measure(
-            trained, scores, settings.metric, targets.classes, settings.level, rotation, *allowances
-        )
-        self.cautions = [
-            *rows.cautions,
-            *self.fit.cautions(),
-            *checks.of_losses(scores, scored.data, targets.variance),
-            *rows.seen_rows(),
-        ]
+        targets = fit.samples.targets
+        settings = fit.settings
+        self.fit = fit
+        if test is None:
+            self.measured = measure_held_out(fit)
+            scores = fit.held_out
+        else:
+            trained = fit.trained
+            scores = fit.score(test)
+            self.measured = measure(trained, scores, settings.metric, targets.classes, settings.level)
+        checks.of_losses(scores, test or fit.samples, targets.variance)
+        rows.warn_of_seen_rows()
+        self.cautions = list(fit.cautions()) if isinstance(fit, LeastSquares) else []
         self.network = None
         if rows.model is not None and test is not None and test.can_hold_out:
-            self.network = network.diagnose(self.fit, test, rows.head)
+            self.network = network.diagnose(fit, test, rows.head)
             self.cautions += network.cautions(self.network)

@@ -12,7 +12,7 @@ from gengap.intake import Options, Request, take_in
 from gengap.intake.arguments import as_ridge
 from gengap.learners.base import Settings
 from gengap.learners.ridge import RidgeLearner
-from gengap.samples.targets import Task
+from gengap.samples.task import Task
 
 
 def _resamples(loader: Any) -> bool:
@@ -57,7 +57,7 @@ class Monitor:
                 "are not the data set's. Give it a plain loader of its own.",
                 stacklevel=2,
             )
-        self._request = Request(train=train, test=test, task=task, reads_test=True, options={})
+        self._request = Request(train=train, test=test, task=task, options={})
         self._options = options
         self._prefix = prefix
         self._ridge = ridge
@@ -67,12 +67,14 @@ class Monitor:
         request = replace(self._request, model=model, options=self._options)
         with unchanged_random_state([request.train, request.test]):
             rows = take_in(request)
-        found = Assessment(rows, learner, Settings(metric=rows.metric))
+        rows.train.check_can_hold_out()
+        fit = learner.exact(rows.train, Settings(metric=rows.metric))
+        found = Assessment(rows, fit)
         split = found.network
         if split is None:
             raise InputError("A monitor needs a model, and a test set of at least 4 distinct rows.")
         values = {
-            "ridge": found.fit.ridge,
+            "ridge": fit.ridge,
             "refitted_train_error": found.measured.train_error,
             "refitted_test_error": found.measured.test_error,
             "refitted_gap": split.refitted_gap,

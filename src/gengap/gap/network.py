@@ -12,7 +12,7 @@ from gengap.learners.measured import CrossEntropy, Measured, measure
 from gengap.learners.ridge import RidgeFit, RidgeLearner
 from gengap.metrics.intervals import Interval, difference_interval
 from gengap.metrics.scores import Scores
-from gengap.samples.problem import Problem
+from gengap.samples.samples import Samples
 
 STRICT_LEVEL = 0.999  # a frozen backbone should almost never get the warning
 MATERIAL = 0.05  # of the test error
@@ -48,12 +48,12 @@ class NetworkGap:
 
 
 def _distance(head: Head, fit: RidgeFit) -> float:
-    train = fit.problem
-    outputs = train.data.outputs
+    train = fit.samples
+    outputs = train.outputs
     assert outputs is not None
     layer = fit.layer()
     apart = 0.0
-    for part, batch in train.data.inputs.batches("Comparing heads"):
+    for part, batch in fit.design(train).inputs.batches("Comparing heads"):
         own = head.predict(outputs.matrix(part))
         own = own if head.columns is None else own[:, head.columns]
         apart += squared_norms(own - layer(batch)).sum()
@@ -61,12 +61,12 @@ def _distance(head: Head, fit: RidgeFit) -> float:
 
 
 def _measure(fit: Fit, trained: Scores, tested: Scores, level: float) -> Measured:
-    return measure(trained, tested, fit.settings.metric, fit.problem.targets.classes, level)
+    return measure(trained, tested, fit.settings.metric, fit.samples.targets.classes, level)
 
 
-def _own_head(head: Head, fit: RidgeFit, test: Problem) -> OwnHead:
+def _own_head(head: Head, fit: RidgeFit, test: Samples) -> OwnHead:
     need = fit.settings.metric.need
-    measured = _measure(fit, head.score(fit.problem, need), head.score(test, need), fit.settings.level)
+    measured = _measure(fit, head.score(fit.samples, need), head.score(test, need), fit.settings.level)
     return OwnHead(
         outputs=head.kind.value,
         measured=measured,
@@ -88,16 +88,16 @@ def _verdict(gap: Interval, bound: float) -> str:
     return "holds" if gap.high <= bound else "undecided"
 
 
-def diagnose(chosen: Fit, test: Problem, head: Head | None) -> NetworkGap:
+def diagnose(chosen: Fit, test: Samples, head: Head | None) -> NetworkGap:
     """The split is the mean-field theory's, so it is of a ridge layer, whatever learner was `chosen`."""
     settings = chosen.settings
-    fit = chosen if isinstance(chosen, RidgeFit) else RidgeLearner().fit(chosen.problem, settings)
+    fit = chosen if isinstance(chosen, RidgeFit) else RidgeLearner().exact(chosen.samples, settings)
     tested = fit.score(test)
     measured = _measure(fit, fit.trained, tested, settings.level)
-    unseen = RidgeLearner().fit(test.distinct(), replace(settings, pool=None))  # no feature saw these rows
-    rows = len(fit.problem.distinct())
-    variance = fit.problem.targets.variance
-    share, around = unseen.expected_gap(rows, fit.ridge * rows / len(fit.problem))
+    unseen = RidgeLearner().exact(test.distinct(), replace(settings, pool=None))  # no feature saw these rows
+    rows = len(fit.samples.distinct())
+    variance = fit.samples.targets.variance
+    share, around = unseen.expected_gap(rows, fit.ridge * rows / len(fit.samples))
     bound = 2 * fit.width / rows
     return NetworkGap(
         own=_own_head(head, fit, test) if head else None,

@@ -1,19 +1,23 @@
-"""One call from what the user passed to prepared rows."""
+"""The way in, the same for every command: open → roles → encode → features → check."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from gengap.errors import Caution
-from gengap.intake import agreement, checks
-from gengap.intake.loading import FeatureLoader
-from gengap.intake.metric import choose_metric, find_metric
-from gengap.intake.outputs import Head, find_head
+import numpy as np
+
+from gengap.errors import InputError, option
+from gengap.intake import checks
+from gengap.intake.metric import choose_metric, expected_task
+from gengap.intake.opening import Opened, open_training, open_unseen
+from gengap.intake.outputs import Head, find_head, task_of_outputs
+from gengap.intake.reader import Reader
 from gengap.intake.request import Options, Request
-from gengap.intake.task import choose_task
-from gengap.metrics.table import Metric
+from gengap.intake.splitting import arrange
+from gengap.metrics.metric import Metric
 from gengap.models.extraction import Extractor
-from gengap.notes import Notes
-from gengap.samples.dataset import Dataset
-from gengap.samples.problem import Problem, prepare
+from gengap.notes import decide, warn
+from gengap.samples.samples import Samples
+from gengap.samples.targets import encode_targets
+from gengap.samples.task import Task, guess_task
 
 __all__ = ["Intake", "Options", "Request", "take_in"]
 
@@ -22,51 +26,87 @@ __all__ = ["Intake", "Options", "Request", "take_in"]
 class Intake:
     """With a model, the inputs of every set are its features."""
 
-    train: Problem
-    test: Problem | None
-    unlabelled: Dataset | None
+    train: Samples  # or the test set, if there is no other
+    alternatives: tuple[Samples, ...]  # the same rows, under other splits that the data suggest
+    test: Samples | None
+    unlabelled: Samples | None
     model: Extractor | None
     head: Head | None  # how to read the model's own outputs, if they predict this target
     metric: Metric
-    cautions: tuple[Caution, ...]
-    notes: Notes
     equal_rows: str | None  # the option `copies`
 
-    def seen_rows(self) -> list[Caution]:
+    def warn_of_seen_rows(self) -> None:
         """Without a test set, nothing can show whether a model for this target was trained on these rows."""
-        if self.head is None or self.test is not None:
-            return []
-        message = (
-            "The model's outputs match this target. If it was trained on these rows, their features are "
-            "fitted to them and held-out errors here are too low. Use rows that it has not seen, or analyze "
-            "with --test."
+        if self.head is not None and self.test is None:
+            warn(
+                "seen-rows",
+                "The model's outputs match this target. If it was trained on these rows, their features are "
+                "fitted to them and held-out errors here are too low. Use rows that it has not seen, or give "
+                "{test}.",
+                test=option("test"),
+            )
+
+
+def _read(request: Request, reader: Reader) -> tuple[Samples, Samples | None, Samples | None]:
+    options = request.reading
+    as_given = reader.demands.as_given
+    if request.train is None:
+        opened = Opened(open_unseen(request.test, options, "The test set", True, as_given, alone=True), None)
+    else:
+        opened = open_training(request.train, options, True, as_given)
+    train = reader.training(opened.train)
+    source = None
+    if request.train is not None and request.test is not None:
+        source = open_unseen(request.test, options, "The test set", True, as_given)
+    elif opened.test is not None:
+        source = opened.test()
+        decide("test-set", "The test set is {name}.", name=source.name)
+    if source and request.unlabelled is None and not reader.has_labels(source):
+        decide("unlabelled-test-set", "{name} has no labels, so it cannot be scored.", name=source.name)
+        return train, None, reader.further(source, False)
+    test = reader.further(source, True) if source else None
+    if request.unlabelled is None:
+        return train, test, None
+    source = open_unseen(request.unlabelled, options, "The unlabelled set", False, as_given)
+    return train, test, reader.further(source, False)
+
+
+def _task(request: Request, train: Samples, model: Extractor | None, expected: Task) -> Task:
+    assert train.labels is not None
+    demands = request.demands
+    if demands.own_outputs and model and expected == "auto":
+        expected = task_of_outputs(train, model.adapter)
+    task = guess_task(train.labels, expected) if request.task == "auto" else request.task
+    if demands.task not in ("auto", task):
+        found = "numbers" if task == "regression" else "classes"
+        raise InputError(
+            f"{demands.name} is for {demands.task}, but the target is taken as {found}. Check "
+            f"{option('target')}, give {option('task', demands.task)}, or choose another learner."
         )
-        return [Caution("seen-rows", message)]
+    return task
 
 
 def take_in(request: Request) -> Intake:
-    """Read the rows, run the model, settle the task, and find what must be held out together."""
-    if request.metric is not None:
-        find_metric(request.metric)  # before the long work
-    loader = FeatureLoader(request)
-    notes = loader.notes
-    training = loader.training()
-    testing = loader.test() if request.reads_test else None
-    unlabelled = loader.unlabelled()
-    task = choose_task(request, training, loader.model, notes)
-    classifies = task == "classification"
-    training = agreement.one_spelling(training, notes)
-    testing = testing and agreement.matched(testing, training, classifies, notes)
-    unlabelled = unlabelled and agreement.matched(unlabelled, training, classifies, notes)
-    equal_rows = request.options.get("copies")
-    train, test, cautions = prepare(training, testing, task, equal_rows, notes, request.pool)
-    if testing:
-        cautions += tuple(agreement.cautions(testing, training, request.options.get("groups")))
-    if request.holds_out:
-        train.check_can_hold_out()
-    head = None if loader.model is None else find_head(train, loader.model.adapter, request, notes)
-    metric = choose_metric(request.metric, request.positive, train.targets, notes)
-    cautions += tuple(checks.of_balance(train.targets, metric))
+    """Read the rows, run the model, settle the task, and find how rows must be held out."""
+    demands = request.demands
+    expected = expected_task(request.metric)  # which checks its name before the long work
+    pool = request.pool
+    # Local workers that are there for refits would each need a copy of the model, and gain nothing.
+    reader = Reader(request, pool if pool and pool.remote else None)
+    train, test, unlabelled = _read(request, reader)
+    model = reader.model
+    task = _task(request, train, model, expected if demands.task == "auto" else demands.task)
+    labels = [np.asarray(samples.labels) for samples in (train, test) if samples]
+    targets = encode_targets(labels, task, [*demands.classes, *((model and model.adapter.classes) or ())])
+    has_gaps = any(samples.has_gaps for samples in (train, test, unlabelled) if samples)
+    train = replace(train, targets=targets[0], has_gaps=has_gaps)
+    test = test and replace(test, targets=targets[1])
+    if test:
+        checks.of_test_classes(train, test)
+    (train, *alternatives), test, unlabelled = arrange(train, test, unlabelled, request)
+    head = None if model is None else find_head(train, model.adapter, request)
+    metric = choose_metric(request, train.targets)
+    checks.of_targets(train, metric)
     return Intake(
-        train, test, unlabelled, loader.model, head, metric, cautions, loader.all_notes(), equal_rows
+        train, tuple(alternatives), test, unlabelled, model, head, metric, request.options.get("copies")
     )

@@ -5,12 +5,14 @@ from typing import Any, Unpack
 
 from gengap.arrays import Array
 from gengap.errors import InputError
-from gengap.intake.loading import FeatureLoader
+from gengap.formats.options import ReadOptions
+from gengap.intake.opening import open_training
+from gengap.intake.paths import files_of
+from gengap.intake.reader import Reader
 from gengap.intake.request import Options, Request
-from gengap.intake.sources import files_of
-from gengap.notes import recording
+from gengap.notes import decide, decisions, recording
 from gengap.runner.pool import Pool, optional_pool
-from gengap.samples.dataset import Dataset
+from gengap.samples.samples import Samples
 from gengap.storage import features_file
 from gengap.storage.atomic import PathLike, check_writable, locked
 
@@ -44,29 +46,31 @@ def embed(
 @recording()
 def extract(
     model: Any, inputs: Any, out: PathLike | None, options: Options, pool: Pool | None = None
-) -> tuple[Dataset, tuple[str, ...]]:
+) -> tuple[Samples, tuple[str, ...]]:
     """The features, which stream, and notes on how they were made."""
     if model is None:
         raise InputError("embed needs a model.")
-    request = Request(train=inputs, model=model, options=options, pool=pool, embeds=True)
+    request = Request(train=inputs, model=model, options=options, pool=pool)
     if out is None:
-        loader = FeatureLoader(request)
-        return loader.training(labelled=False), loader.all_notes().texts()
+        return _features(Reader(request, pool)), decisions().notes()
     features_file.check_name(out)
     check_writable(out, [model, *files_of(inputs), options.get("weights")])
     with locked(Path(out), "running", seconds=0):
         checkpoints = features_file.Checkpoints(out)
-        loader = FeatureLoader(request, checkpoints)
-        data = loader.training(labelled=False)
-        assert loader.model is not None
-        features_file.save_features(
-            out,
-            data.inputs,
-            {"y": data.labels, "groups": data.groups},
-            {"model": loader.model.adapter.name, "layer": options.get("layer")},
-        )
+        reader = Reader(request, pool, checkpoints)
+        samples = _features(reader)
+        assert reader.model is not None
+        keys = {str(key.role): key.values for key in reversed(samples.keys) if key.is_declared}
+        details = {"model": reader.model.adapter.name, "layer": options.get("layer")}
+        features_file.save_features(out, samples.inputs, {"y": samples.labels, **keys}, details)
         checkpoints.clear()
-    notes = loader.all_notes()
     if checkpoints.reused:
-        notes.add(f"{checkpoints.reused:,} rows were kept from an interrupted run.")
-    return data, notes.texts()
+        decide("resumed", "{rows:,} rows were kept from an interrupted run.", rows=checkpoints.reused)
+    return samples, decisions().notes()
+
+
+def _features(reader: Reader) -> Samples:
+    """Of every row of a table, whichever split a column puts it in."""
+    options: ReadOptions = {**reader.request.reading, "split": "random"}
+    opened = open_training(reader.request.train, options, labelled=False, name="The input")
+    return reader.training(opened.train, labelled=False)

@@ -10,8 +10,8 @@ import numpy as np
 from gengap.arrays import Array, as_array, as_numbers, batch_length
 from gengap.errors import InputError
 from gengap.formats.names import LABEL_WORDS
-from gengap.intake.labels import concatenate_labels, tidy_labels
 from gengap.rows.raw import as_raw, is_raw
+from gengap.samples.labels import as_labels, concatenate
 
 
 def gives_samples(value: object) -> bool:
@@ -74,8 +74,8 @@ class Loader:
     def _checked(self, inputs: Any) -> Any:
         if isinstance(inputs, Mapping) and inputs:
             return {key: self._checked(value) for key, value in inputs.items()}
-        if raw := as_raw(inputs):
-            return raw.values
+        if (raw := as_raw(inputs)) is not None:
+            return raw
         if not (numbers := as_numbers(inputs, f"A batch of {self.name}")).ndim:
             raise InputError(f"{self.name} must be (X, y), or give batches of the form (X, y).")
         return numbers
@@ -84,7 +84,7 @@ class Loader:
         for inputs, labels in self._pairs(batch_size):
             batch = self._checked(inputs)
             if labels is not None:
-                self._labels.append(np.array(tidy_labels(labels)))
+                self._labels.append(np.array(as_labels(labels)))
                 if self._labels[-1].shape[:1] != (batch_length(batch),):
                     raise InputError(
                         f"A batch of {self.name} has {batch_length(batch)} rows, but labels of shape "
@@ -94,7 +94,7 @@ class Loader:
                 yield batch
 
     def labels(self) -> Array | None:
-        return concatenate_labels(self._labels, self.name) if self._labels else None
+        return concatenate(self._labels, self.name) if self._labels else None
 
 
 def is_loader(value: Any) -> bool:

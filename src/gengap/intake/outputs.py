@@ -7,14 +7,15 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array, spans
-from gengap.errors import InputError, listing
+from gengap.errors import InputError, listing, option
 from gengap.intake.class_order import SAMPLE_ROWS, class_columns
 from gengap.intake.request import Request
 from gengap.metrics.scores import Need, Prediction, Scores
 from gengap.models.base import Adapter
-from gengap.notes import Notes, Topic
-from gengap.samples.problem import Problem
+from gengap.notes import decide
+from gengap.samples.samples import Samples
 from gengap.samples.targets import Targets
+from gengap.samples.task import Task
 
 CHOICES = ("auto", "logits", "probabilities", "scores")
 UNEXPLAINED = 0.8  # of the targets' variance: a softmax that leaves more is not how the model is used
@@ -69,14 +70,14 @@ class Head:
         # Probabilities round to 1 long before their logs do, which would tie the surest rows.
         return Prediction(values[:, order], labels, logs, logs)
 
-    def score(self, problem: Problem, need: Need = Need.NOTHING) -> Scores:
-        outputs = problem.data.outputs
+    def score(self, samples: Samples, need: Need = Need.NOTHING) -> Scores:
+        outputs = samples.outputs
         assert outputs is not None
         parts = [
-            Scores.of(self.prediction(outputs.matrix(part)), problem.targets.values[part], need)
-            for part in spans(len(problem), outputs.batch_rows)
+            Scores.of(self.prediction(outputs.matrix(part)), samples.targets.values[part], need)
+            for part in spans(len(samples), outputs.batch_rows)
         ]
-        return replace(Scores.join(parts), clusters=problem.clusters)
+        return replace(Scores.join(parts), clusters=samples.clusters, weights=samples.weights)
 
 
 def _two_logits(outputs: Array) -> Array:
@@ -96,40 +97,61 @@ def kind_by_values(outputs: Array, in_class: Array) -> OutputKind:
     return OutputKind.SCORES if near else OutputKind.LOGITS
 
 
-def _softmax_fails(problem: Problem, columns: Array) -> bool:
-    scores = Head(OutputKind.LOGITS, columns).score(problem)
-    return bool(scores.losses.mean() > UNEXPLAINED * problem.targets.matrix().var(0).sum())
+def _softmax_fails(samples: Samples, columns: Array) -> bool:
+    scores = Head(OutputKind.LOGITS, columns).score(samples)
+    return bool(scores.losses.mean() > UNEXPLAINED * samples.targets.matrix().var(0).sum())
 
 
-def _guess(problem: Problem, columns: Array, certifies: bool, notes: Notes) -> OutputKind:
+def _guess(samples: Samples, columns: Array, is_one_function: bool) -> OutputKind:
     """A certificate is about one function, so there a softmax is added only if it is borne out."""
-    outputs = problem.data.outputs
+    outputs = samples.outputs
     assert outputs is not None
     sample = np.arange(0, len(outputs), max(len(outputs) // SAMPLE_ROWS, 1))
-    kind = kind_by_values(outputs.matrix(sample), columns[problem.targets.values[sample]])
-    if certifies and kind is OutputKind.LOGITS and outputs.width > 1 and _softmax_fails(problem, columns):
-        text = "The outputs are certified as they are; --outputs logits puts a softmax after them."
-        notes.add(text, topic=Topic.MODEL)
+    kind = kind_by_values(outputs.matrix(sample), columns[samples.targets.values[sample]])
+    if (
+        is_one_function
+        and kind is OutputKind.LOGITS
+        and outputs.width > 1
+        and _softmax_fails(samples, columns)
+    ):
+        wording = "The outputs are certified as they are; {other} puts a softmax after them."
+        decide("outputs", wording, other=option("outputs", "logits"))
         return OutputKind.SCORES
-    notes.add(f"The model's outputs look like {kind}; --outputs overrides that.", topic=Topic.MODEL)
+    decide(
+        "outputs",
+        "The model's outputs look like {kind}; {other} overrides that.",
+        kind=kind.value,
+        other=option("outputs"),
+    )
     return kind
 
 
-def find_head(problem: Problem, adapter: Adapter, request: Request, notes: Notes) -> Head | None:
+def task_of_outputs(samples: Samples, adapter: Adapter) -> Task:
+    """They settle what a few whole numbers leave open."""
+    if samples.outputs is None or samples.labels is None or samples.labels.ndim > 1:
+        return "auto"
+    if samples.outputs.width > 1 or adapter.classes:
+        return "classification"
+    return "regression" if len(set(samples.labels.tolist())) > 2 else "auto"
+
+
+def find_head(samples: Samples, adapter: Adapter, request: Request) -> Head | None:
     stated = request.options.get("outputs")
     if stated not in (None, *CHOICES):
         raise InputError(f"outputs must be one of {listing(CHOICES)}, not {stated!r}.")
-    outputs = problem.data.outputs
-    classes = problem.targets.classes
+    outputs = samples.outputs
+    classes = samples.targets.classes
     if outputs is None:
         return None
-    if not classes and outputs.width == problem.targets.outputs:
+    if not classes and outputs.width == samples.targets.outputs:
         return Head(OutputKind.VALUES, None)
-    columns = class_columns(problem, adapter, request, notes) if classes else None
+    columns = class_columns(samples, adapter, request) if classes else None
     if columns is None:
-        unused = f"The model's {outputs.width:,} outputs are not for this target"
-        notes.add(f"{unused}, so it serves as a frozen backbone.", topic=Topic.MODEL)
+        wording = (
+            "The model's {outputs:,} outputs are not for this target, so it serves as a frozen backbone."
+        )
+        decide("backbone", wording, outputs=outputs.width)
         return None
     known = adapter.output_kind if stated in (None, "auto") else stated
-    kind = OutputKind(known) if known else _guess(problem, columns, request.certifies, notes)
+    kind = OutputKind(known) if known else _guess(samples, columns, request.demands.own_outputs)
     return Head(kind, columns, guessed=not known)

@@ -1,161 +1,163 @@
-"""The one way in for data."""
+"""From an opened source to samples: columns are coded, gaps dealt with, and the model is run."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from gengap import limits
-from gengap.errors import InputError
-from gengap.formats.libsvm import IndexedRows
-from gengap.formats.options import ReadOptions, check_options
+from gengap.columns.steps import OneHot, Scale, Step, Summary, apply
+from gengap.errors import InputError, option
 from gengap.formats.tables import Table
-from gengap.intake.encoding import TableEncoder
-from gengap.intake.labels import read_labels
 from gengap.intake.loaders import Loader
 from gengap.intake.missing import MissingValues
-from gengap.intake.sources import Source, open_source
-from gengap.notes import Notes
+from gengap.intake.request import Demands, Request
+from gengap.intake.sources import Source
+from gengap.intake.tables import TableReader
+from gengap.models.extraction import Extractor
+from gengap.models.on_workers import extract_rows
+from gengap.models.opening import open_model
 from gengap.progress import track
-from gengap.rows.given import GivenRows
-from gengap.rows.passes import Workers
-from gengap.rows.raw import Form, ObjectRows, Wanted
-from gengap.rows.sparse import SparseRows
+from gengap.rows.base import Rows
 from gengap.rows.spool import Spool
-from gengap.samples.dataset import Dataset
+from gengap.runner.pool import Pool
+from gengap.samples.samples import Samples
+from gengap.storage.features_file import Checkpoints
 
 LOADER_BATCH = 256
 
 
-class Reader:
-    """Reads a training set, and then test or unlabelled sets in the same encoding.
-
-    `notes` collects every decision that was made on the user's behalf.
-    """
-
-    def __init__(self, options: ReadOptions, wanted: Wanted | None = None, workers: Workers | None = None):
-        check_options(options)
-        self.options = options
-        self.wanted = wanted or Wanted()
-        self.notes = Notes()
-        self._missing = MissingValues(options.get("missing"), self.wanted.form, self.notes, workers)
-        self._encoder: TableEncoder | None = None
-        self._first: Dataset | None = None
-        self._indexed: IndexedRows | None = None
-        self._bundled_test: Source | None = None
-
-    def open_training(self, value: Any, labelled: bool, name: str = "The training set") -> Source:
-        name = name if labelled else "The input"
-        return open_source(value, name, self.options, labelled, self.notes, self.wanted.form)
-
-    def open_test(self, value: Any) -> Source | None:
-        """The given test set, or the one that came with the training set."""
-        if value is not None:
-            source = self._open_further(value, "The test set", labelled=True)
-            return source.test or source
-        if self._bundled_test is not None:
-            self.notes.add(f"The test set is {self._bundled_test.name}.")
-        return self._bundled_test
-
-    def open_unlabelled(self, value: Any) -> Source:
-        return self._open_further(value, "The unlabelled set", labelled=False)
-
-    def _open_further(self, value: Any, name: str, labelled: bool) -> Source:
-        groups = self.options.get("groups")
-        options: ReadOptions = {**self.options, "groups": groups if isinstance(groups, str) else None}
-        return open_source(value, name, options, labelled, self.notes, self.wanted.form)
-
-    def training(self, value: Any, labelled: bool = True) -> Dataset:
-        """Unless `labelled`, labels are kept if they are there, but not looked for."""
-        source = self.open_training(value, labelled)
-        self._bundled_test = source.test
-        self._indexed = source.inputs if isinstance(source.inputs, IndexedRows) else None
-        if isinstance(source.inputs, Table):
-            options = self.options
-            if source.labels is not None:  # `target` then names a column of the labels' own file
-                options = {**options, "target": None}
-            self.notes.add(*source.inputs.notes)
-            needs_target = labelled and source.labels is None
-            self._encoder = TableEncoder(source.inputs, options, needs_target, self.notes, self.wanted)
-        data = self._encode(source, labelled, keep_labels=True)
-        groups = self.options.get("groups")
-        if groups is not None and data.groups is None:
-            if isinstance(groups, str) and not Path(groups).expanduser().exists() and "*" not in groups:
-                raise InputError(f"{source.name} has no array {groups!r} of groups, and that is no file.")
-            data = replace(data, groups=read_labels(groups, {}, self.notes))
-        if data.groups is not None and data.groups.ndim != 1:
-            raise InputError(f"groups must have one value a row, but has shape {data.groups.shape}.")
-        if labelled and self.wanted.decomposes:  # before the first pass over what may be a huge file
-            limits.check_fit(len(data), data.inputs.width, data.inputs.is_sparse)
-        self._first = self._finish(data)
-        return self._first
-
-    def like_training(self, source: Source, labelled: bool) -> Dataset:
-        assert self._first is not None
-        if isinstance(source.inputs, Table):
-            self.notes.add(*source.inputs.notes)
-            if self._encoder is None:
-                raise InputError(
-                    f"{source.name} is a table, but {self._first.name} is not. Give both in one form."
-                )
-        if isinstance(source.inputs, IndexedRows) and self._indexed is not None:
-            source = replace(source, inputs=source.inputs.like(self._indexed, source.name, self.notes))
-        data = self._encode(source, labelled, keep_labels=labelled)
-        if self.wanted.takes is None:
-            check_width(data, self._first)
-        return self._finish(data)
-
-    def _encode(self, source: Source, labelled: bool, keep_labels: bool) -> Dataset:
-        labels = source.labels if keep_labels else None
-        if isinstance(source.inputs, Table):
-            assert self._encoder is not None
-            data = self._encoder.encode(source.inputs, labels, keep_labels)
-        elif isinstance(source.inputs, Loader):
-            data = _drain(source.inputs)
-            data = data if keep_labels and labels is None else replace(data, labels=labels)
-        else:
-            data = Dataset(
-                source.name, source.inputs, labels, source.groups, source.target, outputs=source.outputs
-            )
-        if labelled and data.labels is None:
-            raise InputError(
-                f"{source.name} has no labels. Pass (X, y); on the command line, give --labels FILE "
-                "(--test-labels for the test set), --target -1 if they are the last column, "
-                "or put images in one subfolder a class."
-            )
-        return data
-
-    def _finish(self, data: Dataset) -> Dataset:
-        if self.wanted.takes is None and isinstance(data.inputs, ObjectRows):
-            if self.wanted.form is not Form.GIVEN:
-                raise _needs_model(data.name)
-            data = replace(data, inputs=GivenRows(data.inputs.values))
-        elif self.wanted.form is Form.GIVEN and isinstance(data.inputs, SparseRows):
-            data = replace(data, inputs=GivenRows(data.inputs.values))
-        elif self.wanted.keeps_shape and not isinstance(data.inputs, GivenRows):
-            limits.check_bytes(len(data) * data.inputs.read(slice(0, 1)).nbytes, f"the rows of {data.name}")
-            data = replace(data, inputs=GivenRows(data.inputs.read(slice(0, len(data)))))
-        return self._missing.apply(data)
+def needs_model(name: str) -> InputError:
+    return InputError(
+        f"{name} holds images or texts, which need a model, such as "
+        f"{option('model', 'timm:resnet18.a1_in1k')} or "
+        f"{option('model', 'hf:sentence-transformers/all-MiniLM-L6-v2')}."
+    )
 
 
-def check_width(data: Dataset, first: Dataset) -> None:
-    if data.inputs.width != first.inputs.width:
-        raise InputError(
-            f"{data.name} has {data.inputs.width:,} features, but {first.name} has "
-            f"{first.inputs.width:,}. Both must have the same features."
-        )
-
-
-def _drain(loader: Loader) -> Dataset:
+def _drained(loader: Loader) -> Rows:
     spool = Spool()
     for batch in track(loader.batches(LOADER_BATCH), "Reading batches", loader.total(LOADER_BATCH)):
         if isinstance(batch, dict) or batch.dtype == object:
-            raise _needs_model(loader.name)
+            raise needs_model(loader.name)
         spool.add(batch)
-    return Dataset(loader.name, spool.rows(), loader.labels())
+    return spool.rows()
 
 
-def _needs_model(name: str) -> InputError:
-    return InputError(
-        f"{name} holds images or texts, which need a model, such as --model timm:resnet18.a1_in1k "
-        "or --model hf:sentence-transformers/all-MiniLM-L6-v2."
-    )
+class Reader:
+    """Reads a training set, and then others in the same way. `model_pool` runs the model."""
+
+    def __init__(
+        self, request: Request, model_pool: Pool | None = None, checkpoints: Checkpoints | None = None
+    ):
+        self.request = request
+        self.model: Extractor | None = None
+        self.demands = request.demands
+        if request.model is not None:
+            adapter = open_model(request.model, request.options, request.options.get("trust", False))
+            self.model = Extractor(adapter, request.options, checkpoints)
+            self.demands = Demands(columns=None if adapter.takes == "array" else adapter.columns)
+        if request.task != "auto":
+            self.demands = replace(self.demands, task=request.task)
+        self._model_pool = model_pool
+        self._table: TableReader | None = None
+        self._first: Samples | None = None  # the training set, before the model
+        self._width = 0  # and after it
+        self._before_model: list[Step] = []
+        self._after_model: list[Step] = []
+
+    def training(self, source: Source, labelled: bool = True) -> Samples:
+        """Unless `labelled`, labels are kept if they are there, but not looked for."""
+        request = self.request
+        if isinstance(source.inputs, Table):
+            takes = self.model.takes if self.model else None
+            self._table = TableReader(source, request.reading, self.demands, takes, labelled)
+        self._first = first = self._samples(source, True, labelled)
+        if self.demands.decomposes:  # before the first pass over what may be a huge file
+            limits.check_fit(len(first), first.inputs.width, first.inputs.is_sparse)
+        self._missing = MissingValues(first, request.options.get("missing"), bool(self.model), request.pool)
+        if self.model and first.categorical.any():
+            self._before_model = [OneHot(first.inputs, np.flatnonzero(first.categorical))]
+        samples = self._through_model(self._missing.apply(first), source)
+        if self.model and request.standardize:
+            summary = Summary.of(samples.inputs, request.pool)
+            self._after_model = [Scale.fit(summary, samples.inputs, np.zeros(0, int))]
+        self._width = samples.inputs.width
+        return replace(samples, inputs=apply(self._after_model, samples.inputs))
+
+    def has_labels(self, source: Source) -> bool:
+        if source.labels is not None or isinstance(source.inputs, Loader):
+            return True
+        return isinstance(source.inputs, Table) and (
+            self._table is None or self._table.has_labels(source.inputs)
+        )
+
+    def further(self, source: Source, labelled: bool) -> Samples:
+        first = self._first
+        assert first is not None
+        if isinstance(source.inputs, Table) and self._table is None:
+            raise InputError(f"{source.name} is a table, but {first.name} is not. Give both in one form.")
+        samples = self._samples(source, labelled, labelled)
+        samples = replace(
+            samples, inputs=samples.inputs.like(first.inputs, samples.name), features=first.features
+        )
+        if not self.model:
+            self._check_width(samples)
+        samples = self._through_model(self._missing.apply(samples), source)
+        self._check_width(samples)
+        return replace(samples, inputs=apply(self._after_model, samples.inputs))
+
+    def _check_width(self, samples: Samples) -> None:
+        assert self._first is not None
+        if samples.inputs.width != self._width:
+            raise InputError(
+                f"{samples.name} has {samples.inputs.width:,} features, but {self._first.name} has "
+                f"{self._width:,}. Both must have the same features."
+            )
+
+    def _streams(self, source: Source) -> bool:
+        """Whether a loader's batches go straight through the model, and are not kept."""
+        if self.model is None or not isinstance(source.inputs, Loader):
+            return False
+        return not (self.request.demands.raw_inputs and self.model.takes == "array")
+
+    def _samples(self, source: Source, keeps_labels: bool, needs_labels: bool) -> Samples:
+        inputs = source.inputs
+        labels = source.labels
+        outputs = None
+        if isinstance(inputs, Table):
+            assert self._table is not None
+            samples = self._table.read(source, keeps_labels)
+        else:
+            if isinstance(loader := inputs, Loader):
+                if self.model and self._streams(source):
+                    size = self.model.batch_size
+                    inputs, outputs = self.model.extract(loader.batches(size), loader.total(size))
+                else:
+                    inputs = _drained(loader)
+                labels = loader.labels() if labels is None else labels
+            assert isinstance(inputs, Rows)
+            labels = labels if keeps_labels else None
+            samples = Samples(source.name, inputs, labels, target=source.target, outputs=outputs)
+            samples = replace(samples, keys=source.keys, given=source.given)
+        if needs_labels and samples.labels is None:
+            raise InputError(
+                f"{source.name} has no labels. Pass (X, y), or a file of labels beside it; give "
+                f"{option('target', -1)} if they are the last column; or put images in one subfolder a class."
+            )
+        return samples
+
+    def _through_model(self, samples: Samples, source: Source) -> Samples:
+        if self.model is None or self._streams(source):
+            return samples
+        raw = apply(self._before_model, samples.inputs)
+        features, outputs = extract_rows(self.model, raw, self._model_pool)
+        return replace(
+            samples,
+            inputs=features,
+            outputs=outputs,
+            raw=raw,
+            features=(),
+            given=None,
+            texts=None,
+            has_gaps=False,
+        )

@@ -1,21 +1,17 @@
 """Which rows of an exported table are results on unseen rows, and how the sizes of runs are written."""
 
 import re
-from collections.abc import Container
 
 import numpy as np
 import pyarrow as pa
 
 from gengap.arrays import Array
 from gengap.errors import InputError, option
-from gengap.formats.names import split_of
 from gengap.formats.tables import TEXT, Table
 from gengap.intake.run_columns import meaning
-from gengap.notes import Notes, decide
+from gengap.notes import decide
 
 UNFINISHED = {"crashed", "failed", "fail", "killed", "running", "scheduled", "pending", "preempted", "error"}
-SPLIT_COLUMNS = ("split", "subset", "partition", "phase")
-MOST_SPLITS = 6  # a column with more values is ordinary text, which may hold words such as "train"
 MULTIPLES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9}
 
 
@@ -31,30 +27,6 @@ def _without(table: Table, name: str, unwanted: set[str]) -> Table:
 def _values(table: Table, name: str) -> list[str]:
     array = table.columns[name]
     return array.fill_null("").unique().to_pylist() if array.type == TEXT else []
-
-
-def _names_splits(name: str, splits: dict[str, str | None]) -> bool:
-    """By all of its cells; or, beside a third split such as "ood", by its name or by two of them."""
-    named = set(splits.values()) - {None}
-    if not named:
-        return False
-    if None not in splits.values() or name.lower() in SPLIT_COLUMNS:
-        return True
-    return len(splits) <= MOST_SPLITS and "train" in named and len(named) > 1
-
-
-def unseen_rows(table: Table, notes: Notes, besides: Container[str] = ()) -> Table:
-    """Where a column names each row's split, those of the test set, or else of the validation set."""
-    for name in [name for name in table.columns if name not in besides]:
-        cells = _values(table, name)
-        splits = {cell: split_of(cell) if cell.isalpha() else None for cell in cells}
-        if not _names_splits(name, splits):
-            continue
-        kept = next((split for split in ("test", "validation") if split in splits.values()), None)
-        if kept is None:
-            raise InputError(f"By its column {name!r}, {table.name} has no test or validation scores.")
-        table = _without(table, name, {cell for cell in cells if splits[cell] != kept})
-    return table
 
 
 def finished_runs(table: Table) -> Table:

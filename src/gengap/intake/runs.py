@@ -12,12 +12,13 @@ from gengap.errors import InputError, listing, option
 from gengap.formats.names import match_name, words
 from gengap.formats.options import ReadOptions
 from gengap.formats.tables import TEXT, Table
-from gengap.formats.whole_tables import open_table
+from gengap.intake.opening import open_table
 from gengap.intake.run_columns import UNITS, meaning
 from gengap.intake.run_curves import curves_in
-from gengap.intake.run_rows import finished_runs, unseen_rows, written_sizes
-from gengap.notes import Notes, decide
+from gengap.intake.run_rows import finished_runs, written_sizes
+from gengap.notes import decide
 
+JOB_TYPES = ("job type", "job_type")  # a tracker's, whose "train" and "eval" mark no split
 NAME = "The list of runs"
 MOST_RUNS = 500  # a longer table is taken to hold samples
 LOSSES = ("log_loss", "squared_error", "absolute_error")  # what a column that is called "loss" may hold
@@ -161,9 +162,7 @@ def _digits(name: str) -> list[str]:
 
 
 def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, options: ReadOptions) -> Runs:
-    table = open_table(source, NAME, options)
-    jobs = [name for name in table.columns if meaning(name).core == "jobtype"]
-    table = finished_runs(unseen_rows(table, Notes(), jobs))
+    table = finished_runs(open_table(source, NAME, options, besides=JOB_TYPES))
     found = _RunTable(table, options)
     size, score, train, curve = (name and match_name(name, [*table.columns], table.name) for name in given)
     size = size or found.size_column()

@@ -3,23 +3,27 @@
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from gengap import limits
-from gengap.arrays import Array, Matrix, as_array
+from gengap.arrays import Array
 from gengap.errors import option
-from gengap.intake.request import Demands
+from gengap.intake.reader import needs_model
 from gengap.learners.base import Learner, Settings
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer
 from gengap.metrics.scores import Need, Prediction
-from gengap.rows.raw import Form
-from gengap.samples.problem import Problem
-from gengap.samples.targets import Targets
+from gengap.notes import decide
+from gengap.samples.samples import Samples
 
 EARLY_STOPPING_ROWS = 2  # in every class, or scikit-learn cannot set rows aside for it
+STOPPING_FROM = 10_000  # rows; with more, it sets a tenth of them aside to stop early
+FEWEST_VALUES = 8  # in a column then, so that some are left to be binned
+MOST_CATEGORIES = 255
+RARE = 1e9  # the code of all the others
 THREADED_CELLS = 300_000  # with fewer, threads wait for each other longer than they work
 
 
@@ -32,44 +36,64 @@ def _threads_for(x: Array) -> AbstractContextManager[object]:
     return nullcontext() if x.size >= THREADED_CELLS else _thread_pools().limit(limits=1, user_api="openmp")
 
 
-def _dense(x: Matrix) -> Array:
+def _dense(samples: Samples) -> Array:
+    inputs = samples.inputs
     remedy = f"Boosting takes no sparse rows. Give {option('learner', 'logistic')}, or an estimator."
-    limits.check(8.0 * x.shape[0] * x.shape[1], limits.BYTES_IN_MEMORY, "The rows' size in bytes", remedy)
-    return as_array(x, "X")
+    limits.check(8.0 * len(inputs) * inputs.width, limits.BYTES_IN_MEMORY, "The rows' size in bytes", remedy)
+    x = inputs.matrix()
+    return np.where(np.isfinite(x), x, np.nan)
+
+
+def _commonest(codes: Array) -> Array:
+    """In increasing order, and few enough for a tree's bins, which must also hold all the others as one."""
+    values, counts = np.unique(codes[codes >= 0], return_counts=True)
+    return np.sort(values[np.argsort(-counts, kind="stable")[: MOST_CATEGORIES - 1]])
 
 
 @dataclass(frozen=True)
 class BoostingTrainer(Trainer):
-    categorical: tuple[bool, ...] | None
     seed: int
 
-    def train(self, x: Array, targets: Targets) -> Predictor:
+    def _estimator(self, samples: Samples, categorical: Array) -> Any:
         from sklearn import ensemble, multioutput
 
-        from gengap.learners.estimator import EstimatorTrainer
-
-        x = _dense(x)
-        used = np.isfinite(x).any(0)  # a column with no value at all cannot be binned
-        marks = None if self.categorical is None else np.array(self.categorical)[used]
-        shared = {"categorical_features": marks, "random_state": self.seed % 2**31}
+        targets = samples.targets
+        shared = {
+            "categorical_features": categorical if categorical.any() else None,
+            "random_state": self.seed % 2**31,
+        }
         if targets.classes:
             counts = np.bincount(targets.values)
             stopping = "auto" if counts[counts > 0].min() >= EARLY_STOPPING_ROWS else False
-            estimator = ensemble.HistGradientBoostingClassifier(early_stopping=stopping, **shared)
-        else:
-            estimator = ensemble.HistGradientBoostingRegressor(**shared)
-            estimator = estimator if targets.outputs == 1 else multioutput.MultiOutputRegressor(estimator)
+            return ensemble.HistGradientBoostingClassifier(early_stopping=stopping, **shared)
+        estimator = ensemble.HistGradientBoostingRegressor(**shared)
+        return estimator if targets.outputs == 1 else multioutput.MultiOutputRegressor(estimator)
 
-        def inputs(rows: Array) -> Array:
-            return np.where(np.isfinite(rows), rows, np.nan)[:, used]
+    def train(self, samples: Samples) -> Predictor:
+        from gengap.learners.estimator import fit_estimator
+
+        x = _dense(samples)
+        used = np.isfinite(x).sum(0) >= (FEWEST_VALUES if len(x) > STOPPING_FROM else 1)
+        used[0] |= not used.any()
+        categorical = samples.categorical
+        common = {place: _commonest(x[:, place]) for place in np.flatnonzero(categorical)}
+
+        def binnable(rows: Array) -> Array:
+            for place, codes in common.items():
+                is_rare = (rows[:, place] >= 0) & ~np.isin(rows[:, place], codes)
+                rows[is_rare, place] = RARE
+                rows[rows[:, place] < 0, place] = np.nan
+            return rows if used.all() else rows[:, used]
 
         with _threads_for(x):
-            predict = EstimatorTrainer(estimator, Need.NOTHING).train(inputs(x), targets)
+            predict = fit_estimator(
+                self._estimator(samples, categorical[used]), binnable(x), samples, Need.NOTHING
+            )
 
-        def predict_rows(rows: Array) -> Prediction:
-            rows = _dense(rows)
+        def predict_rows(other: Samples) -> Prediction:
+            rows = binnable(_dense(other))
             with _threads_for(rows):
-                return predict(inputs(rows))
+                return predict.of(lambda: rows)
 
         return predict_rows
 
@@ -78,9 +102,10 @@ class BoostingLearner(Learner):
     name = "boosting"
     title = "gradient boosting"
 
-    @property
-    def demands(self) -> Demands:
-        return Demands(self.name, Form.CODES)
-
-    def fit(self, problem: Problem, settings: Settings) -> RefittedFit:
-        return RefittedFit(self, BoostingTrainer(problem.data.categorical, settings.seed), problem, settings)
+    def fit(self, samples: Samples, settings: Settings) -> RefittedFit:
+        if not samples.inputs.is_numeric:
+            raise needs_model(samples.name)
+        if many := [one.name for one in samples.features if len(one.categories) >= MOST_CATEGORIES]:
+            wording = "All but the {count} commonest categories are merged: {columns}."
+            decide("rare-categories", wording, count=MOST_CATEGORIES - 1, columns=many)
+        return RefittedFit(self, BoostingTrainer(settings.seed), samples, settings)

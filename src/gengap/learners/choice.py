@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-from dataclasses import replace
 from typing import Any
 
 import cloudpickle
@@ -20,7 +19,6 @@ from gengap.models.scripts import Script
 BUILT_IN: dict[str, Learner] = {
     one.name: one for one in (RidgeLearner(), LogisticLearner(), BoostingLearner())
 }
-FALLBACK = replace(RidgeLearner(), is_fallback=True)  # what a command uses if it is given no --learner
 
 
 def _is_estimator(value: Any) -> bool:
@@ -92,7 +90,7 @@ def pair_up(learner: Learner | None, model: Adapter | None) -> tuple[Learner, Ad
     """The learner, and the model whose features it gets. A fitted estimator has none, and is the learner."""
     if model is None or model.estimator is None:
         return learner or BUILT_IN[RidgeLearner.name], model
-    if learner is not None and not learner.is_fallback:
+    if learner is not None:
         raise InputError(
             f"{model.name} has no features for another learner to use, and is its own learner. Leave out "
             f"{option('learner')} or the model."

@@ -1,5 +1,6 @@
 """Any scikit-learn estimator or Pipeline as a learner. It is cloned, and never changed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,10 +15,10 @@ from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Trainer
 from gengap.metrics.scores import Need, Prediction
 from gengap.models.scikit import last_step
-from gengap.notes import Topic
-from gengap.rows.raw import Form
-from gengap.samples.problem import Problem
-from gengap.samples.targets import Targets, Task, class_name
+from gengap.notes import decide
+from gengap.samples.labels import class_name, place_of
+from gengap.samples.samples import Samples
+from gengap.samples.task import Task
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,17 @@ class Regressor:
     model: Any
     outputs: int
 
-    def __call__(self, x: Any) -> Prediction:
-        values = as_array(self.model.predict(x), "The predictions").astype(np.float64)
+    def __call__(self, samples: Samples) -> Prediction:
+        return self.of(samples.as_given)
+
+    def of(self, rows: Callable[[], Any]) -> Prediction:
+        values = as_array(self.model.predict(rows()), "The predictions").astype(np.float64)
         return Prediction(values.reshape(len(values), self.outputs))
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """`columns` holds the place of each of the model's `classes_` among the problem's classes."""
+    """`columns` holds the place of each of the model's `classes_` among the targets' classes."""
 
     model: Any
     columns: Array
@@ -57,18 +61,48 @@ class Classifier:
             raise ValueError("its decision_function does not have one column a class")
         return self._spread(margins, -np.inf)
 
-    def __call__(self, x: Any) -> Prediction:
-        labels = self._labels(x)
+    def __call__(self, samples: Samples) -> Prediction:
+        return self.of(samples.as_given)
+
+    def of(self, rows: Callable[[], Any]) -> Prediction:
+        """Each call gets `rows` of its own, which it may change."""
+        labels = self._labels(rows())
         if hasattr(self.model, "predict_proba"):
-            chances = self._spread(np.asarray(self.model.predict_proba(x)), 0)
+            chances = self._spread(np.asarray(self.model.predict_proba(rows())), 0)
             prediction = Prediction.of_probabilities(chances, labels)
         else:
             prediction = Prediction((labels[:, None] == np.arange(self.width)).astype(np.float64), labels)
         # As scikit-learn's scorers do: margins for two classes, and probabilities for more.
         by_margins = prediction.logs is None or len(self.columns) == 2
         if self.need is Need.RANKS and by_margins and hasattr(self.model, "decision_function"):
-            return replace(prediction, ranks=self._margins(x))
+            return replace(prediction, ranks=self._margins(rows()))
         return prediction
+
+
+def _fitted(estimator: Any, x: Any, y: Array, groups: Array | None) -> Any:
+    model = base.clone(estimator)
+    extra = {"groups": groups} if groups is not None and _splits_by_group(model) else {}
+    model.fit(x, y, **extra)
+    return model
+
+
+def fit_estimator(estimator: Any, x: Any, samples: Samples, need: Need) -> Regressor | Classifier:
+    targets = samples.targets
+    if not targets.classes:
+        y = targets.values[:, 0] if targets.outputs == 1 else targets.values
+        return Regressor(_fitted(estimator, x, y.copy(), samples.groups), targets.outputs)
+    seen, codes = np.unique(targets.values, return_inverse=True)
+    names = seen if targets.labels is None else targets.labels[seen]
+    try:
+        model = _fitted(estimator, x, names[codes], samples.groups)  # its settings may name a class
+    except ValueError:
+        if np.array_equal(names, np.arange(len(seen))):
+            raise
+        names = np.arange(len(seen))  # XGBoost takes no other labels
+        model = _fitted(estimator, x, codes, samples.groups)
+    places = dict(zip(names.tolist(), seen, strict=True))
+    columns = np.array([places[label] for label in np.asarray(model.classes_).tolist()])
+    return Classifier(model, columns, targets.outputs, need)
 
 
 @dataclass(frozen=True)
@@ -76,30 +110,8 @@ class EstimatorTrainer(Trainer):
     estimator: Any  # unfitted
     need: Need
 
-    def _fitted(self, x: Any, y: Array, groups: Array | None) -> Any:
-        model = base.clone(self.estimator)
-        extra = {"groups": groups} if groups is not None and _splits_by_group(model) else {}
-        model.fit(x, y, **extra)
-        return model
-
-    def train(self, x: Any, targets: Targets) -> Regressor | Classifier:
-        if not targets.classes:
-            y = targets.values[:, 0] if targets.outputs == 1 else targets.values
-            return Regressor(self._fitted(x, y, targets.groups), targets.outputs)
-        seen, codes = np.unique(targets.values, return_inverse=True)
-        names = seen if targets.labels is None else targets.labels[seen]
-        try:
-            model = self._fitted(
-                x, names[codes], targets.groups
-            )  # its settings may name a class, as class_weight does
-        except ValueError:
-            if np.array_equal(names, np.arange(len(seen))):
-                raise
-            names = np.arange(len(seen))  # XGBoost takes no other labels
-            model = self._fitted(x, codes, targets.groups)
-        places = dict(zip(names.tolist(), seen, strict=True))
-        columns = np.array([places[label] for label in np.asarray(model.classes_).tolist()])
-        return Classifier(model, columns, targets.outputs, self.need)
+    def train(self, samples: Samples) -> Regressor | Classifier:
+        return fit_estimator(self.estimator, samples.as_given(), samples, self.need)
 
 
 def _task_of(estimator: Any) -> Task:
@@ -168,13 +180,21 @@ class EstimatorLearner(Learner):
         columns = getattr(self.estimator, "feature_names_in_", None) if self.fitted else None
         # LightGBM makes up names for an array's columns, and changes the blanks in a frame's.
         made_up = columns is None or columns[0] == "Column_0"
-        return Demands(self.name, Form.GIVEN, _task_of(self.estimator), None if made_up else list(columns))  # type: ignore[arg-type]
+        classes = getattr(self.estimator, "classes_", ()) if self.fitted else ()
+        return Demands(
+            self.name,
+            _task_of(self.estimator),
+            as_given=True,
+            columns=None if columns is None or made_up else list(columns),
+            classes=[class_name(label) for label in np.ravel(classes).tolist()],
+        )
 
     def _check_need(self, settings: Settings) -> None:
         metric = settings.metric
         has_chances = hasattr(self.estimator, "predict_proba")
         lacking = {
             Need.PROBABILITIES: not has_chances,
+            Need.ALL_PROBABILITIES: not has_chances,
             Need.RANKS: not has_chances and not hasattr(self.estimator, "decision_function"),
         }
         if lacking.get(metric.need):
@@ -183,18 +203,21 @@ class EstimatorLearner(Learner):
                 f"CalibratedClassifierCV, or give {option('metric', 'accuracy')}."
             )
 
-    def _as_given(self, problem: Problem, settings: Settings) -> Regressor | Classifier:
-        targets = problem.targets
+    def _as_given(self, samples: Samples, settings: Settings) -> Regressor | Classifier:
+        targets = samples.targets
         if not targets.classes:
             return Regressor(self.estimator, targets.outputs)
         names = [class_name(label) for label in np.asarray(self.estimator.classes_).tolist()]
-        own = [_place(name, names) for name in targets.classes]
+        own = [place_of(name, names) for name in targets.classes]
         unmatched = own.count(None) == len(own)
-        ordered = problem.data.class_order or targets.classes
+        ordered = samples.class_order or targets.classes
         if unmatched and names == [str(code) for code in range(len(ordered))]:
-            own = [_place(name, list(ordered)) for name in targets.classes]
-            order = f"The model's classes 0, 1, … are taken to be, in order: {listing(ordered)}."
-            settings.notes.add(order, topic=Topic.MODEL)
+            own = [place_of(name, list(ordered)) for name in targets.classes]
+            decide(
+                "class-order",
+                "The model's classes 0, 1, … are taken to be, in order: {classes}.",
+                classes=ordered,
+            )
         elif unmatched:
             raise InputError(
                 f"{self.name} was fitted to the classes {listing(names)}, but the target has "
@@ -206,25 +229,17 @@ class EstimatorLearner(Learner):
             self.estimator, columns, max(targets.outputs, columns.max() + 1), settings.metric.need
         )
 
-    def fit(self, problem: Problem, settings: Settings) -> RefittedFit:
+    def fit(self, samples: Samples, settings: Settings) -> RefittedFit:
         self._check_need(settings)
-        if problem.targets.classes and not hasattr(self.estimator, "predict_proba"):
-            text = f"{self.name} gives no probabilities, so its squared error is that of its chosen class."
-            settings.notes.add(text, topic=Topic.LEARNER)
+        if samples.targets.classes and not hasattr(self.estimator, "predict_proba"):
+            wording = "{learner} gives no probabilities, so its squared error is that of its chosen class."
+            decide("no-probabilities", wording, learner=self.name)
         if self._frozen:
-            text = (
-                f"{self.name} has a frozen step. If that was fitted to these rows, held-out figures are too "
+            wording = (
+                "{learner} has a frozen step. If that was fitted to these rows, held-out figures are too "
                 "good."
             )
-            settings.notes.add(text, topic=Topic.LEARNER)
+            decide("frozen-step", wording, learner=self.name)
         trainer = EstimatorTrainer(_seeded(self.estimator, settings.seed), settings.metric.need)
-        given = self._as_given(problem, settings) if self.fitted else None
-        return RefittedFit(self, trainer, problem, settings, given)
-
-
-def _place(name: str, names: list[str]) -> int | None:
-    """Exactly, or but for case."""
-    folded = [other.casefold() for other in names]
-    if name in names:
-        return names.index(name)
-    return folded.index(name.casefold()) if name.casefold() in folded else None
+        given = self._as_given(samples, settings) if self.fitted else None
+        return RefittedFit(self, trainer, samples, settings, given)

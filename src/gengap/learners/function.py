@@ -1,9 +1,9 @@
-"""A training function as a learner: `train(X, y)` returns a model. Runs are dear, so there are few."""
+"""A training function as a learner: `train(X, y)` returns a model. Runs are costly, so there are few."""
 
 import functools
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,18 @@ import numpy as np
 from gengap.arrays import Array, as_array, spans
 from gengap.intake.outputs import Head, kind_by_values
 from gengap.intake.request import Demands
-from gengap.learners import folds
-from gengap.learners.base import Learner, Settings
+from gengap.learners import plans
+from gengap.learners.base import Learner, Settings, Validation
 from gengap.learners.description import description
 from gengap.learners.estimator import Classifier
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer
 from gengap.metrics.scores import Need, Prediction
 from gengap.models.base import leaves
-from gengap.rows.raw import Form
-from gengap.samples.problem import Problem
-from gengap.samples.targets import Targets, class_name
+from gengap.samples.labels import class_name
+from gengap.samples.samples import Samples
+from gengap.samples.splits import Fold
+from gengap.samples.targets import Targets
 
 BATCH_ROWS = 256
 
@@ -55,6 +56,12 @@ def _caller(model: Any) -> Callable[[Any], Any]:
     return model
 
 
+def _inputs(samples: Samples) -> Any:
+    """The samples of a file keep their shape and type."""
+    is_dense = samples.given is None and not hasattr(samples.inputs.values, "tocsr")
+    return samples.inputs.whole().copy() if is_dense else samples.as_given()
+
+
 @dataclass(frozen=True)
 class AnyModel:
     """It gives numbers, or labels, or one output a class in the sorted order of the classes."""
@@ -63,8 +70,8 @@ class AnyModel:
     trained_on: Targets
     need: Need
 
-    def __call__(self, x: Any) -> Prediction:
-        outputs = as_array(self.call(x), "The predictions")
+    def __call__(self, samples: Samples) -> Prediction:
+        outputs = as_array(self.call(_inputs(samples)), "The predictions")
         outputs = outputs.reshape(len(outputs), -1)
         classes = self.trained_on.classes
         if not classes:
@@ -81,7 +88,7 @@ class AnyModel:
         return self._of_outputs(outputs.astype(np.float64))
 
     def _of_labels(self, labels: Array) -> Prediction:
-        if self.need in (Need.RANKS, Need.PROBABILITIES):
+        if self.need is Need.RANKS or self.need.is_probabilistic:
             raise ValueError("its model gives labels, but the metric needs a score for each class")
         return Prediction(np.eye(self.trained_on.outputs)[labels], labels)
 
@@ -109,17 +116,19 @@ class FunctionTrainer(Trainer):
     need: Need
     talks = True
 
-    def train(self, x: Any, targets: Targets) -> Predictor:
+    def train(self, samples: Samples) -> Predictor:
+        targets = samples.targets
         if not targets.classes:
             y = targets.values[:, 0] if targets.outputs == 1 else targets.values
         else:
             y = targets.values if targets.labels is None else targets.labels[targets.values]
-        model = self.function(x, y.copy())
+        model = self.function(_inputs(samples), y.copy())
         if targets.classes and hasattr(model, "classes_") and hasattr(model, "predict"):
             names = [class_name(label) for label in np.asarray(model.classes_).tolist()]
             if set(names) <= set(targets.classes):
                 columns = np.array([targets.classes.index(name) for name in names])
-                return Classifier(model, columns, targets.outputs, self.need)
+                classifier = Classifier(model, columns, targets.outputs, self.need)
+                return lambda other: classifier.of(functools.partial(_inputs, other))
         return AnyModel(_caller(model), targets, self.need)
 
     def identity(self) -> bytes:
@@ -127,18 +136,14 @@ class FunctionTrainer(Trainer):
 
 
 class FunctionFit(RefittedFit):
-    runs = 1
-
-    def plan(self, with_subsets: bool) -> list[folds.Refit]:
-        return folds.nested(self.problem, self.settings.seed, with_subsets)
+    def plan(self, with_subsets: bool) -> list[Fold]:
+        return plans.lean_plan(self.samples, self.settings.seed, with_subsets)
 
     @property
-    def inflation(self) -> float:
-        return 1.0
-
-    @property
-    def rotation(self) -> str:
-        return "one held-out part"
+    def validation(self) -> Validation:
+        found = super().validation
+        method = "one held-out part" if self.samples.split.is_exchangeable else found.method
+        return replace(found, method=method, inflation=1.0, runs=1)
 
 
 class FunctionLearner(Learner):
@@ -152,7 +157,7 @@ class FunctionLearner(Learner):
 
     @property
     def demands(self) -> Demands:
-        return Demands(self.name, Form.GIVEN, keeps_shape=True)
+        return Demands(self.name, as_given=True)
 
-    def fit(self, problem: Problem, settings: Settings) -> FunctionFit:
-        return FunctionFit(self, FunctionTrainer(self.function, settings.metric.need), problem, settings)
+    def fit(self, samples: Samples, settings: Settings) -> FunctionFit:
+        return FunctionFit(self, FunctionTrainer(self.function, settings.metric.need), samples, settings)

@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xxhash
 
-from gengap.learners.folds import Refit
 from gengap.learners.training import Outcome, Trainer
 from gengap.metrics.scores import Need, Scores
+from gengap.samples.samples import Samples
+from gengap.samples.splits import Fold
 from gengap.storage import store, stored
 from gengap.storage.atomic import PathLike
 
@@ -46,32 +46,38 @@ def load(path: Path) -> Outcome:
     return Outcome(scores, float(details["seconds"]), None, list(details["warnings"]))
 
 
-class Kept(store.Store[Refit, Outcome]):
+class Kept(store.Store[Fold, Outcome]):
     suffix = ".refit.safetensors"
 
-    def __init__(self, folder: Path, trainer: Trainer, samples: Any, need: Need):
-        """`samples` has `inputs` and `targets`."""
+    def __init__(self, folder: Path, trainer: Trainer, samples: Samples, need: Need):
         super().__init__(folder)
-        inputs = getattr(samples, "data", samples).inputs  # `data` goes with the old intake
-        targets = samples.targets
-        self._digest = digest = xxhash.xxh3_128(trainer.identity() + need.name.encode())
-        digest.update(repr(targets.classes).encode() + targets.values.tobytes())
-        digest.update(repr(inputs.shape).encode())
+        self._digest = xxhash.xxh3_128(trainer.identity() + need.name.encode())
+        for one in {samples: None, samples.split.scored(samples): None}:
+            self._add(one)
+
+    def _add(self, samples: Samples) -> None:
+        inputs = samples.given or samples.inputs
+        names = list(getattr(inputs.values, "columns", ())) or samples.features
+        self._digest.update(repr((samples.targets.classes, inputs.shape, names)).encode())
+        for values in (samples.targets.values, samples.groups, samples.weights):
+            self._digest.update(b"none" if values is None else values.tobytes())
         for record in inputs.records():
-            digest.update(record)
+            self._digest.update(record)
+        for text in () if samples.texts is None else samples.texts:
+            self._digest.update(ascii(text).encode())
         for path in inputs.files():
             with suppress(OSError):  # training will say why
-                digest.update(path.read_bytes())
+                self._digest.update(path.read_bytes())
 
-    def name(self, key: Refit) -> str:
+    def name(self, key: Fold) -> str:
         digest = self._digest.copy()
         digest.update(key.train.astype(np.int64).tobytes() + b"|" + key.test.astype(np.int64).tobytes())
         return f"{len(key.train)}-{digest.hexdigest()[:20]}"
 
-    def read(self, path: Path, key: Refit) -> Outcome | None:
+    def read(self, path: Path, key: Fold) -> Outcome | None:
         outcome = load(path)
         return outcome if outcome.scores and len(outcome.scores[0]) == len(key.test) else None
 
-    def write(self, path: Path, key: Refit, work: Outcome) -> None:
+    def write(self, path: Path, key: Fold, work: Outcome) -> None:
         if not work.failure:
             save(path, work)

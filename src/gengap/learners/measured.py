@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
 
 from gengap.arrays import Array
+from gengap.learners.base import Fit
 from gengap.learners.points import defined_terms
-from gengap.metrics.intervals import Interval, difference_interval, mean_interval, rate_interval, wider
+from gengap.metrics.intervals import Interval, difference_interval, mean_interval
 from gengap.metrics.scores import Scores
-from gengap.metrics.table import ACCURACY, ERROR, Metric
+from gengap.metrics.table import ACCURACY, ERROR, LOG_LOSS, Metric
+from gengap.samples.splits import Estimate, plain_estimate
 
 
 @dataclass(frozen=True)
@@ -48,13 +53,6 @@ class Measured:
     score_gap_interval: Interval  # for this very fit
 
 
-def _accuracy(scores: Scores, level: float) -> tuple[float | None, Interval | None]:
-    correct = scores.correct
-    if correct is None:
-        return None, None
-    return float(correct.mean()), rate_interval(correct, level, scores.clusters)
-
-
 def _gap_interval(
     before: Array, after: Array, train: Scores, test: Scores, level: float, paired: bool
 ) -> Interval:
@@ -65,21 +63,40 @@ def _gap_interval(
     return difference_interval(float(after.mean()), around_after, float(before.mean()), around_before)
 
 
-def _cross_entropy(train: Scores, test: Scores, level: float, paired: bool) -> CrossEntropy | None:
-    if train.entropy is None or test.entropy is None:
-        return None
-    trained = float(train.entropy.mean())
-    tested = float(test.entropy.mean())
-    around = _gap_interval(train.entropy, test.entropy, train, test, level, paired)
-    return CrossEntropy(trained, tested, tested - trained, around)
-
-
-def lowered(around: Interval, gain: float) -> Interval:
-    return Interval(around.low * gain, around.high)
-
-
 def positive_name(metric: Metric, classes: tuple[str, ...] | None) -> str | None:
     return None if classes is None or metric.positive is None else classes[metric.positive]
+
+
+@dataclass(frozen=True)
+class _Figures:
+    """In one metric."""
+
+    train: float
+    train_interval: Interval
+    test: float
+    test_interval: Interval
+    baseline: float
+    gap: float
+    gap_interval: Interval  # for this very fit
+
+    @classmethod
+    def of(cls, metric: Metric, train: Scores, test: Scores, level: float, unseen: Estimate) -> "_Figures":
+        trained = metric.mean(defined_terms(metric, train))
+        around = metric.interval(train, level)
+        return cls(
+            train=metric.score(trained),
+            train_interval=Interval(*metric.scores(around.low, around.high)),
+            test=metric.score(unseen.loss),
+            test_interval=Interval(*metric.scores(unseen.low, unseen.high)),
+            baseline=metric.score(metric.baseline(test.truth, test.weights)),
+            gap=unseen.loss - trained,
+            gap_interval=Interval(unseen.low - trained, unseen.high - trained),
+        )
+
+
+def _on_test_set(test: Scores, level: float, metric: Metric) -> Estimate:
+    defined_terms(metric, test)
+    return plain_estimate(metric, test, level)
 
 
 def measure(
@@ -88,50 +105,67 @@ def measure(
     metric: Metric,
     classes: tuple[str, ...] | None,
     level: float,
-    rotation: str | None = None,
-    inflation: float = 1.0,
-    gain: Callable[[Metric], float] = lambda _: 1.0,
+    method: str = "test set",
+    estimate: Callable[[Metric], Estimate] | None = None,
 ) -> Measured:
-    """With a `rotation`, the test scores are of training rows that were held out.
+    """With an `estimate` of the unseen loss, the test scores are of training rows that were held out."""
+    paired = estimate is not None and len(test) == len(train)
+    unseen = estimate or partial(_on_test_set, test, level)
 
-    Their intervals are then wider by `inflation`, and their least loss is multiplied by its `gain`.
-    """
-    test_level = wider(level, inflation)
-    paired = rotation is not None and len(test) == len(train)
-    trained = float(train.losses.mean())
-    tested = float(test.losses.mean())
-    train_accuracy, around_train_accuracy = _accuracy(train, level)
-    accuracy, around_accuracy = _accuracy(test, test_level)
-    train_loss = metric.mean(defined_terms(metric, train))
-    test_loss = metric.mean(defined_terms(metric, test))
-    around_train = metric.interval(train, level)
-    around_test = lowered(metric.interval(test, test_level), gain(metric))
-    around_error = lowered(mean_interval(test.losses, test_level, test.clusters), gain(ERROR))
-    if around_accuracy is not None:
-        around_accuracy = Interval(around_accuracy.low, 1 - (1 - around_accuracy.high) * gain(ACCURACY))
+    @cache
+    def figures(one: Metric) -> _Figures:
+        return _Figures.of(one, train, test, level, unseen(one))
+
+    def average_gap(one: Metric) -> Interval:
+        if estimate is not None and not np.isclose(figures(one).test, one.loss(test)):  # no mean over rows
+            return figures(one).gap_interval
+        return _gap_interval(one.terms(train), one.terms(test), train, test, level, paired)
+
+    chosen = figures(metric)
+    error = figures(ERROR)
+    accuracy = figures(ACCURACY) if classes else None
+    entropy = None if train.entropy is None or test.entropy is None else figures(LOG_LOSS)
     return Measured(
-        method=rotation or "test set",
+        method=method,
         test_rows=len(test),
-        train_error=trained,
-        train_error_interval=mean_interval(train.losses, level, train.clusters),
-        test_error=tested,
-        test_error_interval=around_error,
-        gap=tested - trained,
-        gap_interval=_gap_interval(train.losses, test.losses, train, test, level, paired),
-        fit_gap_interval=Interval(around_error.low - trained, around_error.high - trained),
-        train_accuracy=train_accuracy,
-        train_accuracy_interval=around_train_accuracy,
-        accuracy=accuracy,
-        accuracy_interval=around_accuracy,
-        baseline_accuracy=1 - ACCURACY.baseline(test.truth) if classes else None,
-        cross_entropy=_cross_entropy(train, test, level, paired),
+        train_error=error.train,
+        train_error_interval=error.train_interval,
+        test_error=error.test,
+        test_error_interval=error.test_interval,
+        gap=error.gap,
+        gap_interval=average_gap(ERROR),
+        fit_gap_interval=error.gap_interval,
+        train_accuracy=accuracy.train if accuracy else None,
+        train_accuracy_interval=accuracy.train_interval if accuracy else None,
+        accuracy=accuracy.test if accuracy else None,
+        accuracy_interval=accuracy.test_interval if accuracy else None,
+        baseline_accuracy=accuracy.baseline if accuracy else None,
+        cross_entropy=CrossEntropy(entropy.train, entropy.test, entropy.gap, average_gap(LOG_LOSS))
+        if entropy
+        else None,
         metric=metric.name,
         positive=positive_name(metric, classes),
-        train_score=metric.score(train_loss),
-        train_score_interval=Interval(*metric.scores(around_train.low, around_train.high)),
-        test_score=metric.score(test_loss),
-        test_score_interval=Interval(*metric.scores(around_test.low, around_test.high)),
-        baseline_score=metric.score(metric.baseline(test.truth)),
-        score_gap=test_loss - train_loss,
-        score_gap_interval=Interval(around_test.low - train_loss, around_test.high - train_loss),
+        train_score=chosen.train,
+        train_score_interval=chosen.train_interval,
+        test_score=chosen.test,
+        test_score_interval=chosen.test_interval,
+        baseline_score=chosen.baseline,
+        score_gap=chosen.gap,
+        score_gap_interval=chosen.gap_interval,
+    )
+
+
+def measure_held_out(fit: Fit) -> Measured:
+    trained = fit.trained  # first, so that a time budget counts it
+    validation = fit.validation
+    classes = fit.samples.targets.classes
+    settings = fit.settings
+    return measure(
+        validation.trained or trained,
+        fit.held_out,
+        settings.metric,
+        classes,
+        settings.level,
+        validation.method,
+        fit.estimate,
     )

@@ -12,6 +12,7 @@ from gengap.errors import InputError
 from gengap.metrics.intervals import standard_error
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import Metric
+from gengap.samples.splits import Estimate
 
 
 class Point(NamedTuple):
@@ -40,13 +41,8 @@ def _training_loss(metric: Metric, trained: Sequence[Scores]) -> float:
     return metric.mean(known) if len(known) else np.nan
 
 
-def rotation_point(
-    metric: Metric, size: float, trained: Sequence[Scores], held: Scores, level: float
-) -> Point:
-    """From fits that between them held out each row once."""
-    test = metric.mean(defined_terms(metric, held))
-    around = metric.interval(held, level)
-    return Point(size, _training_loss(metric, trained), test, around.low, around.high)
+def folds_point(metric: Metric, size: float, trained: Sequence[Scores], held: Estimate) -> Point:
+    return Point(size, _training_loss(metric, trained), *held)
 
 
 def subsets_point(

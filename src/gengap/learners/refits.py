@@ -7,22 +7,24 @@ from functools import partial
 import cloudpickle
 import numpy as np
 
-from gengap.arrays import Array
 from gengap.errors import InputError, first_line, option
 from gengap.learners.base import Settings
-from gengap.learners.folds import DRAWS, Refit
 from gengap.learners.kept import Kept
-from gengap.learners.training import Outcome, Sample, Trainer, refit, refit_packed
+from gengap.learners.training import Outcome, Trainer, refit, refit_packed
 from gengap.metrics.intervals import standard_error
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import ERROR, Metric
 from gengap.progress import track
 from gengap.runner.pool import WorkerLost
-from gengap.samples.problem import Problem
+from gengap.samples.samples import Samples
+from gengap.samples.splits import DRAWS, Fold, at_most
 
 TRAINING_ROWS_SCORED = 5000
 FOLDS_SCORED_IN_TRAINING = 3  # they share most of their rows, so more would add nothing
 SETTLED = 0.5  # of the held-out loss's relative error, to which it then adds at most 12%
+
+
+Known = dict[tuple[int, int], Outcome]  # the refits that were made before, by divisor and number
 
 
 @dataclass
@@ -39,14 +41,6 @@ class Round:
         return float(np.mean(self.sizes))
 
 
-def sample_of(problem: Problem, rows: Array, for_worker: bool = False) -> Sample:
-    """A worker reads rows that lie on disk itself."""
-    inputs = problem.data.inputs
-    x = inputs.portable(rows) if for_worker and inputs.on_disk else inputs.take(rows)
-    groups = None if problem.groups is None else problem.groups[rows]
-    return x, replace(problem.targets.select(rows), groups=groups)
-
-
 def _agree(draws: list[Scores], top: Scores, metric: Metric) -> bool:
     """Whether their mean is known better than the rows at hand can ever tell the loss."""
     losses = np.array([metric.terms(scores).mean() for scores in draws])
@@ -59,13 +53,16 @@ def _agree(draws: list[Scores], top: Scores, metric: Metric) -> bool:
 class Refits:
     """Making one does the work. `rounds` are in order of size, and none is empty."""
 
-    def __init__(self, trainer: Trainer, problem: Problem, plan: list[Refit], settings: Settings):
+    def __init__(
+        self, trainer: Trainer, samples: Samples, plan: list[Fold], settings: Settings, known: Known
+    ):
+        self._known = known
         self._trainer = trainer
-        self._problem = problem
+        self._samples = samples
         self._settings = settings
-        self._finished: list[tuple[Refit, Outcome]] = []
+        self._finished: list[tuple[Fold, Outcome]] = []
         self._kept = (
-            None if settings.out is None else Kept(settings.out, trainer, problem, settings.metric.need)
+            None if settings.out is None else Kept(settings.out, trainer, samples, settings.metric.need)
         )
         self.resumed = 0
         sure = [one for one in plan if not one.is_spare]
@@ -79,19 +76,22 @@ class Refits:
         self.warnings = [text for _, outcome in self._finished for text in outcome.warnings]
         self.rounds = self._rounds()
 
-    def _carry_out(self, plan: list[Refit]) -> None:
+    def _carry_out(self, plan: list[Fold]) -> None:
         waiting = []
         for one in plan:
-            if outcome := self._kept.get(one) if self._kept else None:
+            if outcome := self._known.get((one.divisor, one.number)):
+                self._finished.append((one, outcome))
+            elif outcome := self._kept.get(one) if self._kept else None:
                 self._finished.append((one, outcome))
                 self.resumed += 1
             else:
                 waiting.append(one)
-        started: list[Refit] = []
+        started: list[Fold] = []
         for place, outcome in track(self._outcomes(self._tasks(waiting, started)), "Refitting", len(waiting)):
             self._finished.append((started[place], outcome))
             if self._kept:
                 self._kept.put(started[place], outcome)
+        self._known |= {(one.divisor, one.number): outcome for one, outcome in self._finished}
         self._finished.sort(key=lambda pair: (-pair[0].divisor, pair[0].number))
 
     def _unsettled(self) -> set[int]:
@@ -111,33 +111,30 @@ class Refits:
     def _has_result(self) -> bool:
         return any(not outcome.failure for _, outcome in self._finished)
 
-    def _expected_seconds(self, wanted: Refit) -> float:
+    def _expected_seconds(self, wanted: Fold) -> float:
         """From the last refit of the nearest size, as if time grew with the rows."""
         done = [pair for pair in reversed(self._finished) if not pair[1].failure]
         nearest, outcome = min(done, key=lambda pair: abs(len(pair[0].train) - len(wanted.train)))
         return outcome.seconds * len(wanted.train) / len(nearest.train)
 
-    def _tasks(self, waiting: list[Refit], started: list[Refit]) -> Iterator[list[Sample]]:
+    def _tasks(self, waiting: list[Fold], started: list[Fold]) -> Iterator[list[Samples]]:
         """Drawn one at a time, so that each is started only if it should end in time."""
         for one in waiting:
             if self._has_result() and self._expected_seconds(one) > self._settings.clock.left:
                 continue
             started.append(one)
-            samples = [self._sample(one.train), self._sample(one.test)]
-            if one.divisor > 1 or one.number < FOLDS_SCORED_IN_TRAINING:
-                samples.append(self._some_training_rows(one, samples[0]))
-            yield samples
+            yield self._sets(one)
 
-    def _sample(self, rows: Array) -> Sample:
-        return sample_of(self._problem, rows, for_worker=self._settings.pool is not None)
+    def _sets(self, fold: Fold) -> list[Samples]:
+        """The rows to train on, and those to score: held out, and for the first folds also trained on."""
+        samples = self._samples
+        sets = [samples.select(fold.train), samples.split.scored(samples).select(fold.test)]
+        if fold.divisor > 1 or fold.number < FOLDS_SCORED_IN_TRAINING:
+            rng = np.random.default_rng([self._settings.seed, fold.divisor, fold.number])
+            sets.append(samples.select(at_most(fold.train, TRAINING_ROWS_SCORED, rng)))
+        return sets if self._settings.pool is None else [one.portable() for one in sets]
 
-    def _some_training_rows(self, one: Refit, whole: Sample) -> Sample:
-        if len(one.train) <= TRAINING_ROWS_SCORED:
-            return whole
-        rng = np.random.default_rng([self._settings.seed, one.divisor, one.number])
-        return self._sample(np.sort(rng.choice(one.train, TRAINING_ROWS_SCORED, replace=False)))
-
-    def _outcomes(self, tasks: Iterator[list[Sample]]) -> Iterator[tuple[int, Outcome]]:
+    def _outcomes(self, tasks: Iterator[list[Samples]]) -> Iterator[tuple[int, Outcome]]:
         pool = self._settings.pool
         need = self._settings.metric.need
         if pool is None:
@@ -159,7 +156,7 @@ class Refits:
 
     def _rounds(self) -> list[Round]:
         rounds: dict[int, Round] = {}
-        clusters = self._problem.clusters
+        clusters = self._samples.split.scored(self._samples).clusters
         for one, outcome in self._finished:
             if outcome.failure:
                 continue

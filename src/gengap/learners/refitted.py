@@ -9,46 +9,37 @@ import numpy as np
 
 from gengap.arrays import spans
 from gengap.errors import InputError
-from gengap.learners import folds
-from gengap.learners.base import Checkpoint, Fit, Learner, Settings, beside_rows
-from gengap.learners.measured import lowered
-from gengap.learners.points import Point, rotation_point, subsets_point
-from gengap.learners.refits import Refits, Round, sample_of
-from gengap.learners.training import (
-    Outcome,
-    Predictor,
-    Sample,
-    Trainer,
-    checked_prediction,
-    contained,
-    score_with,
-)
-from gengap.metrics.intervals import wider
+from gengap.learners import plans
+from gengap.learners.base import Checkpoint, Fit, Learner, Settings, Validation, beside_rows, class_sharing
+from gengap.learners.points import Point, defined_terms, folds_point, subsets_point
+from gengap.learners.refits import Known, Refits, Round
+from gengap.learners.training import Outcome, Predictor, Trainer, checked_prediction, contained, score_with
+from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Prediction, Scores
-from gengap.metrics.table import ERROR, Metric
-from gengap.notes import Topic
-from gengap.samples.dataset import Dataset
-from gengap.samples.problem import Problem
-from gengap.samples.targets import Targets
+from gengap.metrics.table import ERROR
+from gengap.notes import decide, decisions
+from gengap.samples.samples import Samples
+from gengap.samples.splits import Estimate, Fold, deal
 
+FOLD_INFLATION = 1.15  # from simulation, with benchmarks/interval_coverage.py
 BATCH_ROWS = 50_000
 
 
-def _batches(problem: Problem) -> Iterator[Sample]:
-    for part in spans(len(problem), BATCH_ROWS):
-        yield sample_of(problem, np.arange(part.start, part.stop))
+def _batches(samples: Samples) -> Iterator[Samples]:
+    for part in spans(len(samples), BATCH_ROWS):
+        yield samples.select(np.arange(part.start, part.stop))
 
 
-def _train(trainer: Trainer, problem: Problem, settings: Settings) -> tuple[Predictor | None, Outcome]:
+def _train(trainer: Trainer, samples: Samples, settings: Settings) -> tuple[Predictor | None, Outcome]:
     predict = None
     with contained(trainer.talks) as outcome:
-        predict = trainer.train(*sample_of(problem, np.arange(len(problem))))
+        predict = trainer.train(samples)
     return predict, outcome
 
 
-def _score(predict: Predictor, talks: bool, problem: Problem, settings: Settings) -> Outcome:
+def _score(predict: Predictor, talks: bool, samples: Samples, settings: Settings) -> Outcome:
     with contained(talks) as outcome:
-        outcome.scores = [score_with(predict, sample, settings.metric.need) for sample in _batches(problem)]
+        outcome.scores = [score_with(predict, batch, settings.metric.need) for batch in _batches(samples)]
     return outcome
 
 
@@ -59,31 +50,33 @@ class RefittedFit(Fit):
         self,
         learner: Learner,
         trainer: Trainer,
-        problem: Problem,
+        samples: Samples,
         settings: Settings,
         given: Predictor | None = None,
     ):
         self.learner = learner
         self.trainer = trainer
-        self.problem = problem
+        self.samples = samples
         self.settings = settings
+        self.features = (samples.given or samples.inputs).width
         self._given = given
+        self._known: Known = {}
         self._points: dict[Metric, list[Point]] = {}
 
-    def _note(self, text: str) -> None:
-        self.settings.notes.add(text, topic=Topic.LEARNER)
-
     def _failed(self, failure: str | None) -> InputError:
-        return InputError(f"{self.learner.name} failed on {self.problem.data.name} with {failure}.")
+        return InputError(f"{self.learner.name} failed on {self.samples.name} with {failure}.")
 
     def _note_warnings(self, warnings: list[str]) -> None:
         """One of each class: the same warning comes with other numbers from each refit."""
+        name = self.learner.name
+        known = {(one.facts["learner"], one.facts["kind"]) for one in decisions().of("learner-warned")}
         kinds = Counter(text.partition(":")[0] for text in warnings)
         for kind, _ in kinds.most_common(3):
-            known = f"{self.learner.name} warned: {kind}"
-            if not any(text.startswith(known) for text in self.settings.notes.texts()):
+            if (name, kind) not in known:
                 example = next(text for text in warnings if text.startswith(kind))
-                self._note(f"{self.learner.name} warned: {example}.")
+                decide(
+                    "learner-warned", "{learner} warned: {example}.", learner=name, kind=kind, example=example
+                )
 
     def _check(self, outcome: Outcome) -> None:
         if outcome.failure:
@@ -94,7 +87,7 @@ class RefittedFit(Fit):
     def predictor(self) -> Predictor:
         if self._given:
             return self._given
-        predict, outcome = beside_rows(partial(_train, self.final_trainer), self.problem, self.settings)
+        predict, outcome = beside_rows(partial(_train, self.final_trainer), self.samples, self.settings)
         self._check(outcome)
         assert predict is not None
         return predict
@@ -104,17 +97,15 @@ class RefittedFit(Fit):
         """For the fit to all the rows."""
         return self.trainer
 
-    def score(self, other: Problem) -> Scores:
+    def score(self, other: Samples) -> Scores:
         outcome = beside_rows(partial(_score, self.predictor, self.trainer.talks), other, self.settings)
         self._check(outcome)
         return replace(Scores.join(outcome.scores), clusters=other.clusters)
 
-    def predict(self, data: Dataset) -> Prediction:
-        """Its values and its chosen classes, for rows that need no labels."""
+    def predict(self, samples: Samples) -> Prediction:
         predict = self.predictor
-        blank = Problem(data, Targets(np.zeros((len(data), 1))))
         with contained(self.trainer.talks) as outcome:
-            parts = [checked_prediction(predict, sample) for sample in _batches(blank)]
+            parts = [checked_prediction(predict, batch) for batch in _batches(samples)]
         self._check(outcome)
         labels = [part.labels for part in parts if part.labels is not None]
         return Prediction(
@@ -123,94 +114,118 @@ class RefittedFit(Fit):
 
     @cached_property
     def trained(self) -> Scores:
-        return self.score(self.problem)
+        return self.score(self.samples)
 
-    def plan(self, with_subsets: bool) -> list[folds.Refit]:
-        return folds.plan(self.problem, self.settings.seed, with_subsets)
+    def plan(self, with_subsets: bool) -> list[Fold]:
+        return plans.full_plan(self.samples, self.settings.seed, with_subsets, self.settings.held_rows)
 
     @cached_property
     def _refits(self) -> Refits:
-        """Curves are about distinct rows, so a problem with copies needs only its folds, in half the time."""
-        has_copies = self.problem.copies is not None
+        """Curves are about distinct rows, so samples with copies need only their folds, in half the time."""
+        has_copies = self.samples.has_repeats
         settings = replace(self.settings, clock=self.settings.clock.share(0.5 if has_copies else 1))
-        done = Refits(self.trainer, self.problem, self.plan(with_subsets=not has_copies), settings)
+        plan = self.plan(with_subsets=settings.with_curve and not has_copies)
+        done = Refits(self.trainer, self.samples, plan, settings, self._known)
         largest_failures = [failure for one, failure in done.failures if one.divisor == 1]
         if not done.rounds or (largest_failures and done.rounds[-1].divisor > 1):
-            refit, failure = done.failures[-1]
-            raise self._failed(f"{failure}, when given {len(refit.train):,} rows")
-        if done.failures:
-            sizes = sorted(len(one.train) for one, _ in done.failures)
-            self._note(
-                f"Left out {len(sizes)} of {done.planned} refits of {self.learner.name}, on at most "
-                f"{sizes[-1]:,} rows, which failed with {done.failures[-1][1]}."
-            )
-        if done.resumed:
-            self._note(
-                f"{done.resumed} of {done.planned} refits of {self.learner.name} were kept from an earlier "
-                "run."
-            )
-        if done.skipped:
-            made = done.planned - done.skipped
-            self._note(f"The time budget allowed {made} of {done.planned} refits of {self.learner.name}.")
+            fold, failure = done.failures[-1]
+            raise self._failed(f"{failure}, when given {len(fold.train):,} rows")
+        self._note_refits(done)
         self._note_warnings(done.warnings)
         return done
+
+    def _note_refits(self, done: Refits) -> None:
+        note = partial(decide, planned=done.planned, learner=self.learner.name)
+        if done.failures:
+            note(
+                "failed-refits",
+                "Left out {count} of {planned} refits of {learner}, on at most {rows:,} rows, which failed "
+                "with {failure}.",
+                count=len(done.failures),
+                rows=max(len(one.train) for one, _ in done.failures),
+                failure=done.failures[-1][1],
+            )
+        if done.resumed:
+            note(
+                "resumed",
+                "{count} of {planned} refits of {learner} were kept from an earlier run.",
+                count=done.resumed,
+            )
+        if done.skipped:
+            wording = "The time budget allowed {count} of {planned} refits of {learner}."
+            note("time-budget", wording, count=done.planned - done.skipped)
 
     @property
     def _top(self) -> Round:
         return self._refits.rounds[-1]
 
-    @property
-    def cut_short(self) -> bool:
-        return self._top.divisor > 1
+    def _crowding(self) -> float:
+        return 0.0
 
     @property
-    def trained_alike(self) -> Scores:
-        return self._top.trained[0] if self.cut_short else self.trained
-
-    @property
-    def rotation(self) -> str:
-        if self.cut_short:
-            return "one held-out part"
-        return f"{folds.fold_count(self.problem)}-fold cross-validation"
+    def validation(self) -> Validation:
+        samples = self.samples
+        crowding = self._crowding()
+        # A fold that keeps the class shares spares the rest of a small class, which flatters its rows.
+        flattery = min(samples.targets.outputs / 80, 1.5)
+        inflation = FOLD_INFLATION + class_sharing(samples) * (1 + flattery) + crowding / 2
+        inflation = inflation if samples.split.is_exchangeable else 1.0
+        if self._top.divisor > 1:
+            return Validation(
+                "one held-out part", inflation, crowding, cut_short=True, trained=self._top.trained[0]
+            )
+        return Validation(samples.split.method(samples), inflation, crowding)
 
     @cached_property
     def held_out(self) -> Scores:
-        scores = Scores.join(self._top.held[:1] if self.cut_short else self._top.held)
+        is_part = self._top.divisor > 1 and self.samples.split.is_exchangeable
+        scores = Scores.join(self._top.held[:1] if is_part else self._top.held)
         assert scores.rows is not None
-        return scores.select(np.argsort(scores.rows))
+        return scores.select(np.argsort(scores.rows, kind="stable"))
 
     def distinct(self) -> Fit:
-        return (
-            self if self.problem.copies is None else self.learner.fit(self.problem.distinct(), self.settings)
-        )
+        return self.learner.fit(self.samples.distinct(), self.settings) if self.samples.has_repeats else self
+
+    def _subsets_point(self, metric: Metric, one: Round) -> Point | None:
+        split = self.samples.split
+        if split.is_exchangeable:
+            return subsets_point(metric, one.size, one.trained, one.held, self.settings.level)
+        held = split.estimate(metric, Scores.join(one.held), self.settings.level)
+        return folds_point(metric, one.size, one.trained, held) if np.isfinite(held.loss) else None
 
     def points(self, metric: Metric) -> list[Point]:
         if metric not in self._points:
-            level = self.settings.level
-            below = self._refits.rounds[:-1]
-            points = [subsets_point(metric, one.size, one.trained, one.held, level) for one in below]
-            trained = self._top.trained or [self.trained]
-            last = rotation_point(metric, self._top.size, trained, self.held_out, level)
-            self._points[metric] = [*filter(None, points), last]
+            below = [self._subsets_point(metric, one) for one in self._refits.rounds[:-1]]
+            defined_terms(metric, self.held_out)
+            held = self.samples.split.estimate(metric, self.held_out, self.settings.level)
+            last = folds_point(metric, self._top.size, self._top.trained or [self.trained], held)
+            self._points[metric] = [*filter(None, below), last]
         return self._points[metric]
 
-    def gain(self, metric: Metric) -> float:
-        """At the slope between the last two points."""
+    def _gain(self, metric: Metric) -> float:
+        """The loss of the fit to all the rows may be this share of the folds', at the curve's last slope."""
         points = self.points(metric)[-2:]
-        if self.cut_short or len(points) < 2 or not all(point.test > 0 for point in points):
+        if self.validation.cut_short or len(points) < 2 or not all(point.test > 0 for point in points):
             return 1.0
         before, last = points
         slope = np.log(before.test / last.test) / np.log(max(last.size / before.size, 1.1))
-        return float((last.size / len(self.problem)) ** np.clip(slope, 0, 1))
+        return float((last.size / len(self.samples)) ** np.clip(slope, 0, 1))
+
+    def estimate(self, metric: Metric) -> Estimate:
+        found = super().estimate(metric)
+        return (
+            found._replace(low=found.low * self._gain(metric))
+            if self.samples.split.is_exchangeable
+            else found
+        )
 
     def last_point(self, metric: Metric) -> Point:
-        around = metric.interval(self.held_out, wider(self.settings.level, self.inflation))
-        around = lowered(around, self.gain(metric))
-        return self.points(metric)[-1]._replace(low=around.low, high=around.high)
+        _, low, high = self.estimate(metric)
+        return self.points(metric)[-1]._replace(low=low, high=high)
 
     def checkpoint(self) -> Checkpoint:
-        part = folds.deal(self.problem, 8, np.random.default_rng(self.settings.seed))
-        pilot = self.problem.select(np.flatnonzero(part == 0))
+        part = deal(self.samples, 8, np.random.default_rng(self.settings.seed))
+        pilot = self.samples.select(np.flatnonzero(part == 0))
         scores = [point for point in self.points(self.settings.metric) if point.size > 1.5 * len(pilot)]
         sizes = {point.size for point in scores}
         return Checkpoint(pilot, [point for point in self.points(ERROR) if point.size in sizes], scores)

@@ -8,7 +8,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,9 @@ import numpy as np
 from gengap.arrays import all_finite
 from gengap.errors import InputError, first_line, on_a_worker
 from gengap.metrics.scores import Need, Prediction, Scores
-from gengap.rows.base import Rows
-from gengap.samples.targets import Targets
+from gengap.samples.samples import Samples
 
-Predictor = Callable[[Any], Prediction]
-Sample = tuple[Any, Targets]
+Predictor = Callable[[Samples], Prediction]
 
 
 class Trainer(ABC):
@@ -29,7 +27,7 @@ class Trainer(ABC):
     talks = False  # whether what it prints is meant for the user
 
     @abstractmethod
-    def train(self, x: Any, targets: Targets) -> Predictor: ...
+    def train(self, samples: Samples) -> Predictor: ...
 
     def identity(self) -> bytes:
         """Whatever decides its result, besides the rows."""
@@ -40,7 +38,7 @@ class Trainer(ABC):
 
 @dataclass
 class Outcome:
-    scores: list[Scores] = field(default_factory=list)  # one for each sample that it was to score
+    scores: list[Scores] = field(default_factory=list)  # one for each set of rows that it was to score
     seconds: float = 0.0
     failure: str | None = None
     warnings: list[str] = field(default_factory=list)
@@ -73,37 +71,33 @@ def _gist(error: Any) -> str:
     return " ".join(str(error).split())[:400].rstrip(".") if head.endswith(":") else head
 
 
-def checked_prediction(predict: Predictor, sample: Sample) -> Prediction:
-    x, targets = sample
-    prediction = predict(x)
-    if len(prediction.values) != len(targets.values):
-        raise ValueError(f"it gave {len(prediction.values):,} predictions for {len(targets.values):,} rows")
+def checked_prediction(predict: Predictor, samples: Samples) -> Prediction:
+    prediction = predict(samples)
+    if len(prediction.values) != len(samples):
+        raise ValueError(f"it gave {len(prediction.values):,} predictions for {len(samples):,} rows")
     if not all_finite(np.asarray(prediction.values)):
         raise ValueError("its predictions hold NaN or infinity")
     return prediction
 
 
-def score_with(predict: Predictor, sample: Sample, need: Need) -> Scores:
-    return Scores.of(checked_prediction(predict, sample), sample[1].values, need)
+def score_with(predict: Predictor, samples: Samples, need: Need) -> Scores:
+    scores = Scores.of(checked_prediction(predict, samples), samples.targets.values, need)
+    return replace(scores, weights=samples.weights)
 
 
-def _read(sample: Sample) -> Sample:
-    """Its inputs may be rows that were left for a worker to read."""
-    x, targets = sample
-    with on_a_worker():
-        return (x.take(np.arange(len(x))), targets) if isinstance(x, Rows) else sample
-
-
-def refit(trainer: Trainer, need: Need, samples: Sequence[Sample]) -> Outcome:
-    """Train on the first sample, and score the others."""
+def refit(trainer: Trainer, need: Need, sets: Sequence[Samples]) -> Outcome:
+    """Train on the first set of rows, and score the others."""
     with contained(trainer.talks) as outcome:
-        predict = trainer.train(*samples[0])
-        outcome.scores = [score_with(predict, sample, need) for sample in samples[1:]]
+        predict = trainer.train(sets[0])
+        outcome.scores = [score_with(predict, samples, need) for samples in sets[1:]]
     return outcome
 
 
-def refit_packed(packed: bytes, need: Need, samples: Sequence[Sample]) -> Outcome:
+def refit_packed(packed: bytes, need: Need, sets: Sequence[Samples]) -> Outcome:
     """The same, from the bytes of a trainer that plain pickling could not have sent."""
     with contained() as outcome:
         trainer = pickle.loads(packed)
-    return outcome if outcome.failure else refit(trainer, need, list(map(_read, samples)))
+    with on_a_worker():
+        for samples in sets:
+            samples.inputs.read(slice(0, 1))  # so that a missing file is not blamed on the learner
+    return outcome if outcome.failure else refit(trainer, need, sets)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gengap.gap.analyze import Analysis
-from gengap.learners.accounts import Spectrum, Theory, TheoryCurve
+from gengap.learners.findings import Spectrum, Theory, TheoryCurve
 from gengap.report.axes import (
     BLUE,
     GREEN,

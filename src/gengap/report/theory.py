@@ -1,7 +1,7 @@
 """The later part of an analysis: what the theory says of its gap."""
 
 from gengap.gap.analyze import Analysis
-from gengap.learners.accounts import GapEstimate, Theory
+from gengap.learners.findings import GapEstimate, Theory
 from gengap.report import analysis_charts as charts
 from gengap.report.document import Grid, Section
 from gengap.report.measured import losses_table

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,8 @@ class Rows(ABC):
     shape: tuple[int, ...]
     on_disk = False  # whether its values lie in lasting files, which a worker can read itself
     is_sparse = False  # whether `operand` is
+    is_numeric = True  # whether it has a `matrix`
+    values: Any = None  # what holds them, if they are in memory
 
     @abstractmethod
     def read(self, index: slice | Array) -> Array:
@@ -74,37 +75,43 @@ class Rows(ABC):
         """How many make a batch of those."""
         return self.batch_rows
 
-    def take(self, index: Array) -> Any:
-        """Samples as a learner gets them."""
-        return self.operand(index)
+    def take(self) -> Any:
+        """All the samples, as a learner gets them."""
+        return self.operand()
+
+    def whole(self) -> Array:
+        """All the samples, in their own shape and type."""
+        limits.check_bytes(len(self) * self.read(slice(0, 1)).nbytes, f"{len(self):,} rows")
+        return self.read(slice(0, len(self)))
+
+    def column(self, place: int) -> Array:
+        return np.concatenate([batch[:, place].copy() for _, batch in self.batches("Reading a column")])
 
     def portable(self, kept: Array) -> "Rows":
         """As `select`, but with nothing of the other rows, so that it can be sent to a worker."""
-        return SelectedRows(self, kept) if self.on_disk else ArrayRows(self.read(kept))
+        return self.select(kept) if self.on_disk else ArrayRows(self.read(kept))
 
     def release(self) -> None:
         """Let go of any open file, and of what was kept for the next read."""
         return
 
-    def flattened(self) -> "Rows":
-        return self if len(self.shape) == 2 else MappedRows(self, np.asarray, (self.width,))
-
-    def scaled(self, centre: Array, deviation: Array) -> "Rows":
-        return MappedRows(self, partial(_scaled, centre, deviation))
-
-    def gaps_filled(self, means: Array) -> "Rows":
-        return MappedRows(self, partial(_gaps_filled, means))
-
     def select(self, kept: Array) -> "Rows":
         """The rows at the increasing indices `kept`."""
-        return SelectedRows(self, kept)
+        return View(self, kept)
+
+    def mapped(self, function: Callable[[Matrix], Matrix], width: int | None = None) -> "Rows":
+        """With a function that can be pickled applied to each batch of `operand`s."""
+        return View(self, range(len(self)), function, self.width if width is None else width)
+
+    def flat(self) -> "Rows":
+        return self if len(self.shape) == 2 else self.mapped(np.asarray)
+
+    def like(self, training: "Rows", name: str) -> "Rows":
+        """With the columns of `training`, for a format that does not record its own."""
+        return self
 
     def sketch(self, index: Array) -> Array:
         """Samples as numbers, for telling how alike they are."""
-        return self.matrix(index)
-
-    def measurements(self, index: Array) -> Array:
-        """The columns that are dense numbers, the same ones for any rows."""
         return self.matrix(index)
 
     def files(self) -> list[Path]:
@@ -139,14 +146,6 @@ def sparse_record(places: Array, values: Array) -> bytes:
     return places.astype(np.int64).tobytes() + values.tobytes()
 
 
-def _scaled(centre: Array, deviation: Array, batch: Array) -> Array:
-    return (batch - centre) / deviation
-
-
-def _gaps_filled(means: Array, batch: Array) -> Array:
-    return np.where(np.isfinite(batch), batch, means)
-
-
 def as_places(index: slice | Array, rows: int) -> Array:
     return np.arange(*index.indices(rows)) if isinstance(index, slice) else index
 
@@ -161,15 +160,22 @@ class ArrayRows(Rows):
         return as_array(self.values[index], "X")
 
 
-class SelectedRows(Rows):
-    """Some of another source's rows; `kept` is increasing."""
+class View(Rows):
+    """Some of another source's rows, at increasing places; with a `function`, as it makes them."""
 
-    def __init__(self, source: Rows, kept: Array):
+    def __init__(
+        self,
+        source: Rows,
+        kept: Array | range,
+        function: Callable[[Matrix], Matrix] | None = None,
+        width: int = 0,
+    ):
         self.source = source
-        self.shape = (len(kept), *source.shape[1:])
+        self.function = function
+        self.shape = (len(kept), width) if function else (len(kept), *source.shape[1:])
         self.on_disk = source.on_disk
-        is_run = len(kept) > 1 and (np.diff(kept) == 1).all()
-        self._kept: Array | range = range(kept[0], kept[-1] + 1) if is_run else kept  # which is small to send
+        is_run = len(kept) > 1 and kept[-1] - kept[0] == len(kept) - 1
+        self._kept = range(kept[0], kept[-1] + 1) if is_run else kept  # which is small to send
 
     def _places(self, index: slice | Array) -> Array:
         if isinstance(self._kept, range):
@@ -177,30 +183,13 @@ class SelectedRows(Rows):
         return self._kept[index]
 
     def read(self, index: slice | Array) -> Array:
-        return self.source.read(self._places(index))
+        if self.function is None:
+            return self.source.read(self._places(index))
+        return as_array(self.function(self.source.matrix(self._places(index))), "X")
 
     def release(self) -> None:
         self.source.release()
 
     def portable(self, kept: Array) -> Rows:
-        return self.source.portable(self._places(kept))
-
-
-class MappedRows(Rows):
-    """Another source, with a function that can be pickled applied to each float64 batch of flat rows."""
-
-    def __init__(
-        self, source: Rows, function: Callable[[Array], Array], shape: tuple[int, ...] | None = None
-    ):
-        self.source, self.function = source, function
-        self.shape = source.shape if shape is None else (len(source), *shape)
-        self.on_disk = source.on_disk
-
-    def read(self, index: slice | Array) -> Array:
-        return self.function(self.source.matrix(index)).reshape(-1, *self.shape[1:])
-
-    def release(self) -> None:
-        self.source.release()
-
-    def portable(self, kept: Array) -> Rows:
-        return MappedRows(self.source.portable(kept), self.function, self.shape[1:])
+        source = self.source.portable(self._places(kept))
+        return source.mapped(self.function, self.width) if self.function else source

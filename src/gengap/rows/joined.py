@@ -63,6 +63,11 @@ class SideBySideRows(Rows):
     def read(self, index: slice | Array) -> Array:
         return np.hstack([block.matrix(index) for block in self.blocks])
 
+    def column(self, place: int) -> Array:
+        starts = np.cumsum([0, *(block.width for block in self.blocks)])
+        block = int(np.searchsorted(starts, place, "right")) - 1
+        return self.blocks[block].column(place - starts[block])
+
     def release(self) -> None:
         for block in self.blocks:
             block.release()
@@ -78,11 +83,12 @@ def one_after_another(parts: Sequence[Rows], names: Sequence[str]) -> Rows:
 
 
 def side_by_side(blocks: Sequence[Rows]) -> Rows:
-    """In one array or one sparse matrix, unless some lie on disk."""
-    apart = SideBySideRows(blocks)
-    if apart.on_disk:
-        return blocks[0] if len(blocks) == 1 else apart
-    matrices = [block.values for block in blocks if isinstance(block, ArrayRows)]
-    if SparseRows.pays(sum(matrix.size for matrix in matrices), len(apart), apart.width):
-        return SparseRows(sparse.hstack(list(map(sparse.csr_array, matrices)), "csr"))
-    return ArrayRows(apart.matrix()) if len(apart) * apart.width <= JOINED_CELLS else apart
+    """In one array, unless some lie on disk or that would be a large copy."""
+    apart = blocks[0] if len(blocks) == 1 else SideBySideRows(blocks)
+    return in_one_array(apart)
+
+
+def in_one_array(rows: Rows) -> Rows:
+    """Rows that are made as they are read, made once, if they are small."""
+    is_small = not rows.on_disk and len(rows) * rows.width <= JOINED_CELLS
+    return ArrayRows(rows.matrix()) if is_small and rows.values is None else rows

@@ -1,6 +1,6 @@
 """A sparse matrix as a source of rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -47,17 +47,8 @@ class SparseRows(ArrayRows):
     def portable(self, kept: Array) -> "SparseRows":
         return self.select(kept)
 
-    def _with_values(self, values: Array) -> "SparseRows":
-        return SparseRows(sparse.csr_array((values, self._tidy.indices, self._tidy.indptr), self.shape))
-
-    def scaled(self, centre: Array, deviation: Array) -> Rows:
-        if centre.any():
-            return super().scaled(centre, deviation)
-        return self._with_values(self._tidy.data / deviation[self._tidy.indices])
-
-    def gaps_filled(self, means: Array) -> "SparseRows":
-        values = self._tidy.data
-        return self._with_values(np.where(np.isfinite(values), values, means[self._tidy.indices]))
+    def mapped(self, function: Callable[[Matrix], Matrix], width: int | None = None) -> Rows:
+        return in_memory(function(self._tidy)) if self.is_sparse else super().mapped(function, width)
 
     def sketch(self, index: Array) -> Array:
         if not self.is_sparse:

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from gengap.arrays import Array
 from gengap.errors import option
-from gengap.notes import Notes
+from gengap.notes import decide
 from gengap.rows.base import Rows
 from gengap.rows.passes import Workers, on_sample, over_rows
-from gengap.samples.dataset import Dataset
 from gengap.samples.targets import Targets
 
 PROBES = 100  # the most repeated rows
@@ -36,6 +35,8 @@ def _hashes(inputs: Rows) -> Array:
 def fingerprints(inputs: Rows, targets: Targets, workers: Workers | None = None) -> Fingerprints:
     digest = xxhash.xxh3_64_intdigest
     alone = np.concatenate(list(over_rows(inputs, _hashes, "Looking for duplicates", workers)))
+    if not len(targets.values):
+        return Fingerprints(alone, alone)
     labels = np.ascontiguousarray(targets.values.reshape(len(inputs), -1) + 0.0)
     together = np.fromiter(map(digest, labels, map(int, alone)), np.uint64, len(inputs))
     return Fingerprints(alone, together)
@@ -44,7 +45,7 @@ def fingerprints(inputs: Rows, targets: Targets, workers: Workers | None = None)
 def _near_misses(probes: Array, sample: Rows) -> list[bool]:
     """For each of these rows of the sample, whether another differs from it in only a cell or two."""
     values = np.nan_to_num(sample.sketch(np.arange(len(sample))))
-    reach = 1 if values.shape[1] < 6 else 2  # one category is two one-hot cells
+    reach = 1 if values.shape[1] < 6 else 2  # one category is two cells, if it came one-hot
     found = []
     for probe in probes:
         same = np.delete(values == values[probe], probe, axis=0)
@@ -58,6 +59,8 @@ def _crowded(inputs: Rows, first: Array, counts: Array, workers: Workers | None)
 
     There, separate samples will often be equal. A copy of a rich row has no such near misses.
     """
+    if not inputs.is_numeric:
+        return False
     repeated = np.argsort(-counts, kind="stable")[: min(PROBES, int((counts > 1).sum()))]
     count = min(len(first), max(REFERENCE_CELLS // min(inputs.width, 2000), PROBES))
     chosen = np.union1d(np.linspace(0, len(first) - 1, count).astype(int), repeated)
@@ -88,20 +91,28 @@ def _are_copies(
 
 
 def find_copies(
-    prints: Fingerprints, data: Dataset, choice: str | None, notes: Notes, workers: Workers | None = None
+    prints: Fingerprints, inputs: Rows, name: str, choice: str | None, workers: Workers | None = None
 ) -> Array | None:
     """For each row, a number that it shares with its copies; None if repeats are absent or natural."""
     if choice == "separate" or np.diff(np.sort(prints.rows)).all():
         return None
     _, first, ids, counts = np.unique(prints.rows, return_index=True, return_inverse=True, return_counts=True)
-    if choice == "together" or _are_copies(prints, data.inputs, first, counts, workers):
+    if choice == "together" or _are_copies(prints, inputs, first, counts, workers):
         return ids
-    notes.add(
-        f"{data.name}: {len(ids) - len(counts):,} rows equal earlier ones, and are taken as separate "
-        "samples that coincide. If they are copies, held-out figures are too good: give "
-        f"{option('copies', 'together')}."
+    decide(
+        "equal-rows",
+        "{name}: {rows:,} rows equal earlier ones, and are taken as separate samples that coincide. If they "
+        "are copies, held-out figures are too good: give {other}.",
+        name=name,
+        rows=len(ids) - len(counts),
+        other=option("copies", "together"),
     )
     return None
+
+
+def numbered(labels: Array) -> Array:
+    """From 0, in their sorted order."""
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def merge_clusters(first: Array, second: Array) -> Array:

@@ -95,9 +95,8 @@ def match(
 
     The first set's spellings win. Names in `apart`, such as a fitted model's classes, are never merged.
     """
-    if len({labels.dtype.kind == "b" for labels in label_sets}) == 1 and object not in (
-        labels.dtype for labels in label_sets
-    ):
+    kinds = {labels.dtype.kind for labels in label_sets}
+    if kinds == {"b"} or kinds <= set("iuf"):
         numbers, places = np.unique(np.concatenate(label_sets), return_inverse=True)
         ends = np.cumsum([len(labels) for labels in label_sets])
         return tuple(map(class_name, numbers.tolist())), np.split(places, ends[:-1])

@@ -14,14 +14,14 @@ import pyarrow.compute as pc
 from gengap.arrays import Array
 from gengap.columns import units
 from gengap.columns.kinds import ColumnReader
+from gengap.columns.roles import find_column
 from gengap.errors import InputError, listing, option, reading
 from gengap.formats import files, tables
 from gengap.formats.cells import are_long
 from gengap.formats.names import LABEL_WORDS, has_name, words
 from gengap.formats.options import ReadOptions, as_list
 from gengap.formats.tables import Table
-from gengap.formats.whole_tables import open_table
-from gengap.intake.encoding import find_column
+from gengap.intake.opening import open_table
 from gengap.intake.predictions import repeats
 from gengap.intake.predictions.classes import class_names
 from gengap.intake.predictions.given import (
@@ -35,8 +35,7 @@ from gengap.intake.predictions.given import (
 )
 from gengap.intake.predictions.outputs import families
 from gengap.intake.predictions.scores import CHANCE_WORDS
-from gengap.intake.run_rows import unseen_rows
-from gengap.notes import Notes, decide
+from gengap.notes import decide
 from gengap.samples.labels import is_absent, match, spelling
 from gengap.samples.task import Task
 
@@ -45,15 +44,6 @@ PREDICTED_WORDS = {"pred", "preds", "predicted", "prediction", "predictions", "g
 SCORE_WORDS = {*CHANCE_WORDS, "score", "scores", "logit", "logits", "confidence", "conf"}
 # With one of these, a name is of something about a prediction.
 ABOUT_WORDS = {"lower", "upper", "std", "sd", "var", "error", "correct", "date", "timestamp", "latency", "ms"}
-
-
-def _unseen_table(source: Any, options: ReadOptions, besides: Collection[str]) -> Table:
-    notes = Notes()
-    table = open_table(source, "The predictions", options)
-    table = unseen_rows(table, notes, {name for name in table.columns if has_name(name, besides)})
-    for note in notes:
-        decide("split-column", "{text}", text=note.text)
-    return table
 
 
 def _named(value: Any, table: Table) -> list[str]:
@@ -242,13 +232,15 @@ def _read(table: Table, wanted: Wanted, options: ReadOptions) -> Given:
 def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
     arguments = wanted.predicted, wanted.against, wanted.by, *map(options.get, ("groups", "target", "ignore"))
     besides = [name for value in arguments if are_names(value) for name in as_list(value)]
-    table = _unseen_table(source, options, besides)
+    table = open_table(source, "The predictions", options, besides)
     if not _is_file(wanted.against, table):
         return _read(table, wanted, options)
     given = _read(table, replace(wanted, against=None), options)
     alone: ReadOptions = {**options, "groups": None, "ignore": None}
     other = _read(
-        _unseen_table(wanted.against, alone, besides), Wanted(wanted.predicted, task=wanted.task), alone
+        open_table(wanted.against, "The other predictions", alone, besides),
+        Wanted(wanted.predicted, task=wanted.task),
+        alone,
     )
     return _set_against(given, other)
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from gengap.arrays import Array, Matrix, as_array
 from gengap.intake.request import Demands
-from gengap.learners import folds
-from gengap.learners.accounts import ROWS_PER_FEATURE, Theory, judge
-from gengap.learners.base import Learner, Settings, beside_rows
+from gengap.learners.base import Fit, Learner, Settings, beside_rows
+from gengap.learners.capabilities import Penalised
+from gengap.learners.design import Design
+from gengap.learners.findings import ROWS_PER_FEATURE, Theory, judge
 from gengap.learners.logistic import softmax
 from gengap.learners.logistic.basis import Basis
 from gengap.learners.measured import Measured
@@ -18,7 +19,8 @@ from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Trainer
 from gengap.metrics.scores import Prediction
 from gengap.progress import track
-from gengap.samples.problem import Problem
+from gengap.samples.samples import Samples
+from gengap.samples.splits import Fold
 from gengap.samples.targets import Targets
 
 TUNING_TOLERANCE = 3e-6
@@ -47,7 +49,7 @@ class Softmax:
     seen: Array
     classes: int
 
-    def __call__(self, x: Matrix) -> Prediction:
+    def of_rows(self, x: Matrix) -> Prediction:
         logits = None if self.weights is None else self.basis.logits(x, self.weights)
         return self.of_logits(logits, x.shape[0])
 
@@ -58,16 +60,29 @@ class Softmax:
 
 
 @dataclass(frozen=True)
+class SoftmaxPredictor:
+    design: Design
+    layer: Softmax
+
+    def __call__(self, samples: Samples) -> Prediction:
+        return self.layer.of_rows(self.design(samples).inputs.operand())
+
+
+@dataclass(frozen=True)
 class SoftmaxTrainer(Trainer):
+    design: Design
     basis: Basis
     ridge: float
     tolerance: float = HELD_OUT_TOLERANCE
 
-    def train(self, x: Matrix, targets: Targets) -> Softmax:
-        design = self.basis.design(x)
+    def train(self, samples: Samples) -> SoftmaxPredictor:
+        targets = samples.targets
+        design = self.basis.design(self.design(samples).inputs.operand())
         single = replace(self, tolerance=max(self.tolerance, HELD_OUT_TOLERANCE))  # as far as float32 goes
-        rough = single.on_design(design.astype(np.float32), targets)
-        return rough if single.tolerance == self.tolerance else self.on_design(design, targets, rough.weights)
+        layer = single.on_design(design.astype(np.float32), targets)
+        if single.tolerance != self.tolerance:
+            layer = self.on_design(design, targets, layer.weights)
+        return SoftmaxPredictor(self.design, layer)
 
     def on_design(self, design: Matrix, targets: Targets, start: Array | None = None) -> Softmax:
         seen, labels = np.unique(targets.values, return_inverse=True)
@@ -82,15 +97,15 @@ class SoftmaxTrainer(Trainer):
 class _TuningFold:
     """Goes down the penalties, each fit starting from the last."""
 
-    def __init__(self, basis: Basis, design: Matrix, targets: Targets, refit: folds.Refit):
-        self.basis = basis
-        self.train = design[refit.train], targets.select(refit.train)
-        self.test = design[refit.test], targets.values[refit.test]
+    def __init__(self, trainer: SoftmaxTrainer, design: Matrix, targets: Targets, fold: Fold):
+        self.trainer = replace(trainer, tolerance=TUNING_TOLERANCE)
+        self.train = design[fold.train], targets.select(fold.train)
+        self.test = design[fold.test], targets.values[fold.test]
         self.weights: Array | None = None
         self.losses: list[float] = []
 
     def try_ridge(self, ridge: float) -> None:
-        layer = SoftmaxTrainer(self.basis, ridge, TUNING_TOLERANCE).on_design(*self.train, self.weights)
+        layer = replace(self.trainer, ridge=ridge).on_design(*self.train, self.weights)
         self.weights = layer.weights
         design, labels = self.test
         logs = layer.of_logits(None if layer.weights is None else design @ layer.weights, len(labels)).logs
@@ -108,18 +123,19 @@ def _between(ridges: list[float], losses: Array) -> float:
     return float(ridges[best] / STEP ** ((before - after) / (2 * (before - 2 * at + after))))
 
 
-def tune(problem: Problem, x: Matrix, basis: Basis, settings: Settings) -> float:
+def tune(samples: Samples, x: Matrix, trainer: SoftmaxTrainer, settings: Settings) -> float:
+    basis = trainer.basis
     if not len(basis.variances):
         return 1.0
     design = basis.design(x).astype(np.float32)
-    parts = min(TUNING_FOLDS, problem.units)
-    plan = list(folds.folds(problem, parts, np.random.default_rng([settings.seed, 0])))
+    samples = replace(samples, split=samples.split.for_tuning())
+    plan = list(samples.split.folds(samples, np.random.default_rng([settings.seed, 0]), TUNING_FOLDS))
     plan = plan[: -(-TUNING_ROWS // len(plan[0].test))]
-    active = [_TuningFold(basis, design, problem.targets, refit) for refit in plan]
+    active = [_TuningFold(trainer, design, samples.targets, fold) for fold in plan]
     clock = settings.clock.share(TUNING_TIME)
-    rise = RISES[len(problem) * design.shape[1] * problem.targets.outputs <= SMALL_CELLS]
-    strongest = len(problem) * basis.variances.max()  # above it, hardly any mode is in use
-    weakest = len(problem) * basis.variances.min() * softmax.CURVATURE  # below it, every mode is in use
+    rise = RISES[len(samples) * design.shape[1] * samples.targets.outputs <= SMALL_CELLS]
+    strongest = len(samples) * basis.variances.max()  # above it, hardly any mode is in use
+    weakest = len(samples) * basis.variances.min() * softmax.CURVATURE  # below it, every mode is in use
     ridges: list[float] = []
     for ridge in track(iter(strongest / STEP ** np.arange(80)), "Choosing the penalty"):
         ridges.append(float(ridge))
@@ -136,6 +152,7 @@ def tune(problem: Problem, x: Matrix, basis: Basis, settings: Settings) -> float
 @dataclass(frozen=True)
 class LogisticLearner(Learner):
     ridge: float | None = None  # 1/C; None for the least held-out log loss
+    scales_numbers: bool = False
     name = "logistic"
     title = "logistic regression"
 
@@ -146,67 +163,71 @@ class LogisticLearner(Learner):
     def with_ridge(self, ridge: float) -> Self:
         return replace(self, ridge=ridge)
 
-    def fit(self, problem: Problem, settings: Settings) -> "LogisticFit":
-        return LogisticFit(self, problem, settings)
+    def fit(self, samples: Samples, settings: Settings) -> "LogisticFit":
+        return LogisticFit(self, samples, settings)
 
 
-def _trainer(ridge: float | None, problem: Problem, settings: Settings) -> SoftmaxTrainer:
-    x = problem.data.inputs.operand()
-    basis = Basis.of(x)  # it reads no labels, and changes no answer
-    return SoftmaxTrainer(basis, tune(problem, x, basis, settings) if ridge is None else ridge)
+def _trainer(design: Design, ridge: float | None, samples: Samples, settings: Settings) -> SoftmaxTrainer:
+    x = design(samples).inputs.operand()
+    trainer = SoftmaxTrainer(design, Basis.of(x), 1.0)  # the basis reads no labels, and changes no answer
+    return replace(trainer, ridge=tune(samples, x, trainer, settings) if ridge is None else ridge)
 
 
-def _takeuchi(layer: Softmax, ridge: float, rows: int, sample: Problem, _: Settings) -> tuple[float, float]:
+def _takeuchi(layer: Softmax, ridge: float, rows: int, sample: Samples, _: Settings) -> tuple[float, float]:
     assert layer.weights is not None
-    design = as_array(layer.basis.design(sample.data.inputs.operand()), "X")
+    design = as_array(layer.basis.design(sample.inputs.operand()), "X")
     labels = np.searchsorted(layer.seen, sample.targets.values)
     return softmax.takeuchi_gap(design, labels, layer.weights, layer.basis.penalties(ridge), rows)
 
 
-class LogisticFit(RefittedFit):
+class LogisticFit(RefittedFit, Penalised):
     trainer: SoftmaxTrainer
 
-    def __init__(self, learner: LogisticLearner, problem: Problem, settings: Settings):
-        trainer = beside_rows(partial(_trainer, learner.ridge), problem, settings)
+    def __init__(self, learner: LogisticLearner, samples: Samples, settings: Settings):
+        self.design = Design.fit(samples, learner.scales_numbers, settings.standardize, settings.pool)
+        trainer = beside_rows(partial(_trainer, self.design, learner.ridge), samples, settings)
         self.ridge = trainer.ridge
         self.ridge_method = "held-out log loss" if learner.ridge is None else "given"
-        super().__init__(learner, trainer, problem, settings)
+        super().__init__(learner, trainer, samples, settings)
+        self.features = self.design.width
+
+    def like(self, samples: Samples) -> Fit:
+        return self.learner.with_ridge(self.ridge).fit(samples, replace(self.settings, with_curve=False))
 
     @property
     def final_trainer(self) -> SoftmaxTrainer:
         return replace(self.trainer, tolerance=FINAL_TOLERANCE)
 
-    @property
-    def crowding(self) -> float:
+    def _crowding(self) -> float:
         """By the spectrum's participation ratio."""
         variances = self.trainer.basis.variances
         if not len(variances):
             return 0.0
         shares = variances / variances.sum()
-        return min(1 / float(shares @ shares) / self.problem.units, MOST_CROWDING)
+        return min(1 / float(shares @ shares) / self.samples.units, MOST_CROWDING)
 
     def _takeuchi(self) -> tuple[float, float] | tuple[None, None]:
-        layer = self.predictor
-        assert isinstance(layer, Softmax)
+        assert isinstance(self.predictor, SoftmaxPredictor)
+        layer = self.predictor.layer
         if layer.weights is None or layer.weights.size > THEORY_PARAMETERS:
             return None, None
-        rows = len(self.problem)
+        rows = len(self.samples)
         count = min(rows, max(int(THEORY_WORK / layer.weights.size**2), 10 * layer.weights.size))
         sample = np.sort(np.random.default_rng(self.settings.seed).choice(rows, count, replace=False))
         work = partial(_takeuchi, layer, self.trainer.ridge, rows)
-        return beside_rows(work, self.problem.select(sample), self.settings)
+        return beside_rows(work, self.design(self.samples.select(sample)), self.settings)
 
     def explain(self, measured: Measured, fitted_features: bool) -> Theory:
         entropy = measured.cross_entropy
         assert entropy is not None
-        rows = len(self.problem)
-        targets = self.problem.targets
+        rows = len(self.samples)
+        targets = self.samples.targets
         width = len(self.trainer.basis.variances) + 1
         gap, in_use = self._takeuchi()
         logits = 1 if targets.outputs == 2 else targets.outputs
         many_rows = rows >= ROWS_PER_FEATURE * width * logits
         conditions = {
-            "independent rows": self.problem.groups is None and not fitted_features,
+            "independent rows": self.samples.split.kind == "random" and not fitted_features,
             "N × classes ≪ P": many_rows,
             "a training loss far from zero": in_use is not None
             and rows * entropy.train >= LOSS_PER_PARAMETER * in_use,

@@ -10,18 +10,22 @@ import numpy as np
 from gengap.curves.curve import Curve
 from gengap.errors import Caution
 from gengap.intake.request import Demands
-from gengap.learners.accounts import LearningCurve, Spectrum, Theory
-from gengap.learners.base import Checkpoint, Fit, Learner, LinearLayer, Settings
+from gengap.learners.base import Checkpoint, Fit, Learner, Settings, Validation
+from gengap.learners.capabilities import LeastSquares, LinearLayer, Predicted
+from gengap.learners.design import Design
+from gengap.learners.findings import LearningCurve, Spectrum, Theory
 from gengap.learners.measured import Measured
 from gengap.learners.points import Point
 from gengap.learners.ridge import checks, explanation, pilot, subsets
 from gengap.learners.ridge.ahead import Ahead
-from gengap.learners.ridge.solver import Solver
+from gengap.learners.ridge.refitted import RefittedRidge, predict, tune
+from gengap.learners.ridge.solver import Solver, layer_of
 from gengap.metrics.intervals import Interval, wider
-from gengap.metrics.scores import LEAST_SCORE, Need, Scores
+from gengap.metrics.scores import LEAST_SCORE, Prediction, Scores
 from gengap.metrics.table import SQUARED_ERROR, Metric
-from gengap.notes import Topic
-from gengap.samples.problem import Problem
+from gengap.notes import decide
+from gengap.samples.samples import Samples
+from gengap.samples.splits import RandomSplit
 
 SHARE_ERROR = 0.25  # how far off the theory's gap may be on real features
 
@@ -29,7 +33,7 @@ SHARE_ERROR = 0.25  # how far off the theory's gap may be on real features
 @dataclass(frozen=True)
 class RidgeLearner(Learner):
     ridge: float | None = None  # None for the least held-out error
-    is_fallback: bool = False
+    scales_numbers: bool = False
     name = "ridge"
     title = "ridge regression"
     ranks_by = SQUARED_ERROR  # which it minimises, and which its theory forecasts
@@ -41,32 +45,53 @@ class RidgeLearner(Learner):
     def with_ridge(self, ridge: float) -> Self:
         return replace(self, ridge=ridge)
 
-    def fit(self, problem: Problem, settings: Settings) -> "RidgeFit":
-        if settings.metric.need is Need.PROBABILITIES:
-            how = f"its scores are held between {LEAST_SCORE} and 1, and scaled to sum to 1"
-            settings.notes.add(f"Ridge gives no probabilities, so {how}.", topic=Topic.LEARNER)
-        return RidgeFit(self, Solver(problem, settings.pool, settings.metric.need), settings, self.ridge)
+    def exact(self, samples: Samples, settings: Settings) -> "RidgeFit":
+        """Held out by leave-one-out, even where the split would not allow that. It tunes the ridge."""
+        design = Design.fit(samples, self.scales_numbers, settings.standardize, settings.pool)
+        tuning = replace(design(samples), split=samples.split.for_tuning())
+        split = tuning.split if tuning.split.is_exchangeable else RandomSplit()
+        solver = Solver(replace(tuning, split=split), settings.pool, settings.metric.need)
+        ridge = tune(solver, tuning, settings) if self.ridge is None else self.ridge
+        return RidgeFit(self, replace(samples, split=split), design, solver, settings, ridge)
+
+    def fit(self, samples: Samples, settings: Settings) -> "RidgeFit | RefittedRidge":
+        if settings.metric.need.is_probabilistic:
+            wording = (
+                "Ridge gives no probabilities, so its scores are held between {least} and 1, and scaled to "
+                "sum to 1."
+            )
+            decide("no-probabilities", wording, least=LEAST_SCORE)
+        exact = self.exact(samples, settings)
+        return exact if samples.split.is_exchangeable else RefittedRidge(exact, samples)
 
 
-class RidgeFit(Fit):
+class RidgeFit(Fit, LeastSquares, Predicted):
+    """The `solver` has the rows of the design matrix."""
+
     learner: RidgeLearner
-    ridge: float
 
-    def __init__(self, learner: RidgeLearner, solver: Solver, settings: Settings, ridge: float | None):
+    def __init__(
+        self,
+        learner: RidgeLearner,
+        samples: Samples,
+        design: Design,
+        solver: Solver,
+        settings: Settings,
+        ridge: float,
+    ):
         self.learner = learner
-        self.problem = solver.problem
+        self.samples = samples
         self.settings = settings
+        self.design = design
+        self.features = design.width
         self._solver = solver
-        self.ridge = solver.best_ridge if ridge is None else ridge
-        self.ridge_method = self.rotation if learner.ridge is None else "given"
+        self.ridge = ridge
+        self.ridge_method = self.validation.method if learner.ridge is None else "given"
 
     @property
-    def rotation(self) -> str:
-        return "leave-one-out" if self.problem.clusters is None else "leave-group-out"
-
-    @property
-    def inflation(self) -> float:
-        return pilot.inflation(self._solver, self.ridge)
+    def validation(self) -> Validation:
+        method = "leave-one-out" if self.samples.clusters is None else "leave-group-out"
+        return Validation(method, pilot.inflation(self._solver, self.ridge))
 
     @property
     def trained(self) -> Scores:
@@ -76,22 +101,28 @@ class RidgeFit(Fit):
     def held_out(self) -> Scores:
         return self._solver.at(self.ridge).held_out
 
-    def score(self, other: Problem) -> Scores:
-        return self._solver.score(other, self.ridge)
+    def score(self, other: Samples) -> Scores:
+        return self._solver.score(self.design(other), self.ridge)
+
+    def predict(self, samples: Samples) -> Prediction:
+        return predict(self.design, self.layer(), samples)
 
     def distinct(self) -> "RidgeFit":
         """With m copies of each row, a ridge weighs 1/m as much."""
-        if self.problem.copies is None:
+        if not self.samples.has_repeats:
             return self
-        solver = Solver(self.problem.distinct(), self.settings.pool, self._solver.need)
-        ridge = self.ridge * (len(solver.problem) / len(self.problem))
-        return RidgeFit(self.learner, solver, self.settings, ridge)
+        solver = Solver(self._solver.samples.distinct(), self.settings.pool, self._solver.need)
+        ridge = self.ridge * (len(solver.samples) / len(self.samples))
+        return RidgeFit(self.learner, self.samples.distinct(), self.design, solver, self.settings, ridge)
 
     def retuned(self) -> "RidgeFit":
         """At the best ridge, as the theory's curve is."""
-        if self.ridge == self._solver.best_ridge:
+        best = self._solver.best_ridge
+        if self.ridge == best:
             return self
-        return RidgeFit(replace(self.learner, ridge=None), self._solver, self.settings, None)
+        return RidgeFit(
+            replace(self.learner, ridge=None), self.samples, self.design, self._solver, self.settings, best
+        )
 
     @cached_property
     def _refitted(self) -> subsets.RefittedCurve:
@@ -103,7 +134,7 @@ class RidgeFit(Fit):
 
     def last_point(self, metric: Metric) -> Point:
         return subsets.whole_point(
-            metric, self._solver.at(self.ridge), wider(self.settings.level, self.inflation)
+            metric, self._solver.at(self.ridge), wider(self.settings.level, self.validation.inflation)
         )
 
     def learning_curve(self) -> LearningCurve:
@@ -111,7 +142,8 @@ class RidgeFit(Fit):
 
     @cached_property
     def _ahead(self) -> Ahead:
-        return Ahead(self._solver, self.settings)
+        unlabelled = self.settings.unlabelled
+        return Ahead(self._solver, replace(self.settings, unlabelled=unlabelled and self.design(unlabelled)))
 
     def own_curve(self, metric: Metric) -> Curve | None:
         return self._ahead.curve(metric)
@@ -120,7 +152,7 @@ class RidgeFit(Fit):
         return subsets.checkpoint(self._solver, self.settings)
 
     def cautions(self) -> Iterator[Caution]:
-        return checks.of_features(self._solver.system, self.problem.data.inputs.width, self.ridge)
+        return checks.of_features(self._solver.system, self.features, self.ridge)
 
     def explain(self, measured: Measured, fitted_features: bool) -> Theory:
         return explanation.explain(self._solver, self.ridge, measured, fitted_features)
@@ -134,7 +166,7 @@ class RidgeFit(Fit):
         return explanation.width_of(self._solver.system)
 
     def layer(self) -> LinearLayer:
-        return self._solver.layer(self.ridge)
+        return layer_of(self._solver.system, self.ridge)
 
     def expected_gap(self, rows: int, ridge: float) -> tuple[float, Interval]:
         """The theory's gap for a layer that is fitted to so many rows like these."""

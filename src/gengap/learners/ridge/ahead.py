@@ -26,7 +26,7 @@ class Ahead:
     def __init__(self, solver: Solver, settings: Settings):
         self.solver = solver
         self.settings = settings
-        self.problem = solver.problem
+        self.samples = solver.samples
 
     @cached_property
     def outlook(self) -> Outlook:
@@ -38,8 +38,8 @@ class Ahead:
         exact = self.solver.best.held_out.losses.mean() <= 1e-12 * system.target_variance
         if exact or not FEWEST_ROWS <= system.rows < SEES_ALL * system.live_features:
             return []
-        metric = ACCURACY if self.problem.targets.classes else ERROR
-        pool = subsets.Subsets(self.problem, replace(self.settings, metric=metric))
+        metric = ACCURACY if self.samples.targets.classes else ERROR
+        pool = subsets.Subsets(self.samples, replace(self.settings, metric=metric))
         sizes = len(pool) // np.array([8, 4, 2])
         return pool.refit(sizes, self.solver.path.at_best_ridge(sizes).ridge)
 
@@ -49,7 +49,7 @@ class Ahead:
 
     def _observed(self, metric: Metric, refits: list[Point], level: float) -> Observed:
         points = [*refits, subsets.whole_point(metric, self.solver.best, level)]
-        return observed(points, metric, metric.baseline(self.problem.targets.values), self.settings.level)
+        return observed(points, metric, metric.baseline(self.samples.targets.values), self.settings.level)
 
     def errors(self, metric: Metric = ERROR, with_refits: bool = True) -> RidgeCurve:
         """In any multiple of the squared error, such as 1 − R²."""
@@ -65,17 +65,17 @@ class Ahead:
             baseline=seen.baseline and multiple * seen.baseline,
             expected=self.outlook.errors(skewness),
         )
-        return RidgeCurve(seen, self.problem.units, self.outlook)
+        return RidgeCurve(seen, self.samples.units, self.outlook)
 
     @cached_property
     def _rates(self) -> Curve:
         best = self.solver.best
         scores = HeldOutScores(best.outputs, best.output_classes, self.solver.system.target_mean)
-        unexplained = best.held_out.losses.mean() / (self.problem.targets.variance or 1)
+        unexplained = best.held_out.losses.mean() / (self.samples.targets.variance or 1)
         level = wider(self.settings.level, pilot.inflation(self.solver, self.solver.best_ridge))
         seen = self._observed(ACCURACY, self._refits(ACCURACY), level)
         seen = replace(seen, expected=self.outlook.rates(scores, unexplained))
-        return Curve(seen, len(self.problem), self.problem.units)
+        return Curve(seen, len(self.samples), self.samples.units)
 
     def curve(self, metric: Metric) -> Curve | None:
         if metric.family is Family.SQUARES:

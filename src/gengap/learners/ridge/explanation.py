@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from gengap.learners.accounts import ROWS_PER_FEATURE, TOLERANCE, Spectrum, Theory, judge
+from gengap.learners.findings import ROWS_PER_FEATURE, TOLERANCE, Spectrum, Theory, judge
 from gengap.learners.measured import Measured
 from gengap.learners.ridge.solver import Solver
 from gengap.theory.replica import asymptotic_gap
@@ -35,7 +35,7 @@ def explain(solver: Solver, ridge: float, measured: Measured, fitted_features: b
     eq11 = float(asymptotic_gap(system.target_variance, width, system.rows))
 
     many_rows = system.rows >= ROWS_PER_FEATURE * width
-    independent = {"independent rows": solver.problem.groups is None and not fitted_features}
+    independent = {"independent rows": solver.samples.held_groups is None and not fitted_features}
     even = {"errors unrelated to leverage": abs(ratio - 1) <= TOLERANCE}
     limit = {"N ≪ P": many_rows, "a negligible ridge": dimension >= (1 - TOLERANCE) * width}
     fresh = {"N ≪ P": many_rows, "features not fitted to these rows": not fitted_features}

@@ -1,4 +1,4 @@
-"""A problem cut into pieces of rows, which can be worked on here or sent to workers."""
+"""Samples cut into pieces of rows, which can be worked on here or sent to workers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from gengap.arrays import Array, Matrix, spans
 from gengap.rows import passes
 from gengap.rows.base import BATCH_CELLS, ArrayRows, Rows, as_places
 from gengap.runner.pool import Pool
-from gengap.samples.problem import Problem
+from gengap.samples.samples import Samples
 from gengap.samples.targets import Targets
 from gengap.theory.holdout import GroupBlock, RowBlock
 from gengap.theory.ridge import RidgeSystem
@@ -20,7 +20,7 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True)
 class Piece:
-    """The problem's rows at `index`, which are `source`'s rows at `window`."""
+    """The rows at `index`, which are `source`'s rows at `window`."""
 
     index: slice | Array
     source: Rows
@@ -61,10 +61,10 @@ def in_turn(pieces: Sequence[Piece]) -> Iterator[Piece]:
         yield from _sharing(pieces[stretch], lambda kept: ArrayRows(source.read(kept)))
 
 
-def _partition(problem: Problem, step: int, groups: Array | None) -> Iterator[tuple[slice | Array, int]]:
+def _partition(samples: Samples, step: int, groups: Array | None) -> Iterator[tuple[slice | Array, int]]:
     """The rows of each piece, and the size of its groups."""
     if groups is None:
-        yield from ((part, 1) for part in spans(len(problem), step))
+        yield from ((part, 1) for part in spans(len(samples), step))
         return
     sizes = np.bincount(groups)[groups]
     order = np.lexsort((groups, sizes))
@@ -73,16 +73,16 @@ def _partition(problem: Problem, step: int, groups: Array | None) -> Iterator[tu
         yield from ((rows[part], size) for part in spans(len(rows), max(step // size, 1) * size))
 
 
-def cut(problem: Problem, for_holding_out: bool) -> list[Piece]:
+def cut(samples: Samples, for_holding_out: bool) -> list[Piece]:
     """For holding rows out, pieces are smaller, and keep each group whole."""
-    inputs, targets = problem.data.inputs, problem.targets
+    inputs, targets = samples.inputs, samples.targets
     step = inputs.operand_rows
     if for_holding_out:
         step = min(step, BATCH_CELLS // min(inputs.width, len(inputs)), 2**21 // targets.outputs, 2048)
-    counts = None if problem.copies is None else np.bincount(problem.copies)[problem.copies]
+    counts = None if samples.copies is None else np.bincount(samples.copies)[samples.copies]
     return [
         Piece(index, inputs, index, targets.select(index), size, 1 if counts is None else counts[index])
-        for index, size in _partition(problem, step, problem.groups if for_holding_out else None)
+        for index, size in _partition(samples, step, samples.held_groups if for_holding_out else None)
     ]
 
 

@@ -9,8 +9,7 @@ from gengap.learners.base import Settings, class_sharing
 from gengap.learners.ridge.solver import Solver, decompose
 from gengap.metrics.intervals import influence, standard_error
 from gengap.rows.joined import one_after_another
-from gengap.samples.dataset import Dataset
-from gengap.samples.problem import Problem
+from gengap.samples.samples import Samples
 from gengap.samples.targets import Targets
 from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import leverage_ratio
@@ -26,7 +25,7 @@ BY_WIDTH = 0.12  # times the share that it could, since the choice of ridge is n
 
 def _relative_error(solver: Solver) -> float:
     losses = solver.best.held_out.losses
-    return standard_error(losses, solver.problem.clusters) / losses.mean() if losses.any() else 0.0
+    return standard_error(losses, solver.samples.clusters) / losses.mean() if losses.any() else 0.0
 
 
 def _thinned(solver: Solver, rng: np.random.Generator) -> Solver:
@@ -35,53 +34,54 @@ def _thinned(solver: Solver, rng: np.random.Generator) -> Solver:
     The theory needs independent rows. The gap is inversely proportional to their number, so the
     gap of held-out rows over that of held-out groups is the share to keep.
     """
-    problem = solver.problem
+    samples = solver.samples
     rows = solver.best
-    if problem.groups is None:
+    groups = samples.held_groups
+    if groups is None:
         return solver
     trained = rows.trained.losses
     by_rows = (trained / np.maximum(1 - rows.leverage, 1e-9) ** 2 - trained).mean()
     by_groups = (rows.held_out.losses - trained).mean()
     share = by_rows / by_groups if by_groups > by_rows else 1
-    count = max(int(share * len(problem)), int(problem.groups.max()) + 1, FEWEST_THINNED_ROWS)
-    if count > 0.8 * len(problem):
+    count = max(int(share * len(samples)), int(groups.max()) + 1, FEWEST_THINNED_ROWS)
+    if count > 0.8 * len(samples):
         return solver
-    order = np.lexsort((rng.random(len(problem)), problem.groups))
-    place_in_group = np.arange(len(order)) - np.searchsorted(problem.groups[order], problem.groups[order])
+    order = np.lexsort((rng.random(len(samples)), groups))
+    place_in_group = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     turns = np.argsort(place_in_group + rng.random(len(order)))
-    return Solver(problem.select(np.sort(order[turns[:count]])))
+    return Solver(samples.select(np.sort(order[turns[:count]])))
 
 
-def _with_unlabelled(problem: Problem, unlabelled: Dataset) -> RidgeSystem:
-    flat = [data.inputs.flattened() for data in (problem.data, unlabelled)]
-    inputs = one_after_another(flat, [problem.data.name, unlabelled.name])
-    return decompose(Problem(Dataset(unlabelled.name, inputs), Targets(np.zeros((len(inputs), 1)))))
+def _with_unlabelled(samples: Samples, unlabelled: Samples) -> RidgeSystem:
+    flat = [one.inputs.flat() for one in (samples, unlabelled)]
+    inputs = one_after_another(flat, [samples.name, unlabelled.name])
+    return decompose(Samples(unlabelled.name, inputs, targets=Targets(np.zeros((len(inputs), 1)))))
 
 
-def _shape(solver: Solver, unlabelled: Dataset | None) -> Shape:
+def _shape(solver: Solver, unlabelled: Samples | None) -> Shape:
     if not solver.system.rank or not solver.errors.all():
         return flat_shape(solver.path, solver.system.rows)
     spectrum = fit_spectrum(
-        solver.system if unlabelled is None else _with_unlabelled(solver.problem, unlabelled)
+        solver.system if unlabelled is None else _with_unlabelled(solver.samples, unlabelled)
     )
     return extrapolate(solver.path, solver.system.rows, _relative_error(solver), spectrum)
 
 
 def inflation(solver: Solver, ridge: float) -> float:
     """Held-out errors share their training rows, and the more so the more of them the fit uses up."""
-    units = solver.problem.units
+    units = solver.samples.units
     used = (solver.system.effective_dimension(ridge) - 1) / units
     width = min(solver.system.rank / units, 1)
     return min(
-        LEAST_INFLATION + BY_USED * used + BY_WIDTH * width + class_sharing(solver.problem), MOST_INFLATION
+        LEAST_INFLATION + BY_USED * used + BY_WIDTH * width + class_sharing(solver.samples), MOST_INFLATION
     )
 
 
 def level_noise(solver: Solver, terms: Array) -> tuple[float, float]:
     """Of the mean of the held-out rows' `terms`: its standard error over it, and its skewness."""
-    clusters = solver.problem.clusters
+    clusters = solver.samples.clusters
     path = solver.path
-    rows = len(solver.problem)
+    rows = len(solver.samples)
     parts = influence(terms, clusters)
     size = np.linalg.norm(parts)
     if not size:
@@ -98,7 +98,7 @@ def outlook(solver: Solver, settings: Settings) -> Outlook:
     independent = _thinned(solver, np.random.default_rng(settings.seed))
     return Outlook(
         shape=_shape(independent, settings.unlabelled),
-        rows=len(solver.problem),
+        rows=len(solver.samples),
         features=max(solver.system.live_features, 1),
         leverage_ratio=leverage_ratio(best.trained.losses, best.leverage),
     )

@@ -1,4 +1,4 @@
-"""Fitting the last layer to a problem, in a few streaming passes over its rows."""
+"""Fitting the last layer to samples, in a few streaming passes over its rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +9,12 @@ import numpy as np
 
 from gengap import limits, threads
 from gengap.arrays import Array
-from gengap.learners.base import LinearLayer
+from gengap.learners.capabilities import LinearLayer
 from gengap.learners.ridge.pieces import Answer, Piece, cut, in_turn, spread
 from gengap.metrics.scores import Need, Scores
 from gengap.progress import track
 from gengap.runner.pool import Pool
-from gengap.samples.problem import Problem
+from gengap.samples.samples import Samples
 from gengap.theory.holdout import RowBlock, least_error_ridge
 from gengap.theory.moments import SecondMoments, batch_moments
 from gengap.theory.ridge import RidgeSystem
@@ -41,15 +41,19 @@ def _moments(pieces: Iterable[Piece]) -> SecondMoments:
     return reduce(SecondMoments.merge, (batch_moments(*piece.matrices()) for piece in pieces))
 
 
-def decompose(problem: Problem, pool: Pool | None = None) -> RidgeSystem:
-    inputs, targets = problem.data.inputs, problem.targets
+def decompose(samples: Samples, pool: Pool | None = None) -> RidgeSystem:
+    inputs, targets = samples.inputs, samples.targets
     limits.check_fit(len(inputs), inputs.width, inputs.is_sparse)
     if len(inputs) <= inputs.width + 1:
         return RidgeSystem.from_rows(inputs.operand(), targets.matrix())
-    pieces, description = cut(problem, for_holding_out=False), "Taking moments"
+    pieces, description = cut(samples, for_holding_out=False), "Taking moments"
     if pool is None or inputs.is_sparse:
         return RidgeSystem.from_moments(_moments(track(pieces, description)))
     return RidgeSystem.from_moments(reduce(SecondMoments.merge, spread(pool, _moments, pieces, description)))
+
+
+def layer_of(system: RidgeSystem, ridge: float) -> LinearLayer:
+    return LinearLayer(system.feature_mean, system.weights(ridge), system.target_mean)
 
 
 def _total_losses(shrinkage: Array, block: RowBlock) -> Array:
@@ -87,17 +91,17 @@ def _scores(layer: LinearLayer, need: Need, pieces: Iterable[Piece]) -> Scores:
 
 
 class Solver:
-    """Ridge regression on a problem, with exact held-out errors. Each pass is made when first needed."""
+    """Ridge regression on samples, with exact held-out errors. Each pass is made when first needed."""
 
-    def __init__(self, problem: Problem, pool: Pool | None = None, need: Need = Need.NOTHING):
-        self.problem = problem
+    def __init__(self, samples: Samples, pool: Pool | None = None, need: Need = Need.NOTHING):
+        self.samples = samples
         self.need = need
-        self.system = decompose(problem, pool)
+        self.system = decompose(samples, pool)
         self.ridges = self.system.ridge_grid()
         self._pool = pool if self.system.centred_rows is None else None  # wide data is in memory already
         self._results: dict[float, RowResults] = {}
-        self._fits_cache = len(problem) * (self.system.rank + 2 * problem.targets.outputs) <= CACHED_CELLS
-        self._pieces = cut(problem, for_holding_out=True)
+        self._fits_cache = len(samples) * (self.system.rank + 2 * samples.targets.outputs) <= CACHED_CELLS
+        self._pieces = cut(samples, for_holding_out=True)
 
     def _pass(self, job: Callable[[RowBlock], Answer], description: str) -> Iterator[Answer]:
         """`job` of each piece's block, in order."""
@@ -112,7 +116,7 @@ class Solver:
     @cached_property
     def _blocks(self) -> list[RowBlock]:
         make = partial(Piece.block, system=self.system)
-        if self.problem.data.inputs.on_disk:  # a file is read in order
+        if self.samples.inputs.on_disk:  # a file is read in order
             return list(map(make, track(in_turn(self._pieces), "Rotating rows", len(self._pieces))))
         return threads.each(make, self._pieces, "Rotating rows")
 
@@ -140,16 +144,16 @@ class Solver:
         return self._results[ridge]
 
     def _hold_out(self, ridge: float) -> RowResults:
-        problem = self.problem
-        stride = max(len(problem) * problem.targets.outputs // OUTPUT_CELLS, 1)
-        job = partial(_row_results, ridge, bool(problem.targets.classes), self.need, stride)
+        samples = self.samples
+        stride = max(len(samples) * samples.targets.outputs // OUTPUT_CELLS, 1)
+        job = partial(_row_results, ridge, bool(samples.targets.classes), self.need, stride)
         parts = list(self._pass(job, "Holding rows out"))
         order: Array | slice = slice(None)
-        if problem.groups is not None:
+        if samples.held_groups is not None:
             order = np.argsort(np.concatenate([piece.index for piece in self._pieces]))
 
         def in_order(scores: Sequence[Scores]) -> Scores:
-            return replace(Scores.join(scores).select(order), clusters=problem.clusters)
+            return replace(Scores.join(scores).select(order), clusters=samples.clusters)
 
         return RowResults(
             ridge=ridge,
@@ -165,20 +169,17 @@ class Solver:
         if held.ranks is None:
             return held
         units = np.arange(len(held)) if held.clusters is None else held.clusters
-        sums = np.zeros((self.problem.units, held.ranks.shape[1]))
-        np.add.at(sums, units, self.problem.targets.matrix() - self.system.target_mean)
+        sums = np.zeros((self.samples.units, held.ranks.shape[1]))
+        np.add.at(sums, units, self.samples.targets.matrix() - self.system.target_mean)
         others = len(held) - np.bincount(units)
         return replace(held, ranks=(held.ranks + (sums / others[:, None])[units]).round(12))
 
-    def layer(self, ridge: float) -> LinearLayer:
-        return LinearLayer(self.system.feature_mean, self.system.weights(ridge), self.system.target_mean)
-
-    def score(self, other: Problem, ridge: float) -> Scores:
+    def score(self, other: Samples, ridge: float) -> Scores:
         """How the fit does on rows that it has not seen."""
-        work = partial(_scores, self.layer(ridge), self.need)
+        work = partial(_scores, layer_of(self.system, ridge), self.need)
         pieces = cut(other, for_holding_out=False)
-        if self._pool and other.data.inputs.on_disk:
+        if self._pool and other.inputs.on_disk:
             scores = Scores.join(list(spread(self._pool, work, pieces, "Scoring")))
         else:
             scores = work(track(pieces, "Scoring"))
-        return replace(scores, clusters=other.clusters)
+        return replace(scores, clusters=other.clusters, weights=other.weights)

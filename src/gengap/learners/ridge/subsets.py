@@ -8,13 +8,14 @@ import numpy as np
 
 from gengap import threads
 from gengap.arrays import Array
-from gengap.learners.accounts import TOLERANCE, LearningCurve, MeasuredCurve, TheoryCurve
 from gengap.learners.base import Checkpoint, Settings, beside_rows
-from gengap.learners.points import Point, rotation_point, subsets_point
+from gengap.learners.findings import TOLERANCE, LearningCurve, MeasuredCurve, TheoryCurve
+from gengap.learners.points import Point, defined_terms, folds_point, subsets_point
 from gengap.learners.ridge.solver import RowResults, Solver
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import ERROR, Metric
-from gengap.samples.problem import Problem, draw_rows
+from gengap.samples.samples import Samples
+from gengap.samples.splits import draw_rows, plain_estimate
 from gengap.theory.ridge_subsets import Fitter, SubsetFits
 from gengap.theory.sample import PathErrors
 
@@ -24,18 +25,18 @@ ENOUGH_DRAWN = 8000  # rows in all the draws of a size: beyond, a fit hardly dep
 Step = dict[Metric, Point | None]  # one size, in the squared error and in the chosen metric
 
 
-def _pool(problem: Problem, rng: np.random.Generator) -> Problem:
-    most = max(POOL_CELLS // (problem.data.inputs.width + problem.targets.outputs), 2000)
-    if len(problem) <= most:
-        return problem
-    kept = draw_rows(len(problem), problem.clusters, most, rng)
-    one_cluster = problem.clusters is not None and np.ptp(problem.clusters[kept]) == 0
+def _pool(samples: Samples, rng: np.random.Generator) -> Samples:
+    most = max(POOL_CELLS // (samples.inputs.width + samples.targets.outputs), 2000)
+    if len(samples) <= most:
+        return samples
+    kept = draw_rows(len(samples), samples.clusters, most, rng)
+    one_cluster = samples.clusters is not None and np.ptp(samples.clusters[kept]) == 0
     if one_cluster or len(kept) > 2 * most:
-        kept = draw_rows(len(problem), None, most, rng)
-    return problem.select(kept)
+        kept = draw_rows(len(samples), None, most, rng)
+    return samples.select(kept)
 
 
-def _step(pool: Problem, settings: Settings, draws: tuple[Fitter, Sequence[Array]]) -> Step:
+def _step(pool: Samples, settings: Settings, draws: tuple[Fitter, Sequence[Array]]) -> Step:
     fitter, subsets = draws
     clusters = pool.clusters if pool.units > 1 else None
     places = np.arange(len(pool))
@@ -52,9 +53,9 @@ def _step(pool: Problem, settings: Settings, draws: tuple[Fitter, Sequence[Array
 
 
 def _refit(
-    sizes: Array, ridges: Array, rng: np.random.Generator, pool: Problem, settings: Settings
+    sizes: Array, ridges: Array, rng: np.random.Generator, pool: Samples, settings: Settings
 ) -> list[Step]:
-    fits = SubsetFits(pool.data.inputs.operand(), pool.targets.matrix())
+    fits = SubsetFits(pool.inputs.operand(), pool.targets.matrix())
     clusters = pool.clusters if pool.units > 1 else None
     wanted = []
     for size, ridge in zip(sizes.astype(int), ridges, strict=True):
@@ -66,12 +67,12 @@ def _refit(
 
 
 class Subsets:
-    """Random rows of a problem, for refitting on subsets of them."""
+    """Random rows of the samples, for refitting on subsets of them."""
 
-    def __init__(self, problem: Problem, settings: Settings):
+    def __init__(self, samples: Samples, settings: Settings):
         self.settings = settings
         self.rng = np.random.default_rng(settings.seed)
-        self._pool = _pool(problem, self.rng)
+        self._pool = _pool(samples, self.rng)
 
     def __len__(self) -> int:
         return len(self._pool)
@@ -81,7 +82,9 @@ class Subsets:
 
 
 def whole_point(metric: Metric, whole: RowResults, level: float) -> Point:
-    return rotation_point(metric, len(whole.held_out), [whole.trained], whole.held_out, level)
+    held = whole.held_out
+    defined_terms(metric, held)
+    return folds_point(metric, len(held), [whole.trained], plain_estimate(metric, held, level))
 
 
 class RefittedCurve:
@@ -92,9 +95,9 @@ class RefittedCurve:
         self.ridge = ridge
         self.level = settings.level
         self.whole = solver.best if ridge is None else solver.at(ridge)
-        pool = Subsets(solver.problem, settings)
+        pool = Subsets(solver.samples, settings)
         largest = len(pool) // 2
-        smallest = max(min(len(solver.problem) // 128, max(solver.system.rank // 4, 32)), 16)
+        smallest = max(min(len(solver.samples) // 128, max(solver.system.rank // 4, 32)), 16)
         smallest = min(smallest, max(largest // 2, 2))
         sizes = np.unique(np.geomspace(smallest, largest, POINTS - 1).round())
         ridges = self._theory(sizes).ridge
@@ -123,9 +126,9 @@ class RefittedCurve:
 
 
 def checkpoint(solver: Solver, settings: Settings) -> Checkpoint:
-    problem = solver.problem
-    pool = Subsets(problem, settings)
-    pilot = problem.select(draw_rows(len(problem), problem.clusters, max(len(pool) // 8, 1), pool.rng))
+    samples = solver.samples
+    pool = Subsets(samples, settings)
+    pilot = samples.select(draw_rows(len(samples), samples.clusters, max(len(pool) // 8, 1), pool.rng))
     sizes = np.array([len(pool) // 4, len(pool) // 2]).clip(2)
     steps = pool.refit(sizes, solver.path.at_best_ridge(sizes).ridge)
     steps = [step for step in steps if step[settings.metric]]

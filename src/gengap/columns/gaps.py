@@ -1,0 +1,62 @@
+"""Finding empty cells, NaN and infinity among the inputs."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from gengap.arrays import Array, Matrix, all_finite
+from gengap.errors import InputError
+from gengap.rows.base import Rows
+from gengap.rows.passes import Workers, over_rows
+from gengap.rows.raw import is_raw
+
+LARGEST = 1e100  # squares of squares of larger values overflow
+
+
+@dataclass
+class Gaps:
+    incomplete: Array  # for each row
+    count: int = 0
+    first_feature: int = 0
+
+
+def _places(batch: Matrix) -> tuple[Array, ...]:
+    """Their rows and features, row by row."""
+    if not sparse.issparse(batch):
+        return np.nonzero(~np.isfinite(batch))
+    cells = batch.tocoo()
+    is_gap = ~np.isfinite(cells.data)
+    return cells.row[is_gap], cells.col[is_gap]
+
+
+def _among_numbers(name: str, inputs: Rows) -> Gaps:
+    found = Gaps(np.zeros(len(inputs), bool))
+    held = inputs.values
+    if isinstance(held, np.ndarray) and held.dtype.kind in "biuf" and held.itemsize <= 4 and all_finite(held):
+        return found  # such numbers cannot be too large, so they need no copy in float64
+    for part, batch in inputs.operands("Checking values"):
+        values = batch.data if sparse.issparse(batch) else batch
+        with np.errstate(over="ignore", invalid="ignore"):
+            if np.vdot(values, values) < LARGEST:
+                continue
+        if (np.abs(values[np.isfinite(values)]) > LARGEST**0.7).any():
+            raise InputError(f"{name} has values beyond ±1e70, too large to square. Rescale or remove them.")
+        rows, features = _places(batch)
+        if len(rows) and not found.count:
+            found.first_feature = int(features[0])
+        found.count += len(rows)
+        found.incomplete[part.start + rows] = True
+    return found
+
+
+def find_gaps(inputs: Rows, name: str, workers: Workers | None) -> Gaps:
+    """Among texts and images, the empty ones. The cells of a frame are left to the code that gets them."""
+    if not inputs.is_numeric:
+        items = inputs.whole() if len(inputs.shape) == 1 else ["cells"] * len(inputs)
+        empty = np.array([not is_raw(item) or item == "" for item in items])
+        return Gaps(empty, int(empty.sum()))
+    parts = list(over_rows(inputs, partial(_among_numbers, name), "Checking values", workers))
+    first = next((part.first_feature for part in parts if part.count), 0)
+    return Gaps(np.concatenate([part.incomplete for part in parts]), sum(part.count for part in parts), first)
