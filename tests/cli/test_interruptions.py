@@ -137,7 +137,7 @@ def test_json_that_is_cut_short_is_a_failure(unbuffered):
 
 def test_a_second_embed_is_refused_and_a_kill_leaves_nothing_for_good(run):
     Path("stuck.py").write_text(
-        "import pathlib, time\nfrom gengap.data import atomic\n"
+        "import pathlib, time\nfrom gengap.storage import atomic\n"
         "def build():\n    with atomic.atomic_path('page.html') as part:\n"
         "        part.touch()\n        time.sleep(100)"
     )

@@ -34,14 +34,16 @@ def shrunk(figure, preset, plan=presets.plan):
         if run.student == "lazy":
             return replace(run, size=max(run.size // 10, 10), width=run.width // 10)
         if run.student == "trained":
-            return replace(run, epochs=20, plateau=2, test_size=50)
+            return replace(run, size=run.size // 10, epochs=20, plateau=2, test_size=50)
+        if run.student == "trivial":
+            return replace(run, size=run.size // 5)
         return replace(run, epochs=run.epochs and 20, test_size=run.test_size and 100)
 
     kept = {name: [run for run in part if run.seed < 2] for name, part in plan(figure, preset).items()}
     return {name: list(dict.fromkeys(map(small, part))) for name, part in kept.items()}
 
 
-def test_every_figure_is_drawn_and_judged(run, monkeypatch):
+def test_every_figure_is_drawn_and_judged(run, monkeypatch, no_workers):
     pytest.importorskip("torchvision")
     monkeypatch.setattr(presets, "plan", shrunk)
     write_mnist(Path("mnist"))

@@ -18,6 +18,11 @@ LAZY = 'teacher = "linear"\nstudent = "lazy"\n'
 TRAINED = 'teacher = "linear"\nstudent = "trained"\nwidth = 8\ndimension = 5\ntest_size = 50\n'
 
 
+@pytest.fixture
+def no_pictures(monkeypatch):
+    monkeypatch.setattr("gengap.report.study.publish", lambda result: None)
+
+
 def rows(folder):
     return list(csv.DictReader(Path(folder, "results.csv").read_text().splitlines()))
 
@@ -26,7 +31,7 @@ def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in Path(folder).glob("runs/*.json")}
 
 
-def test_a_sweep_grows_without_redoing_runs(run):
+def test_a_sweep_grows_without_redoing_runs(run, no_pictures):
     Path("grid.toml").write_text(LAZY + "sizes = [100, 2e2]\nwidths = [5, 10]\nseeds = 2")
     assert "8 of 8 runs finished" in run("sweep", "grid.toml").stdout
     before, first = stamps("grid-results"), rows("grid-results")
@@ -39,7 +44,7 @@ def test_a_sweep_grows_without_redoing_runs(run):
     assert [row for row in rows("grid-results") if row["size"] != "400"] == first
 
 
-def test_a_diverged_run_is_recorded_and_stops_no_other(run):
+def test_a_diverged_run_is_recorded_and_stops_no_other(run, no_workers):
     Path("grid.toml").write_text(TRAINED + "size = 50\nepochs = 30\nlearning_rate = [1e30, 1e-2, 100]")
     result = run("sweep", "grid.toml", "--out", "out")
     assert result.exit_code == 0 and "diverged" in result.stderr
@@ -48,8 +53,8 @@ def test_a_diverged_run_is_recorded_and_stops_no_other(run):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_sweep_resumes_to_identical_results(run, ending):
-    Path("grid.toml").write_text(TRAINED + "size = 100\nepochs = 4000\nseeds = 10\ncheckpoint_seconds = 0.02")
+def test_a_killed_sweep_resumes_to_identical_results(run, no_workers, no_pictures, ending):
+    Path("grid.toml").write_text(TRAINED + "size = 100\nepochs = 2000\nseeds = 10\ncheckpoint_seconds = 0.02")
     command = [sys.executable, "-m", "gengap", "sweep", "grid.toml", "--out", "killed", "--workers", "2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c) as process:
         wait_until(lambda: len(stamps("killed")) >= 2)
@@ -64,7 +69,7 @@ def test_a_killed_sweep_resumes_to_identical_results(run, ending):
     assert not list(Path("killed/checkpoints").iterdir())
 
 
-def test_biases_can_be_swept(run):
+def test_biases_can_be_swept(run, no_workers, no_pictures):
     plain = TRAINED + "size = 20\nepochs = 5\n"
     assert sweep_file.parse(plain + "biases = false") == sweep_file.parse(plain)
     Path("grid.toml").write_text(plain + "biases = [false, true]")
@@ -78,7 +83,7 @@ def test_plain_values_make_the_same_run():
     assert sweep_file.parse(spelled) == sweep_file.parse(plain)
 
 
-def test_the_legend_names_every_curve_and_line_style(run):
+def test_the_legend_names_every_curve_and_line_style(run, no_workers):
     grid = (
         TRAINED.replace('"trained"', '["lazy", "trained"]')
         + "size = 40\nepochs = 5\nbiases = [false, true]\n"
@@ -113,14 +118,14 @@ def drawn(run, grid):
         (LAZY.replace('"lazy"', '["lazy", "trivial"]') + "sizes = [50, 99]\nwidth = 5", {"lazy", "trivial"}),
     ],
 )
-def test_curves_are_named_by_what_the_user_varied(run, grid, names):
+def test_curves_are_named_by_what_the_user_varied(run, no_workers, grid, names):
     _, points = drawn(run, grid)
     for panel in ("1", "2"):
         assert {point["series"] for point in points if point["panel"] == panel} - {"2N/P"} == names
 
 
 @pytest.mark.parametrize(("plateau", "codes"), [("", ["long-plateau"]), ("plateau = 3", [])])
-def test_averaging_over_all_of_a_short_training_is_pointed_out(run, plateau, codes):
+def test_averaging_over_all_of_a_short_training_is_pointed_out(run, no_workers, no_pictures, plateau, codes):
     result, _ = drawn(run, TRAINED + "size = 20\nepochs = 30\n" + plateau)
     assert [warning["code"] for warning in result["warnings"]] == codes
 

@@ -70,6 +70,7 @@ def save(chart: Chart, paths: Sequence[Path]) -> None:
         for path in paths:
             with atomic_path(path) as temporary:
                 drawn.savefig(temporary, format=path.suffix[1:], dpi=130)
+            drawn.set_layout_engine("none")  # the next format keeps this layout, which is half of the work
 
 
 def svg(chart: Chart) -> str:
