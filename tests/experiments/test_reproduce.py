@@ -105,7 +105,7 @@ def test_mnist_is_found_where_torchvision_puts_it(tmp_path, monkeypatch):
         raise RuntimeError("Error downloading")
 
     monkeypatch.setattr(torchvision.datasets, "MNIST", offline)
-    with pytest.raises(InputError, match="--data"):
+    with pytest.raises(InputError, match="its IDX files as data="):
         mnist.download(tmp_path)
 
 
