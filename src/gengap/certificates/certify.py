@@ -20,6 +20,7 @@ from gengap.learners.base import Learner, Settings
 from gengap.learners.capabilities import LeastSquares
 from gengap.learners.choice import pair_up
 from gengap.learners.refitted import RefittedFit
+from gengap.learners.ridge import RidgeLearner
 from gengap.models.base import Adapter
 from gengap.models.opening import open_model
 from gengap.models.scripts import Script
@@ -83,7 +84,7 @@ def certify(
     _check_sets(model, train, test, unlabelled, learner is not None, backbone is not None)
     trust = options.get("trust", False)
     opened = None if model is None else open_model(model, options, trust)
-    own, adapter = pair_up(None, opened)
+    own, adapter = pair_up(RidgeLearner() if opened is None else None, opened)
     stand_in = None if learner is None else StandIn.open(learner, backbone, model, opened, trust)
     request = Request(
         train=train,

@@ -47,6 +47,10 @@ def _fraction(text: str) -> float:
         raise click.BadParameter("give a number, such as 0.5 or 1/255.") from None
 
 
+def _one_or_several(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> Any:
+    return values[0] if len(values) == 1 else values or None
+
+
 labels = click.option("--labels", metavar="FILE", help="The labels, if they are in a file of their own.")
 test = combine(
     click.option("--test", metavar="TEST", help="Held-out data."),
@@ -90,13 +94,23 @@ reading = combine(
     click.option("--text", metavar="COLUMN", help="The column that a text model reads."),
     click.option("--features", metavar="KEY", help="The array of inputs, in an archive with several."),
     click.option(
-        "--groups", metavar="COLUMN", help="Column, array or file whose equal values are held out together."
+        "--groups",
+        multiple=True,
+        metavar="COLUMN",
+        callback=_one_or_several,
+        help="Column, array or file whose equal values are held out together. May be repeated.",
+    ),
+    click.option("--time", metavar="COLUMN", help="Column, array or file that says when each row came."),
+    click.option(
+        "--split",
+        type=click.Choice(["auto", "random", "time", "groups", "blocks"]),
+        help="Which rows count as unseen. Default: auto, which follows the data.",
     ),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Column to leave out. May be repeated."),
     click.option(
         "--missing",
         type=click.Choice(["refuse", "drop", "mean"]),
-        help="Default: ridge and logistic refuse missing values, and other learners get them.",
+        help="Default: rows with no label are left out, and the learner gets the gaps.",
     ),
     click.option(
         "--copies",
@@ -139,9 +153,10 @@ workers = combine(
     click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to use instead."),
 )
 LEARNER_HELP = (
-    "ridge, logistic, boosting, or FILE.py:OBJECT for an estimator, a Pipeline or a function train(X, y)."
+    "auto, ridge, logistic, boosting, or FILE.py:OBJECT for an estimator, a Pipeline or a function train(X, "
+    "y)."
 )
-learner = click.option("--learner", metavar="LEARNER", help=f"{LEARNER_HELP} Default: ridge.")
+learner = click.option("--learner", metavar="LEARNER", help=f"{LEARNER_HELP} Default: auto.")
 scoring = combine(
     click.option(
         "--metric",

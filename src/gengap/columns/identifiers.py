@@ -17,6 +17,22 @@ _OWNERS = {
     *("user", "customer", "client", "account", "speaker", "author", "writer", "session", "document"),
     *("household", "animal", "donor", "device", "recording", "encounter"),
 }
+_PLACES = {
+    *("clinic", "hospital", "site", "centre", "center", "lab", "school", "firm", "company", "shop", "store"),
+    *(
+        "country",
+        "state",
+        "county",
+        "region",
+        "district",
+        "city",
+        "village",
+        "farm",
+        "plant",
+        "batch",
+        "team",
+    ),
+}
 _KEYS = {"id", "ids", "uuid", "guid", "uid", "identifier", "mrn"}
 _NUMBERED = {"no", "nr", "nbr", "num", "number", "code", "name", "key", "idx", "index", "hash"}
 # Words that end in "id", and are no word joined to it as `childid` is.
@@ -37,6 +53,19 @@ def is_named_like_one(name: str) -> bool:
     if joined.startswith("id") and joined[2:] in _OWNERS | _NUMBERED:
         return True
     return joined.endswith("id") and (joined[:-2] in _OWNERS or not _ENDS_IN_ID.fullmatch(joined))
+
+
+def names_places(name: str) -> bool:
+    """Whether its numbers may be those of clinics, shops or the like."""
+    return bool(words(name) & _PLACES)
+
+
+def plural_owner(name: str) -> str | None:
+    """As "patients" for `patient_id`."""
+    parts = {*words(name), name.lower().removesuffix("id")}
+    owner = min(parts & (_OWNERS | _PLACES) - {"subj"}, default=None)
+    irregular = {"child": "children", "person": "people", "batch": "batches"}
+    return owner and irregular.get(owner, re.sub(r"y$", "ie", owner) + "s")
 
 
 def names_groups(name: str, table: Table) -> bool:

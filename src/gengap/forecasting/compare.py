@@ -16,6 +16,7 @@ from gengap.intake import Options, Request
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
 from gengap.learners.kept import prepare_folder
+from gengap.learners.unseen import Unseen
 from gengap.notes import decisions, recording
 from gengap.progress import track
 from gengap.results import Result
@@ -59,6 +60,7 @@ class Comparison(Result):
     budget: int
     level: float
     metric: str
+    split: Unseen
     best: str
     too_close: bool  # whether some other candidate may be as good
     ranking: tuple[Candidate, ...]
@@ -95,7 +97,7 @@ def compare(
             data set, if there are several `learners` or models.
         y: the labels, unless each candidate brings them.
         learners: {name: learner} or a list of learners. Each is tried on each feature set.
-        learner: one learner, for every feature set. By default ridge.
+        learner: one learner, for every feature set. By default "auto".
         model: {name: model} or a list of models, whose features of one data set are the feature sets;
             or one model, for every candidate.
         metric: as in `forecast`; but ridge layers alone are ranked by squared error unless it is given.
@@ -138,6 +140,7 @@ def compare(
         budget=int(sizes[0]),
         level=level,
         metric=rows.metric.name,
+        split=ranking[0].forecast.split,
         best=ranking[0].name,
         too_close=not all(one.clearly_worse for one in ranking[1:]),
         ranking=ranking,

@@ -11,6 +11,7 @@ from gengap.errors import InputError, listing
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.learners.base import Learner
 from gengap.learners.choice import open_learner, pair_up
+from gengap.learners.validation import pilot_of
 from gengap.metrics.table import Metric
 from gengap.models.base import Adapter
 from gengap.models.opening import open_model
@@ -116,10 +117,19 @@ def _aligned(sample_sets: dict[str, Samples]) -> dict[str, Samples]:
     finest = max(sample_sets.values(), key=lambda samples: len(samples.distinct()))
     return {
         name: replace(
-            samples, copies=finest.copies, groups=finest.groups, times=finest.times, split=finest.split
+            samples,
+            copies=finest.copies,
+            groups=finest.groups,
+            times=finest.times,
+            split=samples.split if samples.split.kind == "test" else finest.split,
         ).distinct()
         for name, samples in sample_sets.items()
     }
+
+
+def _pilot(rows: Intake) -> Samples:
+    """With its copies, which are settled for all the candidates together."""
+    return rows.train if rows.test is None else replace(rows.train, split=pilot_of(rows).train.split)
 
 
 def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gathered:
@@ -139,7 +149,7 @@ def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gat
             )
             taken[key].train.check_can_hold_out()
             taken[key].warn_of_seen_rows()
-        sample_sets[name] = taken[key].train
+        sample_sets[name] = _pilot(taken[key])
     return Gathered(
         sample_sets=_aligned(sample_sets),
         metric=next(iter(taken.values())).metric,

@@ -17,11 +17,14 @@ from gengap.intake import Options, Request, checks, take_in
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.intake.opening import open_training
 from gengap.intake.runs import check_not_runs
+from gengap.learners.auto import Trial
 from gengap.learners.base import Fit, Settings
 from gengap.learners.capabilities import LeastSquares, Predicted, own_curve
 from gengap.learners.choice import choose
 from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import positive_name
+from gengap.learners.unseen import Unseen
+from gengap.learners.validation import Validated, pilot_of
 from gengap.metrics.intervals import Interval
 from gengap.metrics.table import ACCURACY, ERROR, Metric
 from gengap.notes import decide, decisions, recording
@@ -47,6 +50,8 @@ class Forecast(Result):
     rows: int  # distinct rows of the pilot
     features: int
     level: float
+    split: Unseen
+    trial: Trial | None  # how the learner was chosen, if it was not given
     pilot_score: float  # on held-out rows
     pilot_score_interval: Interval
     pilot_train_score: float
@@ -180,16 +185,17 @@ def forecast(
         standardize=standardize,
         options=options,
     )
-    if task == "auto" and backbone is None and learner is None:
+    if task == "auto" and backbone is None and learner in (None, "auto"):
         request = _unless_runs(request)
     with optional_pool(workers, scheduler) as pool:
         rows = take_in(replace(request, pool=pool))
-        rows.train.check_can_hold_out()
         if target_score is not None:
             check_target(rows.metric, target_score)  # before the long work
         settings = replace(settings, metric=rows.metric, pool=pool, unlabelled=rows.unlabelled)
-        fit = chosen.fit(rows.train.distinct(), replace(settings, clock=Clock(time_budget)))
+        validated = Validated(chosen, pilot_of(rows), replace(settings, clock=Clock(time_budget)))
+        fit = validated.fit
         result = forecast_from(fit, wanted, backbone.name if backbone else None, backtest)
+        result = replace(result, split=validated.unseen, trial=validated.trial)
     if unlabelled is not None and not own_curve(fit, rows.metric):
         decide("unlabelled", "The unlabelled rows are not used: they inform only the theory of ridge.")
     targets = {"score": target_score, "squared_error": target_error, "accuracy": target_accuracy}
@@ -197,7 +203,9 @@ def forecast(
     rows.warn_of_seen_rows()
     of_pilot = pilot_cautions(fit)
     warnings = (*result.warnings, *decisions().warnings(), *of_pilot)
-    return replace(result, needed=tuple(needed), warnings=warnings, notes=decisions().notes())
+    return replace(
+        result, needed=tuple(needed), warnings=warnings, notes=decisions().without("trial").notes()
+    )
 
 
 def _unless_runs(request: Request) -> Request:
@@ -242,6 +250,8 @@ def forecast_from(
         rows=len(samples),
         features=fit.features,
         level=fit.settings.level,
+        split=Unseen.of(fit),
+        trial=None,
         pilot_score=metric.score(last.test),
         pilot_score_interval=Interval(*metric.scores(last.low, last.high)),
         pilot_train_score=metric.score(last.train),

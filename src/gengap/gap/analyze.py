@@ -13,12 +13,17 @@ from gengap.gap.assessment import Assessment
 from gengap.gap.network import NetworkGap
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import as_ridge, check_optional_budget
-from gengap.learners.base import Settings
+from gengap.intake.checks import is_imbalanced
+from gengap.learners.auto import AutoLearner, Trial
+from gengap.learners.base import Fit, Settings
 from gengap.learners.capabilities import LeastSquares, Penalised, learning_curve
 from gengap.learners.choice import choose
 from gengap.learners.findings import LearningCurve, Spectrum, Theory
 from gengap.learners.kept import prepare_folder
-from gengap.learners.measured import Measured
+from gengap.learners.measured import Measured, measure_held_out
+from gengap.learners.ridge import RefittedRidge, RidgeLearner
+from gengap.learners.unseen import Unseen
+from gengap.learners.validation import Validated
 from gengap.notes import decide, decisions, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
@@ -45,9 +50,12 @@ class Analysis(Result):
     level: float
     ridge: float | None  # scikit-learn's `alpha`, or for a logistic layer 1/C
     ridge_method: str | None  # "given", or how it was chosen
+    split: Unseen
+    trial: Trial | None  # how the learner was chosen, if it was not given
     measured: Measured
     network: NetworkGap | None  # with a model and a test set
     theory: Theory | None
+    linear_layer: Measured | None  # the ridge layer that the theory is about, if that is not `measured`
     curve: LearningCurve
     spectrum: Spectrum | None
     forecast: Forecast
@@ -86,8 +94,8 @@ def analyze(
         test: the same, held out. Without it, training rows are held out in turn.
         model: a network whose last layer's inputs are the features (docs/models.md); or a fitted
             scikit-learn estimator, which is measured as it is, and whose clone is the learner.
-        learner: "ridge" (the default), "logistic", "boosting", or a scikit-learn estimator or Pipeline,
-            which is cloned; or a function train(X, y) that returns a model (docs/learners.md).
+        learner: "auto" (the default), "ridge", "logistic", "boosting", or a scikit-learn estimator or
+            Pipeline, which is cloned; or a function train(X, y) that returns a model.
         metric: such as "roc_auc". By default accuracy for classes, and squared error for numbers.
         positive: the class that f1, roc_auc and average_precision are about.
         task: "regression", "classification" (one-hot targets), or "auto".
@@ -101,7 +109,7 @@ def analyze(
         out: a folder in which each finished refit is kept, so that a killed run resumes.
         workers: spread the refits, and the passes over the rows, across this many local processes.
         scheduler: or across the workers of the Dask scheduler at this address.
-        options: how to read the data, such as `target`, `groups` and `missing` (docs/inputs.md).
+        options: how to read the data, such as `target`, `time`, `groups` and `split` (docs/inputs.md).
 
     >>> from sklearn.datasets import load_diabetes
     >>> result = analyze(load_diabetes(return_X_y=True), ridge=0.1)
@@ -127,8 +135,12 @@ def analyze(
     with optional_pool(workers, scheduler) as pool:
         rows = take_in(replace(request, pool=pool))
         settings = replace(settings, metric=rows.metric, pool=pool, clock=Clock(time_budget))
-        rows.train.check_can_hold_out()
-        return _analysis(rows, Assessment(rows, chosen.fit(rows.train, settings)), backtest, bounds)
+        settings = replace(settings, with_ranks=is_imbalanced(rows.train.targets))
+        is_auto = isinstance(chosen, AutoLearner)
+        chosen = (
+            RidgeLearner() if is_auto and rows.head else chosen
+        )  # a network's own last layer is the subject
+        return _analysis(rows, Validated(chosen, rows, settings), is_auto, backtest, bounds)
 
 
 def _shift(rows: Intake, found: Assessment, ahead: Forecast) -> list[Caution]:
@@ -147,8 +159,21 @@ def _shift(rows: Intake, found: Assessment, ahead: Forecast) -> list[Caution]:
     return [Caution("shifted-test-set", message)]
 
 
-def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | None) -> Analysis:
-    fit = found.fit
+def _linear_layer(fit: Fit, is_auto: bool) -> Fit | None:
+    """The ridge layer that the theory describes, where it does not describe the fit's own figures."""
+    if isinstance(fit, RefittedRidge):
+        return fit.exact
+    if isinstance(fit, Penalised) or not is_auto:
+        return None
+    with recording():
+        return RidgeLearner(scales_numbers=True).exact(fit.samples, fit.settings)
+
+
+def _analysis(
+    rows: Intake, validated: Validated, is_auto: bool, backtest: bool, bounds: bool | None
+) -> Analysis:
+    fit = validated.fit
+    found = Assessment(rows, fit)
     samples = rows.train
     distinct = fit.distinct()  # curves and the theory are about independent rows
     overfit = bool(found.network and found.network.feature_overfit)
@@ -168,7 +193,11 @@ def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | No
     backbone = rows.model.adapter.name if rows.model else None
     sizes = len(distinct.samples) * np.array(DEFAULT_FACTORS)
     ahead = forecast_from(pilot, sizes, backbone, backtest, with_points=not overfit)
+    split = validated.unseen if rows.test is None else Unseen.of_test_set(rows.test)
     curve = learning_curve(distinct)
+    layer = _linear_layer(distinct, is_auto)
+    layer_measured = measure_held_out(layer) if layer else None
+    linear = layer or distinct
     certificate, no_certificate = certify_alongside(rows, fit, bounds)
     return Analysis(
         data=samples.name,
@@ -183,14 +212,19 @@ def _analysis(rows: Intake, found: Assessment, backtest: bool, bounds: bool | No
         level=fit.settings.level,
         ridge=fit.ridge if isinstance(fit, Penalised) else None,
         ridge_method=fit.ridge_method if isinstance(fit, Penalised) else None,
+        split=split,
+        trial=validated.trial,
         measured=found.measured,
         network=found.network,
-        theory=distinct.explain(found.measured, overfit) if isinstance(distinct, Penalised) else None,
+        theory=linear.explain(layer_measured or found.measured, overfit)
+        if isinstance(linear, Penalised)
+        else None,
+        linear_layer=layer_measured,
         curve=curve,
-        spectrum=distinct.spectrum() if isinstance(distinct, LeastSquares) else None,
+        spectrum=linear.spectrum() if isinstance(linear, LeastSquares) else None,
         forecast=ahead,
         certificate=certificate,
         no_certificate=no_certificate,
         warnings=(*decisions().warnings(), *found.cautions, *ahead.warnings, *_shift(rows, found, ahead)),
-        notes=decisions().notes(),
+        notes=decisions().without("trial").notes(),
     )

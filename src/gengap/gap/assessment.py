@@ -1,10 +1,12 @@
 """The steps that `analyze` and the monitor share: measure a fit, and split a network's gap."""
 
+from dataclasses import replace
+
 from gengap.gap import network
 from gengap.intake import Intake, checks
 from gengap.learners.base import Fit
 from gengap.learners.capabilities import LeastSquares
-from gengap.learners.measured import measure, measure_held_out
+from gengap.learners.measured import measure, measure_held_out, ranking
 
 
 class Assessment:
@@ -20,6 +22,7 @@ class Assessment:
             trained = fit.trained
             scores = fit.score(test)
             self.measured = measure(trained, scores, settings.metric, targets.classes, settings.level)
+        self.measured = replace(self.measured, ranking=ranking(fit, scores if test else None))
         checks.of_losses(scores, test or fit.samples, targets.variance)
         rows.warn_of_seen_rows()
         self.cautions = list(fit.cautions()) if isinstance(fit, LeastSquares) else []

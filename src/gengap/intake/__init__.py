@@ -27,7 +27,9 @@ class Intake:
     """With a model, the inputs of every set are its features."""
 
     train: Samples  # or the test set, if there is no other
-    alternatives: tuple[Samples, ...]  # the same rows, under other splits that the data suggest
+    rival: Samples | None  # the same rows under a split that leads if it is less hopeful
+    second: Samples | None  # and under one whose score is given second
+    detects: bool  # whether the split was left to the data
     test: Samples | None
     unlabelled: Samples | None
     model: Extractor | None
@@ -103,10 +105,13 @@ def take_in(request: Request) -> Intake:
     test = test and replace(test, targets=targets[1])
     if test:
         checks.of_test_classes(train, test)
-    (train, *alternatives), test, unlabelled = arrange(train, test, unlabelled, request)
+    sets = arrange(train, test, unlabelled, request)
+    train = sets.train
     head = None if model is None else find_head(train, model.adapter, request)
     metric = choose_metric(request, train.targets)
-    checks.of_targets(train, metric)
+    checks.of_targets(train)
+    detects = request.options.get("split") in (None, "auto")
+    equal_rows = request.options.get("copies")
     return Intake(
-        train, tuple(alternatives), test, unlabelled, model, head, metric, request.options.get("copies")
+        train, sets.rival, sets.second, detects, sets.test, sets.unlabelled, model, head, metric, equal_rows
     )

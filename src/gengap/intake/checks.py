@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from gengap.errors import InputError, listing, option
-from gengap.metrics.metric import Family, Metric
+from gengap.errors import InputError, listing
 from gengap.metrics.scores import Scores
 from gengap.notes import warn
 from gengap.samples.samples import Samples
@@ -38,7 +37,7 @@ def is_sorted(targets: Targets) -> bool:
     return bool(steps.min() >= 0 or steps.max() <= 0)
 
 
-def _of_classes(targets: Targets, metric: Metric) -> None:
+def _of_classes(targets: Targets) -> None:
     classes = np.array(targets.classes, object)
     counts = np.bincount(targets.values, minlength=len(classes))
     if rare := classes[counts < RARE_CLASS_ROWS].tolist():
@@ -50,22 +49,16 @@ def _of_classes(targets: Targets, metric: Metric) -> None:
             rows=RARE_CLASS_ROWS,
             names=rare,
         )
-    if counts.max() < MAJORITY * counts.sum():
-        return
-    advice = f"The {metric.title} rests mostly on the other {counts.sum() - counts.max():,} rows."
-    if metric.family is Family.RATE:
-        advice = f"Use {option('metric', 'roc_auc')}, or balanced_accuracy, f1 or average_precision."
-    wording = (
-        "Always answering {name!r} is right on {share:.1%} of the rows, so accuracy says little. {advice}"
-    )
-    warn(
-        "imbalanced", wording, name=classes[counts.argmax()], share=counts.max() / counts.sum(), advice=advice
-    )
 
 
-def of_targets(samples: Samples, metric: Metric) -> None:
+def is_imbalanced(targets: Targets) -> bool:
+    """Whether accuracy says little, since always answering the commonest class is mostly right."""
+    return bool(targets.classes and MAJORITY <= np.bincount(targets.values).max() / len(targets.values) < 1)
+
+
+def of_targets(samples: Samples) -> None:
     targets = samples.targets
-    if samples.units < FEW_UNITS:
+    if samples.units < FEW_UNITS and samples.split.kind != "blocks":
         warn(
             "few-rows",
             "With only {units} independent rows or groups, every interval is rough.",
@@ -75,7 +68,7 @@ def of_targets(samples: Samples, metric: Metric) -> None:
         warn("constant-target", "The target never changes, so there is nothing to learn.")
         return
     if targets.classes:
-        _of_classes(targets, metric)
+        _of_classes(targets)
     if is_sorted(targets) and samples.file_of(0) is None:  # images come one folder after another
         warn(
             "sorted-rows",

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gengap import limits
+from gengap.arrays import Array
 from gengap.columns.steps import OneHot, Scale, Step, Summary, apply
 from gengap.errors import InputError, option
 from gengap.formats.tables import Table
@@ -13,6 +14,7 @@ from gengap.intake.missing import MissingValues
 from gengap.intake.request import Demands, Request
 from gengap.intake.sources import Source
 from gengap.intake.tables import TableReader
+from gengap.intake.words import Words
 from gengap.models.extraction import Extractor
 from gengap.models.on_workers import extract_rows
 from gengap.models.opening import open_model
@@ -43,6 +45,14 @@ def _drained(loader: Loader) -> Rows:
     return spool.rows()
 
 
+def _texts(inputs: Rows) -> Array | None:
+    """If they are a list of texts, and not of images' paths."""
+    is_vector = not inputs.is_numeric and isinstance(inputs.values, np.ndarray) and inputs.values.ndim == 1
+    if not is_vector or not isinstance(inputs.values[0], str) or inputs.select(np.arange(1)).files():
+        return None
+    return np.array([text if isinstance(text, str) else "" for text in inputs.values], object)
+
+
 class Reader:
     """Reads a training set, and then others in the same way. `model_pool` runs the model."""
 
@@ -61,6 +71,7 @@ class Reader:
         self._model_pool = model_pool
         self._table: TableReader | None = None
         self._first: Samples | None = None  # the training set, before the model
+        self._words: Words | None = None
         self._width = 0  # and after it
         self._before_model: list[Step] = []
         self._after_model: list[Step] = []
@@ -78,6 +89,9 @@ class Reader:
         if self.model and first.categorical.any():
             self._before_model = [OneHot(first.inputs, np.flatnonzero(first.categorical))]
         samples = self._through_model(self._missing.apply(first), source)
+        if samples.texts is not None and not self.demands.as_given:
+            self._words = Words(samples.texts, samples.name)
+            samples = self._words(samples)
         if self.model and request.standardize:
             summary = Summary.of(samples.inputs, request.pool)
             self._after_model = [Scale.fit(summary, samples.inputs, np.zeros(0, int))]
@@ -100,9 +114,10 @@ class Reader:
         samples = replace(
             samples, inputs=samples.inputs.like(first.inputs, samples.name), features=first.features
         )
-        if not self.model:
+        if not self.model and not self._words:
             self._check_width(samples)
         samples = self._through_model(self._missing.apply(samples), source)
+        samples = self._words(samples) if self._words else samples
         self._check_width(samples)
         return replace(samples, inputs=apply(self._after_model, samples.inputs))
 
@@ -138,7 +153,7 @@ class Reader:
             assert isinstance(inputs, Rows)
             labels = labels if keeps_labels else None
             samples = Samples(source.name, inputs, labels, target=source.target, outputs=outputs)
-            samples = replace(samples, keys=source.keys, given=source.given)
+            samples = replace(samples, keys=source.keys, given=source.given, texts=_texts(inputs))
         if needs_labels and samples.labels is None:
             raise InputError(
                 f"{source.name} has no labels. Pass (X, y), or a file of labels beside it; give "

@@ -1,11 +1,12 @@
 """What every learner provides."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from gengap.curves.observed import MANY_RUNS
 from gengap.errors import InputError, option
@@ -15,7 +16,7 @@ from gengap.learners.plans import ENOUGH_ROWS
 from gengap.learners.points import Point, defined_terms
 from gengap.metrics.intervals import wider
 from gengap.metrics.metric import Metric
-from gengap.metrics.scores import Prediction, Scores
+from gengap.metrics.scores import Need, Prediction, Scores
 from gengap.metrics.table import ERROR
 from gengap.runner.clock import Clock
 from gengap.runner.pool import Pool
@@ -37,6 +38,7 @@ class Settings:
     seed: int = 0
     metric: Metric = ERROR  # besides the squared error and, for classes, accuracy
     standardize: bool = False
+    with_ranks: bool = False  # whether AUC is wanted beside the metric
     pool: Pool | None = None
     clock: Clock = field(default_factory=Clock)
     out: Path | None = None  # where finished refits are kept
@@ -47,6 +49,10 @@ class Settings:
     def __post_init__(self) -> None:
         check_level(self.level)
         check_seed(self.seed)
+
+    @property
+    def need(self) -> Need:
+        return Need.RANKS if self.with_ranks and self.metric.need is Need.NOTHING else self.metric.need
 
 
 def beside_rows(work: Callable[[Samples, Settings], Answer], samples: Samples, settings: Settings) -> Answer:
@@ -133,6 +139,12 @@ class Fit(ABC):
         defined_terms(metric, self.held_out)
         level = wider(self.settings.level, self.validation.inflation)
         return self.samples.split.estimate(metric, self.held_out, level)
+
+    def with_settings(self, settings: Settings) -> Self:
+        """The same fit, of which more or less is wanted."""
+        fit = copy.copy(self)
+        fit.settings = settings
+        return fit
 
     def like(self, samples: Samples) -> "Fit":
         """With the same settings and no curve: on other rows or columns, or under another split."""

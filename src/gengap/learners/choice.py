@@ -8,6 +8,7 @@ import cloudpickle
 
 from gengap.errors import InputError, listing, option
 from gengap.intake.request import Options
+from gengap.learners.auto import AutoLearner
 from gengap.learners.base import Learner
 from gengap.learners.boosting import BoostingLearner
 from gengap.learners.logistic import LogisticLearner
@@ -17,7 +18,7 @@ from gengap.models.opening import open_model
 from gengap.models.scripts import Script
 
 BUILT_IN: dict[str, Learner] = {
-    one.name: one for one in (RidgeLearner(), LogisticLearner(), BoostingLearner())
+    one.name: one for one in (AutoLearner(), RidgeLearner(), LogisticLearner(), BoostingLearner())
 }
 
 
@@ -89,8 +90,8 @@ def _own_learner(model: Adapter) -> Learner:
 def pair_up(learner: Learner | None, model: Adapter | None) -> tuple[Learner, Adapter | None]:
     """The learner, and the model whose features it gets. A fitted estimator has none, and is the learner."""
     if model is None or model.estimator is None:
-        return learner or BUILT_IN[RidgeLearner.name], model
-    if learner is not None:
+        return learner or BUILT_IN[AutoLearner.name], model
+    if learner is not None and not isinstance(learner, AutoLearner):
         raise InputError(
             f"{model.name} has no features for another learner to use, and is its own learner. Leave out "
             f"{option('learner')} or the model."

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from gengap.columns.steps import Fill, OneHot, Scale, Step, Summary, apply
 from gengap.intake.reader import needs_model
+from gengap.intake.words import note_words
 from gengap.notes import decide
 from gengap.rows.passes import Workers
+from gengap.rows.sparse import SparseRows
 from gengap.samples.samples import Samples
 
 
@@ -15,10 +18,16 @@ from gengap.samples.samples import Samples
 class Design:
     steps: tuple[Step, ...]
     width: int
+    with_words: bool = False  # whether the TF-IDF weights of a table's free text are further columns
 
     @classmethod
     def fit(
-        cls, samples: Samples, scales_numbers: bool, scales_all: bool, workers: Workers | None
+        cls,
+        samples: Samples,
+        scales_numbers: bool,
+        scales_all: bool,
+        workers: Workers | None,
+        with_words: bool = False,
     ) -> "Design":
         """One-hot columns are scaled only with `scales_all`: that lifts the penalty from rare categories."""
         inputs = samples.inputs
@@ -43,12 +52,20 @@ class Design:
             add(OneHot(inputs, codes))
         if scales_all:
             add(Scale.fit(Summary.of(inputs, workers), inputs, codes[:0]))
-        return cls(tuple(steps), inputs.width)
+        if not with_words or samples.words is None:
+            return cls(tuple(steps), inputs.width)
+        note_words()
+        return cls(tuple(steps), inputs.width + samples.words.width, True)
 
     def __call__(self, samples: Samples) -> Samples:
-        if not self.steps:
+        if not self.steps and not self.with_words:
             return samples
-        return replace(samples, inputs=apply(self.steps, samples.inputs), features=(), has_gaps=False)
+        inputs = apply(self.steps, samples.inputs)
+        if self.with_words and samples.words:
+            inputs = SparseRows(
+                sparse.hstack([sparse.csr_array(inputs.operand()), samples.words.values], "csr")
+            )
+        return replace(samples, inputs=inputs, features=(), has_gaps=False, words=None)
 
 
 def _note_gaps(samples: Samples, fill: Fill) -> None:

@@ -225,9 +225,7 @@ class EstimatorLearner(Learner):
             )
         extra = iter(range(targets.outputs, targets.outputs + len(names)))
         columns = np.array([own.index(place) if place in own else next(extra) for place in range(len(names))])
-        return Classifier(
-            self.estimator, columns, max(targets.outputs, columns.max() + 1), settings.metric.need
-        )
+        return Classifier(self.estimator, columns, max(targets.outputs, columns.max() + 1), settings.need)
 
     def fit(self, samples: Samples, settings: Settings) -> RefittedFit:
         self._check_need(settings)
@@ -240,6 +238,6 @@ class EstimatorLearner(Learner):
                 "good."
             )
             decide("frozen-step", wording, learner=self.name)
-        trainer = EstimatorTrainer(_seeded(self.estimator, settings.seed), settings.metric.need)
+        trainer = EstimatorTrainer(_seeded(self.estimator, settings.seed), settings.need)
         given = self._as_given(samples, settings) if self.fitted else None
         return RefittedFit(self, trainer, samples, settings, given)

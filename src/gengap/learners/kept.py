@@ -63,8 +63,8 @@ class Kept(store.Store[Fold, Outcome]):
             self._digest.update(b"none" if values is None else values.tobytes())
         for record in inputs.records():
             self._digest.update(record)
-        for text in () if samples.texts is None else samples.texts:
-            self._digest.update(ascii(text).encode())
+        for record in samples.words.records() if samples.words else ():
+            self._digest.update(record)
         for path in inputs.files():
             with suppress(OSError):  # training will say why
                 self._digest.update(path.read_bytes())

@@ -1,17 +1,19 @@
 """Errors, scores and their gaps, measured on rows."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.errors import InputError
 from gengap.learners.base import Fit
 from gengap.learners.points import defined_terms
 from gengap.metrics.intervals import Interval, difference_interval, mean_interval
 from gengap.metrics.scores import Scores
-from gengap.metrics.table import ACCURACY, ERROR, LOG_LOSS, Metric
+from gengap.metrics.table import ACCURACY, ERROR, LOG_LOSS, METRICS, Metric
 from gengap.samples.splits import Estimate, plain_estimate
 
 
@@ -21,6 +23,17 @@ class CrossEntropy:
     test: float
     gap: float
     gap_interval: Interval
+
+
+@dataclass(frozen=True)
+class RankScore:
+    """On the unseen rows, in a metric that needs no threshold."""
+
+    metric: str
+    positive: str | None
+    score: float
+    interval: Interval
+    baseline: float
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,7 @@ class Measured:
     baseline_score: float  # of the best constant predictor for the test rows
     score_gap: float  # how much better the training rows score
     score_gap_interval: Interval  # for this very fit
+    ranking: tuple[RankScore, ...] = ()  # where one class has most of the rows
 
 
 def _gap_interval(
@@ -153,6 +167,26 @@ def measure(
         score_gap=chosen.gap,
         score_gap_interval=chosen.gap_interval,
     )
+
+
+def ranking(fit: Fit, test: Scores | None = None) -> tuple[RankScore, ...]:
+    """On a test set, or else on the held-out rows. Nothing for a learner that gives only classes."""
+    scores = test or fit.held_out
+    targets = fit.samples.targets
+    if not fit.settings.with_ranks or scores.ranks is None or len(np.unique(scores.ranks[:1000])) <= 2:
+        return ()
+    positive = int(np.bincount(targets.values).argmin()) if targets.outputs == 2 else None
+    found = []
+    for name in [name for name in ("roc_auc", "average_precision") if name != fit.settings.metric.name]:
+        metric = METRICS[name].for_targets(targets.values, positive=positive)
+        with suppress(InputError):  # the rows lack a class
+            loss, low, high = _on_test_set(test, fit.settings.level, metric) if test else fit.estimate(metric)
+            around = Interval(*metric.scores(low, high))
+            baseline = metric.score(metric.baseline(scores.truth, scores.weights))
+            found.append(
+                RankScore(name, positive_name(metric, targets.classes), metric.score(loss), around, baseline)
+            )
+    return tuple(found)
 
 
 def measure_held_out(fit: Fit) -> Measured:

@@ -61,9 +61,7 @@ class Refits:
         self._samples = samples
         self._settings = settings
         self._finished: list[tuple[Fold, Outcome]] = []
-        self._kept = (
-            None if settings.out is None else Kept(settings.out, trainer, samples, settings.metric.need)
-        )
+        self._kept = None if settings.out is None else Kept(settings.out, trainer, samples, settings.need)
         self.resumed = 0
         sure = [one for one in plan if not one.is_spare]
         self._carry_out(sure)
@@ -136,7 +134,7 @@ class Refits:
 
     def _outcomes(self, tasks: Iterator[list[Samples]]) -> Iterator[tuple[int, Outcome]]:
         pool = self._settings.pool
-        need = self._settings.metric.need
+        need = self._settings.need
         if pool is None:
             yield from enumerate(map(partial(refit, self._trainer, need), tasks))
             return

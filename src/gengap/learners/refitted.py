@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 
@@ -19,9 +20,8 @@ from gengap.metrics.scores import Prediction, Scores
 from gengap.metrics.table import ERROR
 from gengap.notes import decide, decisions
 from gengap.samples.samples import Samples
-from gengap.samples.splits import Estimate, Fold, deal
+from gengap.samples.splits import FOLD_INFLATION, Estimate, Fold, deal
 
-FOLD_INFLATION = 1.15  # from simulation, with benchmarks/interval_coverage.py
 BATCH_ROWS = 50_000
 
 
@@ -39,7 +39,7 @@ def _train(trainer: Trainer, samples: Samples, settings: Settings) -> tuple[Pred
 
 def _score(predict: Predictor, talks: bool, samples: Samples, settings: Settings) -> Outcome:
     with contained(talks) as outcome:
-        outcome.scores = [score_with(predict, batch, settings.metric.need) for batch in _batches(samples)]
+        outcome.scores = [score_with(predict, batch, settings.need) for batch in _batches(samples)]
     return outcome
 
 
@@ -115,6 +115,14 @@ class RefittedFit(Fit):
     @cached_property
     def trained(self) -> Scores:
         return self.score(self.samples)
+
+    def with_settings(self, settings: Settings) -> Self:
+        """The refits that have been made are not made again."""
+        fit = super().with_settings(settings)
+        fit._points = {}
+        for name in ("_refits", "held_out"):
+            vars(fit).pop(name, None)
+        return fit
 
     def plan(self, with_subsets: bool) -> list[Fold]:
         return plans.full_plan(self.samples, self.settings.seed, with_subsets, self.settings.held_rows)

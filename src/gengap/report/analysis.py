@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 from gengap.gap.analyze import Analysis
-from gengap.report import certificate, forecast, forecast_charts, measured, network, theory
+from gengap.report import certificate, forecast, forecast_charts, measured, network, theory, unseen
 from gengap.report.document import Document, Section
-from gengap.report.scores import capital, subject
+from gengap.report.scores import Scale, capital, subject
 from gengap.report.wording import number
 
 
 def describe(result: Analysis) -> Document:
     who = subject(result.learner, result.forecast.model)
+    scale = Scale.of(result.measured.metric, result.measured.positive)
     split = result.network
     own = split.own if split else None
     detail = f"The unseen rows number {result.measured.test_rows:,}."
@@ -27,12 +28,16 @@ def describe(result: Analysis) -> Document:
     else:
         tested = result.measured.method == "test set"
         scored = who if tested else forecast.held_out_subject(result.forecast)
-        answer = measured.sentences(scored, result.measured, result.level)
+        answer = measured.sentences(scored, result.measured, result.level, result.split)
         answer.append(forecast.headline(result.forecast, beside_test_set=tested))
+        answer += unseen.choice(result.trial, scale)
         test_score = result.measured.test_score if tested else None
         chart = forecast_charts.outlook(result.forecast, "Training rows", test_score)
         first = [scores, *forecast.sections(result.forecast)]
     later = [
+        *unseen.sections(
+            result.split, result.trial, scale, result.measured.test_score, result.measured.test_score_interval
+        ),
         *([network.split_section(result, split)] if split else []),
         *theory.sections(result),
         *forecast.ridge_sections(result.forecast),

@@ -4,6 +4,7 @@ from gengap.forecasting.backtest import Backtest
 from gengap.forecasting.forecast import Forecast
 from gengap.forecasting.needed import LabelsNeeded
 from gengap.report import forecast_charts as charts
+from gengap.report import unseen
 from gengap.report.document import Document, Grid, Section
 from gengap.report.plan import Plan
 from gengap.report.scores import Scale, capital, subject
@@ -18,13 +19,22 @@ def describe(result: Forecast) -> Document:
     )
     around = result.pilot_score_interval
     now = [
-        scale.quality(who, result.pilot_score, around, result.baseline_score, result.level),
+        scale.quality(
+            who, result.pilot_score, around, result.baseline_score, result.level, result.split.unseen
+        ),
+        *unseen.sentences(result.split, scale),
         scale.overfitting(result.pilot_train_score, result.pilot_score, around),
     ]
     answer = [headline(result), *now] if _doubt(result) else [*now, headline(result)]
     answer += [_plan(result, need).sentence() for need in result.needed[:1]]
+    answer += unseen.choice(result.trial, scale)
     plans = [_plan(result, need).section(result.sizes) for need in result.needed]
-    later = [*sections(result), *plans, *ridge_sections(result)]
+    later = [
+        *sections(result),
+        *plans,
+        *unseen.sections(result.split, result.trial, scale, result.pilot_score, around),
+        *ridge_sections(result),
+    ]
     chart = charts.outlook(result, "Labelled rows")
     return Document("What more labels would buy", answer, about, later, result.warnings, result.notes, chart)
 

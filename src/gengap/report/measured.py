@@ -1,16 +1,37 @@
 """What was measured, in sentences and tables."""
 
 from gengap.learners.measured import Measured
+from gengap.learners.unseen import Unseen
+from gengap.report import unseen
 from gengap.report.document import Grid
 from gengap.report.scores import Scale, capital
 from gengap.report.wording import interval, number
 
 
-def sentences(who: str, measured: Measured, level: float) -> list[str]:
+def _ranking(measured: Measured) -> list[str]:
+    parts = []
+    for one in measured.ranking:
+        scale = Scale.of(one.metric, one.positive if one.metric == "average_precision" else None)
+        parts.append(
+            f"{scale.named(one.score)} ({interval(one.interval, scale)}; {scale(one.baseline)} by chance)"
+        )
+    return [f"One class has most of the rows, so note that it has {' and '.join(parts)}."] if parts else []
+
+
+def sentences(who: str, measured: Measured, level: float, split: Unseen | None = None) -> list[str]:
     scale = Scale.of(measured.metric, measured.positive)
     around = measured.test_score_interval
     return [
-        scale.quality(who, measured.test_score, around, measured.baseline_score, level),
+        scale.quality(
+            who,
+            measured.test_score,
+            around,
+            measured.baseline_score,
+            level,
+            split.unseen if split else "unseen rows",
+        ),
+        *(unseen.sentences(split, scale) if split else ()),
+        *_ranking(measured),
         scale.overfitting(measured.train_score, measured.test_score, around),
     ]
 

@@ -72,11 +72,19 @@ class Scale:
         about = "" if self.positive is None else f" for class {self.positive!r}"
         return f"{'an' if vowel else 'a'} {self.metric.title} of {self(score)}{about}"
 
-    def quality(self, who: str, score: float, around: Interval, baseline: float, level: float) -> str:
+    def quality(
+        self,
+        who: str,
+        score: float,
+        around: Interval,
+        baseline: float,
+        level: float,
+        unseen: str = "unseen rows",
+    ) -> str:
         loss = self.metric.score
         relation = "against" if loss(score) < loss(baseline) else "which is no better than"
         return (
-            f"{capital(who)} has {self.named(score)} on unseen rows ({level:.0%} interval "
+            f"{capital(who)} has {self.named(score)} on {unseen} ({level:.0%} interval "
             f"{self.span(around.low, around.high)}), {relation} {self(baseline)} for the best constant "
             "answer."
         )

@@ -1,5 +1,7 @@
 """The later part of an analysis: what the theory says of its gap."""
 
+from dataclasses import replace
+
 from gengap.gap.analyze import Analysis
 from gengap.learners.findings import GapEstimate, Theory
 from gengap.report import analysis_charts as charts
@@ -12,7 +14,13 @@ from gengap.report.wording import number, span, yes_no
 def sections(result: Analysis) -> list[Section]:
     if result.theory is None:
         return []
-    return [_losses(result, result.theory), _gaps(result, result.theory), *_curve(result), *_spectrum(result)]
+    found = [
+        _losses(result, result.theory),
+        _gaps(result, result.theory),
+        *_curve(result),
+        *_spectrum(result),
+    ]
+    return [replace(section, page_only=True) for section in found] if result.linear_layer else found
 
 
 def _losses(result: Analysis, theory: Theory) -> Section:
@@ -20,8 +28,14 @@ def _losses(result: Analysis, theory: Theory) -> Section:
         "Squared error is summed over outputs, with classes as one-hot targets. Always predicting the mean "
         f"gives {number(theory.target_variance)}, the target's variance."
     )
-    table = losses_table(result.measured, result.level)
-    return Section("The theory: the losses that it is about", "measured", table=table, details=[detail])
+    table = losses_table(result.linear_layer or result.measured, result.level)
+    if result.linear_layer is None:
+        return Section("The theory: the losses that it is about", "measured", table=table, details=[detail])
+    text = (
+        "The theory is about a linear layer. These figures are those of ridge regression by "
+        f"{result.linear_layer.method}, and not of the answer above."
+    )
+    return Section("The theory, for a linear layer", "measured", [text], table, [detail])
 
 
 def _estimates(theory: Theory) -> dict[str, GapEstimate]:

@@ -20,7 +20,7 @@ from gengap.samples.targets import Targets
 
 FEWEST_ROWS = 4
 _ARRAYS = ("labels", "texts", "groups", "times", "weights", "copies", "interpolated")
-_ROWS = ("inputs", "given", "raw", "outputs")
+_ROWS = ("inputs", "given", "words", "raw", "outputs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,8 @@ class Samples:
     features: tuple[Feature, ...] = ()  # the columns behind `inputs`, if those came from a table
     has_gaps: bool = False
     given: GivenRows | None = None  # what the user's own script would have
-    texts: Array | None = None  # a table's free text
+    texts: Array | None = None  # a table's free text, until it is made into `words`
+    words: Rows | None = None  # its TF-IDF weights, if there are other inputs
     raw: Rows | None = None  # what a model was given
     outputs: Rows | None = None  # and what it answered
     keys: tuple[Key, ...] = ()  # as they were read; the next three are made from them

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.columns.identifiers import plural_owner
 from gengap.errors import listing
 from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Scores
@@ -19,6 +20,7 @@ SMALL = 2000  # rows; up to here, which rows a fit gets matters enough to need m
 FOLDS = (10, 5)  # for few rows, and for more
 DRAWS = {8: (8, 4), 4: (8, 4), 2: (6, 2)}  # of an eighth, a quarter and a half of the rows, likewise
 SURE_DRAWS = (4, 2)  # of each size; the others are spares
+FOLD_INFLATION = 1.15  # of an interval, as folds share training rows; from benchmarks/interval_coverage.py
 SCORED_ROWS = 10_000  # by the fit to one subset
 
 
@@ -124,14 +126,35 @@ class RandomSplit(Split):
 
 @dataclass(frozen=True)
 class GroupSplit(RandomSplit):
+    of_values: bool = False  # whether the groups are the values of an ordinary feature
+
     kind = "groups"
 
     def unseen(self, samples: "Samples") -> str:
+        if self.of_values:
+            return f"new values of {listing(self.columns)} ({samples.units:,} of them)"
+        owners = plural_owner(self.columns[0]) if len(self.columns) == 1 else None
         by = f", by {listing(self.columns)}" if self.columns else ""
-        return f"new groups ({samples.units:,} of them{by})"
+        return f"new {owners or 'groups'} ({samples.units:,} of them{by})"
 
     def groups(self, samples: "Samples") -> Array | None:
         return samples.groups
+
+
+@dataclass(frozen=True)
+class NearCopySplit(GroupSplit):
+    def unseen(self, samples: "Samples") -> str:
+        return f"rows with no near-copy in training ({samples.units:,} distinct samples)"
+
+
+@dataclass(frozen=True)
+class BlockSplit(GroupSplit):
+    """Its groups are stretches of the file, whose consecutive rows are alike."""
+
+    kind = "blocks"
+
+    def unseen(self, samples: "Samples") -> str:
+        return f"other blocks of consecutive rows ({samples.units:,} of them)"
 
 
 def plain_estimate(metric: Metric, scores: Scores, level: float) -> Estimate:

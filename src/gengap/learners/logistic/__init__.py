@@ -153,6 +153,7 @@ def tune(samples: Samples, x: Matrix, trainer: SoftmaxTrainer, settings: Setting
 class LogisticLearner(Learner):
     ridge: float | None = None  # 1/C; None for the least held-out log loss
     scales_numbers: bool = False
+    reads_words: bool = False
     name = "logistic"
     title = "logistic regression"
 
@@ -184,7 +185,9 @@ class LogisticFit(RefittedFit, Penalised):
     trainer: SoftmaxTrainer
 
     def __init__(self, learner: LogisticLearner, samples: Samples, settings: Settings):
-        self.design = Design.fit(samples, learner.scales_numbers, settings.standardize, settings.pool)
+        self.design = Design.fit(
+            samples, learner.scales_numbers, settings.standardize, settings.pool, learner.reads_words
+        )
         trainer = beside_rows(partial(_trainer, self.design, learner.ridge), samples, settings)
         self.ridge = trainer.ridge
         self.ridge_method = "held-out log loss" if learner.ridge is None else "given"

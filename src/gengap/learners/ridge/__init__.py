@@ -18,7 +18,8 @@ from gengap.learners.measured import Measured
 from gengap.learners.points import Point
 from gengap.learners.ridge import checks, explanation, pilot, subsets
 from gengap.learners.ridge.ahead import Ahead
-from gengap.learners.ridge.refitted import RefittedRidge, predict, tune
+from gengap.learners.ridge.refitted import RefittedRidge as RefittedRidge
+from gengap.learners.ridge.refitted import predict, tune
 from gengap.learners.ridge.solver import Solver, layer_of
 from gengap.metrics.intervals import Interval, wider
 from gengap.metrics.scores import LEAST_SCORE, Prediction, Scores
@@ -34,6 +35,7 @@ SHARE_ERROR = 0.25  # how far off the theory's gap may be on real features
 class RidgeLearner(Learner):
     ridge: float | None = None  # None for the least held-out error
     scales_numbers: bool = False
+    reads_words: bool = False
     name = "ridge"
     title = "ridge regression"
     ranks_by = SQUARED_ERROR  # which it minimises, and which its theory forecasts
@@ -47,10 +49,12 @@ class RidgeLearner(Learner):
 
     def exact(self, samples: Samples, settings: Settings) -> "RidgeFit":
         """Held out by leave-one-out, even where the split would not allow that. It tunes the ridge."""
-        design = Design.fit(samples, self.scales_numbers, settings.standardize, settings.pool)
+        design = Design.fit(
+            samples, self.scales_numbers, settings.standardize, settings.pool, self.reads_words
+        )
         tuning = replace(design(samples), split=samples.split.for_tuning())
         split = tuning.split if tuning.split.is_exchangeable else RandomSplit()
-        solver = Solver(replace(tuning, split=split), settings.pool, settings.metric.need)
+        solver = Solver(replace(tuning, split=split), settings.pool, settings.need)
         ridge = tune(solver, tuning, settings) if self.ridge is None else self.ridge
         return RidgeFit(self, replace(samples, split=split), design, solver, settings, ridge)
 

@@ -34,8 +34,9 @@ def explain(solver: Solver, ridge: float, measured: Measured, fitted_features: b
     eq10 = None if residual is None else float(asymptotic_gap(residual, width, system.rows))
     eq11 = float(asymptotic_gap(system.target_variance, width, system.rows))
 
+    is_independent = solver.samples.held_groups is None and solver.samples.times is None
     many_rows = system.rows >= ROWS_PER_FEATURE * width
-    independent = {"independent rows": solver.samples.held_groups is None and not fitted_features}
+    independent = {"independent rows": is_independent and not fitted_features}
     even = {"errors unrelated to leverage": abs(ratio - 1) <= TOLERANCE}
     limit = {"N ≪ P": many_rows, "a negligible ridge": dimension >= (1 - TOLERANCE) * width}
     fresh = {"N ≪ P": many_rows, "features not fitted to these rows": not fitted_features}

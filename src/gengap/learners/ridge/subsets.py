@@ -43,7 +43,7 @@ def _step(pool: Samples, settings: Settings, draws: tuple[Fitter, Sequence[Array
     trained = []
     held = []
     for subset, residuals in zip(subsets, fitter(subsets), strict=True):
-        scores = Scores.of_residuals(residuals, pool.targets.values, settings.metric.need)
+        scores = Scores.of_residuals(residuals, pool.targets.values, settings.need)
         scores = replace(scores, losses=scores.losses.astype(np.float64), rows=places, clusters=clusters)
         trained.append(scores.select(subset))
         held.append(scores.select(np.delete(places, subset)))

@@ -1,0 +1,212 @@
+"""The default learner: ridge, unless a trial finds another clearly better."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.errors import InputError
+from gengap.learners.base import Fit, Learner, Settings, beside_rows
+from gengap.learners.boosting import BoostingLearner
+from gengap.learners.logistic import LogisticLearner
+from gengap.learners.ridge import RidgeLearner
+from gengap.metrics.intervals import standard_error
+from gengap.metrics.metric import Metric
+from gengap.metrics.scores import Scores
+from gengap.metrics.table import ERROR
+from gengap.notes import Decisions, decide, decisions, recording
+from gengap.progress import stage
+from gengap.rows.base import ArrayRows
+from gengap.runner.clock import Clock
+from gengap.samples.samples import Samples
+from gengap.samples.splits import thinned
+
+MOST_ROWS = 5000  # of a trial
+MOST_CELLS = 1_000_000
+FEWEST_SAMPLED = 500
+FEWEST_ROWS = 60  # fewer cannot tell learners apart
+HELD_ROWS = 1500  # no further fold is tried once so many have been held out
+MOST_TREES = 400  # columns times trees a round; with more, one fit of boosting takes many seconds
+MOST_WEIGHTS = 30_000  # columns times classes, likewise for logistic
+MOST_SPARSE_SIDE = 4000  # ridge takes minutes on more sparse rows than these, and logistic seconds
+CLEARLY = 2.0  # standard errors
+MATERIALLY = 0.02  # of the loss
+UNLIKE_SPREADS = 3  # between two columns' standard deviations; with less, standardising changes little
+
+
+@dataclass(frozen=True)
+class Tried:
+    learner: str
+    standardized: bool  # whether its columns of numbers were
+    reads_text: bool
+    score: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How the learner was chosen. Scores are in the metric, on the same held-out rows."""
+
+    rows: int
+    tried: tuple[Tried, ...]
+    best: Tried
+    is_used: bool  # false if the rows stream, which only ridge can
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    fit: Fit
+    decided: Decisions
+
+
+def _on_rows(scores: Scores, rows: Array | None) -> Scores:
+    if rows is None:
+        return scores
+    return scores.select(rows if scores.rows is None else np.isin(scores.rows, rows))
+
+
+def _common_rows(fits: list[Fit]) -> Array | None:
+    held = [np.unique(fit.held_out.rows) for fit in fits if fit.held_out.rows is not None]
+    return min(held, key=len, default=None)
+
+
+def _gain(metric: Metric, before: Scores, after: Scores) -> float:
+    """In standard errors; 0 if it is too small to matter."""
+    losses = metric.terms(before)
+    gains = losses - metric.terms(after)
+    if not gains.mean() > MATERIALLY * abs(losses.mean()):
+        return 0.0
+    return float(gains.mean() / (standard_error(gains, before.clusters) or 1e-300))
+
+
+def _is_clearly_better(challenger: Fit, holder: Fit) -> bool:
+    """In the metric; or less clearly in that, and clearly in the squared error, which is less noisy."""
+    rows = _common_rows([challenger, holder])
+    before, after = (_on_rows(fit.held_out, rows) for fit in (holder, challenger))
+    if len(before) != len(after):  # some refits failed
+        return False
+    gain = _gain(holder.settings.metric, before, after)
+    return gain > CLEARLY or (gain > CLEARLY / 2 and _gain(ERROR, before, after) > CLEARLY)
+
+
+def _has_unlike_spreads(samples: Samples) -> bool:
+    """A model's features, an embedding and counts of words each share one unit."""
+    if samples.raw is not None or samples.inputs.is_sparse:
+        return False
+    values = samples.inputs.matrix()
+    values = np.ma.masked_invalid(values[:, ~samples.categorical])
+    spreads = np.r_[values.std(0).compressed(), [0.5] * bool(samples.categorical.any())]
+    spreads = spreads[spreads > 0]
+    return bool(len(spreads) and spreads.max() > UNLIKE_SPREADS * spreads.min())
+
+
+def _challengers(samples: Samples, holder: RidgeLearner) -> Iterator[Learner]:
+    """They are drawn once the holder has been chosen among ridge layers."""
+    targets = samples.targets
+    trees = 1 if targets.classes and targets.outputs == 2 else targets.outputs
+    if targets.classes and (
+        targets.outputs * samples.inputs.width <= MOST_WEIGHTS or samples.inputs.is_sparse
+    ):
+        scales = _has_unlike_spreads(samples) and bool(samples.features or holder.scales_numbers)
+        yield LogisticLearner(scales_numbers=scales, reads_words=holder.reads_words)
+    if samples.inputs.width * trees <= MOST_TREES and not samples.inputs.is_sparse:
+        yield BoostingLearner()
+
+
+def _described(fit: Fit, rows: Array | None) -> Tried:
+    metric = fit.settings.metric
+    learner = fit.learner
+    score = metric.score(metric.loss(_on_rows(fit.held_out, rows)))
+    return Tried(
+        learner.name, getattr(learner, "scales_numbers", False), getattr(learner, "reads_words", False), score
+    )
+
+
+def _hold_trial(samples: Samples, settings: Settings) -> tuple[_Candidate, Trial]:
+    """Each candidate must be clearly better than the best before it."""
+    fits: list[Fit] = []
+
+    def challenge(holder: _Candidate | None, learner: Learner) -> _Candidate:
+        with recording() as decided, suppress(*([InputError] if holder else [])):
+            fit = learner.fit(samples, settings)
+            wins = holder is None or _is_clearly_better(fit, holder.fit)
+            fits.append(fit)
+            holder = _Candidate(fit, decided) if wins else holder
+        assert holder is not None
+        return holder
+
+    ridge = RidgeLearner()
+    best = challenge(None, ridge)
+    if not settings.standardize and _has_unlike_spreads(samples):
+        best = challenge(best, replace(ridge, scales_numbers=True))
+    if samples.words is not None:
+        best = challenge(best, replace(ridge, scales_numbers=True, reads_words=True))
+    assert isinstance(best.fit.learner, RidgeLearner)
+    if len(samples) >= FEWEST_ROWS and samples.targets.variance:
+        for learner in _challengers(samples, best.fit.learner):
+            best = challenge(best, learner)
+    rows = _common_rows(fits)
+    return best, Trial(
+        len(samples), tuple(_described(fit, rows) for fit in fits), _described(best.fit, rows), True
+    )
+
+
+def _winner(samples: Samples, settings: Settings) -> tuple[Learner, Trial]:
+    if samples.inputs.on_disk:  # read once, and not for each fit
+        samples = replace(samples, inputs=ArrayRows(samples.inputs.matrix()))
+    best, trial = _hold_trial(samples, replace(settings, out=None))
+    return best.fit.learner, trial
+
+
+class AutoLearner(Learner):
+    """The whole rule:
+
+    Ridge is the answer, unless on at most 5,000 rows, held out by the samples' own split, a challenger is
+    clearly better than the best so far. They come in this order: ridge on standardised numbers, ridge that
+    also reads a table's free text, logistic and boosting. A challenger that would take long is not tried.
+    Rows that stream stay with ridge. Many wide and sparse rows of classes go to logistic untried.
+    """
+
+    name = "auto"
+    title = "the best of the built-in learners"
+
+    def with_ridge(self, ridge: float) -> Learner:
+        return RidgeLearner(ridge)
+
+    @stage("Choosing a learner")
+    def fit(self, samples: Samples, settings: Settings) -> Fit:
+        inputs = samples.inputs
+        if samples.targets.classes and inputs.is_sparse and min(inputs.shape) > MOST_SPARSE_SIDE:
+            return LogisticLearner().fit(samples, settings)
+        own = replace(samples.distinct(), split=samples.split.for_tuning())
+        width = inputs.values.nnz // len(inputs) + 1 if inputs.is_sparse else inputs.width
+        most = int(np.clip(MOST_CELLS // width, FEWEST_SAMPLED, MOST_ROWS))
+        some = thinned(own, most, np.random.default_rng(settings.seed))
+        brief = replace(settings, with_curve=False, held_rows=HELD_ROWS, clock=Clock(), unlabelled=None)
+        is_whole = len(some) == len(samples) and some.split is samples.split and not inputs.on_disk
+        try:
+            if is_whole:
+                best, trial = _hold_trial(samples, brief)
+                decisions().extend(best.decided)
+                _note(trial)
+                return best.fit.with_settings(settings)
+            learner, trial = beside_rows(_winner, some, brief)
+        except InputError:  # a trial that cannot be held is no reason to withhold the answer
+            return RidgeLearner().fit(samples, settings)
+        if inputs.on_disk and not isinstance(learner, RidgeLearner):
+            ridges = [one for one in trial.tried if one.learner == RidgeLearner.name]
+            scales = min(ridges, key=lambda one: settings.metric.score(one.score)).standardized
+            learner, trial = RidgeLearner(scales_numbers=scales), replace(trial, is_used=False)
+        _note(trial)
+        return learner.fit(samples, settings)
+
+
+def _note(trial: Trial) -> None:
+    decide(
+        "trial",
+        "A trial on {rows:,} rows favoured {name}.",
+        rows=trial.rows,
+        name=trial.best.learner,
+        trial=trial,
+    )

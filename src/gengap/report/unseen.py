@@ -1,0 +1,91 @@
+"""Which rows are unseen, and how the learner was chosen, in words and as a chart."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from gengap.errors import option
+from gengap.learners.auto import Trial, Tried
+from gengap.learners.choice import title_of
+from gengap.learners.unseen import Unseen
+from gengap.metrics.intervals import Interval
+from gengap.report.axes import BLUE, GREY, ORANGE
+from gengap.report.document import Chart, Grid, Section
+from gengap.report.scores import Scale, capital
+from gengap.report.wording import interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+READING = (
+    "Each period is scored by a fit to all the rows before it. The next one's interval is from their scatter."
+)
+
+
+def sentences(split: Unseen, scale: Scale) -> list[str]:
+    """What follows the first sentence."""
+    said = []
+    if split.next_period:
+        said.append(f"That is for the next {split.next_period}.")
+    if split.group_interval:
+        said.append(f"On a single new group, expect {interval(split.group_interval, scale)}.")
+    for other in split.others:
+        said.append(f"On {other.unseen} it gets {scale(other.score)} ({interval(other.interval, scale)}).")
+    if split.shuffled:
+        said.append(
+            f"Shuffled folds give {scale(split.shuffled.score)}, which is too good: they score rows that are "
+            "close to ones that were trained on."
+        )
+    return [" ".join(said)] if said else []
+
+
+def _name(tried: Tried) -> str:
+    text = " with the TF-IDF of the texts" * tried.reads_text
+    return title_of(tried.learner) + (text or " on standardised columns" * tried.standardized)
+
+
+def choice(trial: Trial | None, scale: Scale) -> list[str]:
+    """Nothing where plain ridge stands."""
+    if trial is None or trial.best == (first := trial.tried[0]):
+        return []
+    scores = f"{scale(trial.best.score)} against {scale(first.score)} for plain ridge"
+    if trial.is_used:
+        return [f"It was chosen in a trial on {trial.rows:,} rows, where {_name(trial.best)} got {scores}."]
+    return [
+        f"In a trial on {trial.rows:,} rows, {_name(trial.best)} got {scores}. This answer is about ridge, "
+        f"since only that streams: {option('learner', trial.best.learner)} loads the rows."
+    ]
+
+
+def _draw_periods(split: Unseen, scale: Scale, score: float, around: Interval, axes: "Axes") -> None:
+    count = len(split.periods)
+    scores = [scale.factor * period.score for period in split.periods]
+    axes.plot(range(count), scores, "o-", color=BLUE, label="Measured, by a fit to all earlier rows")
+    reach = [[scale.factor * (score - around.low)], [scale.factor * (around.high - score)]]
+    axes.errorbar([count], [scale.factor * score], reach, fmt="s", capsize=4, color=ORANGE, label="Expected")
+    if split.shuffled:
+        axes.axhline(scale.factor * split.shuffled.score, color=GREY, linestyle="--", label="Shuffled folds")
+    axes.set_xticks(range(count + 1), [*(period.start for period in split.periods), "Next"], rotation=20)
+    axes.set(xlabel="Period, by its start", ylabel=scale.label)
+    axes.legend()
+
+
+def sections(
+    split: Unseen, trial: Trial | None, scale: Scale, score: float, around: Interval
+) -> list[Section]:
+    """For the page."""
+    found = []
+    if split.periods:
+        rows = [[period.start, f"{period.rows:,}", scale(period.score)] for period in split.periods]
+        chart = Chart([partial(_draw_periods, split, scale, score, around)], READING)
+        table = Grid(["Period from", "Rows", capital(scale.title)], rows)
+        found.append(Section("Period by period", "measured", table=table, chart=chart, page_only=True))
+    if trial and len(trial.tried) > 1:
+        rows = [
+            [capital(_name(one)), scale(one.score), "chosen" * (one == trial.best)] for one in trial.tried
+        ]
+        text = (
+            f"On {trial.rows:,} rows. A learner is chosen only if it is clearly better than those above it."
+        )
+        table = Grid(["Learner", capital(scale.title), ""], rows)
+        found.append(Section("The trial of learners", "measured", [text], table=table, page_only=True))
+    return found

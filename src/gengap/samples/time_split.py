@@ -1,0 +1,98 @@
+"""Later rows as the unseen ones. Each window is scored by a fit to all the rows before it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from gengap.arrays import Array
+from gengap.metrics.intervals import standard_error
+from gengap.metrics.metric import Metric
+from gengap.metrics.scores import Scores
+from gengap.samples.splits import Estimate, Fold, Split, plain_estimate
+
+if TYPE_CHECKING:
+    from gengap.samples.samples import Samples
+
+WINDOWS = 6
+GROWTH = 1.2  # each window, like the next period, has a fifth as many rows as came before it
+# These two are from benchmarks/later_rows.py.
+MEMORY = 0.4  # a window's weight in the estimate, over that of the next one
+SCATTER_MEMORY = 0.8  # likewise, in the scatter
+
+
+@dataclass(frozen=True)
+class TimeSplit(Split):
+    """With no column, the time is the place in the file. Equal times are never on both sides."""
+
+    is_date: bool = False
+
+    kind = "time"
+    fewest_folds = 3
+
+    def unseen(self, samples: "Samples") -> str:
+        return f"later rows, by {self.columns[0]!r}" if self.columns else "later rows"
+
+    def method(self, samples: "Samples") -> str:
+        return f"{self.units(samples)} later period(s)"
+
+    def units(self, samples: "Samples") -> int:
+        return len(self.starts(samples))
+
+    def starts(self, samples: "Samples") -> Array:
+        """The first time of each window, the latest first."""
+        assert samples.times is not None
+        ordered = np.sort(samples.times)
+        changes = np.flatnonzero(ordered[1:] > ordered[:-1]) + 1
+        if not len(changes):
+            return ordered[:0]
+        wanted = len(ordered) / GROWTH ** np.arange(1, WINDOWS + 1)
+        nearest = changes[np.abs(changes - wanted[:, None]).argmin(1)]
+        return ordered[np.unique(nearest)[::-1]]
+
+    def folds(self, samples: "Samples", rng: np.random.Generator, parts: int | None = None) -> Iterator[Fold]:
+        times = samples.times
+        assert times is not None
+        end = np.inf
+        for number, start in enumerate(self.starts(samples)):
+            yield Fold(
+                np.flatnonzero(times < start), np.flatnonzero((start <= times) & (times < end)), number
+            )
+            end = start
+
+    def estimate(self, metric: Metric, held: Scores, level: float) -> Estimate:
+        """For the next period. Periods differ far more than rows do, so their scatter sets the interval."""
+        windows = [scores for scores in by_fold(held) if np.isfinite(metric.loss(scores))]
+        if len(windows) < 2:
+            return plain_estimate(metric, held, level)
+        losses = np.array([metric.loss(scores) for scores in windows])
+        errors = np.array([standard_error(metric.terms(scores), scores.clusters) for scores in windows])
+        if metric.least_loss < 0 or (losses < 0).any():
+            return Estimate(*_next_value(losses, errors, level))
+        # One more mistake in a window, or a small part of the usual loss, keeps the logarithm finite.
+        floor = 1 / np.mean([len(scores) for scores in windows]) if metric.bounded else 1e-3 * losses.mean()
+        if not floor:
+            return Estimate(0.0, 0.0, 0.0)
+        errors = np.hypot(errors, floor * metric.bounded)
+        logs = _next_value(np.log(losses + floor), errors / (losses + floor), level)
+        loss, low, high = np.clip(np.exp(logs) - floor, 0, 1 if metric.bounded else np.inf)
+        return Estimate(float(loss), float(low), float(high))
+
+
+def by_fold(held: Scores) -> list[Scores]:
+    assert held.folds is not None
+    return [held.select(held.folds == number) for number in np.unique(held.folds)]
+
+
+def _next_value(values: Array, errors: Array, level: float) -> tuple[float, float, float]:
+    """Student's prediction interval for one more of the values, of which the latest comes first."""
+    ages = np.arange(len(values))
+    weights = MEMORY**ages / (MEMORY**ages).sum()
+    centre = float(weights @ values)
+    recent = SCATTER_MEMORY**ages / (SCATTER_MEMORY**ages).sum()
+    scatter = recent @ (values - recent @ values) ** 2 / (1 - recent @ recent)
+    variance = max(scatter, float(recent @ errors**2))
+    reach = special.stdtrit(len(values) - 1, (1 + level) / 2) * np.sqrt(variance * (1 + weights @ weights))
+    return centre, centre - float(reach), centre + float(reach)
