@@ -54,7 +54,7 @@ def _checked_sizes(runs: Runs) -> None:
     if wrong.any():
         raise InputError(
             f"{runs.name} has the size {sizes[wrong][0]:g} in run {wrong.argmax() + 1}. Sizes must be whole "
-            f"numbers of {runs.unit}, not shares of them."
+            f"numbers of {runs.unit} up to 10¹⁵, not shares of them."
         )
 
 

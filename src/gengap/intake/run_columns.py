@@ -20,9 +20,8 @@ _NAMES = {
     "squared_error": "mse mseloss",
     "absolute_error": "mae",
     "r2": "rsquared rsq",
-    "rmse": ("RMSE", "absolute_error", "rootsquarederror"),
-    "precision": ("precision", "f1", ""),
-    "recall": ("recall", "f1", "sensitivity"),
+    "rmse": "rootsquarederror",
+    "recall": "sensitivity",
     "balanced_error": ("balanced error", "error_rate", "balancederrorrate"),
     "d2": ("D²", "r2", "d2absoluteerror d2pinball d2tweedie d2logloss d2brier"),
     "loss": ("loss", "log_loss", "losses"),
@@ -62,13 +61,7 @@ _SIDES = {
         ["test", "val", "valid", "validation", "eval", "dev", "holdout", "heldout", "cv"], "unseen"
     ),
 }
-_SETTINGS = {
-    "params",
-    "param",
-    "config",
-    "hparams",
-    "tags",
-}  # trackers' prefixes of what was set, not measured
+_SETTINGS = {"params", "param", "config", "hparams", "tags"}  # trackers' prefixes of what was set
 _AROUND_SCORES = re.compile(
     r"metrics?|summary|mean|avg|best|final|last|epoch|scores?|neg|percent|pct|macro|micro|weighted|binary"
     r"|multiclass|sparse|categorical|top\d+"
@@ -104,11 +97,12 @@ def meaning(name: str) -> Meaning:
     side = next((_SIDES[part] for part in parts if part in _SIDES), None)
     parts = [part for part in parts if part not in _SIDES]
     core = "".join(parts)
+    is_set = len(parts) > 1 and parts[0] in _SETTINGS
     bare = "".join(part for part in parts if not _AROUND_SCORES.fullmatch(part))
     for spelling in (core, bare, re.sub(r"(at)?\d+$", "", bare)):  # as in recall@5
         if spelling in _METRIC_OF:
             return Meaning("score", side, _METRIC_OF[spelling], core)
-    own = parts[1:] if len(parts) > 1 and parts[0] in _SETTINGS else parts
+    own = parts[1:] if is_set else parts
     plain = "".join(part for part in own if not _AROUND_OTHERS.fullmatch(part)).rstrip("0123456789")
     role = _ROLE_OF.get(core) or _ROLE_OF.get("".join(own)) or _ROLE_OF.get(plain)
     is_score = _ROLE_OF.get(bare) == "score" if bare else side or "score" in parts

@@ -101,6 +101,8 @@ class _RunTable:
         """Training rows come before other units, and a size that never changes is none."""
         found = [name for name, one in self.meanings.items() if one.role in UNITS and one.side != "unseen"]
         found = [name for name in found if len(self.table.columns[name].drop_null().unique()) > 1] or found
+        if any(self.meanings[name].role == "steps" for name in found):  # which count epochs more finely
+            found = [name for name in found if self.meanings[name].role != "epochs"]
         rows = [name for name in found if self.meanings[name].role == "rows"]
         marked = [name for name in rows if self.meanings[name].side]
         return self.only(marked or rows or found, "sizes", "size_column")
