@@ -122,6 +122,24 @@ def many_points(path):
             yield Case(source, kind, seen, sizes[later], test[later], later >= shown[-1] + 8, weight)
 
 
+def streams(folder):
+    """Networks in training, against the examples that they have seen."""
+    rng = np.random.default_rng(0)
+    for path in sorted((folder / "streams").glob("*.npz")):
+        run = dict(np.load(path))
+        sizes = run["sizes"].astype(float)
+        for metric in ("error_rate", "log_loss"):
+            for losses in np.repeat(run[metric].astype(float), 16, 0):
+                last = rng.integers(len(sizes) // 2, len(sizes) - 8)
+                stride = rng.choice([1, 1, 2, 3, 8])
+                shown = np.arange(last, max(last - rng.integers(20, 70), 0), -stride)[::-1]
+                later = np.array([at for at in last + np.array([2, 4, 8, 12, 17, 25, 34]) if at < len(sizes)])
+                about = None, None, 0.9, METRICS[metric].family, None, 1
+                seen = Observed(sizes[shown], losses[shown], *about, counts_rows=False)
+                source = path.name.partition(".")[0]
+                yield Case(source, f"Networks, {metric}", seen, sizes[later], losses[later], later >= last + 8)
+
+
 def simulated(count=4000):
     """Power laws with a floor, and with gentle breaks: smoother than any curve of the databases."""
     rng = np.random.default_rng(0)

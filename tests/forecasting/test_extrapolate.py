@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -146,10 +147,28 @@ def test_doubts_are_asked_by_name(columns, options, cause):
         extrapolate(columns, **options)
 
 
-def test_runs_that_differ_in_an_unknown_way_are_pointed_out():
-    table = {"n": [*SIZES, *SIZES], "val_loss": [*ERRORS, *ERRORS / 2]}
-    assert "mixed-runs" in codes(extrapolate(table | {"flavour": ["a"] * 4 + ["b"] * 4}))
-    assert "mixed-runs" not in codes(extrapolate(table | {"seed": [0] * 4 + [1] * 4}))
+def test_several_curves_are_ranked_at_the_largest_size():
+    """The steeper curve is behind so far."""
+    flat = 0.185 + 0.2 / np.sqrt(SIZES)
+    table = {
+        "n": [*SIZES, *SIZES],
+        "model": ["flat"] * 4 + ["steep"] * 4,
+        "val_loss": [*flat, *ERRORS + 0.01],
+    }
+    result = extrapolate(table, to=[50_000])
+    assert [result.name, result.others[0].name] == ["steep", "flat"]
+    assert 0 < result.others[0].chance_better < 0.5
+    assert result.at([2000]).others[0].chance_better > 0.5
+
+
+@pytest.mark.parametrize("unit", ["steps", "epochs", "tokens", "parameters"])
+def test_other_units_are_never_called_labels(unit, tmp_path):
+    result = extrapolate({unit: SIZES, "val_loss": ERRORS}, target_score=0.14)
+    result.to_html(tmp_path / "page.html")
+    assert f"With 2,000 {unit}" in str(result)
+    assert not re.search(r"\b[Ll]abel(s|led)\b", str(result) + (tmp_path / "page.html").read_text("utf-8"))
+    with pytest.raises(InputError, match="no labels"):
+        extrapolate({unit: SIZES, "val_loss": ERRORS}, cost_per_label=1)
 
 
 def test_the_page_and_the_pointer_from_forecast(run):

@@ -93,7 +93,7 @@ def _as_losses(scores: Array, metric: Metric, unit: int, what: str) -> Array:
 def losses_of(runs: Runs, metric: Metric, percent: bool | None) -> Losses:
     finished = np.isfinite(runs.scores)
     if not finished.all():
-        decide("runs-left-out", "Left out {runs:,} run(s) with no finite score.", runs=(~finished).sum())
+        decide("runs-left-out", "Left out {runs:,} row(s) with no finite score.", runs=(~finished).sum())
     if (untrained := finished & (runs.sizes == 0)).any():
         decide("runs-left-out", "Left out {runs:,} run(s) of size 0.", runs=untrained.sum())
         finished &= ~untrained

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gengap.errors import InputError, listing, option
+from gengap.formats.names import words
 from gengap.metrics.table import METRICS, Metric
 
 # Each metric's other names. Runs are never scored here, so one that gengap cannot compute needs only a
@@ -51,7 +52,9 @@ _ROLES = {
     "algorithm estimator classifier",
     "setting": "name runname experiment variant config task dataset loss lr learningrate optimizer "
     "weightdecay dropout batchsize augmentation pretrained",
-    "repeat": "seed randomseed randomstate run runid fold split repeat rep trial replicate id index",
+    "split": "split subset partition phase",
+    "repeat": "seed seeds randomseed randomstate modelseed initseed splitseed run runid fold repeat rep "
+    "repetition trial replicate replica id index",
     "state": "state status",
     "other": "unnamed time seconds runtime duration date created cost jobtype tags user notes hostname",
 }
@@ -107,6 +110,11 @@ def meaning(name: str) -> Meaning:
     role = _ROLE_OF.get(core) or _ROLE_OF.get("".join(own)) or _ROLE_OF.get(plain)
     is_score = _ROLE_OF.get(bare) == "score" if bare else side or "score" in parts
     return Meaning(role or ("score" if is_score else None), side, None, core)
+
+
+def names_a_loss(name: str) -> bool:
+    """A reason to ask, and never one to choose."""
+    return bool(words(name) & {"loss", "losses", "error", "errors", "err"})
 
 
 def run_metric(name: str, better: str | None) -> Metric:

@@ -1,4 +1,4 @@
-"""Which runs of a table lie on one curve."""
+"""Which runs of a table lie on one curve. Repeats are averaged, and runs that differ otherwise parted."""
 
 from collections.abc import Container, Iterable
 
@@ -10,62 +10,98 @@ from gengap.errors import option
 from gengap.intake.run_columns import meaning
 from gengap.notes import decide, warn
 
-# Runs of one size that differ in such a column are of different learners. A "score" in text is a setting.
-PARTING = ("setting", "score", "parameters", "rows", "tokens")
 PROGRESS = ("epochs", "steps")
-HARMLESS = ("repeat", "state", "other")
+NEVER_PARTING = ("repeat", "state", "other", *PROGRESS)
+LOGGED_ROWS = 3  # a run, from which steps that always increase are a log, and not repeats that stopped early
 
 
 def _joined(columns: Iterable[Array]) -> Array:
     return np.array([", ".join(map(str, cells)) for cells in zip(*columns, strict=True)])
 
 
-def curves_in(
-    reader: ColumnReader, sizes: Array, scored: Array, chosen: str | None, besides: Container[str | None]
-) -> tuple[Array, Array]:
-    """The name of each row's curve, and whether the row is only an earlier epoch or step of its run."""
-    columns = reader.table.columns
-    roles = {name: meaning(name).role for name in columns if name not in besides}
-    cells = {name: np.array([str(cell) for cell in columns[name].to_pylist()]) for name in columns}
+class RunSettings:
+    """The columns that hold neither sizes nor scores. Only the rows that are `scored` count."""
 
-    def count(*values: Array) -> int:
-        return len(set(_joined(values)[scored]))
+    def __init__(self, reader: ColumnReader, sizes: Array, scored: Array, besides: Container[str | None]):
+        self.reader = reader
+        self.sizes = sizes
+        self.scored = scored
+        columns = reader.table.columns
+        self.cells = {name: np.array([str(cell) for cell in columns[name].to_pylist()]) for name in columns}
+        self.roles = {name: self._role(name) for name in columns if name not in besides}
 
-    def crosses(name: str, places: Array) -> bool:
+    def _role(self, name: str) -> str | None:
+        """Splits that are numbered are folds, and those that are named are different test sets."""
+        role = meaning(name).role
+        if role == "split":
+            return "repeat" if all(cell[-1:].isdigit() for cell in self.cells[name]) else "setting"
+        return role
+
+    def _count(self, *values: Array) -> int:
+        return len(set(_joined(values)[self.scored]))
+
+    def _crosses(self, name: str, places: Array) -> bool:
         """Whether its values each come at several places, and some place has several of them."""
-        pairs = count(cells[name], places)
-        return count(cells[name]) <= pairs / 2 and pairs > count(places)
+        pairs = self._count(self.cells[name], places)
+        return self._count(self.cells[name]) <= pairs / 2 and pairs > self._count(places)
 
-    learners = [name for name in roles if roles[name] == "learner"]
-    learners = [name for name in learners if 1 < count(cells[name]) < count(cells[name], sizes)]
-    settings = [name for name in roles if roles[name] in PARTING and crosses(name, sizes)]
-    curves = np.full(len(sizes), "")
-    labels: list[Array] = []
-    for name in [chosen] if chosen else learners + settings:
-        if count(curves, cells[name]) > count(curves):
-            labels.append(cells[name] if name in learners else np.char.add(f"{name}=", cells[name]))
-            curves = _joined(labels)
+    def _may_count_repeats(self, name: str) -> bool:
+        """An unknown column that runs 0, 1, 2 or 1, 2, 3."""
+        values = set(self.cells[name][self.scored])
+        runs = ({str(start + step) for step in range(len(values))} for start in (0, 1))
+        return self.roles[name] is None and values in runs
 
-    places = _joined([curves, sizes])
-    crossing = [name for name in roles if crosses(name, places)]
-    runs = _joined([places, *(cells[name] for name in crossing if roles[name] == "repeat")])
-    superseded = np.zeros(len(sizes), bool)
-    for name in crossing:
-        if roles[name] in PROGRESS:
-            superseded |= _before_the_last(np.where(scored, reader.read(name, "number").values, np.nan), runs)
-            decide("last-epoch", "Of each run, only the last {column!r} counts.", column=name)
-        elif roles[name] not in HARMLESS:
-            wording = (
-                "The runs differ in {column!r} ({values:4}), and are averaged as repeats. If those are "
-                "different learners, give {remedy}."
-            )
-            remedy = option("curve_column", name)
-            warn("mixed-runs", wording, column=name, values=sorted(set(cells[name])), remedy=remedy)
-    return curves, superseded
+    def _parting(self) -> list[str]:
+        """Those that name a learner come first. They need not share sizes, as other columns must."""
+        learners = [
+            name
+            for name, role in self.roles.items()
+            if role == "learner"
+            and 1 < self._count(self.cells[name]) < self._count(self.cells[name], self.sizes)
+        ]
+        others = [name for name, role in self.roles.items() if role not in NEVER_PARTING]
+        others = [name for name in others if self._crosses(name, self.sizes)]
+        return learners + [name for name in others if not self._may_count_repeats(name)]
+
+    def curves(self, chosen: str | None) -> Array:
+        """The name of each row's curve."""
+        curves = np.full(len(self.sizes), "")
+        labels: list[Array] = []
+        for name in [chosen] if chosen else self._parting():
+            cells = self.cells[name]
+            if self._count(curves, cells) > self._count(curves):
+                labels.append(cells if self.roles.get(name) == "learner" else np.char.add(f"{name}=", cells))
+                curves = _joined(labels)
+        places = _joined([curves, self.sizes])
+        for name, role in self.roles.items():
+            if role not in NEVER_PARTING and self._crosses(name, places):
+                wording = (
+                    "The runs differ in {column!r} ({values:4}), and are averaged as repeats. If those are "
+                    "different learners, give {remedy}."
+                )
+                values = sorted(set(self.cells[name]))
+                warn("mixed-runs", wording, column=name, values=values, remedy=option("curve_column", name))
+        return curves
+
+    def superseded(self, curves: Array) -> Array:
+        """Whether each row is only an earlier epoch or step of its run."""
+        repeats = [self.cells[name] for name, role in self.roles.items() if role == "repeat"]
+        repeats = [cells for cells in repeats if self._count(cells) < self.scored.sum()]
+        places = _joined([curves, self.sizes])
+        runs = np.unique(_joined([places, *repeats]), return_inverse=True)[1]
+        earlier = np.zeros(len(runs), bool)
+        for name in [name for name, role in self.roles.items() if role in PROGRESS]:
+            progress = np.where(self.scored, self.reader.read(name, "number").values, np.nan)
+            last = np.full(len(runs), -np.inf)
+            np.fmax.at(last, runs, progress)
+            is_log = self._crosses(name, places) or _increases(progress[self.scored], runs[self.scored])
+            if is_log and (progress < last[runs]).any():
+                earlier |= progress < last[runs]
+                decide("last-epoch", "Of each run, only the last {column!r} counts.", column=name)
+        return earlier
 
 
-def _before_the_last(progress: Array, runs: Array) -> Array:
-    places = np.unique(runs, return_inverse=True)[1]
-    last = np.full(len(runs), -np.inf)
-    np.fmax.at(last, places, progress)
-    return progress < last[places]
+def _increases(progress: Array, runs: Array) -> bool:
+    order = np.argsort(runs, kind="stable")
+    steps = np.diff(progress[order])[np.diff(runs[order]) == 0]
+    return len(runs) >= LOGGED_ROWS * len(set(runs)) and bool((steps > 0).all())

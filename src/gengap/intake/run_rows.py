@@ -1,9 +1,11 @@
 """Which rows of an exported table are results on unseen rows, and how the sizes of runs are written."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gengap.arrays import Array
 from gengap.errors import InputError, option
@@ -12,6 +14,7 @@ from gengap.intake.run_columns import meaning
 from gengap.notes import decide
 
 UNFINISHED = {"crashed", "failed", "fail", "killed", "running", "scheduled", "pending", "preempted", "error"}
+METRIC_COLUMNS = ("metric", "metric_name", "key", "tag", "name", "variable")
 MULTIPLES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9}
 
 
@@ -27,6 +30,19 @@ def _without(table: Table, name: str, unwanted: set[str]) -> Table:
 def _values(table: Table, name: str) -> list[str]:
     array = table.columns[name]
     return array.fill_null("").unique().to_pylist() if array.type == TEXT else []
+
+
+def widened(table: Table) -> Table:
+    """A long table, whose rows each name a metric and give its `value`, gets one column for each metric."""
+    values = [name for name in table.columns if name.lower() in ("value", "score")]
+    for key in table.columns if len(values) == 1 else ():
+        names = _values(table, key)
+        if any(meaning(name).metric for name in names) and key.lower() in METRIC_COLUMNS:
+            columns = {name: cells for name, cells in table.columns.items() if name not in (key, *values)}
+            for name in names:
+                columns[name] = pc.if_else(pc.equal(table.columns[key], name), table.columns[values[0]], None)
+            return replace(table, columns=columns)
+    return table
 
 
 def finished_runs(table: Table) -> Table:

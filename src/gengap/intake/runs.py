@@ -13,12 +13,12 @@ from gengap.formats.names import match_name, words
 from gengap.formats.options import ReadOptions
 from gengap.formats.tables import TEXT, Table
 from gengap.intake.opening import open_table
-from gengap.intake.run_columns import UNITS, meaning
-from gengap.intake.run_curves import curves_in
-from gengap.intake.run_rows import finished_runs, written_sizes
+from gengap.intake.run_columns import RUN_METRICS, UNITS, meaning, names_a_loss
+from gengap.intake.run_curves import RunSettings
+from gengap.intake.run_rows import finished_runs, widened, written_sizes
 from gengap.notes import decide
 
-JOB_TYPES = ("job type", "job_type")  # a tracker's, whose "train" and "eval" mark no split
+NO_SPLITS = ("job type", "job_type", "tags")  # a tracker's, whose "train" and "eval" mark no split
 NAME = "The list of runs"
 MOST_RUNS = 500  # a longer table is taken to hold samples
 LOSSES = ("log_loss", "squared_error", "absolute_error")  # what a column that is called "loss" may hold
@@ -107,24 +107,28 @@ class _RunTable:
         marked = [name for name in rows if self.meanings[name].side]
         return self.only(marked or rows or found, "sizes", "size_column")
 
+    def _in_metric(self, found: list[str], metric: str) -> list[str]:
+        """Those that name it; failing that, those that name no other."""
+        wanted = meaning(metric)
+        unseen = [name for name, one in self.meanings.items() if one.side != "train"]
+        named = [name for name in found if wanted.metric and self.meanings[name].metric == wanted.metric]
+        named = named or [name for name in unseen if self.meanings[name].core == wanted.core]
+        vague = (None, "loss") if wanted.metric in LOSSES else (None,)
+        rises = wanted.metric and RUN_METRICS[wanted.metric].rises
+        unnamed = [name for name in found if self.meanings[name].metric in vague]
+        suited = named or [name for name in unnamed if not (rises and names_a_loss(name))]
+        if found and not suited:
+            raise InputError(
+                f"The metric is {metric}, but the only scores in {self.table.name} are in {listing(found)}. "
+                f"If one of those is meant, give {option('score_column')}."
+            )
+        return suited
+
     def score_column(self, size: str, metric: str | None) -> str:
         """Beside `eval_loss`, a bare `loss` is that of training."""
-        found = [name for name in self.scores if self.meanings[name].side != "train"]
-        if metric is not None:
-            wanted = meaning(metric)
-            others = [name for name, one in self.meanings.items() if one.side != "train"]
-            named = [name for name in found if wanted.metric and self.meanings[name].metric == wanted.metric]
-            named = named or [name for name in others if self.meanings[name].core == wanted.core]
-            vague = (None, "loss") if wanted.metric in LOSSES else (None,)
-            suited = named or [name for name in found if self.meanings[name].metric in vague]
-            if found and not suited:
-                raise InputError(
-                    f"The metric is {metric}, but the only scores in {self.table.name} are in "
-                    f"{listing(found)}. If one of those is meant, give {option('score_column')}."
-                )
-            found = suited
-        if not found and len(self.meanings) == 2:
-            found = [name for name, one in self.meanings.items() if name != size and one.side != "train"]
+        found = self.scores or [name for name in self.meanings if name != size and len(self.meanings) == 2]
+        found = [name for name in found if self.meanings[name].side != "train"]
+        found = found if metric is None else self._in_metric(found, metric)
         marked = [name for name in found if self.meanings[name].side]
         return self.only(marked or found, "scores on unseen rows", "score_column")
 
@@ -164,7 +168,7 @@ def _digits(name: str) -> list[str]:
 
 
 def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, options: ReadOptions) -> Runs:
-    table = finished_runs(open_table(source, NAME, options, besides=JOB_TYPES))
+    table = widened(finished_runs(open_table(source, NAME, options, besides=NO_SPLITS)))
     found = _RunTable(table, options)
     size, score, train, curve = (name and match_name(name, [*table.columns], table.name) for name in given)
     size = size or found.size_column()
@@ -180,9 +184,10 @@ def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, 
     sizes = found.read(size) if sizes is None else sizes
     flat = from_arrays(sizes, scores, found.read(train) if train else None, None, None)
     scored = np.isfinite(scores.reshape(len(sizes), -1)).any(1)
-    curves, superseded = curves_in(found.reader, sizes, scored, curve, {size, score, train, *found.scores})
+    settings = RunSettings(found.reader, sizes, scored, {size, score, train, *found.scores})
+    curves = settings.curves(curve)
     repeats = len(flat.sizes) // len(sizes)
-    kept = np.repeat(~superseded, repeats)
+    kept = np.repeat(~settings.superseded(curves), repeats)
     percent = found.reader.units.get(score) == "%" or "%" in score or bool(words(score) & {"percent", "pct"})
     role = found.meanings[size].role
     return Runs(
