@@ -28,6 +28,7 @@ from gengap.curves import curve, posterior, prior
 
 FOLDS = 4
 BATCH = 160
+PILOTS = ("Pilots", "Ridge")
 QUANTILES = (0.05, 0.2, 0.5, 0.8, 0.95)
 # Hidden units, steps, and the penalty on the weights. Ridge has few tasks, and the theory to lean on.
 NETWORKS = {"alone": (12, 1500, 3e-5), "with a theory": (4, 400, 4e-4)}
@@ -105,8 +106,7 @@ class Design:
                     centre, below, above = (one[at] for one in belief)
                     guess, truth = np.exp(case.seen.logs[-1] + centre), case.truth[at]
                     distance = np.log(truth / guess) / (below if truth < guess else above)
-                    unit = 1 if case.kind.startswith("Four") else truth
-                    misses = abs(guess - truth) / unit, abs(law[at] - truth) / unit
+                    misses = (miss_of(case.kind, one, truth) for one in (guess, law[at]))
                     yield case.kind, (*misses, distance, curve.deviations(0.95) * (below + above) / 2)
 
     def network(self, layers):
@@ -117,11 +117,17 @@ class Design:
         }
 
 
+def miss_of(kind, guess, truth):
+    """In points of error rate for four sizes, relative to the truth for pilots, and otherwise in logs."""
+    if kind.startswith("Four"):
+        return abs(guess - truth)
+    return abs(guess / truth - 1) if kind.startswith(PILOTS) else abs(np.log(max(guess, 1e-4) / truth))
+
+
 def report(scores):
-    """Misses are in points of error rate for four sizes, and otherwise relative to the truth."""
     lines = {}
     for kind, figures in scores:
-        for line in {kind, kind.rpartition(",")[0] if kind.startswith(("Pilots", "Ridge")) else kind}:
+        for line in {kind, kind.rpartition(",")[0] if kind.startswith(PILOTS) else kind}:
             lines.setdefault(line, []).append(figures)
     print("Forecasts; mean and median miss, each beside the power law's; coverage; half-width in logs; tails")
     for line, figures in sorted(lines.items()):
@@ -138,8 +144,9 @@ def parts_of(name, args):
         return [(list(curve_cases.ridge_pilots(args.tasks)), 1)]
     return [
         (list(curve_cases.few_points(args.curves)), 0.45),
-        (list(curve_cases.many_points(args.dense_curves)), 0.2),
-        (list(curve_cases.simulated()), 0.1),
+        (list(curve_cases.many_points(args.dense_curves)), 0.13),
+        (list(curve_cases.streams(args.tasks)), 0.1),
+        (list(curve_cases.simulated()), 0.07),
         (list(curve_cases.pilots(args.tasks)), 0.25),
     ]
 

@@ -58,7 +58,7 @@ def disguised(seen, rng):
         family=seen.family if rng.random() < 0.7 else Family.MEAN,
         baseline=None,
         crowding=0.0,
-        counts_rows=rng.random() < 0.7,
+        counts_rows=rng.random() < 0.85,
     )
 
 
@@ -107,19 +107,20 @@ def many_points(path):
         known = np.flatnonzero(np.isfinite(train + test) & (test > 0))
         if len(known) < 32 or curves["learner"][learner] == "DummyClassifier":
             continue
-        for last in rng.integers(20, len(known) - 6, 4):
-            stride = rng.choice([1, 1, 1, 2, 4, 8])
-            shown = known[last::-stride][: rng.integers(24, 64) // stride + 1][::-1]
+        for last in rng.integers(20, len(known) - 6, 3):
+            stride = rng.choice([1, 1, 2, 4, 8, 8])
+            shown = known[last::-stride][: rng.integers(24, 64 if stride < 8 else 40) // stride + 1][::-1]
             later = known[[at for at in last + np.array([2, 4, 8, 16, 24, 32, 48]) if at < len(known)]]
-            high = wilson(test[shown[-1]], curves["rows"][place], 0.9).high
-            seen = Observed(sizes[shown], test[shown], train[shown], high, 0.9, Family.RATE, None, 25)
-            # What is asked for was scored on the same rows, which says nothing of those rows' noise.
-            seen = replace(disguised(seen, rng), high=None, runs=rng.choice([1, 1, 25]))
-            seen = replace(seen, counts_rows=seen.counts_rows and rng.random() < 0.6)
-            kind = "Many sizes" if stride == 1 else ""
+            high = wilson(test[shown[-1]], min(curves["rows"][place] / 10, 5000), 0.9).high
+            runs = rng.choice([1, 1, 25])
+            seen = Observed(sizes[shown], test[shown], train[shown], high, 0.9, Family.RATE, None, runs)
+            seen = disguised(seen, rng)
+            # Where the test rows are counted, the forecast is for other rows, on which the level differs.
+            level = 1 if seen.high is None else rng.lognormal(0, seen.noise)
+            kind = {1: "Many means", 8: "Few means"}.get(stride, "") if seen.high is None else ""
             weight = float(np.clip(seen.slope / 0.1, 0.3, 1))  # nobody asks about a curve that has gone flat
             source = f"openml {curves['data_set'][place]}"
-            yield Case(source, kind, seen, sizes[later], test[later], later >= shown[-1] + 8, weight)
+            yield Case(source, kind, seen, sizes[later], level * test[later], later >= shown[-1] + 8, weight)
 
 
 def streams(folder):

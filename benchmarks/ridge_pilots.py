@@ -43,7 +43,7 @@ def word_counts(pairs, rows=8000):
 def gaussian(power, alignment, noise, features=400):
     """Features whose variances fall as a power of their rank, and a linear target."""
     rng = np.random.default_rng(0)
-    variances = np.arange(1, features + 1) ** -power
+    variances = np.arange(1.0, features + 1) ** -power
     x = rng.normal(size=(24_000, features)) * np.sqrt(variances)
     signal = x @ variances**alignment
     return x, signal / signal.std() + noise * rng.normal(size=len(x))

@@ -24,7 +24,7 @@ LEAST_DECAY_AHEAD = 0.02  # a fall that has been getting steeper is taken to go 
 STRENGTHS = np.array(list(product([-3.2, -1.3, 0.0, 1.1, 2.4], repeat=2)))
 WINDOW = 40  # sizes more than so many times below the last say nothing of what follows it
 MOST_BINS = 16
-LEVEL_WANDER = 0.1  # the variance with which the level wanders, over that with which the slope does
+LEVEL_WANDER = 0.4  # the variance with which the level wanders, over that with which the slope does
 WANDER_DECAY = 0.3  # every curve flattens in the end, so its wandering does too
 LEAST_NOISE_SHARE = 0.6  # of the test rows' noise, which all points share and no number of them removes
 
