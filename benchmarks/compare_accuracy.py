@@ -1,6 +1,6 @@
 """Score `compare` against retraining, from pilots of 250 rows at a budget of 4,000.
 
-    python benchmarks/compare_accuracy.py TASKS [--pair A.npz B.npz]
+    python benchmarks/compare_accuracy.py TASKS
 
 TASKS comes from learner_tasks.py. On each data set it compares ridge layers on three feature sets
 (the columns, half of them, and random ReLU features of them), and the data set's own learners.
@@ -12,10 +12,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from forecast_accuracy import load as load_path
-from forecast_accuracy import truth
 from learner_pilots import draw
 from learner_tasks import TASKS, estimator, load
+from ridge_pilots import refit
 
 import gengap
 from gengap.metrics.table import METRICS
@@ -39,8 +38,8 @@ def feature_sets(x):
     return {"columns": x, "half": x[:, ::2], "lifted": lifted}
 
 
-def score_sets(sets, y, folder, stem, pilots, records):
-    losses = {name: truth(folder / f"{stem}-{name}.npz", x, y, BUDGET)[1].min() for name, x in sets.items()}
+def score_sets(sets, y, pilots, records):
+    losses = {name: refit(x, y, BUDGET)[0] for name, x in sets.items()}
     task = "classification" if y.dtype.kind == "i" else "regression"
     for number in range(pilots):
         rows = draw(y, PILOT, number)
@@ -66,15 +65,11 @@ def score_learners(folder, name, pilots, records):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tasks", type=Path)
-    parser.add_argument("--pair", type=Path, nargs=2, help="two further feature sets with the same labels")
     args = parser.parse_args()
     found = defaultdict(list)
-    if args.pair:
-        sets = {path.stem: load_path(path)[0] for path in args.pair}
-        score_sets(sets, load_path(args.pair[0])[1], args.tasks, "pair", 40, found["The given pair"])
     for name in TASKS:
         x, y = load(args.tasks, name)
-        score_sets(feature_sets(x.astype(float)), y, args.tasks, name, 8, found["Feature sets"])
+        score_sets(feature_sets(x.astype(float)), y, 8, found["Feature sets"])
         score_learners(args.tasks, name, 2, found["Learners"])
     print(f"{'':28}{'Pairs':>6}{'Right':>7}{'Covered':>9}{'Too close':>11}{'Clear but wrong':>17}")
     for kind, records in found.items():

@@ -138,7 +138,9 @@ def streams(folder):
                 about = None, None, 0.9, METRICS[metric].family, None, 1
                 seen = Observed(sizes[shown], losses[shown], *about, counts_rows=False)
                 source = path.name.partition(".")[0]
-                yield Case(source, f"Networks, {metric}", seen, sizes[later], losses[later], later >= last + 8)
+                yield Case(
+                    source, f"Networks, {metric}", seen, sizes[later], losses[later], later >= last + 8
+                )
 
 
 def simulated(count=4000):

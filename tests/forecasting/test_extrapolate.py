@@ -77,7 +77,7 @@ def test_any_runs_get_an_ordered_answer(scores, metric):
 def test_an_odd_curve_is_warned_of_and_may_stay_where_it_is(errors):
     result = extrapolate(SIZES, errors, metric="error_rate", to=[20_000])
     assert codes(result) == {"odd-curve"} and codes(PLAIN) == set()
-    assert result.score_low[0] < 0.16 and result.score_high[0] > 0.2
+    assert result.score_low[0] < 0.19 < result.score_high[0]
 
 
 def test_labels_needed_inverts_it():

@@ -13,6 +13,7 @@ from gengap.curves.posterior import Belief
 from gengap.curves.prior import prior_of, shipped_weights
 
 LARGEST_SIZE = 1e15  # stands for unlimited labels
+FARTHEST = 64  # times the last size, which is as far as the calibration looks
 TAIL_FREEDOM = 4  # the misses of forecasts have heavy tails, like Student's with so many degrees of freedom
 CALIBRATED_SHARE = 0.95  # the quantile at which a belief's standard deviations are those of a Gaussian
 BACKWARD_DOUBT = 0.08  # in logs, for each factor of e below the last size
@@ -75,9 +76,13 @@ class Curve:
         return self._deviations((1 + self.level) / 2)
 
     def _ahead(self, sizes: Array) -> Belief:
-        horizon = posterior.horizon_of(self.seen, sizes)
-        change, below, above = posterior.ahead(self._prior, self._points, self._known, horizon)
-        return Belief(self.seen.logs[-1] + change, below, above)
+        """Past the calibration's reach the upper end no longer rises, since rows can be left unused."""
+        reached = np.minimum(sizes, FARTHEST * self.seen.sizes[-1])
+        horizon = posterior.horizon_of(self.seen, np.r_[sizes, reached])
+        both = posterior.ahead(self._prior, self._points, self._known, horizon)
+        far, near = (Belief(*half) for half in np.split(np.array(both), 2, axis=1))
+        most = near.above + (near.centre - far.centre) / deviations(CALIBRATED_SHARE)
+        return Belief(self.seen.logs[-1] + far.centre, far.below, np.minimum(far.above, most))
 
     def _behind(self, sizes: Array) -> Array:
         """The rise in log loss toward smaller sizes: through the points, made monotone, and on beyond."""

@@ -1,4 +1,4 @@
-"""One posterior over learning curves, in closed form. docs/forecast-method.md explains it.
+"""One posterior over learning curves, in closed form. docs/forecast.md explains it.
 
 At x = log(size / the last size),
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.curves.curve import Curve, first_crossing
+from gengap.curves.curve import FARTHEST, Curve, first_crossing
 from gengap.errors import InputError
 from gengap.forecasting.curves import in_scores
 from gengap.metrics.table import Metric
@@ -15,7 +15,6 @@ LIKELY = 0.8  # the chance that a plan names, unless another is asked for
 WIDEST_RANGE = 30  # between the ends of a range of rows that one can still plan with
 NEXT_FACTORS = (1.5, 2, 3, 4)  # times the rows at hand
 WORTHWHILE_NARROWING = 1 / 3  # of the interval's width
-FARTHEST_GOAL = 64  # times the rows at hand, which is as far as the calibration looks
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def narrowing(curve: Curve, size: float, goal: float) -> float:
 
 def _next_rows(curve: Curve, even: float) -> int:
     """The fewest that are worthwhile, judged at the size at which the target's chance is even."""
-    goal = float(np.clip(even, curve.rows, FARTHEST_GOAL * curve.rows))
+    goal = float(np.clip(even, curve.rows, FARTHEST * curve.rows))
     steps = [max(int(float(f"{(factor - 1) * curve.rows:.2g}")), 1) for factor in NEXT_FACTORS]
     worthwhile = (step for step in steps if narrowing(curve, curve.rows + step, goal) >= WORTHWHILE_NARROWING)
     return next(worthwhile, steps[-1])

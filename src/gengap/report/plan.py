@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.forecasting.needed import FARTHEST_GOAL, LEAST_CHANCE, LIKELY, LabelsNeeded, price
+from gengap.curves.curve import FARTHEST
+from gengap.forecasting.needed import LEAST_CHANCE, LIKELY, LabelsNeeded, price
 from gengap.report.axes import GREY, ORANGE, RED, rows_axis
 from gengap.report.document import Chart, Grid, Section
 from gengap.report.scores import Scale, capital
@@ -105,7 +106,7 @@ class Plan:
         marked = [
             (size, chance) for size, chance in [(need.even, 0.5), (need.likely, LIKELY)] if size < np.inf
         ]
-        ends = [self.rows, *asked, *(min(size, FARTHEST_GOAL * self.rows) for size, _ in marked)]
+        ends = [self.rows, *asked, *(min(size, FARTHEST * self.rows) for size, _ in marked)]
         sizes = np.unique(np.geomspace(max(min(ends) / 1.5, 2), 1.5 * max(ends), 120).round())
         chances = self.chance_of(sizes)
 
