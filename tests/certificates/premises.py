@@ -124,6 +124,20 @@ def owners(rng, folder):
     return saved(rng, table.sample(frac=1, random_state=rng), folder / "p"), rate
 
 
+def getting_worse(rng, folder):
+    """The truth is the rate on the next day."""
+    rows = rng.integers(400, 1500)
+    days = rng.integers(300, size=rows)
+    table = predictions(
+        rng, rng.integers(2, size=rows), rng.random(rows) < 0.05 + days / 1000, rng.integers(3)
+    )
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+    table[pick(rng, "date", "scored_at", "when")] = dates.strftime(
+        pick(rng, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y")
+    )
+    return saved(rng, table, folder / "p"), 0.35
+
+
 def equal_models(rng, folder):
     y = rng.integers(2, size=200)
     columns = {f"pred_{name}": y ^ (rng.random(200) < 0.2) for name in "abcdefghij"[: rng.integers(2, 11)]}
@@ -178,10 +192,16 @@ def error_of(model, table):
     return 1 - model.score(*pair(table))
 
 
-def held_out(world, train, test, given=None):
+def moved_by(table, noise, world):
+    return table + np.c_[noise * world.rng.normal(size=inputs(table).shape), np.zeros(len(table))]
+
+
+def held_out(world, train, test, given=None, truth=None):
     model = world.fitted(train)
     result = gengap.certify(model, *(given or (pair(train), pair(test))), level=LEVEL)
-    return result.bounds["held_out_error_rate"].value, error_of(model, world.rows(8000))
+    return result.bounds["held_out_error_rate"].value, error_of(
+        model, world.rows(8000) if truth is None else truth
+    )
 
 
 def fresh_test_set(world, folder):
@@ -201,6 +221,23 @@ def training_rows_in_the_test_set(world, folder):
 
 def copies_in_the_test_set(world, folder):
     return held_out(world, world.rows(300), world.copied(world.rows(100), world.rng.integers(3, 10)))
+
+
+def runs_in_the_test_set(world, folder):
+    """As the frames of some videos."""
+    runs = world.rows(40).loc[np.arange(800) // 20]
+    return held_out(
+        world, world.rows(300), moved_by(runs, 0.3, world), truth=moved_by(world.rows(8000), 0.3, world)
+    )
+
+
+def few_training_rows_in_the_test_set(world, folder):
+    train = world.rows(6000)
+    return held_out(
+        world,
+        train,
+        pd.concat([world.rows(200), world.copied(train[:100], 1)]).sample(frac=1, random_state=0),
+    )
 
 
 def hard_rows_unlabelled(world, folder):
@@ -242,6 +279,7 @@ LAYOUTS = {
     "repeated samples": partial(logged_again, columns=(None, "view")),
     "repeated fits": partial(logged_again, columns=("repeat", "seed", "fold")),
     "owners": owners,
+    "errors that grow with the date": getting_worse,
     "equal models": equal_models,
 }
 CASES = (
@@ -249,6 +287,8 @@ CASES = (
     both_as_the_test_set,
     training_rows_in_the_test_set,
     copies_in_the_test_set,
+    few_training_rows_in_the_test_set,
+    runs_in_the_test_set,
     hard_rows_unlabelled,
     fresh_unlabelled_rows,
     copies_among_the_labelled,
@@ -272,8 +312,8 @@ def campaign(kind, seeds):
     return counts
 
 
-def main(draws, first=0):
-    for kind in KINDS:
+def main(draws, first=0, kinds=KINDS):
+    for kind in kinds:
         counts = campaign(kind, range(first, first + draws))
         shares = (f"{counts[name] / draws:.1%} {name}" for name in ("false", "withheld", "refused"))
         print(f"{kind}: {', '.join(shares)}", flush=True)

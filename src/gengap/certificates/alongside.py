@@ -5,7 +5,7 @@ import math
 from gengap.certificates.audit import Asked
 from gengap.certificates.certificate import Certificate, certificate_of
 from gengap.certificates.evidence import Evidence, Premises
-from gengap.certificates.sampling import draws_of
+from gengap.certificates.sampling import Sampling
 from gengap.certificates.subjects import Sets, last_layer, whole_model
 from gengap.errors import InputError
 from gengap.intake import Intake
@@ -51,5 +51,6 @@ def certify_alongside(rows: Intake, fit: Fit, wanted: bool | None) -> tuple[Cert
         assert isinstance(fit, LeastSquares)
         subject = last_layer(fit, sets, "features" if rows.model else "inputs")
     level = fit.settings.level
-    known = Evidence(subject, Premises(level), draws_of(test, rows.train, rows.equal_rows))
+    draws = Sampling.of(rows.options).draws(test, rows.train, subject.test.misses(bool(subject.classes)))
+    known = Evidence(subject, Premises(level), draws)
     return certificate_of(known, Asked(level)), None

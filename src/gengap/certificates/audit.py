@@ -12,6 +12,7 @@ from gengap.certificates.comparison import Ranked, got_worse, rank
 from gengap.certificates.draws import Draws
 from gengap.certificates.future import Claims, Target, shared
 from gengap.certificates.measured import Calibration, Score, calibration, measure, ready, score, scores_of
+from gengap.certificates.order import depend_on_order
 from gengap.certificates.record import Record
 from gengap.errors import Caution, InputError, option
 from gengap.formats import files
@@ -138,9 +139,23 @@ def audit(
     given = open_predictions(y, wanted, cast(ReadOptions, options))
     rows = read_predictions(given, wanted)
     draws = Draws.of(np.zeros(len(rows.truth), bool), rows.groups)
-    result = audit_rows(rows, replace(draws, withheld=rows.withheld), asked)
+    result = audit_rows(rows, replace(draws, withheld=rows.withheld or _changes_over_time(rows)), asked)
     made = Record.today(_digests(y, against, given))
     return replace(result, record=made, warnings=decisions().warnings(), notes=decisions().notes())
+
+
+def _changes_over_time(rows: Predictions) -> str | None:
+    for name, dates in rows.dates.items():
+        for answers in (one for model, one in rows.models.items() if model != rows.against and one.decides):
+            misses = (
+                (answers.chosen != rows.truth) if rows.classes else np.abs(answers.chosen - rows.truth).sum(1)
+            )
+            if depend_on_order(misses * 1.0, dates, rows.truth if rows.classes else None, rows.groups):
+                return (
+                    f"The errors change with {name!r}, so these rows are no independent draws from those to "
+                    f"come. If that is no time of the rows' own, give {option('ignore', name)}."
+                )
+    return None
 
 
 def _digests(source: Any, against: Any, given: Given) -> list[record.Digest]:

@@ -9,8 +9,9 @@ from gengap.certificates import record
 from gengap.certificates.audit import Asked
 from gengap.certificates.certificate import Certificate, certificate_of
 from gengap.certificates.disagreement import StandIn, disagreement
+from gengap.certificates.draws import Draws
 from gengap.certificates.evidence import Evidence, Premises
-from gengap.certificates.sampling import draws_of
+from gengap.certificates.sampling import Sampling
 from gengap.certificates.subject import Subject
 from gengap.certificates.subjects import Sets, estimator, last_layer, whole_model
 from gengap.errors import InputError, option
@@ -27,7 +28,7 @@ from gengap.models.scripts import Script
 from gengap.notes import decisions, recording
 from gengap.samples.task import Task
 
-RELEVANT = ("leakage", "shared-groups")
+RELEVANT = ("leakage", "shared-groups", "interpolated-rows")
 
 
 @recording()
@@ -101,9 +102,11 @@ def certify(
     labelled = rows.test if unlabelled is None or test is not None else None
     sets = Sets(None, rows.train) if train is None else Sets(rows.train, labelled, rows.unlabelled)
     subject = _subject(rows, sets, own, settings, time_budget)
-    sampling = (
-        "It needs the test labels." if sets.test is None else draws_of(sets.test, sets.train, rows.equal_rows)
-    )
+    sampling: Draws | str = "It needs the test labels."
+    if sets.test is not None:
+        sampling = Sampling.of(options).draws(
+            sets.test, sets.train, subject.test.misses(bool(subject.classes))
+        )
     bound = partial(disagreement, stand_in, request, subject, rows, settings) if stand_in else None
     result = certificate_of(Evidence(subject, premises, sampling, bound), asked)
     digests = [*_data_digests(sets, train, test, unlabelled), *_model_digests(model, opened, options)]

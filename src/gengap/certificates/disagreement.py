@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from gengap.certificates import kinship
+from gengap.arrays import Array
+from gengap.certificates import shared_weights
 from gengap.certificates.claims import Found, NotApplicable
 from gengap.certificates.draws import Draws
-from gengap.certificates.sampling import draws_of, repeats
+from gengap.certificates.moved import what_moved
+from gengap.certificates.sampling import Sampling, in_order, joined, repeats
 from gengap.certificates.subject import Side, Subject
 from gengap.errors import InputError, option
 from gengap.intake import Intake, Request, take_in
@@ -24,6 +26,7 @@ from gengap.models.base import Adapter
 from gengap.models.opening import open_model
 from gengap.notes import decide
 from gengap.samples.samples import Samples
+from gengap.samples.splits import GroupSplit, RandomSplit
 from gengap.samples.targets import Targets
 
 SCORED_SHARES = (0.25, 0.1)  # of the labelled rows: the first up to ENOUGH_ROWS, and the second past it
@@ -48,7 +51,7 @@ class StandIn:
         recipe = chosen.recipe()
         own = [part for part in (model, adapter) if part is not None and not isinstance(part, str)]
         same_file = isinstance(backbone, str) and backbone == model
-        if same_file or any(kinship.holds([recipe, features], part) for part in own):
+        if same_file or any(shared_weights.holds([recipe, features], part) for part in own):
             raise InputError(
                 "The stand-in holds the certified model or some of its weights, which would make the bound "
                 f"false. Give a {option('learner')} that starts afresh, from the raw inputs or from a "
@@ -92,28 +95,37 @@ def _drained(side: Side | None) -> Any:
     return raw.read(slice(0, len(raw)))
 
 
-def _split(samples: Samples, seed: int) -> tuple[Samples, Samples]:
-    """At random, and not by class, so that the scored rows are independent draws."""
-    if samples.units < FEWEST_UNITS:
+def _scored_rows(units: Array, seed: int) -> Array:
+    """At random, and not by class, so that they are independent draws."""
+    count = units.max() + 1
+    if count < FEWEST_UNITS:
         raise NotApplicable(f"It needs at least {FEWEST_UNITS} labelled rows or groups.")
-    few, many = (share * samples.units for share in SCORED_SHARES)
-    count = round(max(min(few, ENOUGH_ROWS), many))
-    units = np.arange(len(samples)) if samples.clusters is None else samples.clusters
-    scored = np.random.default_rng(seed).permutation(samples.units)[units] < count
-    return samples.select(np.flatnonzero(~scored)), samples.select(np.flatnonzero(scored))
+    few, many = (share * count for share in SCORED_SHARES)
+    return np.random.default_rng(seed).permutation(count)[units] < round(max(min(few, ENOUGH_ROWS), many))
 
 
-def _unlabelled_draws(rows: Intake) -> Draws:
-    """Rows are told apart by their inputs alone."""
-    assert rows.unlabelled is not None
-
-    def blank(data: Samples) -> Samples:
-        return replace(data, targets=Targets())
-
-    draws = draws_of(blank(rows.unlabelled), blank(rows.train), rows.equal_rows)
+def _premises(labelled: Samples, unlabelled: Samples, sampling: Sampling) -> tuple[Array | None, Draws]:
+    """The labelled rows' groups, near-copies included; and the unlabelled rows as draws of the same kind."""
+    if reason := sampling.refusal(labelled):
+        raise NotApplicable(reason)
+    if labelled.split.kind == "time":
+        raise NotApplicable(in_order(f"The rows of {labelled.name} drift"))
+    draws = sampling.draws(replace(unlabelled, targets=Targets()), replace(labelled, targets=Targets()))
     if isinstance(draws, str):
         raise NotApplicable(draws)
-    return draws
+    if labelled.groups is None and unlabelled.groups is not None and draws.groups is not None:
+        raise NotApplicable("The unlabelled rows are in groups, so the labelled rows must be too.")
+    groups = joined(labelled.groups, sampling.near_copies(labelled)[0])
+    fresh = np.flatnonzero(~draws.suspect)
+    units = joined(groups, labelled.copies), draws.within(fresh).groups
+    if reason := what_moved(labelled, unlabelled.select(fresh), units):
+        raise NotApplicable(reason)
+    return groups, draws
+
+
+def _read_alike(own: Samples, other: Samples) -> bool:
+    everyone = np.arange(len(own))
+    return len(other) == len(own) and np.array_equal(other.source_rows(everyone), own.source_rows(everyone))
 
 
 def disagreement(
@@ -123,27 +135,22 @@ def disagreement(
     assert side is not None and subject.columns is not None
     rows = stand_in.read(request, subject, first.train)
     assert rows.unlabelled is not None
-    everyone = np.arange(len(side.data))
-    if (
-        len(rows.unlabelled) != len(everyone)
-        or (rows.unlabelled.source_rows(everyone) != side.data.source_rows(everyone)).any()
-    ):
+    if not _read_alike(side.data, rows.unlabelled):
         raise NotApplicable("The model and the stand-in leave out different rows for their missing values.")
-    draws = _unlabelled_draws(rows)
-    if rows.train.groups is None and draws.groups is not None:
-        raise NotApplicable("The unlabelled rows are in groups, so the labelled rows must be too.")
-    taught, scored = _split(rows.train, settings.seed)
+    groups, draws = _premises(rows.train, rows.unlabelled, Sampling.of(request.options))
+    units = joined(groups, rows.train.copies)
+    is_scored = _scored_rows(np.arange(len(rows.train)) if units is None else units, settings.seed)
+    plain = replace(rows.train, groups=groups, split=RandomSplit() if groups is None else GroupSplit())
+    taught, scored = (plain.select(np.flatnonzero(part)) for part in (~is_scored, is_scored))
     fit = stand_in.learner.fit(taught, settings)
     own = fit.score(scored)
-    other = fit.score(
-        replace(rows.unlabelled, targets=replace(taught.targets, values=np.zeros(len(everyone), int)))
-    )
+    blank = replace(taught.targets, values=np.zeros(len(rows.unlabelled), int))
+    other = fit.score(replace(rows.unlabelled, targets=blank))
     assert own.correct is not None and other.labels is not None and subject.classes and taught.targets.classes
     differ = np.array(taught.targets.classes)[other.labels] != np.array(subject.classes)[side.chosen]
     level = (1 + settings.level) / 2
-    error = Draws.of(repeats(scored.copies, scored.held_groups, len(scored)), scored.held_groups).rate(
-        ~own.correct, level
-    )
+    held = None if groups is None or units is None else units[is_scored]
+    error = Draws.of(repeats(scored.copies, held, len(scored)), held).rate(~own.correct, level)
     apart = draws.rate(differ, level)
     assert error.measured is not None and apart.measured is not None
     decide(

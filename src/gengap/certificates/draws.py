@@ -1,7 +1,7 @@
 """Held-out rows as draws from the data to come, and the bounds that they give on it."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,6 +22,7 @@ class Draws:
     suspect: Array
     groups: Array | None = None
     withheld: str | None = None  # why the rows are no such draws
+    unknown: int = 0  # further rows with no label, each of which may be the worst
 
     @classmethod
     def of(cls, suspect: Array, groups: Array | None) -> Self:
@@ -37,9 +38,8 @@ class Draws:
         return INDEPENDENT if self.groups is None else INDEPENDENT_GROUPS
 
     def within(self, chosen: Array | slice) -> "Draws":
-        return Draws(
-            self.suspect[chosen], None if self.groups is None else self.groups[chosen], self.withheld
-        )
+        groups = None if self.groups is None else self.groups[chosen]
+        return replace(self, suspect=self.suspect[chosen], groups=groups)
 
     def _check(self) -> None:
         if self.withheld:
@@ -74,8 +74,8 @@ class Draws:
             raise NotApplicable("No test row counts toward it.")
         if self.groups is not None:
             return self._over_groups(events * 1.0, counted, 1.0, level, times)
-        mistakes = int(events.sum())
-        rows = int(counted.sum())
+        mistakes = int(events.sum()) + self.unknown
+        rows = int(counted.sum()) + self.unknown
         value = clopper_pearson(mistakes * times, rows * times, level)
         return self._found(value, events, {"mistakes": mistakes, "rows": rows}, "Clopper–Pearson")
 
@@ -87,10 +87,9 @@ class Draws:
         counted = ~self.suspect | (losses > losses[~self.suspect].mean())
         if self.groups is not None:
             return self._over_groups(losses, counted, largest, level, times)
-        value = empirical_bernstein(losses[counted], largest, level, times)
-        return self._found(
-            value, losses, {"range": largest, "rows": int(counted.sum())}, "empirical Bernstein"
-        )
+        taken = np.r_[losses[counted], np.full(self.unknown, largest)]
+        value = empirical_bernstein(taken, largest, level, times)
+        return self._found(value, losses, {"range": largest, "rows": len(taken)}, "empirical Bernstein")
 
     def quantile(self, errors: Array, share: float, level: float) -> Found:
         """The least of the errors that `share` of future ones stay within.

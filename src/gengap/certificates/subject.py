@@ -34,6 +34,10 @@ class Side:
     def losses(self) -> Array | None:
         return None if self.y is None else squared_norms(self.f - self.y)
 
+    def misses(self, has_classes: bool) -> Array | None:
+        """Each row's mistake, or its squared error."""
+        return (self.chosen != self.y.argmax(1)) * 1.0 if has_classes and self.y is not None else self.losses
+
     @property
     def error(self) -> float | None:
         return None if self.losses is None else float(self.losses.mean())

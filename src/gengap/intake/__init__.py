@@ -35,7 +35,7 @@ class Intake:
     model: Extractor | None
     head: Head | None  # how to read the model's own outputs, if they predict this target
     metric: Metric
-    equal_rows: str | None  # the option `copies`
+    options: Options
 
     def warn_of_seen_rows(self) -> None:
         """Without a test set, nothing can show whether a model for this target was trained on these rows."""
@@ -111,7 +111,15 @@ def take_in(request: Request) -> Intake:
     metric = choose_metric(request, train.targets)
     checks.of_targets(train)
     detects = request.options.get("split") in (None, "auto")
-    equal_rows = request.options.get("copies")
     return Intake(
-        train, sets.rival, sets.second, detects, sets.test, sets.unlabelled, model, head, metric, equal_rows
+        train,
+        sets.rival,
+        sets.second,
+        detects,
+        sets.test,
+        sets.unlabelled,
+        model,
+        head,
+        metric,
+        request.options,
     )

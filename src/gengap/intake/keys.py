@@ -16,7 +16,7 @@ from gengap.samples.samples import Samples
 
 FEWEST_DATES = 4  # with fewer, there are no periods to compare
 MOST_UNDATED = 0.2  # of the rows
-_ABOUT_A_PERSON = {"birth", "birthday", "birthdate", "dob", "born", "dateofbirth", "founded", "built"}
+ABOUT_A_PERSON = {"birth", "birthday", "birthdate", "dob", "born", "dateofbirth", "founded", "built"}
 _AFTERWARDS = {"updated", "modified", "last", "end", "enddate", "due", "expiry", "expires", "closed", "death"}
 _OF_THE_EVENT = {"created", "timestamp", "time", "date", "datetime", "order", "ordered", "event", "visit"}
 LARGEST_PART = 0.5  # of the rows; if several kinds of group join more into one, they cross
@@ -83,7 +83,7 @@ def likeliest_dates(samples: Samples) -> Key | None:
     usable = [
         key
         for key in keys_of(samples, "time", False)
-        if not words(key.name or "") & _ABOUT_A_PERSON
+        if not words(key.name or "") & ABOUT_A_PERSON
         and np.isnan(key.values).mean() <= MOST_UNDATED
         and len(np.unique(key.values[np.isfinite(key.values)])) >= FEWEST_DATES
     ]

@@ -93,4 +93,5 @@ class MissingValues:
         decide(
             "dropped-rows", wording, name=samples.name, rows=int(dropped.sum()), asked=self.policy is not None
         )
-        return samples.select(np.flatnonzero(~dropped))
+        unlabelled = 0 if samples.labels is None else int(is_absent(samples.labels).sum())
+        return replace(samples.select(np.flatnonzero(~dropped)), unlabelled=unlabelled)

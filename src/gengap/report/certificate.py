@@ -111,27 +111,36 @@ def headlines(result: Certificate) -> list[str]:
         sentences.append(claims.target_sentence(audit.target, audit))
     if not led:
         return [*sentences, _nothing(result)]
+    if not any(bound.kind == "probabilistic" for bound in led.values()):
+        sentences.append(_why_no_future(result))
     methods = "; ".join(dict.fromkeys(str(bound.method) for bound in led.values()))
     premises = (part for bound in led.values() for part in re.split(r"(?<=\.) ", bound.assumes))
     assumed = " ".join(part for part in dict.fromkeys(premises) if not part.startswith("Nothing"))
     alone = "Each claim holds on its own. " * (len(led) > 1)
-    return [*sentences, f"{alone}Method: {methods}. It assumes: {assumed or 'nothing beyond these rows.'}"]
+    return [
+        *filter(None, sentences),
+        f"{alone}Method: {methods}. It assumes: {assumed or 'nothing beyond these rows.'}",
+    ]
+
+
+def _why_no_future(result: Certificate) -> str:
+    first = "disagreement" if result.test_error is None else "held_out_error_rate"
+    missing = result.bounds[first if result.constant_error_rate is not None else "held_out_loss"]
+    return f"There is no bound on new rows. {missing.reason}" if missing.reason else ""
 
 
 def _nothing(result: Certificate) -> str:
     computed = {
         name: b.value for name, b in result.bounds.items() if b.value is not None and b.kind != "heuristic"
     }
-    first = "disagreement" if result.test_error is None else "held_out_error_rate"
-    missing = result.bounds[first if result.constant_error_rate is not None else "held_out_loss"]
-    why = f" For a bound on new rows: {missing.reason}" if missing.reason else ""
+    why = _why_no_future(result)
     if not computed:
-        return f"No bound could be computed.{why}"
+        return f"No bound could be computed. {why}".strip()
     best = min(computed, key=computed.__getitem__)
     return (
         f"Every bound that was computed is vacuous: the tightest is {at_most(computed[best])}, and "
-        f"always predicting the mean gives {number(result.constant_error)}.{why}"
-    )
+        f"always predicting the mean gives {number(result.constant_error)}. {why}"
+    ).strip()
 
 
 def _chart(result: Certificate) -> Chart | None:

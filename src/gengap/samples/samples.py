@@ -47,6 +47,7 @@ class Samples:
     copies: Array | None = None  # numbered from 0; rows with one number are one sample
     interpolated: Array | None = None  # whether a row was made from others, as by SMOTE
     origin: Array | None = None  # each row's place in its source, if rows were left out
+    unlabelled: int = 0  # how many were left out because they have no label
     split: Split = field(default_factory=RandomSplit)
 
     def __post_init__(self) -> None:

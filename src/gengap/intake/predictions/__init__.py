@@ -1,7 +1,7 @@
 """Labels and the predictions of any models, from arrays or from a table of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,7 @@ class Predictions:
     slices: tuple[Slice, ...] = ()
     groups: Array | None = None
     weights: Array | None = None
+    dates: Mapping[str, Array] = field(default_factory=dict)
     withheld: str | None = None  # why no bound holds on such rows
 
 
@@ -100,5 +101,14 @@ def read_predictions(given: Given, wanted: Wanted) -> Predictions:
         truth, models, against = read_numbers(given)
     slices = tuple(one for column, values in given.slices.items() for one in _slices(column, values))
     return Predictions(
-        given.name, truth, models, classes, against, slices, given.units, given.weights, given.withheld
+        given.name,
+        truth,
+        models,
+        classes,
+        against,
+        slices,
+        given.units,
+        given.weights,
+        given.dates,
+        given.withheld,
     )

@@ -44,6 +44,7 @@ class Given:
     slices: Columns = field(default_factory=dict)
     groups: Columns = field(default_factory=dict)
     weights: Array | None = None
+    dates: Columns = field(default_factory=dict)
     others: dict[str, pa.Array] = field(
         default_factory=dict
     )  # the columns that may show how rows are related

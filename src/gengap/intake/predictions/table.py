@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from gengap.arrays import Array
 from gengap.columns import units
-from gengap.columns.kinds import ColumnReader
+from gengap.columns.kinds import ColumnReader, Kind
 from gengap.columns.roles import find_column
 from gengap.errors import InputError, listing, option, reading
 from gengap.formats import files, tables
@@ -21,6 +21,7 @@ from gengap.formats.cells import are_long
 from gengap.formats.names import LABEL_WORDS, has_name, words
 from gengap.formats.options import ReadOptions, as_list
 from gengap.formats.tables import Table
+from gengap.intake.keys import ABOUT_A_PERSON
 from gengap.intake.opening import open_table
 from gengap.intake.predictions import repeats
 from gengap.intake.predictions.classes import class_names
@@ -42,6 +43,8 @@ from gengap.samples.task import Task
 TRUE_WORDS = {*LABEL_WORDS, "true", "truth", "actual", "gold", "observed", "obs", "outcome", "ytrue"}
 PREDICTED_WORDS = {"pred", "preds", "predicted", "prediction", "predictions", "guess", "yhat", "hat", "ypred"}
 SCORE_WORDS = {*CHANCE_WORDS, "score", "scores", "logit", "logits", "confidence", "conf"}
+FIRST_ROWS = 20
+DATE_ORDERS: tuple[ReadOptions, ...] = ({"dates": "dmy"}, {"dates": "mdy"})
 # With one of these, a name is of something about a prediction.
 ABOUT_WORDS = {"lower", "upper", "std", "sd", "var", "error", "correct", "date", "timestamp", "latency", "ms"}
 
@@ -142,15 +145,23 @@ def _is_of_scores(pattern: str) -> bool:
     return bool(words(pattern) & {*SCORE_WORDS, *PREDICTED_WORDS, "p", "class"})
 
 
-def _scores(reader: ColumnReader, names: Collection[str]) -> Columns:
-    """Those of these columns that hold a number, or a vector of them, in every row."""
+def _complete(reader: ColumnReader, names: Collection[str], *kinds: Kind) -> Columns:
+    """Those of these columns that hold a value of such a kind in every row."""
     found = {}
     for name in names:
         with suppress(InputError):
             column = reader.read(name)
-            if column.kind in ("number", "vector") and not is_absent(column.values).any():
+            if column.kind in kinds and not is_absent(column.values).any():
                 found[name] = column.values
     return found
+
+
+def _may_be_dates(table: Table, name: str) -> bool:
+    """When the rows came. Reading every column in full would be slow."""
+    if table.is_on_disk(name) or words(name) & ABOUT_A_PERSON:
+        return False
+    first = replace(table, columns={name: table.columns[name][:FIRST_ROWS]})
+    return any(_complete(ColumnReader(first, way), [name], "date") for way in DATE_ORDERS)
 
 
 def _predictions(free: Sequence[str], by_class: Collection[str]) -> tuple[list[str], list[str]]:
@@ -217,10 +228,11 @@ def _read(table: Table, wanted: Wanted, options: ReadOptions) -> Given:
         predicted={name: values[name] for name in roles.predicted},
         against={name: values[name] for name in roles.against}
         or as_columns(_held(wanted.against), "against"),
-        spare=_scores(reader, roles.spare),
+        spare=_complete(reader, roles.spare, "number", "vector"),
         slices={name: _as_written(table, name) for name in roles.by} or as_slices(_held(wanted.by)),
         groups=groups or as_columns(_held(options.get("groups")), "groups"),
         weights=as_weights(weights[0]),
+        dates=_complete(reader, [name for name in roles.others if _may_be_dates(table, name)], "date"),
         others={
             name: table.columns[name] for name in (*roles.others, *roles.by) if not table.is_on_disk(name)
         },
