@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 
-from gengap.formats import registry, streamed_tables, tables
+from gengap.formats import parquet, registry, tables
 
 _rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -97,9 +97,9 @@ def test_a_frame_in_memory_stays_as_it_is(convert):
 
 
 def test_a_selection_of_a_streamed_table(tmp_path, monkeypatch):
-    monkeypatch.setattr(streamed_tables, "STREAMED_BYTES", 0)
+    monkeypatch.setattr(parquet, "STREAMED_BYTES", 0)
     FRAME.to_parquet(path := tmp_path / "t.parquet")
-    table = streamed_tables.open_streamed([path], None, str(path)).select(SOME)
+    table = parquet.open_parquet([path], None, str(path)).select(SOME)
     assert len(table) == len(SOME)
     assert table.streamed({"size": 1}).matrix()[:, 0].tolist() == FRAME["size"][SOME].tolist()
     assert table.columns["new"].to_pylist() == FRAME.new[SOME].tolist()

@@ -30,7 +30,7 @@ SHARDS = np.array_split(np.arange(len(X)), 3)
 
 @pytest.fixture
 def streaming(monkeypatch):
-    for module in ("tensors", "streamed_tables"):
+    for module in ("tensors", "parquet"):
         monkeypatch.setattr(f"gengap.formats.{module}.STREAMED_BYTES", 0)
     monkeypatch.setattr("gengap.rows.base.BATCH_CELLS", 500)
     monkeypatch.setattr("gengap.formats.parquet_rows.OPEN_VALUES", 500)

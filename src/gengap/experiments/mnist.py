@@ -12,7 +12,7 @@ import xxhash
 
 from gengap.arrays import Array
 from gengap.errors import InputError, first_line, option, reading, require
-from gengap.formats import files
+from gengap.formats.registry import format_of
 from gengap.formats.tensors import read_idx
 
 
@@ -53,7 +53,7 @@ def _read(folder: Path, pattern: str, shape: tuple[int, ...]) -> Array:
             f"{folder} does not hold MNIST's four IDX files, such as train-images-idx3-ubyte.gz. Give "
             f"their folder as {option('data')}, or leave that out to download them."
         )
-    if files.file_kind(found[0]) != "idx" or (rows := read_idx(found[0], {})["X"]).shape[1:] != shape:
+    if format_of(found[0]).name != "idx" or (rows := read_idx(found[0], {})["X"]).shape[1:] != shape:
         raise InputError(f"{found[0]} is not an IDX file of samples with shape {shape}.")
     return rows.read(slice(None))
 

@@ -7,14 +7,9 @@ from pathlib import Path
 
 from gengap.errors import InputError, reading
 from gengap.formats.contents import natural_order, suffix
-from gengap.formats.contents import own_name as own_name
-from gengap.formats.registry import SUFFIXES, format_of
+from gengap.formats.registry import SUFFIXES
 
 _NOT_DATA = (".", "_", "readme", "license", "dataset_info", "dataset_dict.json", "state.json")
-
-
-def file_kind(path: Path) -> str:
-    return format_of(path).name
 
 
 def data_files(folder: Path) -> list[Path]:

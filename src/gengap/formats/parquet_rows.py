@@ -1,6 +1,7 @@
 """Columns of numbers, or of lists of numbers, decoded from a Parquet file a batch at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,15 @@ DICTIONARY_ROWS = 2**18  # Arrow holds a dictionary of up to so many values for 
 OPEN_VALUES = 2**25  # in all those dictionaries
 
 
-def open_parquet(path: Path) -> Any:
-    from pyarrow import parquet
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    from pyarrow.parquet import ParquetFile
 
-    return parquet.ParquetFile(path, buffer_size=BUFFER_BYTES, pre_buffer=False)
+    with (
+        reading(path, pa.ArrowException),
+        ParquetFile(path, buffer_size=BUFFER_BYTES, pre_buffer=False) as file,
+    ):
+        yield file
 
 
 class ParquetRows(DecodedRows):
@@ -75,7 +81,7 @@ class ParquetRows(DecodedRows):
 
     def blocks(self, first: int) -> Blocks:
         groups = range(int(np.searchsorted(self.starts, first)), len(self.starts) - 1)
-        with reading(self.path, pa.ArrowException), open_parquet(self.path) as file:
+        with opened(self.path) as file:
             for group in groups:
                 for block in self._group(file, group):
                     yield first, block

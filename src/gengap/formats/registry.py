@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gengap.errors import InputError, listing, reading
-from gengap.formats import arrow_files, delimited, libsvm, table_files, tensors
+from gengap.formats import arrow_files, delimited, libsvm, parquet, table_files, tensors
 from gengap.formats.contents import is_gzip, read_bytes, suffix
 from gengap.formats.options import ReadOptions
 from gengap.formats.tables import Table
@@ -54,7 +54,7 @@ FORMATS = (  # the first that fits
     Format("npz", ".npz", rb"PK(\0[^\0]*\.npy)+$", tensors.read_npz),
     Format("xlsx", ".xlsx", rb"PK.*\0xl/workbook\.xml", table_files.read_workbook),
     Format("torch", ".pt .pth", rb"PK(?!.*/archive_format).*/data\.pkl|" + _OLD_TORCH, tensors.read_torch),
-    Format("parquet", ".parquet .pq", rb"PAR1", arrow_files.read_parquet),
+    Format("parquet", ".parquet .pq", rb"PAR1", parquet.read_parquet),
     Format("feather", ".feather .arrow", rb"ARROW1|FEA1|\xff{4}", arrow_files.read_feather),
     Format("safetensors", ".safetensors", rb".{4}\0{4}\{", tensors.map_safetensors),
     Format("hdf5", ".h5 .hdf5", rb"(.{512})?\x89HDF\r\n\x1a\n", tensors.read_hdf5),

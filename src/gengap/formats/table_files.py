@@ -14,10 +14,8 @@ from gengap import limits
 from gengap.arrays import Array
 from gengap.errors import InputError, listing, option, reading, require
 from gengap.formats import dialect
-from gengap.formats.arrow_files import read_feather, read_parquet
 from gengap.formats.cells import MISSING_TEXT
 from gengap.formats.contents import check_unpacked, read_text
-from gengap.formats.delimited import read_delimited
 from gengap.formats.names import match_name
 from gengap.formats.options import ReadOptions
 from gengap.formats.sheets import sheet_table
@@ -142,13 +140,3 @@ def read_arff(path: Path, options: ReadOptions, shards: int = 1) -> Table:
     classes = {name.strip(): tuple(kind) for name, kind in content["attributes"] if isinstance(kind, list)}
     table = from_columns(path.name, names, arrays, classes=classes)
     return without_empty_rows(replace(table, categorical=frozenset(classes)))
-
-
-READERS = {  # goes with the old intake
-    "text": read_delimited,
-    "json": read_json,
-    "xlsx": read_workbook,
-    "arff": read_arff,
-    "parquet": read_parquet,
-    "feather": read_feather,
-}

@@ -140,7 +140,7 @@ def _series_as_column(series: Any) -> pa.Array:
         return as_column(series.to_list())
 
 
-def from_frame(frame: Any, name: str, whole: bool = False) -> Table:
+def from_frame(frame: Any, name: str) -> Table:
     """A pandas, Polars or Arrow table. Every row stays, since its labels may be given apart."""
     import narwhals as nw
 
@@ -164,22 +164,18 @@ def _common_type(parts: Sequence[pa.Array]) -> pa.DataType:
 
 
 def _joined_frame(tables: Sequence[Table]) -> Any:
-    import narwhals as nw
+    import pandas as pd
 
-    frames: list[Any] = []
-    for table in tables:
-        places = {name: place for place, name in enumerate(table.columns)}
-        frame = nw.from_native(table.given(), eager_only=True)[
-            :, [places[name] for name in tables[0].columns]
-        ]
-        frames.append(frame.rename(dict(zip(frame.columns, (frames or [frame])[0].columns, strict=True))))
-    marked = [name for name, kind in frames[0].schema.items() if kind == nw.Categorical]
-    joined = nw.concat(frames).with_columns(nw.col(name).cast(nw.Categorical) for name in marked)
-    return nw.maybe_reset_index(joined).to_native()
+    frames = [table.given() for table in tables]
+    named = [frame.set_axis(list(table.columns), axis=1) for frame, table in zip(frames, tables, strict=True)]
+    joined = pd.concat(named, ignore_index=True).set_axis(frames[0].columns, axis=1)
+    return joined.astype(dict.fromkeys(frames[0].select_dtypes("category"), "category"))
 
 
 def join(tables: Sequence[Table], name: str) -> Table:
     """Shards as one table, their columns matched by name."""
+    if len(tables) == 1:
+        return replace(tables[0], name=name)
     first, columns = tables[0], {}
     for table in tables:
         if different := table.columns.keys() ^ first.columns.keys():

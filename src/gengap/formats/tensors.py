@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import tokenize
 import zipfile
 from collections.abc import Iterator
@@ -35,10 +36,12 @@ def _check_size(name: object, shape: tuple[int, ...], dtype: np.dtype[Any], held
         )
 
 
-def _refuse_pickle(name: object) -> InputError:
+def _refuse_pickle(
+    name: object, remedy: str = "np.savez(path, X=X.astype(float), y=y.astype(str))"
+) -> InputError:
     return InputError(
         f"{name} holds pickled objects, and unpickling can run any code. Save plain arrays instead, as in "
-        f"np.savez(path, X=X.astype(float), y=y.astype(str)), or pass {option('trust', True)} if you made it."
+        f"{remedy}, or pass {option('trust', True)} if you made it."
     )
 
 
@@ -186,36 +189,29 @@ def read_hdf5(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Ro
 
 def load_torch(path: Path, trust: bool) -> Any:
     """torch.load, limited to tensors and NumPy arrays unless the file is trusted."""
-    import pickle
-
     torch = require("torch", "torch", f"Reading {path}")
     if zipfile.is_zipfile(path):
         check_unpacked(path)
     rebuild: Any = np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]
-    plain: list[Any] = [
-        *rebuild,
-        np.ndarray,
-        np.dtype,
-        *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdUS"},
-    ]
+    dtypes = {type(np.dtype(code)) for code in "?bBhHiIlLqQefdUS"}
+    plain: list[Any] = [*rebuild, np.ndarray, np.dtype, *dtypes]
     plain += [(one, f"numpy.core.multiarray.{one.__name__}") for one in rebuild]  # as NumPy 1 named them
     with reading(path, RuntimeError, ImportError, AttributeError, KeyError):
         try:
             with torch.serialization.safe_globals(plain), path.open("rb") as file:
                 return torch.load(file, map_location="cpu", weights_only=not trust)
         except pickle.UnpicklingError as error:
-            raise InputError(
-                f"{path} holds pickled objects, and unpickling can run any code. Save only tensors, as in "
-                "torch.save({'X': X, 'y': y}, path) or torch.save(model.state_dict(), path), "
-                f"or pass {option('trust', True)} if you made the file."
-            ) from error
+            remedy = "torch.save({'X': X, 'y': y}, path) or torch.save(model.state_dict(), path)"
+            raise _refuse_pickle(path, remedy) from error
 
 
 def load_pickle(path: Path, trust: bool) -> Any:
+    import joblib
+
     if not trust:
         raise _refuse_pickle(path)
     try:
-        return require("joblib", "test", f"Reading {path}").load(path)
+        return joblib.load(path)
     except MemoryError:
         raise
     except Exception as error:  # unpickling runs the file's own code, which can raise anything
@@ -228,9 +224,3 @@ def read_torch(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, R
 
 def read_pickle(path: Path, options: ReadOptions, shards: int = 1) -> dict[str, Rows]:
     return as_named(load_pickle(path, options.get("trust", False)), path)
-
-
-def read_arrays(path: Path, kind: str, trust: bool, shards: int = 1) -> Any:  # goes with the old intake
-    from gengap.formats import registry
-
-    return registry.read(path, {"trust": trust}, shards)

@@ -8,9 +8,9 @@ import numpy as np
 
 from gengap.errors import InputError
 from gengap.formats import registry, tables
-from gengap.formats.arrow_files import read_partitions
 from gengap.formats.names import train_and_test
 from gengap.formats.options import ReadOptions
+from gengap.formats.parquet import open_parquet
 from gengap.formats.tables import Table
 
 
@@ -42,6 +42,6 @@ def as_table(source: Any, name: str) -> Table:
 def read_table(paths: Sequence[Path], folder: Path | None, name: str, options: ReadOptions) -> Table:
     """`folder` holds the files' partitions."""
     if folder:
-        return read_partitions(paths, folder, name)
+        return open_parquet(paths, folder, name, may_stream=False)
     parts = [_from_content(registry.read(path, options), path.name) for path in paths]
-    return parts[0] if len(parts) == 1 else tables.join(parts, name)
+    return tables.join(parts, name)

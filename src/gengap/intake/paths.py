@@ -10,13 +10,12 @@ from typing import Any
 from gengap.arrays import Array
 from gengap.errors import InputError, listing, reading
 from gengap.formats import files, registry, tables
-from gengap.formats.arrow_files import parquet_files, read_partitions
 from gengap.formats.contents import own_name
 from gengap.formats.images import find_images, subfolders
 from gengap.formats.libsvm import IndexedRows, join_indexed
 from gengap.formats.names import label_file, split_names, split_of, train_and_test, words
 from gengap.formats.options import ReadOptions
-from gengap.formats.streamed_tables import open_streamed
+from gengap.formats.parquet import open_parquet, parquet_files
 from gengap.formats.tables import Table
 from gengap.intake.labels import read_labels
 from gengap.intake.sources import Sets, Source, from_arrays
@@ -96,10 +95,10 @@ def from_path(source: Any, options: ReadOptions, labelled: bool) -> Sets:
     train, test, root = split_paths(source)
 
     def opened(paths: list[Path]) -> Sets:
-        if not any(map(label_file, paths)) and (table := open_streamed(paths, root, name)):
-            return Sets.of(Source(table.name, table))
-        if root:
-            return Sets.of(Source(name, read_partitions(paths, root, name)))
+        is_parquet = all(registry.format_of(path).name == "parquet" for path in paths)
+        if root or (is_parquet and not any(map(label_file, paths))):
+            own = paths[0].name if len(paths) == 1 and not root else name
+            return Sets.of(Source(own, open_parquet(paths, root, own)))
         return _files(paths, name, options, labelled)
 
     return Sets(lambda: opened(train).train(), lambda: opened(test).train()) if test else opened(train)

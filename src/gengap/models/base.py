@@ -91,7 +91,6 @@ class Adapter(ABC):
 
     def __init__(self, name: str, layer: str | None):
         self.name, self.layer = name, layer
-        self.notes: list[Any] = []  # always empty; goes with the old intake
         self.images = Decoder()
 
     @abstractmethod

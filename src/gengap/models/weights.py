@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gengap.errors import InputError, listing, option, reading, require
-from gengap.formats import files, tensors
+from gengap.formats import registry, tensors
 from gengap.models.noting import note
 
 
@@ -32,7 +32,7 @@ def load_weights(model: Any, path: Path, trust: bool) -> None:
         raise InputError(
             f"{option('weights')} needs a PyTorch module, but the function returned a {type(model).__name__}."
         )
-    if files.file_kind(path) == "safetensors":
+    if registry.format_of(path).name == "safetensors":
         import safetensors.torch
 
         with reading(path, safetensors.SafetensorError):
