@@ -68,7 +68,7 @@ class Design:
         usual = prior.respond(self.traits[rows], *layers, torch)
         points = posterior.Evidence(*(field[rows] for field in self.points))
         horizon = posterior.Horizon(*(field[rows] for field in self.horizons))
-        return posterior.ahead(usual, points, posterior.update(usual, points, torch), horizon, torch)
+        return posterior.predict(usual, points, posterior.update(usual, points, torch), horizon, torch)
 
     def loss(self, layers, rows):
         """Pinball losses of the quantiles. Narrow forecasts weigh more, or vague ones would decide all."""

@@ -25,19 +25,19 @@ def test_the_closed_form_equals_gaussian_conditioning():
     prior = prior_of(seen, shipped_weights())
     logs, back = seen.logs - seen.logs[-1], -seen.places
     wander = posterior.wander(np.minimum.outer(back, back), np.maximum.outer(back, back))
-    usual, doubts = np.r_[0, prior.slope], np.diag(np.r_[30, prior.slope_doubt] ** 2)
-    decays = stats.t.pdf(posterior.DECAYS, 4, prior.decay, prior.decay_doubt) * np.gradient(posterior.DECAYS)
+    usual, variances = np.r_[0, prior.slope], np.diag(np.r_[30, prior.slope_sd] ** 2)
+    decays = stats.t.pdf(posterior.DECAYS, 4, prior.decay, prior.decay_sd) * np.gradient(posterior.DECAYS)
     weights, means = [], []
     for a, b in posterior.STRENGTHS:
         scatter = np.diag((prior.scatter * seen.noise * np.exp(a)) ** 2 * np.exp(back / 2))
         for shape, chance in zip(posterior.shapes(seen, seen.places), decays, strict=True):
             design = np.c_[np.ones(5), shape]
-            covariance = design @ doubts @ design.T + scatter + (prior.roughness * np.exp(b)) ** 2 * wander
+            covariance = design @ variances @ design.T + scatter + (prior.roughness * np.exp(b)) ** 2 * wander
             misses = logs - design @ usual
             pull = np.linalg.solve(covariance, misses)
             density = np.exp(-misses @ pull / 2) / np.sqrt(np.linalg.det(covariance))
             weights.append(density * chance * np.exp(-abs(a) - abs(b)))
-            means.append(usual + doubts @ design.T @ pull)
+            means.append(usual + variances @ design.T @ pull)
     known = posterior.update(prior, posterior.evidence_of(seen))
     assert np.r_[known.level, known.slope] == pytest.approx(np.average(means, 0, weights), abs=1e-4)
 

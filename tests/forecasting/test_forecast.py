@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
 from support import blobs, codes, linear, power_law_task
 
 from gengap import InputError, Moments, analyze, compare, forecast, mean_field
@@ -236,3 +236,54 @@ def test_a_backtest_that_misses_says_so(rows, too_few):
     result = forecast(x, (x[:, 0] > 0) * 1, learner=train, backtest=True)
     assert result.backtest.missed and result.backtest.too_few_rows == too_few
     assert "backtest-missed" in codes(result) and ("too few" in result.backtest.verdict) == too_few
+
+
+def test_a_forecast_with_groups_counts_them(rng):
+    x, y = linear(300, 30)
+    groups = np.arange(300) // 5
+    result = forecast(x, y, groups=groups, learner="ridge", sizes=[1200], cost_per_label=2)
+    assert (result.pilot_groups, result.groups.tolist(), result.cost.tolist()) == (60, [240], [1800])
+    assert result.at([600]).groups.tolist() == [120]
+    assert result.labels_needed(score=result.score[0]).groups == pytest.approx(240, rel=0.03)
+    assert "1,200 labelled rows from 240 groups" in " ".join(str(result).split())
+
+
+def shifted_pilot(by, rng, folder):
+    """The test rows' labels are `by` higher."""
+    weights = rng.normal(size=100) / 10
+    x = rng.normal(size=(1300, 100))
+    y = x @ weights + 0.5 * rng.normal(size=1300) + by * (np.arange(1300) >= 300)
+    np.savez(folder / "pilot.npz", X_train=x[:300], y_train=y[:300], X_test=x[300:], y_test=y[300:])
+    return folder / "pilot.npz"
+
+
+@pytest.mark.parametrize("learner", ["ridge", Ridge(30)], ids=["theory", "refits"])
+def test_more_of_the_same_rows_do_not_mend_a_shift(learner, rng, tmp_path):
+    """With unlimited rows the error is the noise's 0.25, and the shift's 4."""
+    result = forecast(shifted_pilot(2, rng, tmp_path), learner=learner, metric="squared_error", sizes=[10**6])
+    assert result.shift_cost == pytest.approx(4, rel=0.12)
+    assert result.score[0] > max(result.shift_cost, result.pilot_score - 0.45)
+    assert "will not mend that" in " ".join(str(result).split())
+
+
+def test_a_test_set_like_the_training_rows_is_no_shift(rng, tmp_path):
+    assert forecast(shifted_pilot(0, rng, tmp_path), learner="ridge").shift_cost is None
+
+
+def test_more_rows_do_not_mend_a_drift(rng):
+    """The relation turns with time, so later rows never become as easy as shuffled ones."""
+    x = rng.normal(size=(1200, 2))
+    turn = np.linspace(0, 2.5, 1200)
+    y = x[:, 0] * np.cos(turn) + x[:, 1] * np.sin(turn) + 0.1 * rng.normal(size=1200)
+    result = forecast(x, y, time=np.arange(1200), learner="ridge", metric="squared_error", sizes=[10**6])
+    assert result.score[0] > result.shift_cost > 0.4 * result.pilot_score
+
+
+def test_the_command_plans_with_odds_and_prices(run):
+    x, y = blobs(300, 30)
+    np.savez("a.npz", X=x, y=y)
+    words = (
+        "forecast a.npz --learner ridge --target-error 0.5 --chance 0.8 --cost-per-label 2 --sizes 900 --json"
+    )
+    printed = json.loads(run(*words.split()).stdout)
+    assert (printed["cost"], printed["needed"][0]["chance"]) == ([1200], 0.8)

@@ -28,6 +28,7 @@ plan = options.combine(
 @options.target_score
 @click.option("--target-error", type=float, help="Say how many labels reach this squared error.")
 @click.option("--target-accuracy", type=float, help="Say how many labels reach this accuracy, such as 0.85.")
+@plan
 @click.option(
     "--unlabelled", metavar="FILE", help="More inputs without labels, from which ridge reads the spectrum."
 )

@@ -1,7 +1,8 @@
 """A learning curve: the loss at any number of training rows, its interval, and the chance of any target."""
 
+import copy
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -16,7 +17,7 @@ LARGEST_SIZE = 1e15  # stands for unlimited labels
 FARTHEST = 64  # times the last size, which is as far as the calibration looks
 TAIL_FREEDOM = 4  # the misses of forecasts have heavy tails, like Student's with so many degrees of freedom
 CALIBRATED_SHARE = 0.95  # the quantile at which a belief's standard deviations are those of a Gaussian
-BACKWARD_DOUBT = 0.08  # in logs, for each factor of e below the last size
+BACKWARD_SD = 0.08  # in logs, for each factor of e below the last size
 LEAST_BACKWARD_SLOPE = 0.1
 OWN_NOISE = 0.4  # of the level's noise: what the choice of folds adds, which no other learner shares
 
@@ -58,10 +59,17 @@ class Curve:
         self.rows = rows
         self.units = units
         self.level = seen.level
+        self.shift_share = 0.0
         self._weights = weights or shipped_weights()
         self._prior = prior_of(seen, self._weights)
         self._points = posterior.evidence_of(seen)
         self._known = posterior.update(self._prior, self._points)
+
+    def with_shift(self, share: float) -> Self:
+        """For a loss of which this share comes from a shift, which more of the same rows do not mend."""
+        shifted = copy.copy(self)
+        shifted.shift_share = share
+        return shifted
 
     def _deviations(self, share: float) -> float:
         return float(deviations(share, self.units or np.inf))
@@ -75,30 +83,38 @@ class Curve:
     def quantile(self) -> float:
         return self._deviations((1 + self.level) / 2)
 
-    def _ahead(self, sizes: Array) -> Belief:
+    def _forward(self, sizes: Array) -> Belief:
         """Past the calibration's reach the upper end no longer rises, since rows can be left unused."""
         reached = np.minimum(sizes, FARTHEST * self.seen.sizes[-1])
         horizon = posterior.horizon_of(self.seen, np.r_[sizes, reached])
-        both = posterior.ahead(self._prior, self._points, self._known, horizon)
+        both = posterior.predict(self._prior, self._points, self._known, horizon)
         far, near = (Belief(*half) for half in np.split(np.array(both), 2, axis=1))
         most = near.above + (near.centre - far.centre) / deviations(CALIBRATED_SHARE)
-        return Belief(self.seen.logs[-1] + far.centre, far.below, np.minimum(far.above, most))
+        belief = Belief(self.seen.logs[-1] + far.centre, far.below, np.minimum(far.above, most))
+        return self._held_back(belief) if self.shift_share else belief
 
-    def _behind(self, sizes: Array) -> Array:
+    def _held_back(self, belief: Belief) -> Belief:
+        """Only the rest of the loss falls. The lower end stays: a shift may cost a better model less."""
+        start = self.with_shift(0)._forward(self.seen.sizes[-1:]).centre
+        centre = start + np.log(self.shift_share + (1 - self.shift_share) * np.exp(belief.centre - start))
+        below = belief.below + (centre - belief.centre) / deviations(CALIBRATED_SHARE)
+        return Belief(centre, below, belief.above)
+
+    def _backward(self, sizes: Array) -> Array:
         """The rise in log loss toward smaller sizes: through the points, made monotone, and on beyond."""
         seen = self.seen
         places = np.log(np.minimum(sizes / seen.sizes[-1], 1))
         if seen.expected:
             return seen.expected.change(seen.sizes[-1], places)
-        rises = np.r_[seen.logs[:-1] - self._ahead(seen.sizes[-1:]).centre, 0]
+        rises = np.r_[seen.logs[:-1] - self._forward(seen.sizes[-1:]).centre, 0]
         rises = np.maximum.accumulate(rises[::-1])[::-1]
         slope = max(rises[0] / (-seen.places[0] or 1), self._known.slope.item(), LEAST_BACKWARD_SLOPE)
         return np.interp(places, seen.places, rises) + slope * np.maximum(seen.places[0] - places, 0)
 
     def belief(self, sizes: Array) -> Belief:
-        centre, below, above = self._ahead(sizes)
-        rise = self._behind(sizes)
-        backward = BACKWARD_DOUBT * np.log(np.minimum(sizes / self.seen.sizes[-1], 1))
+        centre, below, above = self._forward(sizes)
+        rise = self._backward(sizes)
+        backward = BACKWARD_SD * np.log(np.minimum(sizes / self.seen.sizes[-1], 1))
         below = np.minimum(np.hypot(below, backward), below + rise / 2)  # fewer rows are no better
         centre = np.minimum(centre + rise, 0 if self.seen.bounded else np.inf)
         return Belief(centre, below, np.hypot(above, backward))
@@ -125,12 +141,12 @@ class Curve:
         """That this loss is the lower at a size, if the two forecasts miss independently."""
         own, rival = (curve.belief(np.array([size])) for curve in (self, other))
         lead = rival.centre - own.centre
-        doubt = np.where(lead < 0, np.hypot(own.below, rival.above), np.hypot(own.above, rival.below))
-        return self._share(lead / doubt).item()
+        spread = np.where(lead < 0, np.hypot(own.below, rival.above), np.hypot(own.above, rival.below))
+        return self._share(lead / spread).item()
 
     def change(self, sizes: Array) -> Change:
-        """What is in doubt beyond the noise of the rows at hand."""
-        _, below, above = self._ahead(np.r_[self.seen.sizes[-1], sizes])
+        """What is uncertain beyond the noise of the rows at hand."""
+        _, below, above = self._forward(np.r_[self.seen.sizes[-1], sizes])
         variances = ((below + above) / 2) ** 2
         shared = np.sqrt(np.maximum(variances[1:] - variances[0], 0))
         by_folds = 0 if self.seen.expected else OWN_NOISE * self.seen.noise
@@ -145,6 +161,9 @@ class Curve:
 
     def after(self, size: float) -> "Curve":
         """The curve once one more size has been measured, and has come out as forecast."""
+        return self._extended(size).with_shift(self.shift_share)
+
+    def _extended(self, size: float) -> "Curve":
         seen = self.seen
         if size in seen.sizes:
             more = replace(seen, runs=seen.runs + 1 / min(len(seen.sizes), 3))

@@ -33,7 +33,7 @@ class Expected:
         known = np.log(self.sizes / start)
         return np.interp(places, known, self.logs) - np.interp(0, known, self.logs)
 
-    def doubts(self, start: float, places: Array) -> Array:
+    def sds(self, start: float, places: Array) -> Array:
         known = np.log(self.sizes / start)
         return np.abs([np.interp(places, known, side) - np.interp(0, known, side) for side in self.spread])
 

@@ -11,9 +11,7 @@ from gengap.curves.shape import Shape
 
 NEAR_OPTIMAL = 1.01
 TAIL_SHARE = 1.02  # the tail matters once it lowers the forecast by this factor
-THINNED_DOUBT = (
-    0.35  # of the expected change, where the theory had to be read from very few rows of each group
-)
+THINNED_SD = 0.35  # of the expected change, where the theory was read from very few rows of each group
 RATE_EXPONENT = 1.5  # where most of the targets is explained, error rates go as this power of the error
 MOST_BY_POWER = 0.8
 # Multiples of the pilot. The theory is tabulated at the first, and mistakes are counted at the second.
@@ -57,12 +55,12 @@ class Outlook:
     def errors(self, skewness: float) -> Expected:
         sizes = self.rows * FACTORS
         logs = self.shape.log_ratio(self.own(sizes))
-        by_thinning = THINNED_DOUBT * (1 - self.shape.rows / self.rows) * logs
+        by_thinning = THINNED_SD * (1 - self.shape.rows / self.rows) * logs
         spread = np.hypot(self.shape.ridge_spread(self.own(sizes)), by_thinning)
         return Expected(sizes, logs, spread, self.features / self.rows, skewness)
 
     def rates(self, held: HeldOutScores, unexplained: float) -> Expected:
-        """Error rates, from two accounts whose disagreement adds to the doubt.
+        """Error rates, from two accounts whose disagreement adds to the spread.
 
         With many classes the squared error hardly moves while the mistakes halve, so a power of it serves
         only where most of the targets' variance is explained. Elsewhere the held-out outputs are rescaled.

@@ -123,7 +123,7 @@ def update(prior: Prior, points: Evidence, xp: Any = np) -> Posterior:
     total = dot(ones, ones)
     mean_log = dot(ones, logs) / total
     mean_shape = dot(ones, shape) / total
-    usual_precision = prior.slope_doubt[..., None] ** -2
+    usual_precision = prior.slope_sd[..., None] ** -2
     precision = dot(shape, shape) - total * mean_shape**2 + usual_precision
     pull = dot(shape, logs) - total * mean_shape * mean_log + usual_precision * prior.slope[..., None]
     slope = pull / precision
@@ -132,7 +132,7 @@ def update(prior: Prior, points: Evidence, xp: Any = np) -> Posterior:
     misfit = dot(logs, logs) - total * mean_log**2 - pull * slope
     log_determinant = (xp.log(precisions) * points.counted[..., None, :]).sum(-1)[..., None]
     log_likelihood = (log_determinant - misfit - xp.log(total * precision)) / 2
-    distances = (xp.asarray(DECAYS) - prior.decay) / prior.decay_doubt
+    distances = (xp.asarray(DECAYS) - prior.decay) / prior.decay_sd
     log_decays = xp.asarray(np.log(np.gradient(DECAYS))) - 2.5 * xp.log1p(distances**2 / 4)  # Student's
     log_prior = log_decays[..., None, :] - abs(strengths).sum(-1)[:, None]
     weights = _normalised(log_likelihood + log_prior, (-2, -1), xp)
@@ -161,16 +161,16 @@ class Horizon(NamedTuple):
 
     shapes: Any  # (decay, size)
     wanders: Any
-    doubts: Any  # (side, size): the variances that are known beforehand
+    variances: Any  # (side, size): those that are known beforehand
 
 
 def horizon_of(seen: Observed, sizes: Array) -> Horizon:
     places = np.log(np.maximum(sizes / seen.sizes[-1], 1))
     reach = stretch(places, WANDER_DECAY)
-    doubts = np.array([(seen.crowding / 2 * reach) ** 2, 0 * reach])
+    variances = np.array([(seen.crowding / 2 * reach) ** 2, 0 * reach])
     if seen.expected:
-        doubts += seen.expected.doubts(seen.sizes[-1], places) ** 2
-    return Horizon(shapes(seen, places), wander(reach, reach), doubts)
+        variances += seen.expected.sds(seen.sizes[-1], places) ** 2
+    return Horizon(shapes(seen, places), wander(reach, reach), variances)
 
 
 class Belief(NamedTuple):
@@ -181,23 +181,23 @@ class Belief(NamedTuple):
     above: Any
 
 
-def ahead(prior: Prior, points: Evidence, known: Posterior, horizon: Horizon, xp: Any = np) -> Belief:
+def predict(prior: Prior, points: Evidence, known: Posterior, horizon: Horizon, xp: Any = np) -> Belief:
     """Less the last log loss. The median never rises: a rise so far only widens the side above."""
     shape = (known.decays[..., None] * horizon.shapes).sum(-2)
     shape_variance = (known.decays[..., None] * (horizon.shapes - shape[..., None, :]) ** 2).sum(-2)
     slope = (known.slope + xp.sqrt(known.slope**2 + known.slope_variance / 2)) / 2
     gain = -slope * shape
     fitted = known.level_variance + 2 * known.covariance * shape + known.slope_variance * shape**2
-    shared = fitted + slope**2 * shape_variance + (prior.scatter_ahead * known.scatter) ** 2
+    shared = fitted + slope**2 * shape_variance + (prior.future_scatter * known.scatter) ** 2
     shared = shared + points.least_noise**2
     wandering = known.roughness**2 * horizon.wanders
 
     def variance(side: int, level: Any, of_gain: Any, of_wander: Any) -> Any:
         own = (level * points.noise) ** 2 + (of_gain * gain) ** 2 + of_wander**2 * wandering
-        return shared + own + horizon.doubts[..., side, :]
+        return shared + own + horizon.variances[..., side, :]
 
     below = variance(0, prior.level_below, prior.gain_below, prior.wander_below)
     above = variance(1, prior.level_above, prior.gain_above, prior.wander_above)
     rise = (slope - known.slope) * shape / 2
-    level_doubt = xp.hypot(points.least_noise, points.noise * (prior.level_below + prior.level_above) / 2)
-    return Belief(known.level + prior.shift * level_doubt - gain, xp.sqrt(below), xp.sqrt(above + rise**2))
+    level_sd = xp.hypot(points.least_noise, points.noise * (prior.level_below + prior.level_above) / 2)
+    return Belief(known.level + prior.shift * level_sd - gain, xp.sqrt(below), xp.sqrt(above + rise**2))

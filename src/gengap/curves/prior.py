@@ -19,19 +19,19 @@ TELLING_SIZES = (1e5, 1e7)
 
 
 class Prior(NamedTuple):
-    """In logs. Doubts are standard deviations, and `below` and `above` are the two sides of a forecast."""
+    """In logs. An `sd` is a standard deviation, and `below` and `above` are the two sides of a forecast."""
 
     slope: Any
-    slope_doubt: Any
+    slope_sd: Any
     decay: Any
-    decay_doubt: Any
+    decay_sd: Any
     scatter: Any  # of one point, over the test rows' noise
     roughness: Any  # how far the slope wanders while the size grows by a factor of e
     steadiness: Any  # the roughness at which a new decay is as likely as the old one
-    shift: Any  # of the truth from the measured curve, over the level's doubt
+    shift: Any  # of the truth from the measured curve, over the level's sd
     level_below: Any  # over the test rows' noise
     level_above: Any
-    scatter_ahead: Any  # over the scatter so far
+    future_scatter: Any  # over the scatter so far
     gain_below: Any  # over the forecast gain
     gain_above: Any
     wander_below: Any  # over the roughness so far
@@ -41,16 +41,16 @@ class Prior(NamedTuple):
 # The network cannot leave these ranges, however strange the curve. Positive ones are on a log scale.
 RANGES = Prior(
     slope=(-0.1, 1.4),
-    slope_doubt=(0.02, 0.6),
+    slope_sd=(0.02, 0.6),
     decay=(-0.3, 1.0),
-    decay_doubt=(0.08, 0.8),
+    decay_sd=(0.08, 0.8),
     scatter=(0.03, 5.0),
     roughness=(0.005, 0.5),
     steadiness=(0.003, 1.0),
     shift=(-1.0, 1.0),
     level_below=(0.01, 3.0),
     level_above=(0.01, 3.0),
-    scatter_ahead=(0.1, 3.0),
+    future_scatter=(0.1, 3.0),
     gain_below=(0.08, 1.5),
     gain_above=(0.08, 1.0),
     wander_below=(0.05, 5.0),
@@ -113,7 +113,7 @@ def _theory_traits(seen: Observed, expected: Expected) -> dict[str, Any]:
         "expected gain": np.arcsinh(-5 * later),
         "expected gain, soon": np.arcsinh(-8 * soon),
         "expected gain, so far": np.arcsinh(5 * before),
-        "expected doubt": np.arcsinh(15 * expected.doubts(seen.sizes[-1], places)[:, -1].mean()),
+        "expected sd": np.arcsinh(15 * expected.sds(seen.sizes[-1], places)[:, -1].mean()),
         "features a row": np.clip(np.log(expected.width), -5, 3) / 2,
         "skewness": 4 * np.clip(expected.skewness, 0, 1),
     }

@@ -6,6 +6,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.curves.curve import Band, Curve
+from gengap.forecasting.shift import shift_share
 from gengap.learners.base import Fit
 from gengap.learners.capabilities import own_curve
 from gengap.learners.points import Point, observed
@@ -59,10 +60,12 @@ class Curves:
     rates: Curve | None
 
     @classmethod
-    def of(cls, fit: Fit) -> "Curves":
-        metric = fit.settings.metric
-        rates = curve_of(fit, ACCURACY) if fit.samples.targets.classes else None
-        return cls(metric, curve_of(fit, metric), curve_of(fit, ERROR), rates)
+    def of(cls, fit: Fit, unshifted: Fit | None = None) -> "Curves":
+        def curve(metric: Metric) -> Curve:
+            return curve_of(fit, metric).with_shift(shift_share(fit, unshifted, metric))
+
+        rates = curve(ACCURACY) if fit.samples.targets.classes else None
+        return cls(fit.settings.metric, curve(fit.settings.metric), curve(ERROR), rates)
 
     def at(self, sizes: Array) -> dict[str, Array | None]:
         """The fields of a forecast that have one value a size."""

@@ -8,13 +8,15 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.curves.curve import Curve
 from gengap.errors import Caution, InputError
+from gengap.forecasting import needed
 from gengap.forecasting.backtest import Backtest, run_backtest
+from gengap.forecasting.cautions import forecast_cautions, why_unclear
 from gengap.forecasting.curves import Curves, ScoreCurve
-from gengap.forecasting.doubts import doubts
-from gengap.forecasting.needed import LabelsNeeded, chance_of, check_target, labels_needed
+from gengap.forecasting.needed import LabelsNeeded
+from gengap.forecasting.shift import unshifted
 from gengap.formats.tables import Table
 from gengap.intake import Options, Request, checks, take_in
-from gengap.intake.arguments import as_row_counts, check_optional_budget
+from gengap.intake.arguments import as_row_counts, check_amount, check_optional_budget
 from gengap.intake.opening import open_training
 from gengap.intake.runs import check_not_runs
 from gengap.learners.auto import Trial
@@ -48,6 +50,7 @@ class Forecast(Result):
     metric: str
     positive: str | None  # the class that the metric is about
     rows: int  # distinct rows of the pilot
+    pilot_groups: int | None  # where its rows come in groups
     features: int
     level: float
     split: Unseen
@@ -61,7 +64,13 @@ class Forecast(Result):
     baseline_error: float
     baseline_accuracy: float | None
     measured: ScoreCurve
+    shift_cost: float | None  # in the metric's units: what later rows or the test set lose by a shift
+    unclear: str | None  # why the pilot cannot tell, if it cannot
+    next_rows: int  # to label before asking again
+    cost_per_label: float | None
     sizes: Array
+    groups: Array | None
+    cost: Array | None  # of the labels beyond the pilot's
     score: Array
     score_low: Array
     score_high: Array
@@ -85,8 +94,13 @@ class Forecast(Result):
 
     def at(self, sizes: Any) -> "Forecast":
         """The same forecast at other sizes, with no refitting."""
-        values: dict[str, Any] = self._curves.at(as_row_counts(sizes))
-        return replace(self, **values)
+        return replace(
+            self, **_at(self._curves, as_row_counts(sizes), self.pilot_groups, self.cost_per_label)
+        )
+
+    @property
+    def rows_per_group(self) -> float | None:
+        return self.pilot_groups and self.rows / self.pilot_groups
 
     def _target(
         self, score: float | None, squared_error: float | None, accuracy: float | None
@@ -113,7 +127,7 @@ class Forecast(Result):
     ) -> Array:
         """The chance of a target or better, at each size. By default at `self.sizes`."""
         curve, metric, target, _ = self._target(score, squared_error, accuracy)
-        return chance_of(curve, metric, target, self.sizes if sizes is None else as_row_counts(sizes))
+        return needed.chance_of(curve, metric, target, self.sizes if sizes is None else as_row_counts(sizes))
 
     def labels_needed(
         self,
@@ -124,7 +138,15 @@ class Forecast(Result):
         chance: float = 0.5,
     ) -> LabelsNeeded:
         """How many labelled rows give a score, a squared error or an accuracy so much of a chance."""
-        return labels_needed(*self._target(score, squared_error, accuracy), chance)
+        target = self._target(score, squared_error, accuracy)
+        return needed.labels_needed(*target, chance, self.cost_per_label, self.rows_per_group)
+
+
+def _at(curves: Curves, sizes: Array, groups: int | None, cost_per_label: float | None) -> dict[str, Any]:
+    """The fields that have one value a size. New groups are taken to be as large as the pilot's."""
+    rows = curves.chosen.rows
+    counts = np.ceil(sizes * (groups / rows) - 1e-9).astype(np.int64) if groups else None
+    return {**curves.at(sizes), "groups": counts, "cost": needed.price(sizes, rows, cost_per_label)}
 
 
 @recording()
@@ -143,6 +165,8 @@ def forecast(
     target_score: float | None = None,
     target_error: float | None = None,
     target_accuracy: float | None = None,
+    chance: float = 0.5,
+    cost_per_label: float | None = None,
     backtest: bool = False,
     standardize: bool = False,
     seed: int = 0,
@@ -160,6 +184,8 @@ def forecast(
         level: the coverage of every interval.
         unlabelled: more inputs without labels, from which ridge reads the spectrum.
         target_score, target_error, target_accuracy: put the answers of `labels_needed` in the result.
+        chance: that those answers give their targets.
+        cost_per_label: give each size a price.
         backtest: also forecast from an eighth of the rows, and check that against the rest.
         learner, model, metric, positive, task, standardize, seed, time_budget, out, workers, scheduler,
             options: as in `analyze`.
@@ -172,6 +198,8 @@ def forecast(
     """
     settings = Settings(level, seed, standardize=standardize, out=prepare_folder(out))
     check_optional_budget(time_budget)
+    needed.check_chance(chance)
+    check_amount("cost_per_label", cost_per_label)
     wanted = None if sizes is None else as_row_counts(sizes)
     chosen, backbone = choose(learner, model, options)
     request = Request(
@@ -190,22 +218,23 @@ def forecast(
     with optional_pool(workers, scheduler) as pool:
         rows = take_in(replace(request, pool=pool))
         if target_score is not None:
-            check_target(rows.metric, target_score)  # before the long work
+            needed.check_target(rows.metric, target_score)  # before the long work
         settings = replace(settings, metric=rows.metric, pool=pool, unlabelled=rows.unlabelled)
         validated = Validated(chosen, pilot_of(rows), replace(settings, clock=Clock(time_budget)))
         fit = validated.fit
-        result = forecast_from(fit, wanted, backbone.name if backbone else None, backtest)
-        result = replace(result, split=validated.unseen, trial=validated.trial)
+        name = backbone.name if backbone else None
+        result = forecast_from(fit, wanted, name, backtest, unshifted=unshifted(validated))
+        result = replace(result, split=validated.unseen, trial=validated.trial, cost_per_label=cost_per_label)
+        result = replace(result, cost=needed.price(result.sizes, result.rows, cost_per_label))
     if unlabelled is not None and not own_curve(fit, rows.metric):
         decide("unlabelled", "The unlabelled rows are not used: they inform only the theory of ridge.")
     targets = {"score": target_score, "squared_error": target_error, "accuracy": target_accuracy}
-    needed = [result.labels_needed(**{name: value}) for name, value in targets.items() if value is not None]
+    given = [{name: value} for name, value in targets.items() if value is not None]
+    plans = tuple(result.labels_needed(**target, chance=chance) for target in given)
     rows.warn_of_seen_rows()
     of_pilot = pilot_cautions(fit)
     warnings = (*result.warnings, *decisions().warnings(), *of_pilot)
-    return replace(
-        result, needed=tuple(needed), warnings=warnings, notes=decisions().without("trial").notes()
-    )
+    return replace(result, needed=plans, warnings=warnings, notes=decisions().without("trial").notes())
 
 
 def _unless_runs(request: Request) -> Request:
@@ -225,7 +254,12 @@ def pilot_cautions(fit: Fit) -> list[Caution]:
 
 
 def forecast_from(
-    fit: Fit, sizes: Array | None, model: str | None, backtest: bool = False, with_points: bool = False
+    fit: Fit,
+    sizes: Array | None,
+    model: str | None,
+    backtest: bool = False,
+    with_points: bool = False,
+    unshifted: Fit | None = None,
 ) -> Forecast:
     """`fit` must be of distinct rows. A curve that needs no refits gets them only `with_points`."""
     tuned = fit.retuned() if isinstance(fit, Predicted) else fit
@@ -235,9 +269,11 @@ def forecast_from(
     metric = fit.settings.metric
     held = fit.held_out
     last = fit.last_point(metric)
-    curves = Curves.of(fit)
+    curves = Curves.of(fit, unshifted)
     sizes = len(samples) * np.array(DEFAULT_FACTORS) if sizes is None else sizes
-    values: dict[str, Any] = curves.at(sizes)
+    groups = None if samples.held_groups is None or samples.split.kind == "blocks" else samples.units
+    unclear = why_unclear(fit, curves, sizes)
+    next_rows = needed.next_rows(curves.chosen, sizes.max())
     tested = run_backtest(fit) if backtest else None
     missed = [Caution("backtest-missed", tested.verdict)] if tested and tested.missed else []
     return Forecast(
@@ -248,6 +284,7 @@ def forecast_from(
         metric=metric.name,
         positive=positive_name(metric, samples.targets.classes),
         rows=len(samples),
+        pilot_groups=groups,
         features=fit.features,
         level=fit.settings.level,
         split=Unseen.of(fit),
@@ -261,11 +298,15 @@ def forecast_from(
         baseline_error=ERROR.baseline(held.truth),
         baseline_accuracy=None if held.correct is None else 1 - ACCURACY.baseline(held.truth),
         measured=ScoreCurve.of([*fit.points(metric)[:-1], last] if with_points else [last], metric),
-        **values,
+        shift_cost=curves.chosen.shift_share * last.test or None,
+        unclear=unclear,
+        next_rows=next_rows,
+        cost_per_label=None,
+        **_at(curves, sizes, groups, None),
         tail_from=curves.errors.tail_from(),
         needed=(),
         backtest=tested,
-        warnings=(*doubts(fit, curves, sizes), *missed),
+        warnings=(*forecast_cautions(fit, unclear, next_rows, unshifted is not None), *missed),
         notes=(),
         _curves=curves,
     )

@@ -39,8 +39,7 @@ class LabelsNeeded:
     already_met: bool  # with that chance, by the rows at hand
     baseline_meets: bool  # whether a constant answer reaches the target, with no learning at all
     cost: float | None  # of the labels that `estimate` adds
-    groups: float | None = None  # in `estimate` rows, where the rows come in groups
-    rows_per_group: float | None = None
+    groups: float | None  # in `estimate` rows, where the rows come in groups
 
 
 def check_target(metric: Metric, target: float) -> None:
@@ -77,9 +76,9 @@ def narrowing(curve: Curve, size: float, goal: float) -> float:
     return max(1 - ((then.below + then.above) / (now.below + now.above)).item(), 0.0)
 
 
-def _next_rows(curve: Curve, even: float) -> int:
-    """The fewest that are worthwhile, judged at the size at which the target's chance is even."""
-    goal = float(np.clip(even, curve.rows, FARTHEST * curve.rows))
+def next_rows(curve: Curve, size: float) -> int:
+    """The fewest to add that narrow the interval at `size` by a worthwhile share."""
+    goal = float(np.clip(size, curve.rows, FARTHEST * curve.rows))
     steps = [max(int(float(f"{(factor - 1) * curve.rows:.2g}")), 1) for factor in NEXT_FACTORS]
     worthwhile = (step for step in steps if narrowing(curve, curve.rows + step, goal) >= WORTHWHILE_NARROWING)
     return next(worthwhile, steps[-1])
@@ -92,6 +91,7 @@ def labels_needed(
     baseline: float | None,
     chance: float = 0.5,
     cost_per_label: float | None = None,
+    rows_per_group: float | None = None,
 ) -> LabelsNeeded:
     """`baseline` is the constant predictor's score, if that is known."""
     check_chance(chance)
@@ -114,7 +114,7 @@ def labels_needed(
         low=low,
         high=high,
         can_tell=is_settled or high <= WIDEST_RANGE * low < np.inf,
-        next_rows=0 if is_settled else _next_rows(curve, even),
+        next_rows=0 if is_settled else next_rows(curve, even),
         reachable=reachable,
         chance_unlimited=float(chances[-1]),
         floor=floor.estimate.item(),
@@ -123,4 +123,5 @@ def labels_needed(
         already_met=estimate <= curve.rows,
         baseline_meets=baseline is not None and bool(metric.score(baseline) <= metric.score(target)),
         cost=None if cost is None else float(cost),
+        groups=rows_per_group and float(np.ceil(estimate / rows_per_group)),
     )

@@ -45,8 +45,8 @@ def log_ratio_reach(fits: tuple[Fit, Fit], curves: tuple[Curve, Curve], size: Ar
     first, second = curves
     ends = np.r_[first.rows, size]
     ratios = np.log((first.band(ends).estimate + 1e-300) / (second.band(ends).estimate + 1e-300))
-    doubts = [LEVEL_INFLATION * _level_error(*fits), PARTING_ERROR * (ratios[1] - ratios[0])]
+    errors = [LEVEL_INFLATION * _level_error(*fits), PARTING_ERROR * (ratios[1] - ratios[0])]
     a, b = (curve.change(size) for curve in curves)
-    doubts += [OWN_INFLATION * a.own.item(), OWN_INFLATION * b.own.item()]
+    errors += [OWN_INFLATION * a.own.item(), OWN_INFLATION * b.own.item()]
     shared = a.shared**2 + b.shared**2 - 2 * SHAPE_CORRELATION * a.shared * b.shared
-    return first.quantile * float(np.sqrt(np.dot(doubts, doubts) + shared.item()))
+    return first.quantile * float(np.sqrt(np.dot(errors, errors) + shared.item()))

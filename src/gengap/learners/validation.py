@@ -42,13 +42,13 @@ class Validated:
         self.fit = learner.fit(rows.train, settings)
         self.trial: Trial | None = next((one.facts["trial"] for one in decisions().of("trial")[::-1]), None)
         self._loser: Fit | None = None
-        if rows.rival is not None and rows.test is None and (rival := self._under(rows.rival)):
+        if rows.rival is not None and rows.test is None and (rival := self.under(rows.rival)):
             self._loser = rival
             if rival.estimate(settings.metric).loss > self.fit.estimate(settings.metric).loss:
                 self._loser, self.fit = self.fit, rival.with_settings(settings)
 
     @stage("Holding out other rows")
-    def _under(self, samples: Samples) -> Fit | None:
+    def under(self, samples: Samples) -> Fit | None:
         """None if it fails or time is up, which is no reason to withhold the answer."""
         settings = self.fit.settings
         if settings.clock.left and samples.can_hold_out:
@@ -66,7 +66,7 @@ class Validated:
             return self.fit
         sets = [one for one in (self.rows.train, self.rows.rival, self.rows.second) if one]
         widest = max(sets, key=lambda samples: samples.inputs.width)
-        return self._under(replace(widest, split=RandomSplit()))
+        return self.under(replace(widest, split=RandomSplit()))
 
     def _shuffled_is_better(self) -> bool:
         if self.fit.samples.split.kind in ("random", "test") or self.shuffled is None:
@@ -82,7 +82,7 @@ class Validated:
         second = self.rows.second
         if second is None and self.rows.detects and self._loser is None:
             second = by_new_values(self.fit.samples, self.fit.settings.seed)
-        yield self._under(second) if second else None
+        yield self.under(second) if second else None
 
     @cached_property
     def unseen(self) -> Unseen:

@@ -1,12 +1,14 @@
 """A forecast in words and tables."""
 
+import numpy as np
+
 from gengap.forecasting.backtest import Backtest
 from gengap.forecasting.forecast import Forecast
 from gengap.forecasting.needed import LabelsNeeded
 from gengap.report import forecast_charts as charts
 from gengap.report import unseen
 from gengap.report.document import Document, Grid, Section
-from gengap.report.plan import Plan
+from gengap.report.plan import Plan, money
 from gengap.report.scores import Scale, capital, subject
 from gengap.report.wording import number, rounded, yes_no
 
@@ -25,7 +27,7 @@ def describe(result: Forecast) -> Document:
         *unseen.sentences(result.split, scale),
         scale.overfitting(result.pilot_train_score, result.pilot_score, around),
     ]
-    answer = [headline(result), *now] if _doubt(result) else [*now, headline(result)]
+    answer = [headline(result), *now] if result.unclear else [*now, headline(result)]
     answer += [_plan(result, need).sentence() for need in result.needed[:1]]
     answer += unseen.choice(result.trial, scale)
     plans = [_plan(result, need).section(result.sizes) for need in result.needed]
@@ -39,10 +41,6 @@ def describe(result: Forecast) -> Document:
     return Document("What more labels would buy", answer, about, later, result.warnings, result.notes, chart)
 
 
-def _doubt(result: Forecast) -> str | None:
-    return next((caution.message for caution in result.warnings if caution.code == "cannot-tell"), None)
-
-
 def held_out_subject(result: Forecast) -> str:
     """Whose the pilot's held-out figures are."""
     who = subject(result.learner, result.model)
@@ -52,42 +50,61 @@ def held_out_subject(result: Forecast) -> str:
 
 
 def headline(result: Forecast, beside_test_set: bool = False) -> str:
-    if doubt := _doubt(result):
-        return doubt.partition(". ")[0] + "."
     scale = Scale.of(result.metric)
+    if result.unclear:
+        return f"This pilot cannot tell what more labels would buy: {result.unclear}.{_shift(result, scale)}"
     at = int(result.sizes.argmax())
     reach = scale.with_span(result.score[at], result.score_low[at], result.score_high[at])
     frozen = "" if result.model is None else ", and the features still frozen,"
-    budget = f"With {result.sizes[at]:,} labelled rows in place of {result.rows:,}{frozen or ','}"
+    more, now = f"{result.sizes[at]:,} labelled rows", f"{result.rows:,}"
+    if result.groups is not None:
+        more, now = f"{more} from {result.groups[at]:,} groups", f"{now} from {result.pilot_groups:,}"
+    budget = f"With {more} in place of {now}{frozen or ','}"
     start = (
         f"go from {scale(result.pilot_score)} on held-out training rows to" if beside_test_set else "reach"
     )
-    return f"{budget} it should {start} about {reach}."
+    return f"{budget} it should {start} about {reach}.{_shift(result, scale)}"
+
+
+def _shift(result: Forecast, scale: Scale) -> str:
+    if result.shift_cost is None:
+        return ""
+    cost = scale.difference(result.shift_cost) + " points" * scale.metric.percent
+    return f" A shift from the training rows costs it {cost}, and more rows like them will not mend that."
 
 
 def _plan(result: Forecast, need: LabelsNeeded) -> Plan:
     target = {"score" if need.metric == result.metric else need.metric: need.target}
     who = subject(result.learner, result.model)
     return Plan(
-        need, Scale.of(need.metric), who, result.rows, lambda sizes: result.chance_of(**target, sizes=sizes)
+        need,
+        Scale.of(need.metric),
+        who,
+        result.rows,
+        lambda sizes: result.chance_of(**target, sizes=sizes),
+        result.cost_per_label,
+        rows_per_group=result.rows_per_group,
     )
+
+
+def _table(result: Forecast, scale: Scale) -> Grid:
+    """The pilot comes first."""
+    around = result.pilot_score_interval
+    columns = {"Rows": [f"{result.measured.sizes[-1]:,} (measured)", *(f"{size:,}" for size in result.sizes)]}
+    if result.groups is not None:
+        measured = result.at(np.maximum(result.measured.sizes[-1:], 2)).groups
+        columns["Groups"] = [f"{count:,}" for count in np.r_[measured, result.groups]]
+    columns[capital(scale.title)] = [scale(score) for score in (result.pilot_score, *result.score)]
+    spans = map(scale.span, (around.low, *result.score_low), (around.high, *result.score_high))
+    columns[f"{result.level:.0%} interval"] = list(spans)
+    if result.cost is not None:
+        columns["Cost"] = ["", *map(money, result.cost)]
+    return Grid(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def sections(result: Forecast, title: str = "With more labels") -> list[Section]:
     scale = Scale.of(result.metric, result.positive)
     around = result.pilot_score_interval
-    rows = [
-        [
-            f"{result.measured.sizes[-1]:,} (measured)",
-            scale(result.pilot_score),
-            scale.span(around.low, around.high),
-        ]
-    ]
-    for size, score, low, high in zip(
-        result.sizes, result.score, result.score_low, result.score_high, strict=True
-    ):
-        rows.append([f"{size:,}", scale(score), scale.span(low, high)])
-    table = Grid(["Rows", capital(scale.title), f"{result.level:.0%} interval"], rows)
     text = [
         f"On the training rows, the best constant answer has {scale.named(result.baseline_score)}.",
         *(_plan(result, need).sentence() for need in result.needed[1:]),
@@ -97,11 +114,13 @@ def sections(result: Forecast, title: str = "With more labels") -> list[Section]
         text.append(
             f"The forecast starts from {scale(start)}, which allows for the noise in the last measurement."
         )
-    if _doubt(result):
+    if result.unclear:
         text.append("The pilot is too weak for these figures to be planned with.")
     who = subject(result.learner, result.model)
+    if result.groups is not None:
+        text.append("The rows must come from new groups: more rows of the present groups buy less.")
     details = [f"The forecast is for {who}, trained afresh on rows that are drawn like the present ones."]
-    main = Section(title, "estimated", text, table, details)
+    main = Section(title, "estimated", text, _table(result, scale), details)
     return [main, _backtest(result, result.backtest)] if result.backtest else [main]
 
 

@@ -37,13 +37,14 @@ class Plan:
     chance_of: Callable[[Array], Array]
     cost_per_label: float | None = None
     unit: str = "labels"
+    rows_per_group: float | None = None
 
     def _size(self, size: float) -> str:
-        """As in "2,400 labels (from about 60 groups; 700 to buy)"."""
+        """As in "2,400 labels (in about 60 groups; 1,400 more, which cost 700)"."""
         size = float(f"{size:.2g}")
         remarks = []
-        if self.need.rows_per_group:
-            remarks.append(f"in about {rounded(size / self.need.rows_per_group)} groups")
+        if self.rows_per_group:
+            remarks.append(f"in about {rounded(size / self.rows_per_group)} groups")
         if cost := price(size, self.rows, self.cost_per_label):
             remarks.append(f"{rounded(size - self.rows)} more, which cost {money(float(cost))}")
         return f"{size:,.0f} {self.unit}" + (f" ({'; '.join(remarks)})" if remarks else "")
@@ -64,7 +65,7 @@ class Plan:
         if self.unit != "labels":
             return f"run {self.rows + more:,} {self.unit}"
         cost = price(self.rows + more, self.rows, self.cost_per_label)
-        kind = " from new groups" if self.need.rows_per_group else ""
+        kind = " from new groups" if self.rows_per_group else ""
         return f"label {more:,} more{kind}" + (f" (for {money(float(cost))})" if cost else "")
 
     def sentence(self) -> str:

@@ -17,7 +17,7 @@ from gengap.learners.findings import LearningCurve, Spectrum, Theory
 from gengap.learners.measured import Measured
 from gengap.learners.points import Point
 from gengap.learners.ridge import checks, explanation, pilot, subsets
-from gengap.learners.ridge.ahead import Ahead
+from gengap.learners.ridge.forecaster import Forecaster
 from gengap.learners.ridge.refitted import RefittedRidge as RefittedRidge
 from gengap.learners.ridge.refitted import predict, tune
 from gengap.learners.ridge.solver import Solver, layer_of
@@ -145,12 +145,14 @@ class RidgeFit(Fit, LeastSquares, Predicted):
         return self._refitted.with_theory()
 
     @cached_property
-    def _ahead(self) -> Ahead:
+    def _forecaster(self) -> Forecaster:
         unlabelled = self.settings.unlabelled
-        return Ahead(self._solver, replace(self.settings, unlabelled=unlabelled and self.design(unlabelled)))
+        return Forecaster(
+            self._solver, replace(self.settings, unlabelled=unlabelled and self.design(unlabelled))
+        )
 
     def own_curve(self, metric: Metric) -> Curve | None:
-        return self._ahead.curve(metric)
+        return self._forecaster.curve(metric)
 
     def checkpoint(self) -> Checkpoint:
         return subsets.checkpoint(self._solver, self.settings)
@@ -174,8 +176,8 @@ class RidgeFit(Fit, LeastSquares, Predicted):
 
     def expected_gap(self, rows: int, ridge: float) -> tuple[float, Interval]:
         """The theory's gap for a layer that is fitted to so many rows like these."""
-        band = self._ahead.errors(with_refits=False).band(np.array([float(rows)]))
-        share = self._ahead.outlook.gap_share(rows, ridge)
+        band = self._forecaster.errors(with_refits=False).band(np.array([float(rows)]))
+        share = self._forecaster.outlook.gap_share(rows, ridge)
         low = share * band.low.item() * (1 - SHARE_ERROR)
         high = share * band.high.item() * (1 + SHARE_ERROR)
         return share * band.estimate.item(), Interval(low, high)

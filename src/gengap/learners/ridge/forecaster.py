@@ -20,7 +20,7 @@ SEES_ALL = 20  # rows a feature; with more, the theory needs no tail, and refits
 FEWEST_ROWS = 48
 
 
-class Ahead:
+class Forecaster:
     """At the best ridge. `solver` must be of distinct rows."""
 
     def __init__(self, solver: Solver, settings: Settings):

@@ -39,7 +39,7 @@ def _by_refits(fit: Fit, curves: Curves, sizes: Array) -> str | None:
     return None
 
 
-def _reason(fit: Fit, curves: Curves, sizes: Array) -> str | None:
+def why_unclear(fit: Fit, curves: Curves, sizes: Array) -> str | None:
     if not fit.samples.targets.variance:
         return "its target never changes"
     if fit.samples.units < FEWEST_UNITS:
@@ -48,11 +48,13 @@ def _reason(fit: Fit, curves: Curves, sizes: Array) -> str | None:
     return judge(fit, curves, sizes)
 
 
-def doubts(fit: Fit, curves: Curves, sizes: Array) -> Iterator[Caution]:
-    if reason := _reason(fit, curves, sizes):
+def forecast_cautions(fit: Fit, unclear: str | None, next_rows: int, is_shifted: bool) -> Iterator[Caution]:
+    if unclear:
+        kind = ", drawn like the rows that it is scored on" * is_shifted
         yield Caution(
             "cannot-tell",
-            f"This pilot cannot tell what more labels would buy: {reason}. Label more rows first.",
+            f"This pilot cannot tell what more labels would buy: {unclear}. Label {next_rows:,} more{kind}, "
+            "and ask again.",
         )
     if fit.validation.cut_short:
         yield Caution(
