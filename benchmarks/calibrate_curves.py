@@ -2,7 +2,7 @@
 
     python benchmarks/calibrate_curves.py CURVES.npz DENSE_CURVES.npz TASKS [--write]
 
-TASKS comes from learner_tasks.py, learner_pilots.py and ridge_pilots.py.
+TASKS comes from learner_tasks.py, learner_pilots.py, ridge_pilots.py and training_curves.py.
 
 CURVES.npz holds error rates from LCDB 1.0 (Mohr, Viering, Loog and van Rijn 2022; MIT licence): `sizes`;
 `train_error` and `test_error` as (curve, run, size), on one split with `test_rows`; `truth` as (curve,
@@ -31,7 +31,7 @@ BATCH = 160
 PILOTS = ("Pilots", "Ridge")
 QUANTILES = (0.05, 0.2, 0.5, 0.8, 0.95)
 # Hidden units, steps, and the penalty on the weights. Ridge has few tasks, and the theory to lean on.
-NETWORKS = {"alone": (12, 1500, 3e-5), "with a theory": (4, 400, 4e-4)}
+NETWORKS = {"alone": (16, 2000, 8e-5), "with a theory": (4, 300, 3e-3)}
 CREDIT = (
     "Calibrated by benchmarks/calibrate_curves.py on error rates from LCDB 1.0 (Mohr, Viering, Loog and van "
     "Rijn 2022; MIT licence) and LCDB 1.1 (Yan, Mohr and Viering 2025; CC BY 4.0), on simulated curves, and "
@@ -39,11 +39,12 @@ CREDIT = (
 )
 
 
-def stacked(arrays, mode="constant"):
+def stacked(arrays):
     """One tensor, with the last axis padded to the longest."""
-    most = max(one.shape[-1] for one in arrays)
-    gaps = [[(0, 0)] * (one.ndim - 1) + [(0, most - one.shape[-1])] for one in arrays]
-    return torch.tensor(np.array([np.pad(one, gap, mode) for one, gap in zip(arrays, gaps, strict=True)]))
+    whole = np.zeros((len(arrays), *arrays[0].shape[:-1], max(one.shape[-1] for one in arrays)))
+    for row, one in zip(whole, arrays, strict=True):
+        row[..., : one.shape[-1]] = one
+    return torch.tensor(whole)
 
 
 class Design:

@@ -40,18 +40,20 @@ def measure(folder, job):
     classes = y.dtype.kind == "i"
     learner = open_learner(learner_name if learner_name == "logistic" else estimator(learner_name, y))
     task = "classification" if classes else "regression"
-    request = Request(train=(x[chosen], y[chosen]), task=task, demands=learner.demands, options={})
-    problem = replace(take_in(request).train, copies=None)  # the rows were drawn independently
-    fit = learner.fit(problem, Settings(metric=METRICS["roc_auc" if classes else "absolute_error"]))
+    request = Request(
+        train=(x[chosen], y[chosen]), task=task, demands=learner.demands, options={"split": "random"}
+    )
+    samples = replace(take_in(request).train, copies=None)  # the rows were drawn independently
+    fit = learner.fit(samples, Settings(metric=METRICS["roc_auc" if classes else "absolute_error"]))
     truth = json.loads((folder / f"{name}.{learner_name}.truth.json").read_text())
     found = {}
     for metric_name in next(iter(truth.values())):
         metric = METRICS[metric_name]
-        if classes and metric.one_sided and problem.targets.outputs == 2:
+        if classes and metric.one_sided and samples.targets.outputs == 2:
             metric = replace(metric, positive=1)
         found[metric_name] = {
             "points": fit.points(metric),
-            "baseline": metric.baseline(problem.targets.values),
+            "baseline": metric.baseline(samples.targets.values),
             "crowding": fit.validation.crowding,
         }
     path(folder, job).write_text(json.dumps(found))

@@ -117,7 +117,7 @@ def measure(x, y, pilots, seed):
         truths |= {size: refit(x, y, size) for size in sizes if size not in truths}
         for number in range(pilots if rows < max(PILOT_ROWS) else pilots // 2):
             chosen = draw(y, rows, seed + number)
-            curves = gengap.forecast(x[chosen], y[chosen], task=task, learner="ridge")._curves
+            curves = gengap.forecast(x[chosen], y[chosen], task=task, learner="ridge", split="random")._curves
             true = np.transpose([truths[size] for size in sizes])
             laws = power_law(x[chosen], y[chosen])
             for metric, curve, truth, law in zip(

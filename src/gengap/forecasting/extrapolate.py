@@ -95,7 +95,7 @@ class Extrapolation(Result):
         target = self._as_fraction(score)
         need = needed.labels_needed(self._curve, self._metric, target, None, chance, self.cost_per_label)
         least = LEAST.get(self.metric, -np.inf)
-        floors = {
+        floors: dict[str, Any] = {
             name: max(self._perfect * getattr(need, name), least)
             for name in ("floor", "floor_low", "floor_high")
         }

@@ -1,5 +1,6 @@
 """What a shift costs: the loss on later rows, or on a test set, that more of the same rows do not mend."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +14,11 @@ from gengap.samples.fixed_splits import TestSetSplit
 
 def _is_clearly_better(other: Fit, fit: Fit) -> bool:
     metric = fit.settings.metric
-    noise = np.hypot(
-        *(standard_error(metric.terms(one.held_out), one.held_out.clusters) for one in (other, fit))
-    )
+    errors = [standard_error(metric.terms(held), held.clusters) for held in (other.held_out, fit.held_out)]
     loss = fit.estimate(metric).loss
-    return bool(loss - other.estimate(metric).loss > max(CLEARLY * noise, MATERIALLY * abs(loss)))
+    return bool(
+        loss - other.estimate(metric).loss > max(CLEARLY * math.hypot(*errors), MATERIALLY * abs(loss))
+    )
 
 
 def unshifted(validated: Validated) -> Fit | None:

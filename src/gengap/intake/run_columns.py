@@ -10,7 +10,7 @@ from gengap.metrics.table import METRICS, Metric
 
 # Each metric's other names. Runs are never scored here, so one that gengap cannot compute needs only a
 # title, and a metric with the same range and direction.
-_NAMES = {
+_NAMES: dict[str, str | tuple[str, str, str]] = {
     "accuracy": "acc accuracies top1",
     "error_rate": "errrate misclassification misclassificationrate classificationerror top1error top1err",
     "balanced_accuracy": "balancedacc bacc",

@@ -183,7 +183,7 @@ def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, 
     sizes = written_sizes(table, size, mark or found.reader.conventions.get("decimal"), bool(mark))
     sizes = found.read(size) if sizes is None else sizes
     flat = from_arrays(sizes, scores, found.read(train) if train else None, None, None)
-    scored = np.isfinite(scores.reshape(len(sizes), -1)).any(1)
+    scored = np.isfinite(scores.reshape(len(sizes), -1)).sum(1) > 0
     settings = RunSettings(found.reader, sizes, scored, {size, score, train, *found.scores})
     curves = settings.curves(curve)
     repeats = len(flat.sizes) // len(sizes)
