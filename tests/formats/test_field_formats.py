@@ -181,3 +181,16 @@ def test_a_faulty_arff_line_with_a_per_cent_sign(tmp_path):
     (tmp_path / "t.arff").write_text("@relation r\n@attribute a {x,y}\n@attribute b numeric\n@data\n5%,1\n")
     with pytest.raises(InputError, match=r"5%.*line 5"):
         Reader({}).training(tmp_path / "t.arff")
+
+
+def test_an_arff_integer_keeps_its_fractions(tmp_path):
+    (tmp_path / "t.arff").write_text(
+        ARFF.replace("REAL", "INTEGER") + FRAME.to_csv(index=False, header=False)
+    )
+    check(tmp_path / "t.arff")
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_misleading_name(tmp_path, kind):
+    WRITERS[kind](tmp_path / "t.csv")
+    check(tmp_path / "t.csv")

@@ -104,3 +104,16 @@ def test_a_selection_of_a_streamed_table(tmp_path, monkeypatch):
     assert table.streamed({"size": 1}).matrix()[:, 0].tolist() == FRAME["size"][SOME].tolist()
     assert table.columns["new"].to_pylist() == FRAME.new[SOME].tolist()
     assert_frame_equal(table.given(), FRAME.iloc[SOME])
+
+
+def test_a_cell_that_mentions_a_charset_does_not_set_the_files(tmp_path):
+    rows = "<meta charset=latin-1>,Malmö\n" + "plain,Oslo\n" * 5
+    (path := tmp_path / "t.csv").write_text("page,city\n" + rows, encoding="utf-8")
+    assert registry.read(path, {"header": True}).given().city[0] == "Malmö"
+
+
+def test_shards_with_different_categories(tmp_path):
+    for part, city in enumerate(["Oslo", "Bern"]):
+        pd.DataFrame({"city": [city]}, dtype="category").to_parquet(tmp_path / f"{part}.parquet")
+    table = parquet.open_parquet(sorted(tmp_path.iterdir()), None, "both")
+    assert_frame_equal(table.given(), pd.DataFrame({"city": ["Oslo", "Bern"]}, dtype="category"))

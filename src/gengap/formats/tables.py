@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gengap.arrays import Array
-from gengap.errors import InputError, first_line, listing, reading
+from gengap.errors import InputError, listing, reading
 from gengap.notes import decide
 from gengap.rows.base import Rows
 
@@ -130,7 +130,7 @@ def as_column(values: Any) -> pa.Array:
 
 
 def is_frame(value: object) -> bool:
-    return hasattr(value, "columns") and not isinstance(value, Table)
+    return hasattr(type(value), "columns")
 
 
 def _series_as_column(series: Any) -> pa.Array:
@@ -149,7 +149,9 @@ def from_frame(frame: Any, name: str) -> Table:
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"{name} has more than one column of a name. Rename them. {error}") from error
     except TypeError as error:
-        raise InputError(f"Cannot read {name} as a table: {first_line(error)}.") from error
+        raise InputError(
+            f"{name} is a {type(frame).__name__}. Give a pandas, Polars or Arrow table that is in memory."
+        ) from error
     arrays = list(map(_series_as_column, wrapped.iter_columns()))
     names = list(map(str, wrapped.columns))
     return from_columns(name, names, arrays, typed=True, in_memory=True, source=lambda: frame)

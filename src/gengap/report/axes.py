@@ -22,10 +22,6 @@ BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY = (
 PALETTE = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, GREY)
 
 
-def literal(text: str) -> str:  # goes with the old intake: no text in a chart is mathematics now
-    return text
-
-
 def rows_axis(axes: "Axes", label: str = "Training rows") -> None:
     from matplotlib import ticker
 

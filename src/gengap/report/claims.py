@@ -11,7 +11,7 @@ from gengap.certificates.claims import Bound
 from gengap.certificates.future import Target
 from gengap.certificates.record import Record
 from gengap.metrics.table import METRICS
-from gengap.report.axes import GREEN, GREY, literal
+from gengap.report.axes import GREEN, GREY
 from gengap.report.document import Chart, Grid, Section
 from gengap.report.wording import at_most, number, percent, printable
 
@@ -138,7 +138,7 @@ def record_section(record: Record | None) -> list[Section]:
 
 def label(name: str) -> str:
     text = printable(name)
-    return literal(text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…")
+    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
 
 
 def _panel(bounds: Mapping[str, Bound], baseline: float | None, axis: str) -> Callable[["Axes"], None]:

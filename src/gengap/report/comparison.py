@@ -7,7 +7,7 @@ import numpy as np
 
 from gengap.curves.curve import LARGEST_SIZE
 from gengap.forecasting.compare import Comparison
-from gengap.report.axes import GREY, PALETTE, literal, rows_axis
+from gengap.report.axes import GREY, PALETTE, rows_axis
 from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.scores import Scale, capital, subject
 from gengap.report.wording import joined
@@ -77,7 +77,7 @@ def _chart(result: Comparison, scale: Scale) -> Chart:
             line = one.forecast.at(sizes)
             band = scale.factor * line.score_low, scale.factor * line.score_high
             axes.fill_between(sizes, *band, color=colour, alpha=0.12, linewidth=0)
-            axes.plot(sizes, scale.factor * line.score, color=colour, label=" " + literal(one.name[-40:]))
+            axes.plot(sizes, scale.factor * line.score, color=colour, label=" " + one.name[-40:])
             axes.plot(line.measured.sizes[-1], scale.factor * line.pilot_score, "o", color=colour)
         axes.axvline(result.budget, color=GREY, linestyle=":", label=" Budget")
         axes.set_ylabel(scale.label)

@@ -10,7 +10,7 @@ from gengap.forecasting.backtest import Backtest
 from gengap.forecasting.curves import ScoreCurve
 from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.forecast import Forecast
-from gengap.report.axes import BLUE, GREY, ORANGE, PALETTE, RED, error_bars, literal, rows_axis
+from gengap.report.axes import BLUE, GREY, ORANGE, PALETTE, RED, error_bars, rows_axis
 from gengap.report.document import Chart
 from gengap.report.scores import Scale
 
@@ -54,7 +54,7 @@ def runs(result: Extrapolation, scale: Scale, rows_label: str) -> Chart:
     def panel(axes: "Axes") -> None:
         for one, colour in zip(curves, PALETTE, strict=False):
             axes.plot(one.measured.sizes, scale.factor * one.measured.score, "o", color=colour, markersize=4)
-            axes.plot(one.sizes, scale.factor * one.score, color=colour, label=literal(f" {one.name}"))
+            axes.plot(one.sizes, scale.factor * one.score, color=colour, label=f" {one.name}")
             band = scale.factor * one.score_low, scale.factor * one.score_high
             axes.fill_between(one.sizes, *band, color=colour, alpha=0.1, linewidth=0)
         for need in result.needed:

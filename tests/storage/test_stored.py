@@ -19,8 +19,8 @@ from gengap.experiments.folder import StudyFolder
 from gengap.experiments.runs import Surroundings
 from gengap.learners import kept
 
-V1 = Path(__file__).parent / "v1"
-V2 = Path(__file__).parent / "v2"
+V1 = Path(stored.__file__).parent / "v1"
+V2 = Path(stored.__file__).parent / "v2"
 PROMISES = [json.loads((folder / "promised.json").read_text()) for folder in (V1, V2)]
 PROMISED = {name: {field for one in PROMISES for field in one.get(name, ())} for name in PROMISES[-1]}
 HIDDEN = np.maximum(stored.X @ stored.WEIGHTS[0].T + stored.BIASES[0], 0)
@@ -63,7 +63,7 @@ def test_features():
     assert data.labels.tolist() == stored.Y[40:].tolist()
 
 
-def test_a_sweep_folder(run):
+def test_a_sweep_folder(run, no_workers):
     shutil.copytree(V1 / "sweep", "old")
     Path("grid.toml").write_text(stored.GRID)
     assert stored.answer("sweep grid.toml --out old")["resumed"] == 2
@@ -73,7 +73,7 @@ def test_a_sweep_folder(run):
     } == gaps
 
 
-def test_a_sweep_folder_with_a_setting_that_has_gone(run):
+def test_a_sweep_folder_with_a_setting_that_has_gone(run, no_workers):
     """One of its two runs has `first_bias`, and must stand for no other."""
     shutil.copytree(V2 / "first_bias", "old")
     Path("grid.toml").write_text(stored.GRID.replace('"lazy", ', "") + "biases = [false, true]")
@@ -94,7 +94,7 @@ def test_a_checkpoint(folder):
 
 
 @pytest.mark.parametrize("name", stored.COMMANDS)
-def test_json_keeps_every_field(run, name):
+def test_json_keeps_every_field(run, no_workers, name):
     stored.write_inputs()
     command = stored.COMMANDS[name]
     leaky = command.replace("--test b.npz", "--test a.npz")  # which fills the warnings, and reasons to refuse
