@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 WINDOWS = 6
 GROWTH = 1.2  # each window, like the next period, has a fifth as many rows as came before it
-# These two are from benchmarks/later_rows.py.
-MEMORY = 0.4  # a window's weight in the estimate, over that of the next one
-SCATTER_MEMORY = 0.8  # likewise, in the scatter
+# A window's weight in the estimate, over that of the next one: where periods really differ, and where the
+# noise of their rows explains their scatter. Chosen on the tables of benchmarks/real_tables.py.
+MEMORY = (0.1, 0.8)
 
 
 @dataclass(frozen=True)
@@ -86,13 +86,23 @@ def by_fold(held: Scores) -> list[Scores]:
     return [held.select(held.folds == number) for number in np.unique(held.folds)]
 
 
+def _fading(memory: float, count: int) -> Array:
+    weights = memory ** np.arange(count)
+    return weights / weights.sum()
+
+
 def _next_value(values: Array, errors: Array, level: float) -> tuple[float, float, float]:
-    """Student's prediction interval for one more of the values, of which the latest comes first."""
-    ages = np.arange(len(values))
-    weights = MEMORY**ages / (MEMORY**ages).sum()
-    centre = float(weights @ values)
-    recent = SCATTER_MEMORY**ages / (SCATTER_MEMORY**ages).sum()
+    """Student's prediction interval for one more of the values, of which the latest comes first.
+
+    Its variance is that of the steps from one value to the next, which follows a slow drift.
+    """
+    count = len(values)
+    recent = _fading(max(MEMORY), count)
+    noise = float(recent @ errors**2)
     scatter = recent @ (values - recent @ values) ** 2 / (1 - recent @ recent)
-    variance = max(scatter, float(recent @ errors**2))
-    reach = special.stdtrit(len(values) - 1, (1 + level) / 2) * np.sqrt(variance * (1 + weights @ weights))
-    return centre, centre - float(reach), centre + float(reach)
+    explained = 1.0 if scatter <= noise else noise / scatter
+    weights = _fading(float(np.interp(explained**2, [0, 1], MEMORY)), count)
+    centre = float(weights @ values)
+    variance = max(_fading(max(MEMORY), count - 1) @ np.diff(values) ** 2 / 2, noise)
+    reach = float(special.stdtrit(count - 1, (1 + level) / 2) * np.sqrt(variance * (1 + weights @ weights)))
+    return centre, centre - reach, centre + reach
