@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +6,7 @@ from sklearn.datasets import make_circles
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.neural_network import MLPClassifier
-from support import blobs, codes, linear
+from support import blobs, linear
 
 from gengap import analyze, compare, forecast
 
@@ -23,12 +22,9 @@ def rare(rng, rows=1500):
 
 def test_a_target_that_the_majority_meets_needs_no_labels(rng):
     x, y = rare(rng)
-    result = forecast(x, y, target_accuracy=0.95)
-    (caution,) = (caution for caution in result.warnings if caution.code == "imbalanced")
-    assert f"{1 - y.mean():.1%}" in caution.message and 'metric="roc_auc"' in caution.message
+    result = forecast(x, y, learner="ridge", target_accuracy=0.95)
     assert result.needed[0].baseline_meets and "a constant answer reaches it" in opening(result)
     assert f"no better than {1 - y.mean():.1%}" in opening(result) and "needs about" not in opening(result)
-    assert "imbalanced" not in codes(forecast(x, np.arange(1500) % 4 > 0))
 
 
 def test_ridge_has_the_metrics_too_and_states_the_positive_class():
@@ -61,18 +57,12 @@ def test_a_frozen_layers_forecast_is_not_given_as_the_networks(learner):
     assert "the features frozen" in str(result) and len(opening(result).split(". ")) == 4
 
 
-def test_a_command_with_no_learner_names_a_clearly_better_one(run):
-    np.savez(
-        "rings.npz", **dict(zip("Xy", make_circles(300, noise=0.1, factor=0.5, random_state=0), strict=True))
-    )
-    np.savez("line.npz", **dict(zip("Xy", linear(300), strict=True)))
-    for command in "analyze", "forecast":
-        warnings = json.loads(run(command, "rings.npz", "--json").stdout)["warnings"]
-        (message,) = (warning["message"] for warning in warnings if warning["code"] == "better-learner")
-        assert "--learner boosting" in message and message.count("%") == 2
-    assert "better-learner" not in run("analyze", "rings.npz", "--learner", "ridge").stderr
-    assert "better-learner" not in run("analyze", "line.npz").stderr
-    assert "better-learner" not in codes(analyze("rings.npz"))
+def test_a_command_with_no_learner_uses_a_clearly_better_one(run):
+    x, y = make_circles(150, noise=0.1, factor=0.5, random_state=0)
+    np.savez("rings.npz", X=x, y=y)
+    printed = " ".join(run("forecast", "rings.npz").stdout.split())
+    assert printed.startswith("Gradient boosting has")
+    assert "chosen in a trial on 150 rows" in printed
 
 
 def test_harmless_things_are_notes(run):

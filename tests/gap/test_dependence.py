@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
-from support import codes
 
 from gengap import analyze, forecast
 
@@ -18,26 +17,29 @@ def visits(rng):
     return x, x[:, 0] + np.repeat(rng.normal(size=75), 4)
 
 
-@pytest.mark.parametrize("draw", [drifting, visits])
-def test_order_is_noticed_and_a_shuffle_is_not(draw, rng):
+@pytest.mark.parametrize(("draw", "kind"), [(drifting, "time"), (visits, "blocks")])
+def test_order_is_noticed_and_a_shuffle_is_not(draw, kind, rng):
     for _ in range(5):
         x, y = draw(rng)
         order = rng.permutation(300)
-        assert "ordered-rows" in codes(forecast(x, y)) - codes(forecast(x[order], y[order]))
+        assert forecast(x, y, learner="ridge").split.kind == kind
+        assert forecast(x[order], y[order], learner="ridge").split.kind == "random"
 
 
-def test_declared_groups_are_not_warned_of(rng):
-    assert "ordered-rows" not in codes(forecast(*visits(rng), groups=np.arange(300) // 4))
+def test_declared_groups_lead(rng):
+    assert forecast(*visits(rng), groups=np.arange(300) // 4, learner="ridge").split.units == 75
 
 
 def test_answers_on_a_scale_coincide_and_measurements_are_copied(rng):
     answers = rng.integers(1, 6, (500, 8)) * (rng.random((500, 8)) < 0.2) * 1.0
     y = (answers.sum(1) > 4) * 1
-    assert forecast(answers, y).rows == 500
-    assert forecast(answers, y, copies="together").rows == len(np.unique(answers, axis=0)) < 350
+    assert forecast(answers, y, learner="ridge").rows == 500
+    assert (
+        forecast(answers, y, learner="ridge", copies="together").rows == len(np.unique(answers, axis=0)) < 350
+    )
     measured = rng.normal(size=(500, 8))
     repeats = np.r_[np.arange(500), rng.integers(500, size=150)]
-    assert forecast(measured[repeats], y[repeats]).rows == 500
+    assert forecast(measured[repeats], y[repeats], learner="ridge").rows == 500
 
 
 @pytest.mark.parametrize(("rows", "features"), [(300, 5), (60, 50)])
@@ -47,7 +49,7 @@ def test_the_interval_for_this_fits_gap_covers_it(rows, features, rng):
     for _ in range(60):
         x = rng.normal(size=(rows, features))
         y = x @ weights + rng.normal(size=rows) / 2
-        result = analyze((x, y))
+        result = analyze((x, y), learner="ridge")
         fit = Ridge(result.ridge).fit(x, y)
         true_error = ((fit.coef_ - weights) ** 2).sum() + fit.intercept_**2 + 0.25
         gap = true_error - ((fit.predict(x) - y) ** 2).mean()

@@ -13,9 +13,7 @@ from gengap.errors import InputError, listing, option
 from gengap.intake import keys, repeats
 from gengap.intake.request import Request
 from gengap.notes import decide, warn
-from gengap.samples.copies import merge_clusters, numbered
 from gengap.samples.fixed_splits import CrossedGroups, GivenFolds
-from gengap.samples.keys import Key
 from gengap.samples.samples import Samples
 from gengap.samples.splits import GroupSplit, NearCopySplit
 from gengap.samples.structure import Structure
@@ -98,9 +96,6 @@ class _Chooser:
         train = replace(train, groups=min(codes, key=np.max))
         return replace(train, split=CrossedGroups.crossing(self.names, codes, train))
 
-    def _is_declared(self, key: Key | None) -> bool:
-        return bool(key and key.is_declared)
-
     def by_keys(self, train: Samples) -> tuple[Samples | None, Samples | None, Samples | None]:
         """The leading split, its rival and the second."""
         if self.time is None or not self.group_keys:
@@ -114,15 +109,6 @@ class _Chooser:
         if (said_time and not said_groups) or _lasts(np.asarray(train.groups), np.asarray(later.times)):
             return later, None, others
         return others, _less_identifiers(later, self.names), None
-
-
-def _with_near_copies(train: Samples, sets: Array) -> Samples:
-    count = len(train) - len(np.unique(sets))
-    wording = "{count:,} of {rows:,} rows are near-copies of others, and are held out with them."
-    decide("near-copies", wording, count=count, rows=len(train))
-    if train.groups is None:
-        return replace(train, groups=sets, split=NearCopySplit())
-    return replace(train, groups=merge_clusters(numbered(train.groups), numbered(sets)))
 
 
 def _check_groups(train: Samples, test: Samples | None) -> None:
@@ -141,16 +127,33 @@ def _check_groups(train: Samples, test: Samples | None) -> None:
 
 
 def _detected(train: Samples, structure: Structure | None, rows: Array, request: Request) -> Samples:
-    """Where no key leads, or groups do."""
-    if structure is None or train.split.kind == "time":
+    """Where no column says how the rows belong together."""
+    if structure is None:
         return train
     near = None if request.options.get("copies") == "separate" else structure.near_copies(rows)
-    distinct = len(train) if train.copies is None else train.copies.max() + 1
-    if near is not None and len(np.unique(near)) < min(distinct, train.units) and train.groups is None:
-        return _with_near_copies(train, near)
-    if train.groups is not None or train.file_of(0) is not None:  # images come one folder after another
-        return train
-    return structure.by_order(train, rows) or train
+    if near is not None and len(np.unique(near)) < train.units:
+        return replace(train, groups=near, split=NearCopySplit())
+    is_by_folder = train.file_of(0) is not None  # images come one class after another
+    return (None if is_by_folder else structure.by_order(train, rows)) or train
+
+
+def _note(train: Samples, chooser: _Chooser) -> None:
+    """Of a split that no option asked for."""
+    columns = train.split.columns
+    if (
+        any(key and key.is_declared for key in (chooser.time, *chooser.group_keys))
+        or train.split.kind == "random"
+    ):
+        return
+    reasons = {
+        ("time", True): "{columns} holds dates, so later rows are held out",
+        ("time", False): "The rows drift from the start of the data to its end, so later ones are held out",
+        ("groups", True): "{columns} is an identifier that repeats, so its groups are held out whole",
+        ("groups", False): "Many rows are near-copies of others, and are held out with them",
+        ("blocks", False): "Consecutive rows are alike, so blocks of them are held out",
+    }
+    wording = reasons[train.split.kind, bool(columns)] + "; {other} overrides that."
+    decide("split", wording, kind=train.split.kind, columns=columns, other=option("split", "random"))
 
 
 def arrange(train: Samples, test: Samples | None, unlabelled: Samples | None, request: Request) -> Arranged:
@@ -169,6 +172,7 @@ def arrange(train: Samples, test: Samples | None, unlabelled: Samples | None, re
         keyed, rival, second = chooser.by_keys(first)
         _check_groups(keyed or first, test)
         first = keyed or _detected(first, structure, rows, request)
+        _note(first, chooser)
     elif kind in ("time", "groups"):
         first = chooser.by_time(first) if kind == "time" else chooser.by_groups(first)
         _check_groups(first, test)

@@ -53,6 +53,10 @@ def _commonest(codes: Array) -> Array:
 @dataclass(frozen=True)
 class BoostingTrainer(Trainer):
     seed: int
+    is_shared = True
+
+    def prepare(self) -> None:
+        import sklearn.ensemble  # noqa: F401
 
     def _estimator(self, samples: Samples, categorical: Array) -> Any:
         from sklearn import ensemble, multioutput
@@ -108,4 +112,6 @@ class BoostingLearner(Learner):
         if many := [one.name for one in samples.features if len(one.categories) >= MOST_CATEGORIES]:
             wording = "All but the {count} commonest categories are merged: {columns}."
             decide("rare-categories", wording, count=MOST_CATEGORIES - 1, columns=many)
-        return RefittedFit(self, BoostingTrainer(settings.seed), samples, settings)
+        trainer = BoostingTrainer(settings.seed)
+        trainer.prepare()  # so that its threads can be limited
+        return RefittedFit(self, trainer, samples, settings)

@@ -109,6 +109,7 @@ def fit_estimator(estimator: Any, x: Any, samples: Samples, need: Need) -> Regre
 class EstimatorTrainer(Trainer):
     estimator: Any  # unfitted
     need: Need
+    is_shared = True
 
     def train(self, samples: Samples) -> Regressor | Classifier:
         return fit_estimator(self.estimator, samples.as_given(), samples, self.need)

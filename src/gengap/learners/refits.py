@@ -1,26 +1,31 @@
 """Carrying out a plan of refits, within a time budget and whatever some of them do."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import cloudpickle
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gengap.errors import InputError, first_line, option
 from gengap.learners.base import Settings
 from gengap.learners.kept import Kept
 from gengap.learners.training import Outcome, Trainer, refit, refit_packed
 from gengap.metrics.intervals import standard_error
-from gengap.metrics.scores import Scores
+from gengap.metrics.scores import Need, Scores
 from gengap.metrics.table import ERROR, Metric
 from gengap.progress import track
-from gengap.runner.pool import WorkerLost
+from gengap.runner.clock import Clock, Overrun
+from gengap.runner.pool import Pool, WorkerLost
+from gengap.runner.sharing import shared
 from gengap.samples.samples import Samples
 from gengap.samples.splits import DRAWS, Fold, at_most
 
 TRAINING_ROWS_SCORED = 5000
 FOLDS_SCORED_IN_TRAINING = 3  # they share most of their rows, so more would add nothing
+MOST_SHARED_CELLS = 2e7  # larger rows are not copied to other processes, and a fit has all the threads
 SETTLED = 0.5  # of the held-out loss's relative error, to which it then adds at most 12%
 
 
@@ -50,11 +55,26 @@ def _agree(draws: list[Scores], top: Scores, metric: Metric) -> bool:
     return bool(from_draws <= SETTLED * from_rows)
 
 
+def _unless_failed(trainer: Trainer, need: Need, sets: list[Samples]) -> Outcome | None:
+    """A failure in another process may be that process's own."""
+    outcome = refit(trainer, need, sets)
+    return None if outcome.failure else outcome
+
+
 class Refits:
-    """Making one does the work. `rounds` are in order of size, and none is empty."""
+    """Making one does the work. `rounds` are in order of size, and none is empty.
+
+    `meanwhile` is other work for this process, during which its other cores can begin.
+    """
 
     def __init__(
-        self, trainer: Trainer, samples: Samples, plan: list[Fold], settings: Settings, known: Known
+        self,
+        trainer: Trainer,
+        samples: Samples,
+        plan: list[Fold],
+        settings: Settings,
+        known: Known,
+        meanwhile: Callable[[], object],
     ):
         self._known = known
         self._trainer = trainer
@@ -64,17 +84,17 @@ class Refits:
         self._kept = None if settings.out is None else Kept(settings.out, trainer, samples, settings.need)
         self.resumed = 0
         sure = [one for one in plan if not one.is_spare]
-        self._carry_out(sure)
+        self._carry_out(sure, meanwhile)
         unsettled = self._unsettled()
         spares = [one for one in plan if one.is_spare and one.divisor in unsettled]
-        self._carry_out(spares)
+        self._carry_out(spares, lambda: None)
         self.planned = len(sure) + len(spares)
         self.skipped = self.planned - len(self._finished)
         self.failures = [(one, outcome.failure) for one, outcome in self._finished if outcome.failure]
         self.warnings = [text for _, outcome in self._finished for text in outcome.warnings]
         self.rounds = self._rounds()
 
-    def _carry_out(self, plan: list[Fold]) -> None:
+    def _carry_out(self, plan: list[Fold], meanwhile: Callable[[], object]) -> None:
         waiting = []
         for one in plan:
             if outcome := self._known.get((one.divisor, one.number)):
@@ -84,11 +104,11 @@ class Refits:
                 self.resumed += 1
             else:
                 waiting.append(one)
-        started: list[Fold] = []
-        for place, outcome in track(self._outcomes(self._tasks(waiting, started)), "Refitting", len(waiting)):
-            self._finished.append((started[place], outcome))
-            if self._kept:
-                self._kept.put(started[place], outcome)
+        with suppress(Overrun):
+            for one, outcome in track(self._outcomes(waiting, meanwhile), "Refitting", len(waiting)):
+                self._finished.append((one, outcome))
+                if self._kept:
+                    self._kept.put(one, outcome)
         self._known |= {(one.divisor, one.number): outcome for one, outcome in self._finished}
         self._finished.sort(key=lambda pair: (-pair[0].divisor, pair[0].number))
 
@@ -115,13 +135,11 @@ class Refits:
         nearest, outcome = min(done, key=lambda pair: abs(len(pair[0].train) - len(wanted.train)))
         return outcome.seconds * len(wanted.train) / len(nearest.train)
 
-    def _tasks(self, waiting: list[Fold], started: list[Fold]) -> Iterator[list[Samples]]:
+    def _in_time(self, waiting: list[Fold]) -> Iterator[Fold]:
         """Drawn one at a time, so that each is started only if it should end in time."""
         for one in waiting:
-            if self._has_result() and self._expected_seconds(one) > self._settings.clock.left:
-                continue
-            started.append(one)
-            yield self._sets(one)
+            if not self._has_result() or self._expected_seconds(one) <= self._settings.clock.left:
+                yield one
 
     def _sets(self, fold: Fold) -> list[Samples]:
         """The rows to train on, and those to score: held out, and for the first folds also trained on."""
@@ -130,18 +148,65 @@ class Refits:
         if fold.divisor > 1 or fold.number < FOLDS_SCORED_IN_TRAINING:
             rng = np.random.default_rng([self._settings.seed, fold.divisor, fold.number])
             sets.append(samples.select(at_most(fold.train, TRAINING_ROWS_SCORED, rng)))
-        return sets if self._settings.pool is None else [one.portable() for one in sets]
+        return sets
 
-    def _outcomes(self, tasks: Iterator[list[Samples]]) -> Iterator[tuple[int, Outcome]]:
-        pool = self._settings.pool
-        need = self._settings.need
-        if pool is None:
-            yield from enumerate(map(partial(refit, self._trainer, need), tasks))
-            return
-        for place, outcome in pool.completed(partial(refit_packed, self._packed(), need), tasks):
-            yield place, Outcome(failure=outcome.message[:-1]) if isinstance(outcome, WorkerLost) else outcome
-            if self._has_result() and not self._settings.clock.left:
+    def _outcomes(
+        self, waiting: list[Fold], meanwhile: Callable[[], object]
+    ) -> Iterator[tuple[Fold, Outcome]]:
+        settings = self._settings
+        inputs = self._samples.inputs
+        is_light = len(inputs) * inputs.width <= MOST_SHARED_CELLS
+        if settings.pool is not None:
+            return self._on_workers(waiting, settings.pool)
+        if self._trainer.is_shared and is_light and not settings.clock.is_bounded:
+            return self._on_every_core(waiting, meanwhile)
+        return self._in_turn(waiting)
+
+    def _refit(self, fold: Fold) -> Outcome:
+        return refit(self._trainer, self._settings.need, self._sets(fold))
+
+    def _clock(self) -> Clock:
+        """Until one refit has worked, they run to their end."""
+        return self._settings.clock if self._has_result() else Clock()
+
+    def _in_turn(self, waiting: list[Fold]) -> Iterator[tuple[Fold, Outcome]]:
+        for one in self._in_time(waiting):
+            with self._clock().ending():
+                outcome = self._refit(one)
+            yield one, outcome
+
+    def _on_every_core(
+        self, waiting: list[Fold], meanwhile: Callable[[], object]
+    ) -> Iterator[tuple[Fold, Outcome]]:
+        """Each on one thread, wherever it runs, so that no result depends on the number of cores."""
+
+        def task(fold: Fold) -> Callable[[], Outcome | None]:
+            sets = [one.portable() for one in self._sets(fold)]
+            return partial(_unless_failed, self._trainer, self._settings.need, sets)
+
+        largest_first = sorted(waiting, key=lambda one: -len(one.train))
+        with threadpool_limits(1):
+            yield from shared(self._refit, task, self._trainer.prepare, largest_first, meanwhile)
+
+    def _on_workers(self, waiting: list[Fold], pool: Pool) -> Iterator[tuple[Fold, Outcome]]:
+        started: list[Fold] = []
+
+        def tasks() -> Iterator[list[Samples]]:
+            for fold in self._in_time(waiting):
+                started.append(fold)
+                yield [one.portable() for one in self._sets(fold)]
+
+        outcomes = pool.completed(partial(refit_packed, self._packed(), self._settings.need), tasks())
+        while True:
+            with self._clock().ending():
+                found = next(outcomes, None)
+            if found is None:
                 return
+            place, outcome = found
+            yield (
+                started[place],
+                Outcome(failure=outcome.message[:-1]) if isinstance(outcome, WorkerLost) else outcome,
+            )
 
     def _packed(self) -> bytes:
         try:

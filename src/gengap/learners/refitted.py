@@ -1,7 +1,7 @@
 """The fit of any learner that can be held out only by training it again."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
@@ -114,6 +114,11 @@ class RefittedFit(Fit):
 
     @cached_property
     def trained(self) -> Scores:
+        """Where a curve will be wanted too, the other cores work on that meanwhile."""
+        settings = self.settings
+        is_free = settings.pool is None and not settings.clock.is_bounded and self.trainer.is_shared
+        if is_free and settings.with_curve and not self.samples.has_repeats and "_refits" not in vars(self):
+            vars(self)["_refits"] = self._make_refits(lambda: self.predictor)
         return self.score(self.samples)
 
     def with_settings(self, settings: Settings) -> Self:
@@ -129,11 +134,14 @@ class RefittedFit(Fit):
 
     @cached_property
     def _refits(self) -> Refits:
+        return self._make_refits(lambda: None)
+
+    def _make_refits(self, meanwhile: Callable[[], object]) -> Refits:
         """Curves are about distinct rows, so samples with copies need only their folds, in half the time."""
         has_copies = self.samples.has_repeats
         settings = replace(self.settings, clock=self.settings.clock.share(0.5 if has_copies else 1))
         plan = self.plan(with_subsets=settings.with_curve and not has_copies)
-        done = Refits(self.trainer, self.samples, plan, settings, self._known)
+        done = Refits(self.trainer, self.samples, plan, settings, self._known, meanwhile)
         largest_failures = [failure for one, failure in done.failures if one.divisor == 1]
         if not done.rounds or (largest_failures and done.rounds[-1].divisor > 1):
             fold, failure = done.failures[-1]

@@ -25,9 +25,14 @@ class Trainer(ABC):
     """All that a worker needs of a learner."""
 
     talks = False  # whether what it prints is meant for the user
+    is_shared = False  # whether its refits go to other processes unasked, as it uses one core and can be sent
 
     @abstractmethod
     def train(self, samples: Samples) -> Predictor: ...
+
+    def prepare(self) -> None:
+        """Import what it needs, in a process that is about to train."""
+        return
 
     def identity(self) -> bytes:
         """Whatever decides its result, besides the rows."""

@@ -1,7 +1,19 @@
 """A time budget, which pieces of work can share."""
 
 import math
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Overrun(BaseException):
+    """Time is up. It is no `Exception`, so that the code that it ends does not take it for a failure."""
+
+
+def _overrun(*_: object) -> None:
+    raise Overrun
 
 
 class Clock:
@@ -13,6 +25,25 @@ class Clock:
     @property
     def left(self) -> float:
         return max(self._deadline - time.monotonic(), 0.0)
+
+    @property
+    def is_bounded(self) -> bool:
+        return self._deadline < math.inf
+
+    @contextmanager
+    def ending(self) -> Iterator[None]:
+        """Raises `Overrun` inside it when time is up, where the system has timers and none is in use."""
+        has_timer = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+        if not self.is_bounded or not has_timer or signal.getitimer(signal.ITIMER_REAL)[0]:
+            yield
+            return
+        before = signal.signal(signal.SIGALRM, _overrun)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, min(max(self.left, 1e-3), 1e8))
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
 
     def share(self, part: float) -> "Clock":
         """A clock for this part of the time that is left."""

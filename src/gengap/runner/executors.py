@@ -33,7 +33,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _start_worker(lifeline: Any) -> None:
+def start_worker(lifeline: Any) -> None:
     """A worker ends when its parent closes the pipe, which even SIGKILL does."""
 
     def wait() -> None:
@@ -57,7 +57,7 @@ class LocalExecutor:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would copy BLAS's and CUDA's threads' locks
         self._ends = context.Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(self.workers, context, _start_worker, (self._ends[0],))
+        self._pool = ProcessPoolExecutor(self.workers, context, start_worker, (self._ends[0],))
 
     def slots(self) -> int:
         return self.workers

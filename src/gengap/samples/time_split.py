@@ -36,7 +36,7 @@ class TimeSplit(Split):
         return f"later rows, by {self.columns[0]!r}" if self.columns else "later rows"
 
     def method(self, samples: "Samples") -> str:
-        return f"{self.units(samples)} later period(s)"
+        return "one later period" if (count := self.units(samples)) == 1 else f"{count} later periods"
 
     def units(self, samples: "Samples") -> int:
         return len(self.starts(samples))
