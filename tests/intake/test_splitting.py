@@ -9,6 +9,7 @@ from support import codes
 
 from gengap import InputError, analyze, compare, forecast
 from gengap.intake import Request, take_in
+from gengap.samples.splits import Fold, Split
 
 DAYS = pd.date_range("2023-01-01", periods=300)
 
@@ -166,6 +167,25 @@ def test_a_column_of_marks_is_the_split_of_every_command(marks, rng):
     expected = np.mean((Ridge().fit(x[:200], y[:200]).predict(x[200:]) - y[200:]) ** 2)
     assert analyze(frame, learner=Ridge()).measured.test_score == pytest.approx(expected)
     assert forecast(frame, learner=Ridge()).pilot_score == pytest.approx(expected)
+
+
+def test_a_new_split_is_one_class(rng):
+    class OddRows(Split):
+        kind = "odd"
+
+        def unseen(self, samples):
+            return "odd rows"
+
+        def method(self, samples):
+            return "even against odd"
+
+        def folds(self, samples, rng, parts=None):
+            yield Fold(np.arange(0, len(samples), 2), np.arange(1, len(samples), 2))
+
+    frame = table(rng)
+    x, y = frame[list("abc")], frame.y
+    expected = np.mean((Ridge().fit(x[::2], y[::2]).predict(x[1::2]) - y[1::2]) ** 2)
+    assert forecast(frame, learner=Ridge(), split=OddRows()).pilot_score == pytest.approx(expected)
 
 
 def test_near_copies_stay_together(rng):

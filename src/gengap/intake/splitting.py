@@ -15,7 +15,7 @@ from gengap.intake.request import Request
 from gengap.notes import decide, warn
 from gengap.samples.fixed_splits import CrossedGroups, GivenFolds
 from gengap.samples.samples import Samples
-from gengap.samples.splits import GroupSplit, NearCopySplit
+from gengap.samples.splits import GroupSplit, NearCopySplit, Split
 from gengap.samples.structure import Structure
 from gengap.samples.time_split import TimeSplit
 
@@ -179,7 +179,8 @@ def arrange(train: Samples, test: Samples | None, unlabelled: Samples | None, re
     elif kind == "blocks":
         first = (structure and structure.by_order(first, rows, always_blocks=True)) or first
     elif kind == "splitter":
-        first = replace(first, split=GivenFolds.of(request.options.get("split"), first))
+        split = request.options.get("split")
+        first = replace(first, split=split if isinstance(split, Split) else GivenFolds.of(split, first))
     return Arranged(first, _like(test, first), _like(unlabelled, first), rival, second)
 
 
