@@ -150,7 +150,7 @@ def _changes_over_time(rows: Predictions) -> str | None:
             misses = (
                 (answers.chosen != rows.truth) if rows.classes else np.abs(answers.chosen - rows.truth).sum(1)
             )
-            if depend_on_order(misses * 1.0, dates, rows.truth if rows.classes else None, rows.groups):
+            if depend_on_order(misses, dates, rows.truth if rows.classes else None, rows.groups):
                 return (
                     f"The errors change with {name!r}, so these rows are no independent draws from those to "
                     f"come. If that is no time of the rows' own, give {option('ignore', name)}."

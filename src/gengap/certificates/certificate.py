@@ -14,9 +14,10 @@ from gengap.certificates.neighbours import Neighbours, describe_neighbours
 from gengap.certificates.record import Record
 from gengap.errors import Caution, InputError
 from gengap.intake.predictions import Predictions
-from gengap.intake.predictions.classes import Classes, usual_positive
-from gengap.intake.predictions.scores import Answers
+from gengap.intake.predictions.classes import Classes
+from gengap.intake.predictions.scores import Answers, add_up
 from gengap.results import Result
+from gengap.samples.positive import usual_positive
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,15 @@ def _audit(known: Evidence, asked: Asked) -> Audit | None:
         return None
     test = known.test
     classes = known.subject.classes
-    truth, predicted = (known.test_y.argmax(1), test.chosen) if classes else (known.test_y, test.f)
+    truth = known.test_y
+    answers = Answers(test.f)
     named = None
     if classes:
+        truth = truth.argmax(1)
+        answers = Answers(test.chosen, test.f, test.f if add_up(test.f) else None)
         positive = usual_positive(classes, truth) if asked.metric else None
         named = Classes(tuple(classes), np.array(classes, object), positive)
-    models = {known.subject.name: Answers(predicted)}
+    models = {known.subject.name: answers}
     rows = Predictions(test.data.name, truth, models, named, groups=known.sampling.groups)
     # The stated range is of squared errors.
     rooted = asked.metric == "absolute_error" and asked.loss_range

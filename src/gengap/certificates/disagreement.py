@@ -109,7 +109,7 @@ def _premises(labelled: Samples, unlabelled: Samples, sampling: Sampling) -> tup
     if reason := sampling.refusal(labelled):
         raise NotApplicable(reason)
     if labelled.split.kind == "time":
-        raise NotApplicable(in_order(f"The rows of {labelled.name} drift"))
+        raise NotApplicable(in_order(f"{labelled.name} drifts from row to row"))
     draws = sampling.draws(replace(unlabelled, targets=Targets()), replace(labelled, targets=Targets()))
     if isinstance(draws, str):
         raise NotApplicable(draws)

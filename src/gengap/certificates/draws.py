@@ -50,6 +50,12 @@ class Draws:
         if self.groups is not None:
             raise NotApplicable("It needs independent rows, and these are in groups.")
 
+    def need_fresh_rows(self) -> None:
+        """For a bound that cannot count a row only where it tells against the model."""
+        self.need_independent_rows()
+        if self.unknown or self.suspect.any():
+            raise NotApplicable("It needs test rows that all have labels, and of which none is repeated.")
+
     def _by_unit(self, values: Array, counted: Array | slice = slice(None)) -> Array:
         if self.groups is None:
             return values[counted]

@@ -130,7 +130,7 @@ def _roc_auc(metric: Metric, scores: Scores, draws: Draws) -> Find:
     loss = metric.loss(replace(scores, weights=None))
 
     def find(level: float, times: float = 1) -> Found:
-        draws.need_independent_rows()
+        draws.need_fresh_rows()
         if not pairs:
             raise NotApplicable("It needs rows of the positive class, and others.")
         return Found(

@@ -30,6 +30,7 @@ def _means(values: Array, codes: Array) -> Array:
 
 def depend_on_order(losses: Array, places: Array, classes: Array | None, groups: Array | None) -> bool:
     """`places` order the rows. Each class may have its own mean loss, and a group counts as one row."""
+    losses = losses.astype(float)
     if classes is not None:
         classes = numbered(classes)
         losses = losses - _means(losses, classes)[classes]
@@ -39,7 +40,7 @@ def depend_on_order(losses: Array, places: Array, classes: Array | None, groups:
     if count < FEWEST_UNITS or not np.ptp(losses):
         return False
     ties = np.random.default_rng(0).permutation(count)
-    values = losses[np.lexsort((ties, places))].astype(float)
+    values = losses[np.lexsort((ties, places))]
     cells = np.arange(count) * MOST_CELLS // count
     return _exceeds_shuffles(values[:MOST_CELLS]) or (
         count > MOST_CELLS and _exceeds_shuffles(_means(values, cells))

@@ -130,10 +130,10 @@ class Sampling:
         groups = Draws.of(seen, joined(named_groups(test), self.near_copies(test)[0])).groups
         if groups is None and (ordered := self._by_order(test, losses)):
             if ordered.split.kind == "time":
-                return in_order(f"The rows of {name} drift, and the model's errors with them")
+                return in_order(f"{name} drifts, and the model's errors with it")
             groups = ordered.groups
             wording = (
-                "Consecutive rows of {name} are alike, so the bounds are over blocks of them; {other} "
+                "{name}: consecutive rows are alike, so the bounds are over blocks of them; {other} "
                 "undoes that."
             )
             decide("block-groups", wording, name=name, other=option("split", "random"))

@@ -24,13 +24,16 @@ _LISTED = re.compile(r"""\[(['"].*['"])?\]""")
 _CODE = re.compile(r"[A-Z]{2,4}")
 
 
+def na_is_a_class(table: Table, names: set[str]) -> bool:
+    """Where it cannot be a gap: in typed text, and among codes such as EU and APAC."""
+    others = names - {""}
+    return table.typed or (bool(others) and all(map(_CODE.fullmatch, others)) and not others & {"YES", "NO"})
+
+
 def _as_text(reader: ColumnReader, name: str) -> Array:
-    """NA is a class where it cannot be a gap: in typed text, and among codes such as EU and APAC."""
     values = reader.read(name, "text").values
     array = reader.table.columns[name]
-    others = set(values) - {""}
-    is_meant = reader.table.typed or (len(others) > 1 and all(map(_CODE.fullmatch, others)))
-    if array.type != TEXT or not is_meant:
+    if array.type != TEXT or not na_is_a_class(reader.table, set(values)):
         return values
     return np.where(array.to_numpy(zero_copy_only=False) == "NA", "NA", values)
 

@@ -2,19 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-
 from gengap.errors import InputError, listing, option
 from gengap.intake.request import Request
 from gengap.metrics import find
 from gengap.metrics.metric import Metric
 from gengap.metrics.table import ACCURACY, METRICS, SQUARED_ERROR
 from gengap.notes import decide
-from gengap.samples.labels import class_name, place_of, spelling
+from gengap.samples.positive import named_place, usual_positive
 from gengap.samples.targets import Targets
 from gengap.samples.task import Task
-
-AFFIRMATIVE = ("1", "yes", "positive")
 
 
 def expected_task(metric: Any) -> Task:
@@ -24,35 +20,14 @@ def expected_task(metric: Any) -> Task:
     return "classification" if found.for_classes else "regression"
 
 
-def usual_class(targets: Targets) -> int:
-    """Of two: the one that says yes; failing that, the rarer, which is what people look for."""
-    for place, name in enumerate(targets.classes or ()):
-        if spelling(name) in AFFIRMATIVE:
-            return place
-    counts = np.bincount(targets.values, minlength=2)
-    return int(counts[1] <= counts[0])
-
-
 def _positive(given: Any, metric: Metric, targets: Targets) -> int | None:
     classes = targets.classes or ()
     if given is not None:
-        if (place := place_of(given, classes)) is None:
-            raise InputError(
-                f"The positive class {class_name(given)!r} is not among the classes, {listing(classes)}."
-            )
-        return place
+        return named_place(given, classes)
     if len(classes) != 2:
         wording = "{metric} is the mean over the classes; {other} chooses one."
         decide("positive", wording, metric=metric.name, other=option("positive"))
-        return None
-    place = usual_class(targets)
-    decide(
-        "positive",
-        "The positive class is {name!r}; {other} chooses the other.",
-        name=classes[place],
-        other=option("positive"),
-    )
-    return place
+    return usual_positive(classes, targets.values)
 
 
 def choose_metric(request: Request, targets: Targets) -> Metric:

@@ -8,6 +8,7 @@ import numpy as np
 from gengap.certificates.certificate import Certificate
 from gengap.certificates.claims import Bound
 from gengap.certificates.construct import Construction
+from gengap.certificates.future import FINDERS
 from gengap.certificates.held_out import DriftCurve
 from gengap.certificates.neighbours import Neighbours
 from gengap.report import claims
@@ -104,9 +105,12 @@ def headlines(result: Certificate) -> list[str]:
     led = led or {name: bound for name, bound in stated.items() if not bound.vacuous}
     sentences = [_claim(name, bound, result) for name, bound in led.items()]
     audit = result.audit
-    if audit and (within := audit.bounds.get("error_quantile")) and within.value is not None:
-        led["error_quantile"] = within
-        sentences.append(claims.future_claim(within, within.quantity, f"the {result.test_rows:,} test rows"))
+    for name, bound in audit.bounds.items() if audit else ():
+        if name in ("error_quantile", *FINDERS) and bound.value is not None:
+            led[name] = bound
+            sentences.append(
+                claims.future_claim(bound, bound.quantity, f"the {result.test_rows:,} test rows")
+            )
     if audit and audit.target:
         sentences.append(claims.target_sentence(audit.target, audit))
     if not led:

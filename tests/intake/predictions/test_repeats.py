@@ -91,3 +91,18 @@ def test_unnamed_repeats_do_not_narrow_the_scores():
     once = one_pass(0.2)
     repeated = pd.concat([once.sample(frac=1, random_state=seed).assign(seed=seed) for seed in range(9)])
     assert audit(repeated).scores["accuracy"] == audit(once).scores["accuracy"]
+
+
+def test_a_table_of_probabilities_that_was_saved_three_times_counts_once():
+    chances = np.random.default_rng(0).random(120)
+    once = pd.DataFrame({"label": Y, "probability": chances})
+    assert bound(pd.concat([once] * 3).sample(frac=1, random_state=0)) == bound(once)
+
+
+@pytest.mark.parametrize(("rise", "is_given"), [(0, True), (0.4, False)])
+def test_errors_that_change_with_the_date_have_no_bound(rise, is_given, rng):
+    days = rng.integers(200, size=1200)
+    y = rng.integers(2, size=1200)
+    dates = (pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")).strftime("%d/%m/%Y")
+    table = pd.DataFrame({"label": y, "pred": y ^ (rng.random(1200) < 0.1 + rise * days / 200), "on": dates})
+    assert (bound(table).value is not None) == is_given

@@ -14,6 +14,7 @@ from gengap.intake.predictions.outputs import Output, column_classes, is_chosen,
 from gengap.intake.predictions.scores import Answers, ScoreReader, at_threshold
 from gengap.notes import decide, decisions
 from gengap.samples.labels import match
+from gengap.samples.positive import named_place, usual_positive
 
 T = TypeVar("T")
 Models = dict[str, Answers]
@@ -83,7 +84,7 @@ def read_classes(
     matrices = {name: column_classes(name, one, true) for name, one in outputs.items() if one.values.ndim > 1}
     names, (truth, _, *codes) = match([labels, known[:2], *chosen.values(), *matrices.values()])
 
-    reader = ScoreReader(names, truth, classes.named_place(positive, names))
+    reader = ScoreReader(names, truth, named_place(positive, names))
     places = dict(zip([*chosen, *matrices], codes, strict=True))
     pool = _Outputs(reader, outputs, places, [name for name in outputs if name not in chosen])
     models = {name: pool.of_chosen(name, own if name in against else against) for name in chosen}
@@ -95,7 +96,7 @@ def read_classes(
         decide("unused-scores", wording, unused=unused, models=list(models), other=option("predicted"))
 
     scored = [one.facts["place"] for one in decisions().of("scored-class")]
-    place = classes.usual_positive(names, truth, scored) if reader.asked is None else reader.asked
+    place = usual_positive(names, truth, scored) if reader.asked is None else reader.asked
     other = _one_model([name for name in against if name in models])
     return Classes.of(names, labels, place), truth, _with_threshold(models, place, threshold), other
 

@@ -1,20 +1,17 @@
-"""The classes of an audit, and which is the positive one."""
+"""The classes of an audit, and how its labels and predictions write them."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from gengap import limits
 from gengap.arrays import Array
 from gengap.errors import InputError, listing, option
-from gengap.notes import decide, recording
-from gengap.samples.labels import match, place_of, spelling
+from gengap.notes import recording
+from gengap.samples.labels import match, spelling
 from gengap.samples.task import is_one_hot
-
-AFFIRMATIVE = ("yes", "y", "positive", "pos")
 
 
 @dataclass(frozen=True)
@@ -65,27 +62,3 @@ def check_written_alike(name: str, chosen: Array, truth: Array, names: Sequence[
             f"Many of the predictions in {name!r}, {theirs}, are none of the true labels, {ours}. Write them "
             "alike."
         )
-
-
-def affirmative(names: Sequence[str]) -> int | None:
-    """The class that says yes. Beside a 2, a 1 does not."""
-    spelt = [spelling(name).lower() for name in names]
-    saying = ("1",) if {"0", "-1"} & set(spelt) else AFFIRMATIVE
-    return next((place for place, name in enumerate(spelt) if name in saying), None)
-
-
-def named_place(positive: Any, names: Sequence[str]) -> int | None:
-    place = None if positive is None else place_of(positive, names)
-    if positive is not None and place is None:
-        raise InputError(f"The positive class {str(positive)!r} is not among the classes, {listing(names)}.")
-    return place
-
-
-def usual_positive(names: Sequence[str], truth: Array, scored: Sequence[int] = ()) -> int | None:
-    """Of two classes: the one that says yes, the one with a column of scores, or the rarer."""
-    if len(names) != 2:
-        return None
-    place = next(one for one in (affirmative(names), *scored, int(truth.mean() <= 0.5)) if one is not None)
-    wording = "The positive class is {label!r}; {other} chooses the other."
-    decide("positive", wording, label=names[place], other=option("positive"))
-    return place

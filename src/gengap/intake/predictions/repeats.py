@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import reduce
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +52,7 @@ SAMPLE_WORDS = {
 NO_OWNERS = {*LABEL_WORDS, *FOLD_WORDS, *RUN_WORDS, "pred", "predicted", "batch", "split"}
 FOLD_NAME = re.compile(r"(?i)(fold|resample|bootstrap|repeat)[ _-]?\d+.*")
 FEWEST_SAMPLES = 10  # in one pass over a test set
+COMPARED_PASSES = 10
 BY_CHANCE = 1e-4  # that a column's repeated values all have one label each, for it to name samples
 SHORTEST_PASS = 30  # rows whose labels, repeated in their order, are taken for the same samples
 
@@ -98,32 +100,41 @@ def _follows(values: Array, codes: Array) -> bool:
 def _sample_columns(given: Given, columns: dict[str, Array], labels: Array) -> dict[str, Array]:
     """Those whose repeated values keep their label. Chance is ruled out by the counts, or by the name."""
     shares = np.bincount(labels) / len(labels)
-    is_quantity = (
-        given.truth.dtype.kind == "f" and (given.truth % 1).any()
-    )  # so each sample has its own label
+    is_quantity = given.truth.dtype.kind == "f" and (given.truth % 1).any()
     found = {}
     for name, codes in columns.items():
         count = codes.max() + 1
+        if name in given.slices or count < FEWEST_SAMPLES or not _follows(labels, codes):
+            continue
         is_unlikely = (shares @ shares) ** (len(codes) - count) < BY_CHANCE
-        is_fine = count >= FEWEST_SAMPLES and (is_quantity or not _follows(codes, labels))
-        if (
-            name not in given.slices
-            and is_fine
-            and (is_unlikely or names_samples(name))
-            and _follows(labels, codes)
-        ):
+        recodes_classes = not is_quantity and _follows(codes, labels)
+        if (is_unlikely or names_samples(name)) and not recodes_classes:
             found[name] = codes
     return found
 
 
+def _multiplied(given: Given, labels: Array) -> dict[str, Array]:
+    """A measurement or a probability names its sample too, if the whole table was saved several times."""
+    measured = {name: array for name, array in given.others.items() if _is_measured(array)}
+    answers = {name: pa.array(values) for name, values in given.predicted.items() if values.ndim == 1}
+    for name, array in (*islice(measured.items(), 1), *islice(answers.items(), 1)):
+        if not pa.types.is_nested(array.type):
+            counts = np.bincount(codes := _codes(array))
+            is_varied = len(counts) >= SHORTEST_PASS and not _follows(codes, labels)
+            if is_varied and np.gcd.reduce(counts) > 1 and _follows(labels, codes):
+                return {name: codes}
+    return {}
+
+
 def _holds_passes(parts: Array, labels: Array, samples: dict[str, Array]) -> bool:
     """Whether the parts of a column hold the same samples: by their names, or else by their labels."""
-    first, second = (np.flatnonzero(parts == part) for part in (0, 1))
+    whole = int(np.clip(parts.max(), 2, COMPARED_PASSES))  # the last may be cut short
+    first, *later = (np.flatnonzero(parts == part) for part in range(whole))
     if len(first) < FEWEST_SAMPLES:
         return False
     if samples:
-        return any(np.isin(codes[second], codes[first]).mean() > 0.5 for codes in samples.values())
-    return np.array_equal(np.sort(labels[first]), np.sort(labels[second]))
+        return any(np.isin(codes[later[0]], codes[first]).mean() > 0.5 for codes in samples.values())
+    return all(np.array_equal(np.sort(labels[first]), np.sort(labels[rows])) for rows in later)
 
 
 def _last_part(array: pa.Array, parts: Array) -> int:
@@ -158,9 +169,8 @@ def _several_models(
     """The column that shows the predictions to come from several fits."""
     for name, parts in columns.items():
         values = given.others[name][:1000].drop_null().unique().cast(TEXT).to_pylist()
-        are_folds = all(map(FOLD_NAME.fullmatch, values)) or (
-            name.lower() == "split" and all(map(str.isdigit, values))
-        )
+        are_splits = name.lower() == "split" and all(map(str.isdigit, values))
+        are_folds = are_splits or all(map(FOLD_NAME.fullmatch, values))
         are_epochs = words(name) & EPOCH_WORDS and np.bincount(parts).min() >= FEWEST_SAMPLES
         are_runs = words(name) & RUN_WORDS and _holds_passes(parts, labels, samples)
         if words(name) & FOLD_WORDS or are_folds or are_epochs or are_runs:
@@ -198,11 +208,14 @@ def _units(
         name for name in columns if not named and name not in given.slices and not words(name) & NO_OWNERS
     ]
     found = samples | {name: columns[name] for name in owners if names_groups(name, table)}
+    found = found or ({} if named else _multiplied(given, labels))
     if found:
+        first = next(iter(found))
+        undo = option("ignore", first) if first in given.others else option("groups")
         wording = (
             "Rows with the same {columns} are not independent, so they count as one; {other} undoes that."
         )
-        decide("repeated-samples", wording, columns=list(found), other=option("ignore", next(iter(found))))
+        decide("repeated-samples", wording, columns=list(found), other=undo)
     for name, parts in () if found or named else columns.items():
         if words(name) & RUN_WORDS and _holds_passes(parts, labels, {}):
             return {name: _places_in_pass(given, parts, labels)}

@@ -8,9 +8,9 @@ from scipy import special
 from gengap.arrays import Array
 from gengap.errors import InputError, option
 from gengap.formats.names import words
-from gengap.intake.predictions.classes import affirmative
 from gengap.metrics.scores import Threshold
 from gengap.notes import decide
+from gengap.samples.positive import affirmative
 from gengap.samples.task import is_one_hot
 
 CHANCE_WORDS = {"prob", "probs", "proba", "probas", "probability", "probabilities"}

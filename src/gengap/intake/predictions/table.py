@@ -22,6 +22,7 @@ from gengap.formats.names import LABEL_WORDS, has_name, words
 from gengap.formats.options import ReadOptions, as_list
 from gengap.formats.tables import Table
 from gengap.intake.keys import ABOUT_A_PERSON
+from gengap.intake.labels import na_is_a_class
 from gengap.intake.opening import open_table
 from gengap.intake.predictions import repeats
 from gengap.intake.predictions.classes import class_names
@@ -89,14 +90,13 @@ def _as_written(table: Table, name: str) -> Array:
 
 
 def _with_class_na(table: Table, texts: Columns) -> Columns:
-    """NA is a class among codes such as EU, or where it is not missing from the labels and answers alike."""
+    """NA is also a class where a model gets it both right and wrong."""
     if not any(is_absent(values).any() for values in texts.values()):
         return texts
     marks = [_as_written(table, name) == "NA" for name in texts]
-    others = {name for values in texts.values() for name in set(values)} - {""}
-    are_codes = all(name.isupper() and 2 <= len(name) <= 5 and spelling(name).isalpha() for name in others)
+    names = {name for values in texts.values() for name in set(values)}
     is_confused = any((mark & marks[0]).any() and (mark != marks[0]).any() for mark in marks[1:])
-    if not (table.typed or is_confused or (are_codes and not others & {"YES", "NO"})):
+    if not (is_confused or na_is_a_class(table, names)):
         return texts
     return {name: np.where(mark, "NA", texts[name]) for name, mark in zip(texts, marks, strict=True)}
 
