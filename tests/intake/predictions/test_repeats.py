@@ -106,3 +106,14 @@ def test_errors_that_change_with_the_date_have_no_bound(rise, is_given, rng):
     dates = (pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")).strftime("%d/%m/%Y")
     table = pd.DataFrame({"label": y, "pred": y ^ (rng.random(1200) < 0.1 + rise * days / 200), "on": dates})
     assert (bound(table).value is not None) == is_given
+
+
+def test_the_number_that_the_label_was_cut_from_names_no_samples(rng):
+    minutes = rng.poisson(30, 600)
+    table = pd.DataFrame({"label": minutes > 32, "pred": minutes + rng.normal(0, 4, 600) > 32})
+    assert bound(table.assign(minutes=minutes)) == bound(table)
+
+
+def test_samples_that_are_numbered_class_by_class_count_once():
+    once = one_pass(0.2).sort_values("label").assign(n=np.arange(120))
+    assert bound(pd.concat([once] * 4).sample(frac=1, random_state=0)) == bound(once)

@@ -53,6 +53,7 @@ NO_OWNERS = {*LABEL_WORDS, *FOLD_WORDS, *RUN_WORDS, "pred", "predicted", "batch"
 FOLD_NAME = re.compile(r"(?i)(fold|resample|bootstrap|repeat)[ _-]?\d+.*")
 FEWEST_SAMPLES = 10  # in one pass over a test set
 COMPARED_PASSES = 10
+EVEN_SHARE = 0.5  # of a column's values, that are in equally many rows
 BY_CHANCE = 1e-4  # that a column's repeated values all have one label each, for it to name samples
 SHORTEST_PASS = 30  # rows whose labels, repeated in their order, are taken for the same samples
 
@@ -97,6 +98,20 @@ def _follows(values: Array, codes: Array) -> bool:
     return bool((values == values[some[codes]]).all())
 
 
+def _is_cut_into_classes(array: pa.Array, codes: Array, labels: Array) -> bool:
+    """As minutes of delay are into late and on time. Numbered samples would each repeat about as often."""
+    firsts = np.unique(codes, return_index=True)[1]
+    numbers = cells.parse_numbers(array.take(firsts).cast(TEXT), ".")
+    known = np.flatnonzero(np.isfinite(numbers))
+    in_order = labels[firsts[known[np.argsort(numbers[known])]]]
+    is_even = np.bincount(np.bincount(codes)).max() >= EVEN_SHARE * len(firsts)
+    return (
+        len(known) >= FEWEST_SAMPLES
+        and not is_even
+        and np.count_nonzero(np.diff(in_order)) <= min(labels.max(), len(known) / 4)
+    )
+
+
 def _sample_columns(given: Given, columns: dict[str, Array], labels: Array) -> dict[str, Array]:
     """Those whose repeated values keep their label. Chance is ruled out by the counts, or by the name."""
     shares = np.bincount(labels) / len(labels)
@@ -107,6 +122,7 @@ def _sample_columns(given: Given, columns: dict[str, Array], labels: Array) -> d
         if name in given.slices or count < FEWEST_SAMPLES or not _follows(labels, codes):
             continue
         is_unlikely = (shares @ shares) ** (len(codes) - count) < BY_CHANCE
+        is_unlikely = is_unlikely and not _is_cut_into_classes(given.others[name], codes, labels)
         recodes_classes = not is_quantity and _follows(codes, labels)
         if (is_unlikely or names_samples(name)) and not recodes_classes:
             found[name] = codes
