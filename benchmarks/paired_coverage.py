@@ -108,7 +108,7 @@ def agreement(draws, rng):
 
 
 def main(draws=2000):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(21)
     print("| Setting | Metric | Covers a small; a large one | Equal models told apart | Finds the large |")
     print("|---|---|---|---|---|")
     for setting in SETTINGS:
