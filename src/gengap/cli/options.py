@@ -183,7 +183,7 @@ auditing = combine(
     click.option(
         "--metric",
         metavar="NAME",
-        help="accuracy (default) or error_rate; for numbers, squared_error (default) or absolute_error.",
+        help="Such as f1, roc_auc or absolute_error. Default: accuracy, or for numbers squared_error.",
     ),
     click.option("--loss-range", type=float, help="The largest loss that a row can have."),
     click.option(

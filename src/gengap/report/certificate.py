@@ -127,23 +127,22 @@ def headlines(result: Certificate) -> list[str]:
     ]
 
 
-def _why_no_future(result: Certificate) -> str:
+def _why_no_future(result: Certificate, opening: str = "There is no bound on new rows.") -> str:
     first = "disagreement" if result.test_error is None else "held_out_error_rate"
     missing = result.bounds[first if result.constant_error_rate is not None else "held_out_loss"]
-    return f"There is no bound on new rows. {missing.reason}" if missing.reason else ""
+    return f"{opening} {missing.reason}" if missing.reason else ""
 
 
 def _nothing(result: Certificate) -> str:
     computed = {
         name: b.value for name, b in result.bounds.items() if b.value is not None and b.kind != "heuristic"
     }
-    why = _why_no_future(result)
     if not computed:
-        return f"No bound could be computed. {why}".strip()
+        return _why_no_future(result, "No bound could be computed.")
     best = min(computed, key=computed.__getitem__)
     return (
         f"Every bound that was computed is vacuous: the tightest is {at_most(computed[best])}, and "
-        f"always predicting the mean gives {number(result.constant_error)}. {why}"
+        f"always predicting the mean gives {number(result.constant_error)}. {_why_no_future(result)}"
     ).strip()
 
 

@@ -141,3 +141,10 @@ def test_a_frame_of_logits_with_other_names():
 def test_three_models_of_three_grades_are_no_scores():
     models = {f"pred_{k}": KINDS + (k + 1) * (P - 0.5) for k in range(3)}
     assert len(audit({"label": KINDS, **models}).ranking) == 3
+
+
+@pytest.mark.parametrize(
+    "inputs", [{"x0": -P, "x1": P}, {"sex_0": 1 - Y[::-1], "sex_1": Y[::-1]}], ids=" ".join
+)
+def test_numbered_inputs_are_no_scores(inputs):
+    assert not audit({"label": Y, **inputs, "probability": P}).ranking

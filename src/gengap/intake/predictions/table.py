@@ -35,11 +35,11 @@ from gengap.intake.predictions.given import (
     as_slices,
     as_weights,
 )
-from gengap.intake.predictions.outputs import families
-from gengap.intake.predictions.scores import CHANCE_WORDS
+from gengap.intake.predictions.outputs import Family, families
+from gengap.intake.predictions.scores import CHANCE_WORDS, add_up
 from gengap.notes import decide
 from gengap.samples.labels import is_absent, match, spelling
-from gengap.samples.task import Task
+from gengap.samples.task import Task, is_one_hot
 
 TRUE_WORDS = {*LABEL_WORDS, "true", "truth", "actual", "gold", "observed", "obs", "outcome", "ytrue"}
 PREDICTED_WORDS = {"pred", "preds", "predicted", "prediction", "predictions", "guess", "yhat", "hat", "ypred"}
@@ -117,9 +117,8 @@ def _values(reader: ColumnReader, named: Sequence[str], task: Task) -> Columns:
     elif truths:
         decide("truth-values", "Yes and true are read as 1, and no and false as 0.")
     for name in names:
-        if {label, name} <= numbers.keys() and units.clash(
-            *(both := (reader.units[label], reader.units[name]))
-        ):
+        both = reader.units.get(label, ""), reader.units.get(name, "")
+        if {label, name} <= numbers.keys() and units.clash(*both):
             raise units.mixed(f"Between {label!r} and {name!r}, {reader.table.name}", both)
     written = {name: reader.read(name, "text").values for name in columns if name in texts}
     return {name: one.values for name, one in columns.items()} | _with_class_na(reader.table, written)
@@ -133,16 +132,17 @@ def _class_columns(reader: ColumnReader, column: str, names: Sequence[str]) -> l
     if not 2 <= len(distinct) <= len(names):
         return []
     classes = class_names(np.array(list(distinct), values.dtype))
-    found = [
-        one
-        for one in families(names, classes)
-        if set(one.columns) <= set(classes) or _is_of_scores(one.pattern)
-    ]
+    found = [one for one in families(names, classes) if _is_of_scores(one, reader)]
     return [name for family in found for name in family.columns.values()]
 
 
-def _is_of_scores(pattern: str) -> bool:
-    return bool(words(pattern) & {*SCORE_WORDS, *PREDICTED_WORDS, "p", "class"})
+def _is_of_scores(family: Family, reader: ColumnReader) -> bool:
+    """By its name, or because it adds up to 1: `x0` and `x1` are more likely to be inputs."""
+    if family.pattern == "*" or words(family.pattern) & {*SCORE_WORDS, *PREDICTED_WORDS}:
+        return True
+    columns = _complete(reader, list(family.columns.values()), "number")
+    values = np.column_stack(list(columns.values())) if columns else np.zeros((1, 1))
+    return add_up(values) and not is_one_hot(values)
 
 
 def _complete(reader: ColumnReader, names: Collection[str], *kinds: Kind) -> Columns:
@@ -222,13 +222,20 @@ def _read(table: Table, wanted: Wanted, options: ReadOptions) -> Given:
     weights = [reader.read(name).values for name in roles.weights] or [_held(wanted.sample_weight)]
     if len(weights) > 1:
         raise InputError(f"{option('sample_weight')} names one column, not {listing(roles.weights)}.")
+    spare = _complete(reader, roles.spare, "number", "vector")
+    if unfit := [name for name in roles.spare if name not in spare]:
+        decide(
+            "unused-scores",
+            "Not read as scores, for lack of a number in each row: {columns:8}.",
+            columns=unfit,
+        )
     given = Given(
         name=table.name,
         truth=values[roles.label],
         predicted={name: values[name] for name in roles.predicted},
         against={name: values[name] for name in roles.against}
         or as_columns(_held(wanted.against), "against"),
-        spare=_complete(reader, roles.spare, "number", "vector"),
+        spare=spare,
         slices={name: _as_written(table, name) for name in roles.by} or as_slices(_held(wanted.by)),
         groups=groups or as_columns(_held(options.get("groups")), "groups"),
         weights=as_weights(weights[0]),
