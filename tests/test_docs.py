@@ -1,5 +1,6 @@
 """The manual's examples run, and its references name what exists."""
 
+import ast
 import contextlib
 import io
 import pkgutil
@@ -131,6 +132,14 @@ def test_every_flag_and_warning_is_documented():
     source = " ".join(page(path) for path in ROOT.glob("src/**/*.py"))
     codes = set(re.findall(r'(?:Caution|\bwarn)\(\s*"([\w-]+)"', source))
     assert codes == set(re.findall(r"(?m)^\| `([\w-]+)` \|", page("docs/report.md")))
+
+
+def test_only_the_command_line_spells_out_a_flag():
+    paths = [path for path in ROOT.glob("src/**/*.py") if "cli" not in path.parts and path.stem != "errors"]
+    nodes = [node for path in paths for node in ast.walk(ast.parse(page(path)))]
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+    assert [text for text in texts if re.search(r"(?<![\w-])--[a-z]{2}", text)] == []
 
 
 def test_the_table_of_equations_names_real_functions_and_tests():

@@ -4,6 +4,10 @@ from gengap.errors import InputError, option
 
 SQUARE_SIDE = 16_384  # the smaller of rows and features: one matrix of that side is decomposed
 CLASSES = 10_000
+CLASS_CELLS = (
+    2e8  # rows times classes: for logistic and boosting, and for ridge with more than `MANY_CLASSES`
+)
+MANY_CLASSES = 1000  # boosting grows a tree for each in every round
 GRAPH_NODES = 20_000  # operations in a network that is to be certified
 SWEEP_RUNS = 100_000
 BYTES_IN_MEMORY = 8 * 2**30  # a decompressed file, or an array that cannot be streamed
@@ -17,6 +21,11 @@ def check(value: float, limit: float, what: str, remedy: str) -> None:
 def check_bytes(size: float, what: str) -> None:
     remedy = "Use fewer rows, or Parquet or .npy files, which ridge streams."
     check(size, BYTES_IN_MEMORY, f"The size in bytes of {what}", remedy)
+
+
+def check_class_cells(rows: int, classes: int) -> None:
+    remedy = "Use fewer rows, or merge classes."
+    check(float(rows) * classes, CLASS_CELLS, "The number of rows times the number of classes", remedy)
 
 
 def check_fit(rows: int, features: int, is_sparse: bool) -> None:

@@ -43,6 +43,7 @@ def test_json_is_all_of_standard_output(run, files, name):
     [
         ("short.npz", "120 rows of inputs, but its labels have shape (119,)"),
         ("nan.npz --missing refuse", "NaN"),
+        ("good.csv --metric r2 --metric squared_error", "--metric was given 2 times"),
         ("good.csv --target cost", "no column 'cost'"),
         ("junk.npz", "Cannot read junk.npz"),
         ("absent.csv", "does not exist"),

@@ -98,3 +98,11 @@ def test_wide_data_with_few_rows(run, rng):
     np.save("y.npy", hidden)
     result = capped("analyze", "X.npy", memory=3 * 2**30)
     assert result.returncode == 0 and "100,000 features" in " ".join(result.stdout.split())
+
+
+@pytest.mark.parametrize("learner", ["auto", "ridge", "logistic", "boosting"])
+def test_too_many_rows_of_too_many_classes_are_refused(learner, rng, monkeypatch):
+    monkeypatch.setattr("gengap.limits.CLASS_CELLS", 1000)
+    monkeypatch.setattr("gengap.limits.MANY_CLASSES", 10)
+    with pytest.raises(gengap.InputError, match="above the limit"):
+        gengap.forecast(rng.normal(size=(200, 2)), np.arange(200) % 20, learner=learner)

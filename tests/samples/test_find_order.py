@@ -67,3 +67,15 @@ def test_shuffled_files_seldom_alarm(rng):
 
 def test_a_constant_table():
     assert find_order(np.full((100, 2), np.nan), None, np.ones(100)) is None
+
+
+def test_runs_in_which_the_classes_take_turns(rng):
+    classes = np.arange(1200) % 10
+    looks = rng.normal(size=(12, 10, 20))[np.arange(1200) // 100, classes]
+    x = 3 * rng.normal(size=(10, 20))[classes] + looks + rng.normal(size=(1200, 20)) / 2
+    assert find_order(x, None, np.eye(10)[classes]).kind == "blocks"
+
+
+def test_a_lone_indicator_does_not_hide_a_drift(rng):
+    x = np.c_[rng.normal(size=(600, 3)) + np.linspace(0, 1.5, 600)[:, None], np.arange(600) == 250]
+    assert find_order(x, None, rng.normal(size=(600, 1))).kind == "drift"

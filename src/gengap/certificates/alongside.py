@@ -7,7 +7,7 @@ from gengap.certificates.certificate import Certificate, certificate_of
 from gengap.certificates.evidence import Evidence, Premises
 from gengap.certificates.sampling import Sampling
 from gengap.certificates.subjects import Sets, last_layer, whole_model
-from gengap.errors import InputError
+from gengap.errors import InputError, option
 from gengap.intake import Intake
 from gengap.learners.base import Fit
 from gengap.learners.capabilities import LeastSquares
@@ -35,15 +35,15 @@ def certify_alongside(rows: Intake, fit: Fit, wanted: bool | None) -> tuple[Cert
         return None, "They were turned off."
     if test is None:
         if wanted:
-            raise InputError("Bounds are about test rows: give --test.")
-        return None, "They need a test set: give --test."
+            raise InputError(f"Bounds are about test rows: give {option('test')}.")
+        return None, f"They need a test set: give {option('test')}."
     if not isinstance(fit, LeastSquares) and rows.head is None:
         reason = f"Bounds are for a network or a ridge layer, not for {fit.learner.name}."
         if wanted:
             raise InputError(reason)
         return None, reason
     if wanted is None and not _is_quick(rows, len(test)):
-        return None, "They would be slow here: ask for them with --bounds, or run gengap certify."
+        return None, f"They would be slow here: ask for them with {option('bounds', True)}, or use certify."
     sets = Sets(rows.train, test)
     if rows.model and rows.head:
         subject = whole_model(rows.model, rows.head, sets, 2.0 if wanted else 0.5, fit.settings.seed)

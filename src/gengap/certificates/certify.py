@@ -140,7 +140,8 @@ def _subject(rows: Intake, sets: Sets, own: Learner, settings: Settings, seconds
     """`own` is the fitted estimator, or else ridge."""
     if sets.test is None and sets.unlabelled is None:
         raise InputError(
-            "A certificate is about test rows: give --test, or --unlabelled for inputs alone. If the rows "
+            f"A certificate is about test rows: give {option('test')}, or {option('unlabelled')} for inputs "
+            "alone. If the rows "
             "that you gave are the test set, give them as that; training rows are optional."
         )
     if rows.model is None:

@@ -27,12 +27,26 @@ class Refusal(click.ClickException):
     exit_code = 2
 
 
+def _refuse_repeats(command: click.Command, ctx: click.Context, args: list[str]) -> None:
+    """Click would keep the last value, and drop the others unseen."""
+    given = command.make_parser(click.Context(command, ctx)).parse_args(list(args))[2]
+    for one in given:
+        if isinstance(one, click.Option) and not one.multiple and not one.is_flag and given.count(one) > 1:
+            raise Refusal(f"{one.opts[0]} was given {given.count(one)} times, but takes one value.")
+
+
 class Commands(click.Group):
     """Ends every foreseeable failure with one line and no traceback."""
 
     def main(self, *args: Any, **settings: Any) -> Any:
         """On Windows, Click would expand a quoted pattern into several arguments."""
         return super().main(*args, **{**settings, "windows_expand_args": False})
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            _refuse_repeats(command, ctx, rest)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         token = on_command_line.set(True)

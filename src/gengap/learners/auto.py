@@ -11,7 +11,7 @@ from gengap.errors import InputError
 from gengap.learners.base import Fit, Learner, Settings, beside_rows
 from gengap.learners.boosting import BoostingLearner
 from gengap.learners.logistic import LogisticLearner
-from gengap.learners.ridge import RidgeLearner
+from gengap.learners.ridge import RidgeLearner, check_classes
 from gengap.metrics.intervals import standard_error
 from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Scores
@@ -176,6 +176,7 @@ class AutoLearner(Learner):
 
     @stage("Choosing a learner")
     def fit(self, samples: Samples, settings: Settings) -> Fit:
+        check_classes(samples)
         inputs = samples.inputs
         if samples.targets.classes and inputs.is_sparse and min(inputs.shape) > MOST_SPARSE_SIDE:
             return LogisticLearner().fit(samples, settings)

@@ -109,6 +109,11 @@ class BoostingLearner(Learner):
     def fit(self, samples: Samples, settings: Settings) -> RefittedFit:
         if not samples.inputs.is_numeric:
             raise needs_model(samples.name)
+        remedy = f"Give {option('learner', 'logistic')}."
+        limits.check(
+            samples.targets.outputs, limits.MANY_CLASSES, "For boosting, the number of classes", remedy
+        )
+        limits.check_class_cells(len(samples), samples.targets.outputs)
         if many := [one.name for one in samples.features if len(one.categories) >= MOST_CATEGORIES]:
             wording = "All but the {count} commonest categories are merged: {columns}."
             decide("rare-categories", wording, count=MOST_CATEGORIES - 1, columns=many)

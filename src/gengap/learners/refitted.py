@@ -20,7 +20,7 @@ from gengap.metrics.scores import Prediction, Scores
 from gengap.metrics.table import ERROR
 from gengap.notes import decide, decisions
 from gengap.samples.samples import Samples
-from gengap.samples.splits import FOLD_INFLATION, Estimate, Fold, deal
+from gengap.samples.splits import FOLD_INFLATION, Estimate, Fold, eighth
 
 BATCH_ROWS = 50_000
 
@@ -240,8 +240,7 @@ class RefittedFit(Fit):
         return self.points(metric)[-1]._replace(low=low, high=high)
 
     def checkpoint(self) -> Checkpoint:
-        part = deal(self.samples, 8, np.random.default_rng(self.settings.seed))
-        pilot = self.samples.select(np.flatnonzero(part == 0))
+        pilot = eighth(self.samples, np.random.default_rng(self.settings.seed))
         scores = [point for point in self.points(self.settings.metric) if point.size > 1.5 * len(pilot)]
         sizes = {point.size for point in scores}
         return Checkpoint(pilot, [point for point in self.points(ERROR) if point.size in sizes], scores)

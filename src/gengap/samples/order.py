@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from gengap.arrays import Array, Matrix
+from gengap.geometry.nearby import nearby
 from gengap.samples import points as geometry
 
 FEWEST_ROWS = 40
@@ -27,6 +28,8 @@ FADED = 0.1  # of the likeness of consecutive rows
 PARTS = 40
 FEWEST_RUNS = 6  # fewer cannot be held out in turn, and are a drift
 UNSORTED_SHARE = 0.9
+PROBES, NEAR_DEVIATIONS = 1000, 6
+LEAST_NEARBY = 0.1  # share of the rows, beyond chance, whose nearest row is also near in the file
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ def _is_sorted(column: Array, is_category: bool, same: Array) -> bool:
     if is_category:  # each category in one run, whatever their codes
         return len(np.unique(runs)) == len(runs) and len(runs) <= len(column) / 2
     marked = runs[runs.imag != 0]  # one column of a one-hot code
-    return bool(np.isin(column, (0, 1)).all()) and len(np.unique(marked)) == len(marked)
+    is_code = np.isin(column, (0, 1)).all() and column.sum() > len(marked)  # a lone 1 is in no order
+    return bool(is_code) and len(np.unique(marked)) == len(marked)
 
 
 def _ties(columns: Array, categorical: Array) -> Array:
@@ -110,6 +114,22 @@ def _run_length(view: Array) -> int:
     return len(view) // 2
 
 
+def _neighbours_reach(points: Array) -> int:
+    """How far apart in the file the rows lie that are most alike, or 0 if they may lie anywhere.
+
+    This finds runs within which the classes take turns, so that consecutive rows differ.
+    """
+    rows = len(points)
+    places = np.random.default_rng(0).permutation(rows)  # so that ties do not go to nearby rows
+    probes = np.arange(min(rows, PROBES))
+    nearest = nearby(points[places], 1, probes)[1][:, 0]
+    reaches = np.unique(np.geomspace(2, max(rows // FEWEST_RUNS / 2, 2), 12).astype(int))
+    chance = 2 * reaches / rows
+    excess = (np.abs(places[probes] - places[nearest]) <= reaches[:, None]).mean(1) - chance
+    least = np.maximum(NEAR_DEVIATIONS * np.sqrt(chance * (1 - chance) / len(probes)), LEAST_NEARBY)
+    return int(reaches[np.argmax(excess >= 0.9 * excess.max())]) if (excess > least).any() else 0
+
+
 def _has_trend(view: Array, parts: int) -> bool:
     """Whether the means of consecutive parts change more slowly than those of shuffled parts do."""
     means = np.array([part.mean(0) for part in np.array_split(view, parts)])
@@ -141,6 +161,7 @@ def find_order(inputs: Matrix, categorical: Array | None, targets: Array) -> Ord
     length = int(np.median(lengths)) if lengths else 0
     longest = rows // FEWEST_RUNS
     if np.bincount(stretches).max() >= UNSORTED_SHARE * rows:  # the end of a sorted file is not its future
+        length = max(length, _neighbours_reach(views[0]))
         parts = min(PARTS, rows // max(length, 2))
         if length > longest or any(_has_trend(view, parts) for view in views):
             return Order("drift", max(min(length, longest), 1))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -189,6 +189,13 @@ def draw_rows(rows: int, clusters: Array | None, size: int, rng: np.random.Gener
     totals = np.cumsum(np.bincount(ranks))
     candidates = np.flatnonzero((totals > 0) & (totals < rows))
     return np.flatnonzero(ranks <= candidates[np.abs(totals[candidates] - size).argmin()])
+
+
+def eighth(samples: "Samples", rng: np.random.Generator) -> "Samples":
+    """A backtest's pilot. Of only a few groups, it has some rows of each."""
+    is_few = samples.units < 8 * FOLDS[1]
+    part = deal(replace(samples, split=RandomSplit()) if is_few else samples, 8, rng)
+    return samples.select(np.flatnonzero(part == 0))
 
 
 def thinned(samples: "Samples", most: int, rng: np.random.Generator) -> "Samples":

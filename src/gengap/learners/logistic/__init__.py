@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from gengap import limits
 from gengap.arrays import Array, Matrix, as_array
 from gengap.intake.request import Demands
 from gengap.learners.base import Fit, Learner, Settings, beside_rows
@@ -165,6 +166,7 @@ class LogisticLearner(Learner):
         return replace(self, ridge=ridge)
 
     def fit(self, samples: Samples, settings: Settings) -> "LogisticFit":
+        limits.check_class_cells(len(samples), samples.targets.outputs)
         return LogisticFit(self, samples, settings)
 
 

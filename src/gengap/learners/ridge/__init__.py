@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from gengap import limits
 from gengap.curves.curve import Curve
 from gengap.errors import Caution
 from gengap.intake.request import Demands
@@ -31,6 +32,11 @@ from gengap.samples.splits import RandomSplit
 SHARE_ERROR = 0.25  # how far off the theory's gap may be on real features
 
 
+def check_classes(samples: Samples) -> None:
+    if samples.targets.outputs > limits.MANY_CLASSES:
+        limits.check_class_cells(len(samples), samples.targets.outputs)
+
+
 @dataclass(frozen=True)
 class RidgeLearner(Learner):
     ridge: float | None = None  # None for the least held-out error
@@ -49,6 +55,7 @@ class RidgeLearner(Learner):
 
     def exact(self, samples: Samples, settings: Settings) -> "RidgeFit":
         """Held out by leave-one-out, even where the split would not allow that. It tunes the ridge."""
+        check_classes(samples)
         design = Design.fit(
             samples, self.scales_numbers, settings.standardize, settings.pool, self.reads_words
         )

@@ -15,7 +15,7 @@ from gengap.learners.ridge.solver import RowResults, Solver
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import ERROR, Metric
 from gengap.samples.samples import Samples
-from gengap.samples.splits import draw_rows, plain_estimate
+from gengap.samples.splits import draw_rows, eighth, plain_estimate
 from gengap.theory.ridge_subsets import Fitter, SubsetFits
 from gengap.theory.sample import PathErrors
 
@@ -72,13 +72,13 @@ class Subsets:
     def __init__(self, samples: Samples, settings: Settings):
         self.settings = settings
         self.rng = np.random.default_rng(settings.seed)
-        self._pool = _pool(samples, self.rng)
+        self.samples = _pool(samples, self.rng)
 
     def __len__(self) -> int:
-        return len(self._pool)
+        return len(self.samples)
 
     def refit(self, sizes: Array, ridges: Array) -> list[Step]:
-        return beside_rows(partial(_refit, sizes, ridges, self.rng), self._pool, self.settings)
+        return beside_rows(partial(_refit, sizes, ridges, self.rng), self.samples, self.settings)
 
 
 def whole_point(metric: Metric, whole: RowResults, level: float) -> Point:
@@ -128,7 +128,7 @@ class RefittedCurve:
 def checkpoint(solver: Solver, settings: Settings) -> Checkpoint:
     samples = solver.samples
     pool = Subsets(samples, settings)
-    pilot = samples.select(draw_rows(len(samples), samples.clusters, max(len(pool) // 8, 1), pool.rng))
+    pilot = eighth(pool.samples, pool.rng)
     sizes = np.array([len(pool) // 4, len(pool) // 2]).clip(2)
     steps = pool.refit(sizes, solver.path.at_best_ridge(sizes).ridge)
     steps = [step for step in steps if step[settings.metric]]
