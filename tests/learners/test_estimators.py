@@ -327,8 +327,8 @@ def test_a_frozen_step_that_has_seen_the_rows_is_refused():
 
 def test_a_shifted_test_set_is_pointed_out():
     train = X[:200], Y[:200]
-    assert "shifted-test-set" in codes(analyze(train, (X[200:, ::-1], Y[200:]), learner="logistic"))
-    assert "shifted-test-set" not in codes(analyze(train, (X[200:], Y[200:]), learner="logistic"))
+    assert analyze(train, (X[200:, ::-1], Y[200:]), learner="logistic").main_cause == "changed_relation"
+    assert analyze(train, (X[200:], Y[200:]), learner="logistic").main_cause != "changed_relation"
 
 
 def test_test_labels_are_matched_by_spelling_or_refused():

@@ -9,7 +9,13 @@ from gengap.certificates.alongside import certify_alongside
 from gengap.certificates.certificate import Certificate
 from gengap.errors import Caution
 from gengap.forecasting.forecast import DEFAULT_FACTORS, Forecast, forecast_from
+from gengap.gap.advice.action import Advice
+from gengap.gap.advice.ranking import advise
+from gengap.gap.advice.slices import Slice, weakest_slices
 from gengap.gap.assessment import Assessment
+from gengap.gap.causes.cause import Cause, main_cause
+from gengap.gap.causes.diagnosis import Diagnosis
+from gengap.gap.causes.new_rows import NewRows
 from gengap.gap.network import NetworkGap
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import as_ridge, check_optional_budget
@@ -31,8 +37,6 @@ from gengap.runner.pool import optional_pool
 from gengap.samples.task import Task
 from gengap.storage.atomic import PathLike
 
-SHIFT_MARGIN = 0.25  # of the two intervals' widths, between them: some 3.5 standard errors in all
-
 
 @dataclass(frozen=True)
 class Analysis(Result):
@@ -53,6 +57,11 @@ class Analysis(Result):
     split: Unseen
     trial: Trial | None  # how the learner was chosen, if it was not given
     measured: Measured
+    causes: dict[str, Cause]  # in the order of the way from the training score to the unseen one
+    main_cause: str | None
+    advice: tuple[Advice, ...]  # the best first
+    slices: tuple[Slice, ...]
+    new_rows: NewRows | None  # with unlabelled rows
     network: NetworkGap | None  # with a model and a test set
     theory: Theory | None
     linear_layer: Measured | None  # the ridge layer that the theory is about, if that is not `measured`
@@ -71,6 +80,7 @@ def analyze(
     test: Any = None,
     model: Any = None,
     *,
+    unlabelled: Any = None,
     learner: Any = None,
     metric: str | None = None,
     positive: Any = None,
@@ -92,6 +102,7 @@ def analyze(
     Args:
         train: (X, y), a path, a data frame, or a loader of (X, y) batches.
         test: the same, held out. Without it, training rows are held out in turn.
+        unlabelled: new rows with no labels, whose inputs are set against those of the training rows.
         model: a network whose last layer's inputs are the features (docs/models.md); or a fitted
             scikit-learn estimator, which is measured as it is, and whose clone is the learner.
         learner: "auto" (the default), "ridge", "logistic", "boosting", or a scikit-learn estimator or
@@ -124,6 +135,7 @@ def analyze(
     request = Request(
         train=train,
         test=test,
+        unlabelled=unlabelled,
         model=backbone,
         task=task,
         metric=metric,
@@ -141,22 +153,6 @@ def analyze(
             RidgeLearner() if is_auto and rows.head else chosen
         )  # a network's own last layer is the subject
         return _analysis(rows, Validated(chosen, rows, settings), is_auto, backtest, bounds)
-
-
-def _shift(rows: Intake, found: Assessment, ahead: Forecast) -> list[Caution]:
-    """A network's features explain such a difference in a warning of their own."""
-    if rows.test is None or found.network is not None or found.fit.validation.cut_short:
-        return []
-    tested = found.measured.test_score_interval
-    held = ahead.pilot_score_interval
-    apart = max(held.low - tested.high, tested.low - held.high)
-    if apart <= SHIFT_MARGIN * (tested.high - tested.low + held.high - held.low):
-        return []
-    message = (
-        f"The test set's {rows.metric.title} is far from that of held-out training rows, so the two sets are "
-        "drawn differently. The forecast is for rows like the training rows, and more of those may not help."
-    )
-    return [Caution("shifted-test-set", message)]
 
 
 def _linear_layer(fit: Fit, is_auto: bool) -> Fit | None:
@@ -198,6 +194,11 @@ def _analysis(
     layer = _linear_layer(distinct, is_auto)
     layer_measured = measure_held_out(layer) if layer else None
     linear = layer or distinct
+    diagnosis = Diagnosis(validated, found.measured, rows.test, found.scores, overfit)
+    new_rows = rows.unlabelled and diagnosis.of_new_rows(rows.unlabelled)
+    causes = diagnosis.causes | (new_rows.causes if new_rows and not rows.test else {})
+    advice = advise(diagnosis, causes, ahead, new_rows, validated.trial is not None)
+    unseen = diagnosis.test_side if rows.test else diagnosis.held_side
     certificate, no_certificate = certify_alongside(rows, fit, bounds)
     return Analysis(
         data=samples.name,
@@ -215,6 +216,11 @@ def _analysis(
         split=split,
         trial=validated.trial,
         measured=found.measured,
+        causes=causes,
+        main_cause=main_cause(causes),
+        advice=advice,
+        slices=weakest_slices(unseen, samples.targets.classes, fit.settings.level),
+        new_rows=new_rows,
         network=found.network,
         theory=linear.explain(layer_measured or found.measured, overfit)
         if isinstance(linear, Penalised)
@@ -225,6 +231,6 @@ def _analysis(
         forecast=ahead,
         certificate=certificate,
         no_certificate=no_certificate,
-        warnings=(*decisions().warnings(), *found.cautions, *ahead.warnings, *_shift(rows, found, ahead)),
+        warnings=(*decisions().warnings(), *found.cautions, *ahead.warnings),
         notes=decisions().without("trial").notes(),
     )

@@ -23,6 +23,7 @@ class Assessment:
             scores = fit.score(test)
             self.measured = measure(trained, scores, settings.metric, targets.classes, settings.level)
         self.measured = replace(self.measured, ranking=ranking(fit, scores if test else None))
+        self.scores = scores  # on the unseen rows
         checks.of_losses(scores, test or fit.samples, targets.variance)
         rows.warn_of_seen_rows()
         self.cautions = list(fit.cautions()) if isinstance(fit, LeastSquares) else []

@@ -3,49 +3,93 @@
 from dataclasses import replace
 
 from gengap.gap.analyze import Analysis
-from gengap.report import certificate, forecast, forecast_charts, measured, network, theory, unseen
+from gengap.gap.causes.cause import OVERFITTING, RELATED_ROWS, TIME
+from gengap.report import (
+    advice,
+    causes,
+    certificate,
+    forecast,
+    forecast_charts,
+    measured,
+    network,
+    theory,
+    unseen,
+    waterfall,
+)
 from gengap.report.document import Document, Section
-from gengap.report.scores import Scale, capital, subject
+from gengap.report.scores import capital, subject
 from gengap.report.wording import number
+
+FIRST_SENTENCES = 4  # the forecast is added to fewer
+OVERFITTING_TITLE = "Inside the overfitting step"
 
 
 def describe(result: Analysis) -> Document:
-    who = subject(result.learner, result.forecast.model)
-    scale = Scale.of(result.measured.metric, result.measured.positive)
+    scale = causes.scale_of(result)
     split = result.network
     own = split.own if split else None
-    detail = f"The unseen rows number {result.measured.test_rows:,}."
-    scores = Section(
-        capital(who), "measured", table=measured.score_table(result.measured, result.level), details=[detail]
-    )
+    unseen_score = result.measured.test_score, result.measured.test_score_interval
+    why = [*causes.sections(result), *causes.unlabelled_sections(result)]
     if split and own:
         answer = network.answer(result, split, own)
         chart = network.own_chart(own.measured)
-        ahead = forecast.sections(
-            result.forecast, "That last layer alone with more labels, the features frozen"
-        )
-        first = [network.own_section(result, own), scores, *ahead]
+        title = "That last layer alone with more labels, the features frozen"
+        first = [network.own_section(result, own), _scores(result), *why]
+        first += forecast.sections(result.forecast, title, with_baseline=False)
     else:
-        tested = result.measured.method == "test set"
-        scored = who if tested else forecast.held_out_subject(result.forecast)
-        answer = measured.sentences(scored, result.measured, result.level, result.split)
-        answer.append(forecast.headline(result.forecast, beside_test_set=tested))
-        answer += unseen.choice(result.trial, scale)
-        test_score = result.measured.test_score if tested else None
-        chart = forecast_charts.outlook(result.forecast, "Training rows", test_score)
-        first = [scores, *forecast.sections(result.forecast)]
+        answer = _answer(result)
+        chart = waterfall.chart(result)
+        first = [_scores(result), *why, *advice.sections(result), *_outlook(result)]
+    explanations = [*([network.split_section(result, split)] if split else []), *theory.sections(result)]
     later = [
-        *unseen.sections(
-            result.split, result.trial, scale, result.measured.test_score, result.measured.test_score_interval
-        ),
-        *([network.split_section(result, split)] if split else []),
-        *theory.sections(result),
+        *unseen.sections(result.split, result.trial, scale, *unseen_score),
+        *(replace(section, under=OVERFITTING_TITLE) for section in explanations),
         *forecast.ridge_sections(result.forecast),
         *_bounds(result),
     ]
     return Document(
         "Generalization gap", answer, _about(result), [*first, *later], result.warnings, result.notes, chart
     )
+
+
+def _is_tested(result: Analysis) -> bool:
+    return result.measured.method == "test set"
+
+
+def _answer(result: Analysis) -> list[str]:
+    """How good, on which rows; why; and what next."""
+    who = subject(result.learner, result.forecast.model)
+    who = who if _is_tested(result) else forecast.held_out_subject(result.forecast)
+    tells_of_shuffled = result.main_cause in (RELATED_ROWS, TIME)
+    split = replace(result.split, shuffled=None) if tells_of_shuffled else result.split
+    said = [*measured.sentences(who, result.measured, result.level, split), *causes.sentences(result)]
+    if result.new_rows:
+        said.append(causes.unlabelled_sentence(result.new_rows, result))
+    said.append(advice.sentence(result))
+    if result.trial and not result.trial.is_used:
+        said += unseen.choice(result.trial, causes.scale_of(result))
+    # The forecast is for more of the same rows, which mend no other cause.
+    is_told = result.advice and result.advice[0].basis == "forecast"
+    if result.main_cause in (None, OVERFITTING) and not is_told and len(said) < FIRST_SENTENCES:
+        said.append(forecast.headline(result.forecast, beside_test_set=_is_tested(result)))
+    return said
+
+
+def _scores(result: Analysis) -> Section:
+    who = subject(result.learner, result.forecast.model)
+    table = measured.score_table(result.measured, result.level)
+    detail = f"The unseen rows number {result.measured.test_rows:,}."
+    return Section(capital(who), "measured", table=table, details=[detail])
+
+
+def _outlook(result: Analysis) -> list[Section]:
+    title = "With more rows like the training rows" if _is_tested(result) else "With more labels"
+    main, *backtest = forecast.sections(result.forecast, title, with_baseline=False)
+    test_score = result.measured.test_score if _is_tested(result) else None
+    return [
+        replace(main, chart=forecast_charts.outlook(result.forecast, "Training rows", test_score)),
+        *backtest,
+    ]
 
 
 def _about(result: Analysis) -> str:
@@ -55,6 +99,8 @@ def _about(result: Analysis) -> str:
     target = f" in {result.target!r}" if result.target else ""
     source = f" from {result.forecast.model}" if result.forecast.model else ""
     about = f"{result.data}: {result.rows:,} rows, {result.features:,} features{source}, {outputs}{target}."
+    if result.trial and result.trial.is_used:
+        about = " ".join([about, *unseen.choice(result.trial, causes.scale_of(result))])
     if result.ridge is None:
         return about
     how = "as given" if result.ridge_method == "given" else f"chosen by {result.ridge_method}"

@@ -39,6 +39,7 @@ class Section:
     details: Sequence[str] = ()
     chart: Chart | None = None
     page_only: bool = False
+    under: str | None = None  # a heading that it shares with the sections next to it
 
 
 @dataclass(frozen=True)

@@ -102,11 +102,12 @@ def _table(result: Forecast, scale: Scale) -> Grid:
     return Grid(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def sections(result: Forecast, title: str = "With more labels") -> list[Section]:
+def sections(result: Forecast, title: str = "With more labels", with_baseline: bool = True) -> list[Section]:
     scale = Scale.of(result.metric, result.positive)
     around = result.pilot_score_interval
+    baseline = f"On the training rows, the best constant answer has {scale.named(result.baseline_score)}."
     text = [
-        f"On the training rows, the best constant answer has {scale.named(result.baseline_score)}.",
+        *([baseline] if with_baseline else []),
         *(_plan(result, need).sentence() for need in result.needed[1:]),
     ]
     start = result.at([max(result.measured.sizes[-1], 2)]).score[0]

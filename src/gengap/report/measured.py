@@ -32,7 +32,6 @@ def sentences(who: str, measured: Measured, level: float, split: Unseen | None =
         ),
         *(unseen.sentences(split, scale) if split else ()),
         *_ranking(measured),
-        scale.overfitting(measured.train_score, measured.test_score, around),
     ]
 
 

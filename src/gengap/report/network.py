@@ -3,10 +3,12 @@
 from typing import TYPE_CHECKING
 
 from gengap.gap.analyze import Analysis
+from gengap.gap.causes.cause import OVERFITTING
 from gengap.gap.network import NetworkGap, OwnHead
 from gengap.learners.measured import Measured
 from gengap.report import measured
 from gengap.report.axes import BLUE, GREY, ORANGE, RED
+from gengap.report.causes import TITLES
 from gengap.report.document import Chart, Grid, Section
 from gengap.report.scores import Scale
 from gengap.report.wording import interval, number
@@ -26,8 +28,19 @@ def answer(result: Analysis, split: NetworkGap, own: OwnHead) -> list[str]:
         source = "Its features are fitted to the training rows, or else the test rows are drawn differently."
     else:
         source = "There is no clear sign that its features are fitted to the training rows."
+    scores = own.measured
+    why = [
+        Scale.of(scores.metric, scores.positive).overfitting(
+            scores.train_score, scores.test_score, scores.test_score_interval
+        )
+    ]
+    if result.main_cause not in (None, OVERFITTING):
+        why = [
+            f"For a last layer that is refitted to its features, the main cause is {TITLES[result.main_cause]}."
+        ]
     return [
-        *measured.sentences(f"the trained {result.model}", own.measured, result.level),
+        *measured.sentences(f"the trained {result.model}", scores, result.level),
+        *why,
         source,
         "What more labels would buy it is not forecast, since that takes retraining the whole network.",
     ]

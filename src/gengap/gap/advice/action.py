@@ -1,0 +1,20 @@
+"""One piece of advice."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Advice:
+    """`gain` is a fall of the loss on unseen rows, in the metric's units."""
+
+    action: str
+    text: str  # what to do, as a sentence with no figures for the gain
+    basis: Literal["refit", "forecast", "untried"] = "untried"
+    gain: float | None = None
+    low: float | None = None
+    high: float | None = None
+    columns: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()  # to look at, counted from 0
+    finding: str | None = None  # what else the refits showed
+    checked_rows: int | None = None  # that measured the gain, and had no part in choosing the action

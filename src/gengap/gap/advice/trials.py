@@ -1,0 +1,158 @@
+"""Trying a change by refitting: on some rows to choose it, and on others to measure it.
+
+The fit's own predictions for those rows are at hand, so each trial costs only the changed fit.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.errors import InputError
+from gengap.gap.advice.action import Advice
+from gengap.gap.causes.losses import Scored
+from gengap.learners import plans
+from gengap.learners.base import Fit
+from gengap.learners.refitted import RefittedFit
+from gengap.metrics.intervals import standard_error, wider
+from gengap.metrics.paired import difference
+from gengap.metrics.scores import Scores
+from gengap.samples.samples import Samples
+
+CHOOSING_SHARE = 0.4  # of the folds
+ENOUGH_ROWS = 2000  # to choose; twice as many measure
+FEWEST_ROWS = 20
+PROMISING = 0.5  # standard errors, on the rows that choose, for a change to be measured at all
+CONFIRMED = 1.0  # standard errors, on the rows that measure
+WORTHWHILE = 0.01  # of the loss
+# Another training set would give another gain, which the rows of one do not show. Periods differ still more.
+INFLATION = {True: 1.2, False: 1.6}
+
+
+@dataclass(frozen=True)
+class Change:
+    """`score` trains on its first samples, and scores its second."""
+
+    advice: Advice
+    score: Callable[[Samples, Samples], Scores]
+    rivals: str | None = None  # of the changes with one such name, only the most promising is measured
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """One refit: its training rows, and the rows that it is scored on, with the fit's own scores for them."""
+
+    source: Samples
+    train: Array | None  # None for all
+    scored: Samples
+    own: Scored
+    known: dict[int, Scores] = field(default_factory=dict)
+
+    @cached_property
+    def _sets(self) -> tuple[Samples, Samples]:
+        train = self.source if self.train is None else self.source.select(self.train)
+        return train, self.scored.select(self.own.rows)
+
+    def scores(self, change: Change) -> Scores:
+        if id(change) not in self.known:
+            self.known[id(change)] = change.score(*self._sets)
+        return self.known[id(change)]
+
+
+Part = list[tuple[Round, Array]]  # some rows of each of these rounds
+
+
+def halves(units: Array) -> tuple[Array, Array]:
+    """Two sets of places, with every unit whole in one."""
+    first = np.random.default_rng(0).permutation(units.max() + 1)[units] % 2 == 0
+    return np.flatnonzero(first), np.flatnonzero(~first)
+
+
+def _whole(rounds: Sequence[Round], enough: int) -> Part:
+    before = np.cumsum([0, *(len(one.own) for one in rounds)])
+    return [
+        (one, np.arange(len(one.own))) for one, rows in zip(rounds, before, strict=False) if rows < enough
+    ]
+
+
+@dataclass(frozen=True)
+class Trials:
+    fit: Fit
+    choosing: Part
+    measuring: Part
+
+    @classmethod
+    def _of(cls, fit: Fit, rounds: list[Round]) -> "Trials":
+        """The most telling rounds come first, and are the ones that measure."""
+        first = rounds[0]
+        if len(rounds) == 1 or (len(first.own) >= 3 * ENOUGH_ROWS and fit.samples.split.is_exchangeable):
+            choosing, measuring = halves(first.own.source.units[first.own.rows])
+            return cls(fit, [(first, choosing)], [(first, measuring)])
+        cut = len(rounds) - max(round(CHOOSING_SHARE * len(rounds)), 1)
+        return cls(fit, _whole(rounds[cut:], ENOUGH_ROWS), _whole(rounds[:cut], 2 * ENOUGH_ROWS))
+
+    @classmethod
+    def on_test_set(cls, fit: Fit, test: Samples, tested: Scored) -> "Trials":
+        return cls._of(fit, [Round(fit.samples, None, test, tested)])
+
+    @classmethod
+    def on_folds(cls, fit: Fit, held: Scored) -> "Trials":
+        samples = fit.samples
+        folds = fit.plan(False) if isinstance(fit, RefittedFit) else plans.folds(samples, fit.settings.seed)
+        numbers = held.scores.folds
+        rounds = []
+        for fold in folds:
+            own = held.select(np.isin(held.rows, fold.test) if numbers is None else numbers == fold.number)
+            rounds += [Round(samples, fold.train, samples, own)] if len(own) else []
+        return cls._of(fit, rounds)
+
+    @property
+    def is_possible(self) -> bool:
+        return all(
+            sum(len(rows) for _, rows in part) >= FEWEST_ROWS for part in (self.choosing, self.measuring)
+        )
+
+    def paired(self, change: Change, part: Part) -> tuple[Scores, Scores]:
+        """The changed fit's scores and the fit's own, on the same rows."""
+        own = Scores.join([one.own.scores.select(rows) for one, rows in part])
+        changed = Scores.join([one.scores(change).select(rows) for one, rows in part])
+        folds = np.concatenate([np.full(len(rows), place) for place, (_, rows) in enumerate(part)])
+        own = replace(own, folds=None if own.folds is None else folds)
+        return replace(changed, clusters=own.clusters, weights=own.weights, folds=own.folds), own
+
+    def _gain(self, change: Change, part: Part) -> tuple[float, float]:
+        """With its size in standard errors. A change that the learner cannot take gains nothing."""
+        metric = self.fit.settings.metric
+        try:
+            changed, own = self.paired(change, part)
+        except InputError:
+            return 0.0, 0.0
+        terms = metric.terms(own)
+        gains = terms - metric.terms(changed)
+        if not gains.mean() > WORTHWHILE * abs(terms.mean()):
+            return 0.0, 0.0
+        return gains.mean(), gains.mean() / max(standard_error(gains, own.clusters), 1e-300)
+
+    def measure(self, change: Change) -> Advice | None:
+        """On the rows that had no part in choosing it."""
+        if self._gain(change, self.measuring)[1] < CONFIRMED:
+            return None
+        settings = self.fit.settings
+        on_folds = self.measuring[0][0].train is not None
+        inflation = INFLATION[self.fit.samples.split.is_exchangeable] if on_folds else 1.0
+        changed, own = self.paired(change, self.measuring)
+        found = difference(settings.metric, changed, own, wider(settings.level, inflation))
+        gain = {"gain": found.value, "low": found.low, "high": found.high}
+        return replace(change.advice, basis="refit", checked_rows=len(own), **gain)  # type: ignore[arg-type]
+
+    def confirmed(self, changes: Sequence[Change]) -> list[Advice]:
+        best: dict[object, tuple[float, Change]] = {}
+        for change in changes if self.is_possible else ():
+            gain, errors = self._gain(change, self.choosing) if self.fit.settings.clock.left else (0, 0)
+            key = change.rivals or id(change)
+            if errors >= PROMISING and gain > best.get(key, (0, None))[0]:
+                best[key] = gain, change
+        found = (self.measure(change) for _, change in best.values() if self.fit.settings.clock.left)
+        return [advice for advice in found if advice]

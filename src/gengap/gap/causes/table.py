@@ -1,0 +1,78 @@
+"""Some of the samples' inputs, in memory, with the names that users know them by."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from gengap.arrays import Array, Matrix
+from gengap.columns.coding import Feature
+from gengap.rows.base import Rows
+from gengap.rows.passes import Workers, on_sample
+from gengap.samples import points as geometry
+from gengap.samples.samples import Samples
+
+MOST_ROWS = 20_000
+MOST_CELLS = 2e6
+FEWEST_ROWS = 200
+WIDEST = 1024  # wider inputs are folded, and have no columns to name
+
+
+def _values(rows: Rows) -> Array:
+    values: Matrix = rows.operand() if rows.is_numeric else rows.sketch(np.arange(len(rows)))
+    if not sparse.issparse(values) and values.shape[1] > WIDEST:
+        values = geometry.folded(np.nan_to_num(values, posinf=0, neginf=0), geometry.DENSE_COLUMNS)
+    return geometry.as_dense(values, None)[0]
+
+
+def affordable(samples: Samples, cells: float = MOST_CELLS, rows: int = MOST_ROWS) -> int:
+    """How many rows may be looked at."""
+    width = geometry.DENSE_COLUMNS if samples.inputs.is_sparse else samples.inputs.width
+    return int(np.clip(cells / width, FEWEST_ROWS, rows))
+
+
+@dataclass(frozen=True)
+class Table:
+    """`features` has one entry a column, or none if the columns are not the user's."""
+
+    values: Array
+    categorical: Array
+    features: tuple[Feature, ...] = ()
+
+    @classmethod
+    def of(cls, samples: Samples, rows: Array, workers: Workers | None, named: bool = True) -> "Table":
+        """Of these rows, which may come in any order and more than once."""
+        distinct, places = np.unique(rows, return_inverse=True)
+        values = on_sample(samples.inputs, distinct, _values, workers)[places]
+        if values.shape[1] != samples.inputs.width or not samples.inputs.is_numeric:
+            return cls(values, np.zeros(values.shape[1], bool))
+        features = [feature for feature in samples.features for _ in range(feature.width)]
+        features = features or [Feature(name, "number") for name in samples.columns]
+        return cls(values, samples.categorical, tuple(features) if named else ())
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def select(self, rows: Array) -> "Table":
+        return replace(self, values=self.values[rows])
+
+    def without(self, names: tuple[str, ...]) -> "Table":
+        kept = [place for place, feature in enumerate(self.features) if feature.name not in names]
+        if len(kept) in (0, len(self.features)):
+            return self
+        return Table(self.values[:, kept], self.categorical[kept], tuple(self.features[at] for at in kept))
+
+    def names(self, columns: list[int] | Array) -> tuple[str, ...]:
+        """An embedding is named once."""
+        return tuple(dict.fromkeys(self.features[place].name for place in columns)) if self.features else ()
+
+    def spell(self, column: int, value: float) -> str:
+        """A value as the user would write it."""
+        feature = self.features[column]
+        if np.isnan(value):
+            return "empty"
+        if self.categorical[column]:
+            return repr(feature.categories[int(value)]) if value >= 0 else "a new category"
+        if feature.kind == "date":
+            return str(np.datetime64("2000-01-01") + np.timedelta64(round(value * 365.25), "D"))
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"

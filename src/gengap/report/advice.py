@@ -1,0 +1,63 @@
+"""What to do next, and where the model is weakest."""
+
+from gengap.gap.advice.action import Advice
+from gengap.gap.analyze import Analysis
+from gengap.gap.causes import cause
+from gengap.report.causes import row_numbers, scale_of
+from gengap.report.document import Grid, Section
+from gengap.report.scores import Scale, capital
+
+
+def _outcome(advice: Advice, scale: Scale) -> str:
+    if advice.gain is None or advice.low is None or advice.high is None:
+        return "its gain could not be measured here"
+    gain = scale.gap(advice.gain, advice.low, advice.high)
+    return f"a refit gained {gain}" if advice.basis == "refit" else f"the forecast is a gain of {gain}"
+
+
+def _action(advice: Advice) -> str:
+    return advice.text.removesuffix(".")
+
+
+def sentence(result: Analysis) -> str:
+    if not result.advice:
+        return "No change that was tried, nor more labels, promises a clear gain."
+    best = result.advice[0]
+    outcome = "" if best.gain is None else f"; {_outcome(best, scale_of(result))}"
+    return f"Best next step: {best.text[0].lower()}{_action(best)[1:]}{outcome}."
+
+
+def _item(place: int, advice: Advice, scale: Scale) -> str:
+    checked = f", on {advice.checked_rows:,} rows that did not choose it" if advice.checked_rows else ""
+    rows = f" Start with rows {row_numbers(advice.rows)}, counted from 1." if advice.rows else ""
+    finding = f" {advice.finding}" if advice.finding else ""
+    return f"{place}. {advice.text} {capital(_outcome(advice, scale))}{checked}.{finding}{rows}"
+
+
+def _slices(result: Analysis) -> Section:
+    scale = Scale.of(result.slices[0].metric)
+    rows = [
+        [
+            capital(one.where),
+            f"{one.share:.0%}",
+            scale.with_span(one.score, one.low, one.high),
+            scale(one.other_score),
+        ]
+        for one in result.slices
+    ]
+    table = Grid(["Rows where", "Share", capital(scale.title), "Other rows"], rows)
+    detail = "Each was found on half of the unseen rows, and is measured on the other half."
+    return Section("Where it is weakest", "measured", table=table, details=[detail], page_only=True)
+
+
+def sections(result: Analysis) -> list[Section]:
+    scale = scale_of(result)
+    text = [_item(place, advice, scale) for place, advice in enumerate(result.advice, 1)]
+    if result.main_cause in cause.SHIFTS:
+        text.append("More rows like the training rows will not mend the main cause.")
+    bases = {advice.basis for advice in result.advice}
+    details = ["Each gain is that of one action alone."] if len(bases - {"untried"}) else []
+    steps = Section(
+        "What to do", "measured and estimated" if "forecast" in bases else "measured", text, details=details
+    )
+    return [*([steps] if text else []), *([_slices(result)] if result.slices else [])]

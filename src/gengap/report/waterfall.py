@@ -1,0 +1,117 @@
+"""The chart of the way from the training score to the score on unseen rows."""
+
+import textwrap
+from functools import partial
+from typing import TYPE_CHECKING
+
+from gengap.gap.analyze import Analysis
+from gengap.gap.causes.cause import Cause
+from gengap.report.causes import TITLES, scale_of
+from gengap.report.document import Chart
+from gengap.report.scores import Scale, capital
+from gengap.report.wording import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+INK, MAIN, CLEAR, BETTER, UNCLEAR = "#1c1c1c", "#d55e00", "#f0b98d", "#0072b2", "#c8c8c8"
+ROW_INCHES = 0.48
+LONGEST_LABEL = 42
+
+
+def _label(name: str, found: Cause) -> str:
+    names = ", ".join(map(repr, found.columns[:2])) if found.clear else ""
+    names = names if len(names) <= LONGEST_LABEL else names[: LONGEST_LABEL - 1] + "…"
+    title = capital(TITLES[name]) + ("" if found.measured else " (new rows)")
+    return "\n".join([*textwrap.wrap(title, LONGEST_LABEL), *([printable(names)] if names else [])])
+
+
+def _colour(found: Cause, is_main: bool) -> str:
+    if not found.clear:
+        return UNCLEAR
+    return BETTER if (found.value or 0) < 0 else MAIN if is_main else CLEAR
+
+
+def _figure(axes: "Axes", row: int, text: str, is_strong: bool) -> None:
+    """In a column of its own, so that it covers no bar."""
+    place = axes.get_yaxis_transform()
+    axes.text(1.02, row, text, transform=place, va="center", weight="bold" if is_strong else "normal")
+
+
+def _step(axes: "Axes", row: int, start: float, found: Cause, is_main: bool, scale: Scale) -> None:
+    """`start` is the loss before it."""
+
+    def place(cost: float) -> float:
+        return scale.factor * scale.metric.score(start + cost)
+
+    if found.value is None or found.low is None or found.high is None:
+        _figure(axes, row, f"{found.share:.0%} of rows, cost unknown", is_main)
+        return
+    if not found.value and found.score_without is not None:
+        without = scale.factor * found.score_without
+        axes.barh(row, without - place(0), 0.6, place(0), color="white", edgecolor=MAIN, hatch="///")
+        _figure(axes, row, f"{scale(found.score_without)} without", is_main)
+        return
+    colour = _colour(found, is_main)
+    style = {"color": colour} if found.measured else {"color": "white", "edgecolor": colour, "hatch": "///"}
+    axes.barh(row, place(found.value) - place(0), 0.6, place(0), **style)  # type: ignore[arg-type]
+    axes.plot([place(found.low), place(found.high)], [row, row], color=INK, linewidth=0.9)
+    change = -found.value if scale.metric.rises else found.value
+    _figure(
+        axes, row, f"{'+' if change > 0 else '−' if change else ''}{scale.difference(abs(change))}", is_main
+    )
+
+
+def _draw(result: Analysis, axes: "Axes") -> None:
+    scale, measured = scale_of(result), result.measured
+    labels: list[str] = []
+    axes.use_sticky_edges = False
+
+    def mark(label: str, score: float) -> None:
+        axes.plot(scale.factor * score, len(labels), "o", color=INK, markersize=8, zorder=3)
+        _figure(axes, len(labels), scale(score), True)
+        labels.append(label)
+
+    def steps(chosen: dict[str, Cause], loss: float) -> None:
+        for name, found in chosen.items():
+            before = scale.factor * scale.metric.score(loss)
+            axes.plot([before, before], [len(labels) - 1, len(labels)], color="#888888", linewidth=0.7)
+            _step(axes, len(labels), loss, found, name == result.main_cause, scale)
+            labels.append(_label(name, found))
+            loss += found.value or 0
+
+    on_the_way = {
+        name: one for name, one in result.causes.items() if one.measured and (one.value or not one.clear)
+    }
+    mark("Training rows", measured.train_score)
+    steps(on_the_way, scale.metric.score(measured.train_score))
+    end, around = scale.factor * measured.test_score, measured.test_score_interval
+    axes.plot([end, end], [len(labels) - 1, len(labels)], color="#888888", linewidth=0.7)
+    axes.plot([scale.factor * around.low, scale.factor * around.high], [len(labels)] * 2, color=INK)
+    mark("Test set" if measured.method == "test set" else "Held-out rows", measured.test_score)
+    beyond = {name: one for name, one in result.causes.items() if name not in on_the_way}
+    steps(beyond, scale.metric.score(measured.test_score))
+
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(False, axis="y")
+    axes.spines["left"].set_visible(False)
+    axes.set_xlabel(f"{scale.label} ({'higher' if scale.metric.rises else 'lower'} is better)")
+    title = f"Main cause: {TITLES[result.main_cause]}" if result.main_cause else "No clear gap"
+    axes.set_title(title, loc="left", weight="bold")
+
+
+def chart(result: Analysis) -> Chart:
+    reading = (
+        "From the top: the score on the training rows, what each cause takes from it, and the score that is "
+        f"left. Lines are {result.level:.0%} intervals. Grey steps are too small or unsure to count, and "
+        "blue ones make the score look better."
+    )
+    if any(
+        not one.measured or (one.score_without is not None and not one.value)
+        for one in result.causes.values()
+    ):
+        reading += " Hatched bars are no part of the measured gap."
+    height = ROW_INCHES * (len(result.causes) + 2) + 0.3
+    return Chart([partial(_draw, result)], reading, wide=True, heights=[height])
