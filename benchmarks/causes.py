@@ -124,13 +124,11 @@ def planted(_):
             if not with_column[cause][-1]:
                 print(f"  {name}: {cause} ({column}) was taken for {found} {columns[:2]}", flush=True)
     for cause, hits in named.items():
-        print(
-            f"{cause or 'none':18} right in {sum(hits)} of {len(hits)}, with its column in {sum(with_column[cause])}"
-        )
+        print(f"{cause or 'none':18} {sum(hits)} of {len(hits)}; with its column {sum(with_column[cause])}")
 
 
 def simulated(rng, rows, tilt=0.0, jump=0.0, far=0.0):
-    """The noise grows with the first input. `jump` changes labels, and `far` is a share of rows in other units."""
+    """The noise grows with the first input. `jump` changes labels; a share `far` is out of range."""
     x = rng.normal(size=(rows, 5))
     x[:, 0] += tilt
     y = x[:, 1] + x[:, 2] + np.exp(x[:, 0] / 3) * rng.normal(size=rows) + jump * (x[:, 3] > 0.5)
@@ -163,8 +161,8 @@ def coverage(trials):
     line, nearest = linear_model.LinearRegression(), neighbors.KNeighborsRegressor(2)
     scenes = {
         "a harder mix, other labels": (line, {"tilt": 0.8, "jump": 1.5}, 0),
-        "a harder mix, other units": (line, {"tilt": 0.8, "far": 0.1}, 0),
-        "other units, other labels": (line, {"far": 0.1, "jump": 1.5}, 0),
+        "a harder mix, another range": (line, {"tilt": 0.8, "far": 0.1}, 0),
+        "another range, other labels": (line, {"far": 0.1, "jump": 1.5}, 0),
         "shared rows, other labels": (nearest, {"jump": 2.0}, 0.3),
         "shared rows, a harder mix": (nearest, {"tilt": 0.8}, 0.3),
     }

@@ -9,6 +9,7 @@ from gengap.certificates.alongside import certify_alongside
 from gengap.certificates.certificate import Certificate
 from gengap.errors import Caution
 from gengap.forecasting.forecast import DEFAULT_FACTORS, Forecast, forecast_from
+from gengap.forecasting.shift import unshifted
 from gengap.gap.advice.action import Advice
 from gengap.gap.advice.ranking import advise
 from gengap.gap.advice.slices import Slice, weakest_slices
@@ -188,14 +189,15 @@ def _analysis(
         )
     backbone = rows.model.adapter.name if rows.model else None
     sizes = len(distinct.samples) * np.array(DEFAULT_FACTORS)
-    ahead = forecast_from(pilot, sizes, backbone, backtest, with_points=not overfit)
+    steady = None if overfit else unshifted(validated)
+    ahead = forecast_from(pilot, sizes, backbone, backtest, with_points=not overfit, unshifted=steady)
     split = validated.unseen if rows.test is None else Unseen.of_test_set(rows.test)
     curve = learning_curve(distinct)
     layer = _linear_layer(distinct, is_auto)
     layer_measured = measure_held_out(layer) if layer else None
     linear = layer or distinct
     diagnosis = Diagnosis(validated, found.measured, rows.test, found.scores, overfit)
-    new_rows = rows.unlabelled and diagnosis.of_new_rows(rows.unlabelled)
+    new_rows = diagnosis.of_new_rows(rows.unlabelled) if rows.unlabelled else None
     causes = diagnosis.causes | (new_rows.causes if new_rows and not rows.test else {})
     advice = advise(diagnosis, causes, ahead, new_rows, validated.trial is not None)
     unseen = diagnosis.test_side if rows.test else diagnosis.held_side

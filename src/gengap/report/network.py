@@ -35,9 +35,7 @@ def answer(result: Analysis, split: NetworkGap, own: OwnHead) -> list[str]:
         )
     ]
     if result.main_cause not in (None, OVERFITTING):
-        why = [
-            f"For a last layer that is refitted to its features, the main cause is {TITLES[result.main_cause]}."
-        ]
+        why = [f"For a last layer refitted to its features, the main cause is {TITLES[result.main_cause]}."]
     return [
         *measured.sentences(f"the trained {result.model}", scores, result.level),
         *why,

@@ -49,9 +49,7 @@ def choice(trial: Trial | None, scale: Scale) -> list[str]:
         return []
     scores = f"{scale(trial.best.score)} against {scale(first.score)} for plain ridge"
     if trial.is_used:
-        return [
-            f"The learner was chosen in a trial on {trial.rows:,} rows, where {_name(trial.best)} got {scores}."
-        ]
+        return [f"The learner won a trial on {trial.rows:,} rows, where {_name(trial.best)} got {scores}."]
     return [
         f"In a trial on {trial.rows:,} rows, {_name(trial.best)} got {scores}. This answer is about ridge, "
         f"since only that streams: {option('learner', trial.best.learner)} loads the rows."

@@ -68,7 +68,7 @@ def more_labels(found: Diagnosis, ahead: Forecast, can_refit: bool) -> list[Advi
     advice = Advice(
         "more_labels", f"Label {FACTOR} times as many rows like these, {FACTOR * ahead.rows:,} in all."
     )
-    if not any(caution.code == "cannot-tell" for caution in ahead.warnings):
+    if not ahead.unclear:
         if (gain := _forecast_gain(ahead, found.metric)) is None:
             return []
         advice = replace(advice, basis="forecast", gain=gain[0], low=gain[1], high=gain[2])

@@ -51,7 +51,7 @@ class Diagnosis:
         self._fitted_features = fitted_features
         self._source = held_out.source_of(fit.samples, fit.validation.inflation)
         self.held = Scored(self.metric, fit.held_out, self._source)
-        self.tested = test and tested and Scored(self.metric, tested, held_out.source_of(test))
+        self.tested = Scored(self.metric, tested, held_out.source_of(test)) if test and tested else None
         self._scale = max(abs(self.metric.score(measured.test_score)), abs(self.held.loss().value))
 
     def table(self, samples: Samples, rows: Array) -> Table:
@@ -117,10 +117,10 @@ class Diagnosis:
         try:
             fit = refit(self.fit, without_columns(train, columns, train))
             fit.estimate(self.metric)
-            scores = self.test and fit.score(without_columns(self.test, columns, train))
+            scores = fit.score(without_columns(self.test, columns, train)) if self.test else None
         except InputError:
             return None
-        return fit, self.tested and scores and replace(self.tested, scores=scores)
+        return fit, replace(self.tested, scores=scores) if self.tested and scores else None
 
     def _disguised_label(self) -> Cause | None:
         targets = self.fit.samples.targets

@@ -60,9 +60,9 @@ def _are_bands(numbers: Array, bands: Array) -> bool:
     reaches = np.minimum(sizes[:-1], sizes[1:]) // 3
     step = np.median(np.diff(np.unique(numbers)))
     valleys = [
-        _is_valley(numbers, cut, reach, step) for cut, reach in zip(cuts, reaches, strict=True) if reach
+        _is_valley(numbers, int(cut), reach, step) for cut, reach in zip(cuts, reaches, strict=True) if reach
     ]
-    return bool(valleys) and np.mean(valleys) < 0.5
+    return sum(valleys) < len(valleys) / 2
 
 
 def _is_monotone(numbers: Array, target: Array) -> bool:

@@ -123,10 +123,11 @@ def shift_steps(
 
     `flattery` measures the shared rows' step more closely, provided that the other rows show no shift.
     """
-    left = _distance(held.scored, test.scored)
-    if left is None:
+    rest = _distance(held.scored, test.scored)
+    if rest is None:
         yield Step(cause.SHARED_ROWS if shared else cause.CHANGED_RELATION, whole, {})
         return
+    left: Loss = rest
     offset = whole - left  # from sampling, and from a split whose estimate is no plain mean
 
     if shared is not None:
