@@ -101,6 +101,10 @@ def test_the_extrapolation_example(run):
     assert 0.1 < follow(first_example("docs/extrapolate.md"), run)["result"].score[0] < 0.19
 
 
+def test_the_causes_example(run):
+    assert follow(page("docs/causes.md"), run)["result"].main_cause == "changed_relation"
+
+
 def test_the_audit_example(run):
     example = first_example("docs/audit.md")
     shown = blocks(example)[1][1].split()

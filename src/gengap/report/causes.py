@@ -145,7 +145,8 @@ def _only_overfitting(result: Analysis, scale: Scale) -> str:
     gap = scale.gap(found.value, found.low, found.high)
     if sum(one.measured for one in result.causes.values()) == 1:
         return f"{own}, a gap of {gap}."
-    return f"{own}, a gap of {gap} to rows held out at random, and no other cause is clear."
+    others = "" if result.split.shuffled else ", and no other cause is clear"
+    return f"{own}, a gap of {gap} to rows held out at random{others}."
 
 
 def sentences(result: Analysis) -> list[str]:

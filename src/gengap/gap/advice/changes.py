@@ -24,6 +24,7 @@ from gengap.samples.splits import RandomSplit
 OVERFIT = 0.1  # of the loss on unseen rows; with a smaller gap, a simpler model has little to gain
 TREE_COLUMNS, TREE_OUTPUTS = 100, 12  # beyond these, boosting costs far more than the fit that it might beat
 LINEAR_CELLS = 4e6  # rows × columns × outputs
+FEWEST_ROWS = 100  # fewer cannot both choose a learner and confirm it
 RECENT_SHARE = 0.5
 
 
@@ -63,7 +64,7 @@ def dropping(fit: Fit, causes: Mapping[str, Cause]) -> Iterator[Change]:
 def _other_learners(fit: Fit) -> Iterator[Learner]:
     samples = fit.samples
     width, outputs = max(samples.inputs.width, fit.features), samples.targets.outputs
-    if not samples.inputs.is_numeric or samples.texts is not None:
+    if len(samples) < FEWEST_ROWS or not samples.inputs.is_numeric or samples.texts is not None:
         return
     if len(samples) * width * outputs <= LINEAR_CELLS:
         yield (LogisticLearner if samples.targets.classes else RidgeLearner)(scales_numbers=True)
@@ -99,5 +100,7 @@ def on_new_rows(fit: Fit, labelled: Samples) -> Change:
             raise InputError("There are too few test rows to train on.")
         return _with_learner(fit, None, replace(labelled, split=RandomSplit()), scored)
 
-    text = f"Label rows of the new kind, and train on those: {len(labelled):,} of the test rows were tried."
-    return Change(Advice("label_new_rows", text), score)
+    text = f"Label about {len(labelled):,} rows of the new kind, and train on those."
+    return Change(
+        Advice("label_new_rows", text, finding="It was trained on half of the test rows alone."), score
+    )

@@ -13,7 +13,6 @@ from gengap.arrays import Array
 from gengap.errors import InputError
 from gengap.gap.advice.action import Advice
 from gengap.gap.causes.losses import Scored
-from gengap.learners import plans
 from gengap.learners.base import Fit
 from gengap.learners.refitted import RefittedFit
 from gengap.metrics.intervals import standard_error, wider
@@ -24,9 +23,10 @@ from gengap.samples.samples import Samples
 CHOOSING_SHARE = 0.4  # of the folds
 ENOUGH_ROWS = 2000  # to choose; twice as many measure
 FEWEST_ROWS = 20
-PROMISING = 0.5  # standard errors, on the rows that choose, for a change to be measured at all
-CONFIRMED = 1.0  # standard errors, on the rows that measure
 WORTHWHILE = 0.01  # of the loss
+# In standard errors above that. A change is given up, measured, and at last advised, at these:
+HOPELESS, PROMISING, CONFIRMED = -1.0, 0.3, 0.8
+PARTS = 5  # where the fit itself was held out without folds
 # Another training set would give another gain, which the rows of one do not show. Periods differ still more.
 INFLATION = {True: 1.2, False: 1.6}
 
@@ -99,8 +99,8 @@ class Trials:
 
     @classmethod
     def on_folds(cls, fit: Fit, held: Scored) -> "Trials":
-        samples = fit.samples
-        folds = fit.plan(False) if isinstance(fit, RefittedFit) else plans.folds(samples, fit.settings.seed)
+        samples, rng = fit.samples, np.random.default_rng(fit.settings.seed)
+        folds = fit.plan(False) if isinstance(fit, RefittedFit) else samples.split.folds(samples, rng, PARTS)
         numbers = held.scores.folds
         rounds = []
         for fold in folds:
@@ -123,21 +123,29 @@ class Trials:
         return replace(changed, clusters=own.clusters, weights=own.weights, folds=own.folds), own
 
     def _gain(self, change: Change, part: Part) -> tuple[float, float]:
-        """With its size in standard errors. A change that the learner cannot take gains nothing."""
+        """With its size in standard errors. A change that the learner cannot take is hopeless."""
         metric = self.fit.settings.metric
         try:
             changed, own = self.paired(change, part)
         except InputError:
-            return 0.0, 0.0
+            return -np.inf, -np.inf
         terms = metric.terms(own)
         gains = terms - metric.terms(changed)
-        if not gains.mean() > WORTHWHILE * abs(terms.mean()):
-            return 0.0, 0.0
-        return gains.mean(), gains.mean() / max(standard_error(gains, own.clusters), 1e-300)
+        excess = gains.mean() - WORTHWHILE * abs(terms.mean())
+        return gains.mean(), excess / max(standard_error(gains, own.clusters), 1e-300) if excess else 0.0
+
+    def _promise(self, change: Change) -> float:
+        """Its gain on the rows that choose, or 0 as soon as it is plain that it has none."""
+        gain = errors = 0.0
+        for count in range(1, len(self.choosing) + 1):
+            if errors < HOPELESS or not self.fit.settings.clock.left:
+                return 0.0
+            gain, errors = self._gain(change, self.choosing[:count])
+        return gain if errors >= PROMISING else 0.0
 
     def measure(self, change: Change) -> Advice | None:
         """On the rows that had no part in choosing it."""
-        if self._gain(change, self.measuring)[1] < CONFIRMED:
+        if not self._gain(change, self.measuring)[1] >= CONFIRMED:
             return None
         settings = self.fit.settings
         on_folds = self.measuring[0][0].train is not None
@@ -150,9 +158,9 @@ class Trials:
     def confirmed(self, changes: Sequence[Change]) -> list[Advice]:
         best: dict[object, tuple[float, Change]] = {}
         for change in changes if self.is_possible else ():
-            gain, errors = self._gain(change, self.choosing) if self.fit.settings.clock.left else (0, 0)
+            gain = self._promise(change)
             key = change.rivals or id(change)
-            if errors >= PROMISING and gain > best.get(key, (0, None))[0]:
+            if gain > best.get(key, (0, None))[0]:
                 best[key] = gain, change
         found = (self.measure(change) for _, change in best.values() if self.fit.settings.clock.left)
         return [advice for advice in found if advice]

@@ -16,6 +16,7 @@ from gengap.learners.measured import Measured
 from gengap.samples.samples import Samples
 from gengap.samples.splits import Estimate, NearCopySplit, RandomSplit
 
+EXPECTED_ERRORS = 2.0  # standard errors make this step clear, since the split gives reason to expect it
 FEW_COPIES = 0.02  # share of the rows; so few are not worth refits of their own
 SHUFFLED_ROWS = 2000  # are held out at random, at most
 
@@ -93,4 +94,4 @@ def split_step(fit: Fit, held: Scored, plain: Fit, value: float) -> tuple[str, L
     error = 0.0 if split.is_exchangeable else _between_folds(held, at_random)
     step += Loss.with_error(value - step.value, np.sqrt(max(error**2 - step.error**2, 0)))
     name = cause.TIME if split.kind == cause.TIME else cause.RELATED_ROWS
-    return name, step, {"columns": split.columns, **_copy_facts(fit.samples)}
+    return name, step, {"errors": EXPECTED_ERRORS, "columns": split.columns, **_copy_facts(fit.samples)}

@@ -55,10 +55,10 @@ class Loss:
     def error(self) -> float:
         return float(np.sqrt(sum(_variance(parts) for parts in self.influences.values())))
 
-    def cause(self, level: float, scale: float, **facts: Any) -> Cause:
+    def cause(self, level: float, scale: float, errors: float = CLEAR_ERRORS, **facts: Any) -> Cause:
         """`scale` is the loss against which a step counts as large."""
         reach = self.error * float(special.ndtri((1 + level) / 2))
-        clear = abs(self.value) > max(CLEAR_ERRORS * self.error, MATERIAL * abs(scale))
+        clear = abs(self.value) > max(errors * self.error, MATERIAL * abs(scale))
         return Cause(self.value, self.value - reach, self.value + reach, clear, **facts)
 
 
