@@ -18,6 +18,7 @@ from gengap.errors import Caution, InputError, option
 from gengap.formats import files
 from gengap.formats.options import ReadOptions, TableOptions, check_options
 from gengap.intake.arguments import check_amount, check_level
+from gengap.intake.metric import open_metric
 from gengap.intake.predictions import Predictions, open_predictions, read_predictions
 from gengap.intake.predictions.given import Given, Wanted
 from gengap.metrics.paired import Difference, difference
@@ -123,7 +124,7 @@ def audit(
     >>> round(audit(y, guesses).bounds["error_rate"].value, 4)
     0.0629
     """
-    asked = Asked(level, metric, target_score, loss_range, quantile)
+    asked = Asked(level, open_metric(metric), target_score, loss_range, quantile)
     check_options(options)
     check_task(task)
     if unused := [

@@ -17,6 +17,7 @@ from gengap.certificates.subjects import Sets, estimator, last_layer, whole_mode
 from gengap.errors import InputError, option
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import check_amount, check_budget
+from gengap.intake.metric import open_metric
 from gengap.learners.base import Learner, Settings
 from gengap.learners.capabilities import LeastSquares
 from gengap.learners.choice import pair_up
@@ -77,7 +78,7 @@ def certify(
     check_budget(time_budget)
     check_amount("label_lipschitz", label_lipschitz)
     check_amount("drift", drift)
-    asked = Asked(level, metric, target_score, loss_range, quantile)
+    asked = Asked(level, open_metric(metric), target_score, loss_range, quantile)
     premises = Premises(level, label_lipschitz, drift, loss_range)
     bare_array = hasattr(test, "shape") and not hasattr(test, "columns") and not options.get("target")
     if unlabelled is None and bare_array:

@@ -15,7 +15,7 @@ from gengap.cli.output import deliver
     "learners",
     multiple=True,
     metavar="LEARNER",
-    help=f"{options.LEARNER_HELP} Repeat it to compare learners.",
+    help=f"{options.LEARNER_HELP} Repeat it to compare learners. LEARNER@MODEL gives one a model of its own.",
 )
 @options.scoring
 @click.option(

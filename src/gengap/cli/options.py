@@ -161,11 +161,15 @@ scoring = combine(
     click.option(
         "--metric",
         metavar="NAME",
-        help="accuracy, error_rate, balanced_accuracy, f1, roc_auc, average_precision, log_loss, "
-        "squared_error, absolute_error or r2. Default: accuracy for classes, squared_error for numbers.",
+        help="Such as f1, recall, roc_auc, log_loss, rmse or r2; a scorer's name in scikit-learn; or "
+        "FILE.py:OBJECT. Default: accuracy for classes, squared_error for numbers.",
     ),
+    click.option("--positive", metavar="CLASS", help="The class of --threshold, and of metrics such as f1."),
+    click.option("--threshold", type=float, help="The least probability at which that class is chosen."),
     click.option(
-        "--positive", metavar="CLASS", help="The class that f1, roc_auc and average_precision are about."
+        "--sample-weight",
+        metavar="COLUMN",
+        help="Column, array or file of weights, for the fits and the scores.",
     ),
 )
 refitting = combine(

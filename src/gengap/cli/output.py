@@ -1,9 +1,13 @@
 """Running a job with progress bars, and delivering its result."""
 
+import ctypes
+import faulthandler
 import io
 import json
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
     from gengap.results import Result
 
 Answer = TypeVar("Answer", bound="Result")
+STDOUT, STDERR = 1, 2
 
 
 def check_output(path: str, parameter: str) -> None:
@@ -35,6 +40,28 @@ def _write(text: str) -> None:
         buffered.write(text)
 
 
+@contextmanager
+def _output_kept_clear() -> Iterator[None]:
+    """What users' code prints, also from C or from other processes, goes to standard error.
+
+    If it crashes the process, Python names the line.
+    """
+    sys.stdout.flush()
+    if sys.stderr is sys.__stderr__ and not faulthandler.is_enabled():
+        faulthandler.enable(all_threads=False)
+    ours = os.dup(STDOUT)
+    os.dup2(STDERR, STDOUT)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(ours, STDOUT)
+        os.close(ours)
+
+
 def deliver(job: Callable[[], Answer], as_json: bool, report: str | None) -> Answer:
     from rich.console import Console
 
@@ -44,7 +71,7 @@ def deliver(job: Callable[[], Answer], as_json: bool, report: str | None) -> Ans
         if not report.lower().endswith((".html", ".htm")):  # so that no data file can be overwritten
             raise InputError(f"--report writes a web page, so its name must end in .html, unlike {report!r}.")
         check_output(report, "report")
-    with showing_progress():
+    with _output_kept_clear(), showing_progress():
         from gengap.report import describe, terminal  # it takes seconds to load
         from gengap.report.wording import printable
 

@@ -29,7 +29,7 @@ def _by_theory(fit: Fit, curves: Curves, sizes: Array) -> str | None:
 
 def _by_refits(fit: Fit, curves: Curves, sizes: Array) -> str | None:
     metric = curves.metric
-    baseline = metric.baseline(fit.held_out.truth)
+    baseline = metric.baseline(fit.held_out.truth, fit.held_out.weights)
     band = curves.chosen.band(sizes)
     if fit.last_point(metric).test >= baseline:
         return f"the {metric.title} is no better than a constant answer's so far"

@@ -11,7 +11,7 @@ from gengap.errors import Caution
 from gengap.forecasting.curves import curve_of
 from gengap.forecasting.entrants import entrants, gather
 from gengap.forecasting.forecast import Forecast, forecast_from, pilot_cautions
-from gengap.forecasting.pairing import log_ratio_reach
+from gengap.forecasting.pairing import differ_now, log_ratio_reach
 from gengap.intake import Options, Request
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
@@ -61,6 +61,8 @@ class Comparison(Result):
     level: float
     metric: str
     split: Unseen
+    today: tuple[str, ...]  # the candidates by their held-out scores, best first
+    clear_today: bool  # whether the first of those is clearly ahead of all the others
     best: str
     too_close: bool  # whether some other candidate may be as good
     ranking: tuple[Candidate, ...]
@@ -77,8 +79,9 @@ def compare(
     learners: Any = None,
     learner: Any = None,
     model: Any = None,
-    metric: str | None = None,
+    metric: Any = None,
     positive: Any = None,
+    threshold: float | None = None,
     budget: int | None = None,
     task: Task = "auto",
     level: float = 0.9,
@@ -96,13 +99,14 @@ def compare(
         candidates: {name: X}, or a list of paths, all with the same rows in the same order; or one
             data set, if there are several `learners` or models.
         y: the labels, unless each candidate brings them.
-        learners: {name: learner} or a list of learners. Each is tried on each feature set.
+        learners: {name: learner} or a list of learners. Each is tried on each feature set that it can read.
+            A pair (learner, model) has a model of its own, or with None the raw rows.
         learner: one learner, for every feature set. By default "auto".
         model: {name: model} or a list of models, whose features of one data set are the feature sets;
             or one model, for every candidate.
         metric: as in `forecast`; but ridge layers alone are ranked by squared error unless it is given.
         budget: the total number of labelled rows. By default 16 times the pilot's.
-        positive, task, level, standardize, seed, time_budget, out, workers, scheduler,
+        positive, threshold, task, level, standardize, seed, time_budget, out, workers, scheduler,
             options: as in `forecast`.
 
     >>> from sklearn.datasets import make_circles
@@ -116,7 +120,13 @@ def compare(
     sizes = None if budget is None else as_row_counts([budget])
     field = entrants(candidates, y, learners, learner, model, options)
     request = Request(
-        train=None, task=task, metric=metric, positive=positive, standardize=standardize, options={}
+        train=None,
+        task=task,
+        metric=metric,
+        positive=positive,
+        threshold=threshold,
+        standardize=standardize,
+        options={},
     )
     with optional_pool(workers, scheduler) as pool:
         rows = gather(field, replace(request, pool=pool), options)
@@ -135,12 +145,15 @@ def compare(
             cautions += [replace(caution, message=f"{name}: {caution.message}") for caution in found]
     curves = {name: curve_of(fit, rows.metric) for name, fit in fits.items()}
     ranking = _ranking(fits, curves, forecasts)
+    today = sorted(fits, key=lambda name: rows.metric.score(forecasts[name].pilot_score))
     return Comparison(
         rows=count,
         budget=int(sizes[0]),
         level=level,
         metric=rows.metric.name,
         split=ranking[0].forecast.split,
+        today=tuple(today),
+        clear_today=all(differ_now(fits[today[0]], fits[name]) for name in today[1:]),
         best=ranking[0].name,
         too_close=not all(one.clearly_worse for one in ranking[1:]),
         ranking=ranking,

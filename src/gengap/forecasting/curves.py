@@ -39,7 +39,7 @@ def curve_of(fit: Fit, metric: Metric) -> Curve:
     seen = observed(
         fit.points(metric),
         metric,
-        metric.baseline(samples.targets.values),
+        metric.baseline(samples.targets.values, samples.weights),
         fit.settings.level,
         fit.validation.runs,
     )
@@ -64,7 +64,7 @@ class Curves:
         def curve(metric: Metric) -> Curve:
             return curve_of(fit, metric).with_shift(shift_share(fit, unshifted, metric))
 
-        rates = curve(ACCURACY) if fit.samples.targets.classes else None
+        rates = curve(ACCURACY.deciding_as(fit.settings.metric)) if fit.samples.targets.classes else None
         return cls(fit.settings.metric, curve(fit.settings.metric), curve(ERROR), rates)
 
     def at(self, sizes: Array) -> dict[str, Array | None]:

@@ -1,22 +1,29 @@
 """Who takes part in a comparison, and on which rows."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from gengap.errors import InputError, listing
 from gengap.intake import Intake, Options, Request, take_in
+from gengap.intake.metric import open_metric
+from gengap.intake.outputs import stated_kind
 from gengap.learners.base import Learner
 from gengap.learners.choice import open_learner, pair_up
 from gengap.learners.validation import pilot_of
 from gengap.metrics.table import Metric
-from gengap.models.base import Adapter
+from gengap.models.base import Adapter, ModelOptions
 from gengap.models.opening import open_model
+from gengap.models.scripts import Script
 from gengap.samples.samples import Samples
 from gengap.samples.task import Task
+
+ARRAY_FILES = (".npy", ".npz", ".safetensors", ".pt")
 
 
 @dataclass(frozen=True)
@@ -57,43 +64,81 @@ def _holds_sets(candidates: Any, y: Any) -> bool:
     return isinstance(candidates, list) or all(isinstance(one, str | os.PathLike) for one in candidates)
 
 
-def _learners(learners: Any, learner: Any) -> dict[str, Learner | None]:
+@dataclass(frozen=True)
+class _Trainee:
+    learner: Learner | None
+    brings_model: bool = False
+    model: Any = None  # its own; None for the raw rows
+
+
+def _trainee(given: Any, outputs: str | None) -> _Trainee:
+    """A learner, or one with its own model: as a pair, or as LEARNER@MODEL."""
+    if isinstance(given, str) and (found := re.fullmatch(r"(\w+|.+?\.py:\w+)@(.+)", given)):
+        given = given if Script.named(given) and Path(given.rpartition(":")[0]).is_file() else found.groups()
+    if isinstance(given, tuple) and len(given) == 2:
+        return _Trainee(open_learner(given[0], outputs if given[1] is None else None), True, given[1])
+    return _Trainee(None if given is None else open_learner(given, outputs))
+
+
+def _learners(learners: Any, learner: Any, outputs: str | None) -> dict[str, _Trainee]:
     if learners is None:
-        return {"": None if learner is None else open_learner(learner)}
+        return {"": _trainee(learner, outputs)}
     if learner is not None or not _is_several(learners):
         raise InputError("Give either one learner, or learners as a list or as {name: learner}.")
     if isinstance(learners, Mapping):
-        return {str(name): open_learner(one) for name, one in learners.items()}
-    found: dict[str, Learner | None] = {}
+        return {str(name): _trainee(one, outputs) for name, one in learners.items()}
+    found: dict[str, _Trainee] = {}
     for given in learners:
-        opened = open_learner(given)
-        name = given if isinstance(given, str) else opened.name
+        opened = _trainee(given, outputs)
+        name = given if isinstance(given, str) or opened.learner is None else opened.learner.name
         found[f"{name} {len(found) + 1}" if name in found else name] = opened
     return found
+
+
+def _model_for(trainee: _Trainee, usual: Any) -> Any:
+    if trainee.brings_model:
+        return trainee.model
+    return None if trainee.learner and trainee.learner.demands.needs_raw_rows else usual
+
+
+def _can_read(trainee: _Trainee, source: Any) -> bool:
+    """An array of numbers, in memory or in a file, has no texts and no named columns."""
+    source = source[0] if isinstance(source, tuple) else source
+    is_array = getattr(getattr(source, "dtype", None), "kind", "O") in "biuf"
+    is_file = isinstance(source, str | os.PathLike) and Path(source).suffix in ARRAY_FILES
+    return not (trainee.learner and trainee.learner.demands.needs_raw_rows and (is_array or is_file))
 
 
 def entrants(
     candidates: Any, y: Any, learners: Any, learner: Any, model: Any, options: Options
 ) -> dict[str, Entrant]:
-    """Each learner on each feature set."""
-    trainees = _learners(learners, learner)
+    """Each learner on each feature set that it can read. One that needs the raw rows gets them, once."""
+    trainees = _learners(learners, learner, stated_kind(options) if model is None else None)
     if _is_several(model):
         sets = {name: (candidates, each) for name, each in _named(model, "set").items()}
     elif _holds_sets(candidates, y) if learners is not None else _is_several(candidates):
         sets = {name: (source, model) for name, source in _named(candidates, "set").items()}
     else:
         sets = {"": (candidates, model)}
-    if len(sets) * len(trainees) < 2:
-        raise InputError("A comparison needs at least two different feature sets or learners.")
+    adapters: dict[int, Adapter] = {}
     found = {}
-    for features, (source, each) in sets.items():
-        adapter = None if each is None else open_model(each, options, options.get("trust", False))
-        for trainee, opened in trainees.items():
-            parts = [features] * (len(sets) > 1) + [trainee] * (len(trainees) > 1)
-            chosen, backbone = pair_up(opened, adapter)
+    for features, (source, usual) in sets.items():
+        for name, trainee in trainees.items():
+            each = _model_for(trainee, usual)
+            is_apart = each is not usual and _is_several(model)  # it is the same beside every model
+            if not _can_read(trainee, source) and len(trainees) > 1:
+                continue
+            if each is not None and id(each) not in adapters:
+                adapters[id(each)] = open_model(each, options, options.get("trust", False))
+            chosen, backbone = pair_up(trainee.learner, adapters.get(id(each)))
+            parts = [features] * (len(sets) > 1 and not is_apart) + [name] * (len(trainees) > 1)
             found[", ".join(parts)] = Entrant(
                 features, source if y is None else (source, y), backbone, chosen
             )
+    if len(found) < 2:
+        raise InputError(
+            "A comparison needs at least two different feature sets or learners that can read them."
+        )
     return found
 
 
@@ -114,14 +159,19 @@ def _aligned(sample_sets: dict[str, Samples]) -> dict[str, Samples]:
                 f"{name} ({len(samples):,} rows) and {first_name} ({len(first):,} rows) do not have the same "
                 "labels in the same order. Compare features of the same rows."
             )
+    weights = next((one.weights for one in sample_sets.values() if one.weights is not None), None)
     finest = max(sample_sets.values(), key=lambda samples: len(samples.distinct()))
+    # What one candidate's inputs show of the rows, such as their dates, holds for all.
+    strictest = max([finest, *sample_sets.values()], key=lambda samples: samples.split.kind != "random")
     return {
         name: replace(
             samples,
             copies=finest.copies,
-            groups=finest.groups,
-            times=finest.times,
-            split=samples.split if samples.split.kind == "test" else finest.split,
+            interpolated=finest.interpolated,
+            groups=strictest.groups,
+            times=strictest.times,
+            weights=weights,
+            split=samples.split if samples.split.kind == "test" else strictest.split,
         ).distinct()
         for name, samples in sample_sets.items()
     }
@@ -132,9 +182,19 @@ def _pilot(rows: Intake) -> Samples:
     return rows.train if rows.test is None else replace(rows.train, split=pilot_of(rows).train.split)
 
 
+def _options_for(one: Entrant, field: dict[str, Entrant], options: Options) -> Options:
+    """Less those about models and outputs that are meant for other candidates."""
+    if one.model or not any(other.model or other.learner.demands.takes_outputs for other in field.values()):
+        return options
+    has_models = any(other.model for other in field.values())
+    unused = ModelOptions.__annotations__ if has_models else ["outputs"]
+    return cast(Options, {key: value for key, value in options.items() if key not in unused})
+
+
 def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gathered:
-    """A feature set is read once for built-in learners and once for the user's own, and a model runs once."""
+    """The built-in learners share one reading of a feature set, and a model runs once."""
     task = _shared_task(field)
+    request = replace(request, metric=open_metric(request.metric))
     preferred = {one.learner.ranks_by for one in field.values()}
     if request.metric is None and len(preferred) == 1 and (usual := preferred.pop()):
         request = replace(request, metric=usual.name)
@@ -142,10 +202,11 @@ def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gat
     sample_sets = {}
     for name, one in field.items():
         demands = replace(one.learner.demands, task=task)
-        key = one.features, None if one.model else (demands.as_given, tuple(demands.columns or ()))
+        key = one.features, one.model or (name if demands.as_given else None)
         if key not in taken:
+            own = _options_for(one, field, options)
             taken[key] = take_in(
-                replace(request, train=one.source, model=one.model, demands=demands, options=options)
+                replace(request, train=one.source, model=one.model, demands=demands, options=own)
             )
             taken[key].train.check_can_hold_out()
             taken[key].warn_of_seen_rows()

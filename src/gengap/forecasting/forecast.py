@@ -25,6 +25,7 @@ from gengap.learners.capabilities import LeastSquares, Predicted, own_curve
 from gengap.learners.choice import choose
 from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import positive_name
+from gengap.learners.tuned import Tuned, tuned_score
 from gengap.learners.unseen import Unseen
 from gengap.learners.validation import Validated, pilot_of
 from gengap.metrics.intervals import Interval
@@ -60,6 +61,7 @@ class Forecast(Result):
     pilot_train_score: float
     pilot_error: float
     pilot_accuracy: float | None
+    tuned: Tuned | None  # where another threshold is clearly better
     baseline_score: float  # of the best constant predictor
     baseline_error: float
     baseline_accuracy: float | None
@@ -157,8 +159,9 @@ def forecast(
     sizes: Any = None,
     learner: Any = None,
     model: Any = None,
-    metric: str | None = None,
+    metric: Any = None,
     positive: Any = None,
+    threshold: float | None = None,
     task: Task = "auto",
     level: float = 0.9,
     unlabelled: Any = None,
@@ -187,8 +190,8 @@ def forecast(
         chance: that those answers give their targets.
         cost_per_label: give each size a price.
         backtest: also forecast from an eighth of the rows, and check that against the rest.
-        learner, model, metric, positive, task, standardize, seed, time_budget, out, workers, scheduler,
-            options: as in `analyze`.
+        learner, model, metric, positive, threshold, task, standardize, seed, time_budget, out, workers,
+            scheduler, options: as in `analyze`.
 
     >>> from sklearn.datasets import load_digits
     >>> X, y = load_digits(return_X_y=True)
@@ -209,6 +212,7 @@ def forecast(
         task=task,
         metric=metric,
         positive=positive,
+        threshold=threshold,
         demands=chosen.demands,
         standardize=standardize,
         options=options,
@@ -293,10 +297,11 @@ def forecast_from(
         pilot_score_interval=Interval(*metric.scores(last.low, last.high)),
         pilot_train_score=metric.score(last.train),
         pilot_error=fit.estimate(ERROR).loss,
-        pilot_accuracy=None if held.correct is None else ACCURACY.score(fit.estimate(ACCURACY).loss),
-        baseline_score=metric.score(metric.baseline(held.truth)),
-        baseline_error=ERROR.baseline(held.truth),
-        baseline_accuracy=None if held.correct is None else 1 - ACCURACY.baseline(held.truth),
+        pilot_accuracy=None if held.correct is None else 1 - fit.estimate(ACCURACY.deciding_as(metric)).loss,
+        tuned=tuned_score(fit),
+        baseline_score=metric.score(metric.baseline(held.truth, held.weights)),
+        baseline_error=ERROR.baseline(held.truth, held.weights),
+        baseline_accuracy=None if held.correct is None else 1 - ACCURACY.baseline(held.truth, held.weights),
         measured=ScoreCurve.of([*fit.points(metric)[:-1], last] if with_points else [last], metric),
         shift_cost=curves.chosen.shift_share * last.test or None,
         unclear=unclear,

@@ -4,6 +4,7 @@ The constants were calibrated with benchmarks/compare_accuracy.py.
 """
 
 import numpy as np
+from scipy import special
 
 from gengap.arrays import Array
 from gengap.curves.curve import Curve
@@ -38,6 +39,14 @@ def _level_error(first: Fit, second: Fit) -> float:
     if (np.isnan(one) == np.isnan(other)).all():
         return error(one - other)
     return float(np.hypot(error(one), error(other)))
+
+
+def differ_now(first: Fit, second: Fit) -> bool:
+    """Whether their held-out losses do, by more than the pilot's noise."""
+    metric = first.settings.metric
+    losses = [fit.estimate(metric).loss + 1e-300 for fit in (first, second)]
+    reach = special.ndtri((1 + first.settings.level) / 2) * LEVEL_INFLATION * _level_error(first, second)
+    return bool(abs(losses[0] - losses[1]) > reach * np.abs(losses).mean())
 
 
 def log_ratio_reach(fits: tuple[Fit, Fit], curves: tuple[Curve, Curve], size: Array) -> float:

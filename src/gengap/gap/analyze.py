@@ -35,6 +35,7 @@ from gengap.notes import decide, decisions, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
+from gengap.samples.samples import Samples
 from gengap.samples.task import Task
 from gengap.storage.atomic import PathLike
 
@@ -66,9 +67,10 @@ class Analysis(Result):
     network: NetworkGap | None  # with a model and a test set
     theory: Theory | None
     linear_layer: Measured | None  # the ridge layer that the theory is about, if that is not `measured`
-    curve: LearningCurve
+    curve: LearningCurve | None
     spectrum: Spectrum | None
-    forecast: Forecast
+    forecast: Forecast | None
+    no_forecast: str | None  # why there is neither that nor a curve: a model that cannot be trained again
     certificate: Certificate | None
     no_certificate: str | None  # why there is none
     warnings: tuple[Caution, ...]
@@ -83,8 +85,9 @@ def analyze(
     *,
     unlabelled: Any = None,
     learner: Any = None,
-    metric: str | None = None,
+    metric: Any = None,
     positive: Any = None,
+    threshold: float | None = None,
     task: Task = "auto",
     ridge: float | str = "auto",
     standardize: bool = False,
@@ -108,8 +111,10 @@ def analyze(
             scikit-learn estimator, which is measured as it is, and whose clone is the learner.
         learner: "auto" (the default), "ridge", "logistic", "boosting", or a scikit-learn estimator or
             Pipeline, which is cloned; or a function train(X, y) that returns a model.
-        metric: such as "roc_auc". By default accuracy for classes, and squared error for numbers.
-        positive: the class that f1, roc_auc and average_precision are about.
+        metric: a name such as "roc_auc", a scorer, or a function of labels and predictions. By default
+            accuracy for classes, and squared error for numbers.
+        positive: the class that `threshold` and metrics such as f1 are about.
+        threshold: the least probability at which that class is chosen.
         task: "regression", "classification" (one-hot targets), or "auto".
         ridge: λ, which is scikit-learn's `alpha` or 1/C; or "auto" for the least held-out loss.
         standardize: scale each feature to unit variance first.
@@ -121,7 +126,7 @@ def analyze(
         out: a folder in which each finished refit is kept, so that a killed run resumes.
         workers: spread the refits, and the passes over the rows, across this many local processes.
         scheduler: or across the workers of the Dask scheduler at this address.
-        options: how to read the data, such as `target`, `time`, `groups` and `split` (docs/inputs.md).
+        options: how to read the data, such as `target`, `time`, `groups` and `sample_weight`.
 
     >>> from sklearn.datasets import load_diabetes
     >>> result = analyze(load_diabetes(return_X_y=True), ridge=0.1)
@@ -141,6 +146,7 @@ def analyze(
         task=task,
         metric=metric,
         positive=positive,
+        threshold=threshold,
         demands=replace(chosen.demands, raw_inputs=bool(bounds)),
         standardize=standardize,
         options=options,
@@ -153,7 +159,50 @@ def analyze(
         chosen = (
             RidgeLearner() if is_auto and rows.head else chosen
         )  # a network's own last layer is the subject
-        return _analysis(rows, Validated(chosen, rows, settings), is_auto, backtest, bounds)
+        validated = Validated(chosen, rows, settings)
+        if rows.test is not None and validated.fit.no_refits:
+            return _as_it_is(rows, rows.test, validated.fit, bounds)
+        return _analysis(rows, validated, is_auto, backtest, bounds)
+
+
+def _as_it_is(rows: Intake, test: Samples, fit: Fit, bounds: bool | None) -> Analysis:
+    """Of a model that cannot be trained again: all but its own scores would need refits."""
+    samples = rows.train
+    measured = Assessment(rows, fit).measured
+    certificate, no_certificate = certify_alongside(rows, fit, bounds)
+    return Analysis(
+        data=samples.name,
+        model=fit.learner.name,
+        learner=fit.learner.name,
+        target=samples.target,
+        task=samples.task,
+        classes=samples.targets.classes,
+        rows=len(samples),
+        features=fit.features,
+        outputs=samples.targets.outputs,
+        level=fit.settings.level,
+        ridge=None,
+        ridge_method=None,
+        split=Unseen.of_test_set(test),
+        trial=None,
+        measured=measured,
+        causes={},
+        main_cause=None,
+        advice=(),
+        slices=(),
+        new_rows=None,
+        network=None,
+        theory=None,
+        linear_layer=None,
+        curve=None,
+        spectrum=None,
+        forecast=None,
+        no_forecast=fit.no_refits,
+        certificate=certificate,
+        no_certificate=no_certificate,
+        warnings=decisions().warnings(),
+        notes=decisions().notes(),
+    )
 
 
 def _linear_layer(fit: Fit, is_auto: bool) -> Fit | None:
@@ -196,7 +245,8 @@ def _analysis(
     layer = _linear_layer(distinct, is_auto)
     layer_measured = measure_held_out(layer) if layer else None
     linear = layer or distinct
-    diagnosis = Diagnosis(validated, found.measured, rows.test, found.scores, overfit)
+    is_unlike = rows.test is not None and fit.is_unlike_its_clones(rows.test)  # that is no fault of the rows
+    diagnosis = Diagnosis(validated, found.measured, rows.test, found.scores, overfit or is_unlike)
     new_rows = diagnosis.of_new_rows(rows.unlabelled) if rows.unlabelled else None
     causes = diagnosis.causes | (new_rows.causes if new_rows and not rows.test else {})
     advice = advise(diagnosis, causes, ahead, new_rows, validated.trial is not None)
@@ -231,6 +281,7 @@ def _analysis(
         curve=curve,
         spectrum=linear.spectrum() if isinstance(linear, LeastSquares) else None,
         forecast=ahead,
+        no_forecast=None,
         certificate=certificate,
         no_certificate=no_certificate,
         warnings=(*decisions().warnings(), *found.cautions, *ahead.warnings),

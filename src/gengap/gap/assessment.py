@@ -7,6 +7,7 @@ from gengap.intake import Intake, checks
 from gengap.learners.base import Fit
 from gengap.learners.capabilities import LeastSquares
 from gengap.learners.measured import measure, measure_held_out, ranking
+from gengap.learners.tuned import tuned_score
 
 
 class Assessment:
@@ -24,6 +25,7 @@ class Assessment:
             self.measured = measure(trained, scores, settings.metric, targets.classes, settings.level)
         self.measured = replace(self.measured, ranking=ranking(fit, scores if test else None))
         self.scores = scores  # on the unseen rows
+        self.measured = replace(self.measured, tuned=tuned_score(fit, scores if test else None))
         checks.of_losses(scores, test or fit.samples, targets.variance)
         rows.warn_of_seen_rows()
         self.cautions = list(fit.cautions()) if isinstance(fit, LeastSquares) else []

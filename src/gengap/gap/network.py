@@ -64,9 +64,9 @@ def _measure(fit: Fit, trained: Scores, tested: Scores, level: float) -> Measure
     return measure(trained, tested, fit.settings.metric, fit.samples.targets.classes, level)
 
 
-def _own_head(head: Head, fit: RidgeFit, test: Samples) -> OwnHead:
+def _own_head(head: Head, fit: RidgeFit, train: Samples, test: Samples) -> OwnHead:
     need = fit.settings.metric.need
-    measured = _measure(fit, head.score(fit.samples, need), head.score(test, need), fit.settings.level)
+    measured = _measure(fit, head.score(train, need), head.score(test, need), fit.settings.level)
     return OwnHead(
         outputs=head.kind.value,
         measured=measured,
@@ -92,7 +92,7 @@ def diagnose(chosen: Fit, test: Samples, head: Head | None) -> NetworkGap:
     """The split is the mean-field theory's, so it is of a ridge layer, whatever learner was `chosen`."""
     settings = chosen.settings
     fit = chosen if isinstance(chosen, RidgeFit) else RidgeLearner().exact(chosen.samples, settings)
-    tested = fit.score(test)
+    tested = replace(fit.score(test), weights=None)  # in the theory every row counts alike
     measured = _measure(fit, fit.trained, tested, settings.level)
     unseen = RidgeLearner().exact(test.distinct(), replace(settings, pool=None))  # no feature saw these rows
     rows = len(fit.samples.distinct())
@@ -100,7 +100,7 @@ def diagnose(chosen: Fit, test: Samples, head: Head | None) -> NetworkGap:
     share, around = unseen.expected_gap(rows, fit.ridge * rows / len(fit.samples))
     bound = 2 * fit.width / rows
     return NetworkGap(
-        own=_own_head(head, fit, test) if head else None,
+        own=_own_head(head, fit, chosen.samples, test) if head else None,
         refitted=measured,
         refitted_gap=measured.gap,
         last_layer_gap=share,

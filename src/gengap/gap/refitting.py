@@ -9,7 +9,6 @@ from scipy import sparse
 
 from gengap.learners.base import Fit, Learner
 from gengap.learners.capabilities import Penalised
-from gengap.learners.choice import open_learner
 from gengap.rows.given import GivenRows
 from gengap.samples.samples import Samples
 
@@ -19,7 +18,7 @@ def same_learner(fit: Fit) -> Learner:
     learner = fit.learner
     if isinstance(fit, Penalised):
         return learner.with_ridge(fit.ridge)
-    return open_learner(learner.recipe()) if learner.fitted else learner
+    return learner.unfitted()
 
 
 def refit(fit: Fit, samples: Samples, learner: Learner | None = None, **changes: Any) -> Fit:

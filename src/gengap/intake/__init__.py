@@ -6,7 +6,7 @@ import numpy as np
 
 from gengap.errors import InputError, option
 from gengap.intake import checks
-from gengap.intake.metric import choose_metric, expected_task
+from gengap.intake.metric import choose_metric, expected_task, open_metric
 from gengap.intake.opening import Opened, open_training, open_unseen
 from gengap.intake.outputs import Head, find_head, task_of_outputs
 from gengap.intake.reader import Reader
@@ -91,6 +91,7 @@ def _task(request: Request, train: Samples, model: Extractor | None, expected: T
 def take_in(request: Request) -> Intake:
     """Read the rows, run the model, settle the task, and find how rows must be held out."""
     demands = request.demands
+    request = replace(request, metric=open_metric(request.metric))
     expected = expected_task(request.metric)  # which checks its name before the long work
     pool = request.pool
     # Local workers that are there for refits would each need a copy of the model, and gain nothing.

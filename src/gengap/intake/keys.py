@@ -51,6 +51,19 @@ def weights_of(samples: Samples) -> Array | None:
     return values.astype(np.float64)
 
 
+def note_weights(train: Samples, test: Samples | None, is_certified: bool) -> None:
+    if train.weights is None:
+        return
+    wording = "The fits and the scores are weighted by {weights}."
+    if is_certified:
+        wording = "The bounds count every row alike, whatever its weight in {weights}."
+    elif test is not None and test.weights is None:
+        wording = (
+            "The training rows are weighted by {weights}. {test} has no weights, so its rows count alike."
+        )
+    decide("weights", wording, weights=option("sample_weight"), test=test and test.name)
+
+
 def times_of(key: Key, name: str) -> Array:
     """Rows with no time come first, and so are never scored. Periods such as 2024-Q1 sort as text."""
     absent = is_absent(key.values)

@@ -2,15 +2,30 @@
 
 from typing import Any
 
+import cloudpickle
+import numpy as np
+
+from gengap.arrays import Array
 from gengap.errors import InputError, listing, option
 from gengap.intake.request import Request
 from gengap.metrics import find
 from gengap.metrics.metric import Metric
 from gengap.metrics.table import ACCURACY, METRICS, SQUARED_ERROR
+from gengap.models.scripts import Script
 from gengap.notes import decide
 from gengap.samples.positive import named_place, usual_positive
 from gengap.samples.targets import Targets
 from gengap.samples.task import Task
+
+
+def open_metric(metric: Any) -> Any:
+    """The object, if it is named as FILE.py:OBJECT."""
+    script = Script.named(metric)
+    if script is None:
+        return metric
+    value, module = script.load()
+    cloudpickle.register_pickle_by_value(module)  # a worker cannot import it
+    return value
 
 
 def expected_task(metric: Any) -> Task:
@@ -30,6 +45,12 @@ def _positive(given: Any, metric: Metric, targets: Targets) -> int | None:
     return usual_positive(classes, targets.values)
 
 
+def _own_labels(targets: Targets) -> Array | None:
+    """A column of truth values is read as text, but the user's metric knows them as pandas gives them."""
+    names = [name.lower() for name in targets.classes or ()]
+    return np.array(names) == "true" if sorted(names) == ["false", "true"] else targets.labels
+
+
 def choose_metric(request: Request, targets: Targets) -> Metric:
     classes = targets.classes
     default = ACCURACY if classes else SQUARED_ERROR
@@ -45,4 +66,4 @@ def choose_metric(request: Request, targets: Targets) -> Metric:
             f"{metric.name} has no positive class. {option('positive')} is for {listing(usable)}."
         )
     positive = _positive(request.positive, metric, targets) if has_side else None
-    return metric.for_targets(targets.values, targets.labels, positive, request.threshold)
+    return metric.for_targets(targets.values, _own_labels(targets), positive, request.threshold)

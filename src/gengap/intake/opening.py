@@ -26,6 +26,7 @@ from gengap.rows.given import GivenRows
 from gengap.rows.raw import as_raw
 from gengap.rows.sparse import in_memory
 from gengap.samples.keys import ROLES, Key, Role, names_in
+from gengap.samples.labels import type_of
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def _find_sets(value: Any, name: str, options: ReadOptions, labelled: bool, as_g
     is_pair = isinstance(value, tuple | list) and len(value) == 2
     if is_pair and (isinstance(value, tuple) or (labelled and not isinstance(value[1], tuple))):
         source = _find_sets(value[0], name, options, False, as_given).train()
-        return Sets.of(replace(source, labels=read_labels(value[1], options, source.inputs)))
+        labels = read_labels(value[1], options, source.inputs)
+        return Sets.of(replace(source, labels=labels, label_type=type_of(value[1])))
     if files.is_path(value):
         return from_path(value, options, labelled)
     if as_given and not labelled and (own := _own_inputs(value, name)):

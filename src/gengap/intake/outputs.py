@@ -9,7 +9,7 @@ from scipy import special
 from gengap.arrays import Array, spans
 from gengap.errors import InputError, listing, option
 from gengap.intake.class_order import SAMPLE_ROWS, class_columns
-from gengap.intake.request import Request
+from gengap.intake.request import Options, Request
 from gengap.metrics.scores import Need, Prediction, Scores
 from gengap.models.base import Adapter
 from gengap.notes import decide
@@ -18,6 +18,7 @@ from gengap.samples.targets import Targets
 from gengap.samples.task import Task
 
 CHOICES = ("auto", "logits", "probabilities", "scores")
+ROUNDING = 1e-6
 UNEXPLAINED = 0.8  # of the targets' variance: a softmax that leaves more is not how the model is used
 
 
@@ -84,17 +85,29 @@ def _two_logits(outputs: Array) -> Array:
     return np.c_[np.zeros(len(outputs)), outputs] if outputs.shape[1] == 1 else outputs
 
 
+def is_in_unit_range(outputs: Array) -> bool:
+    return bool(outputs.min() >= -ROUNDING and outputs.max() <= 1 + ROUNDING)
+
+
 def kind_by_values(outputs: Array, in_class: Array) -> OutputKind:
-    """Squared loss on one-hot targets gives scores that sum to about 1; cross-entropy has no reason to."""
+    """Squared loss on one-hot targets gives scores that sum to about 1, and so may logits plus a constant.
+
+    Several outputs that are not plainly probabilities are therefore logits, unless they are nearer to the
+    labels as they are than their softmax is.
+    """
     single = outputs.shape[1] == 1
-    in_unit_range = outputs.min() >= 0 and outputs.max() <= 1
+    in_unit_range = is_in_unit_range(outputs)
     if in_unit_range and (single or np.allclose(outputs.sum(1), 1, atol=0.01)):
         return OutputKind.PROBABILITIES
     if single:
         near = abs(outputs.mean() - in_class.mean()) < 0.1 and outputs.std() < 0.6
-    else:
-        near = np.abs(outputs.sum(1) - 1).mean() < 0.25
-    return OutputKind.SCORES if near else OutputKind.LOGITS
+        return OutputKind.SCORES if near else OutputKind.LOGITS
+    one_hot = in_class[:, None] == np.arange(outputs.shape[1])
+    if ((outputs - one_hot) ** 2).sum() >= ((special.softmax(outputs, axis=1) - one_hot) ** 2).sum():
+        return OutputKind.LOGITS
+    if np.abs(outputs.sum(1) - 1).mean() < 0.25:
+        return OutputKind.SCORES
+    return OutputKind.PROBABILITIES if in_unit_range else OutputKind.LOGITS  # a sigmoid for each class
 
 
 def _softmax_fails(samples: Samples, columns: Array) -> bool:
@@ -135,10 +148,15 @@ def task_of_outputs(samples: Samples, adapter: Adapter) -> Task:
     return "regression" if len(set(samples.labels.tolist())) > 2 else "auto"
 
 
-def find_head(samples: Samples, adapter: Adapter, request: Request) -> Head | None:
-    stated = request.options.get("outputs")
+def stated_kind(options: Options) -> str | None:
+    stated = options.get("outputs")
     if stated not in (None, *CHOICES):
         raise InputError(f"outputs must be one of {listing(CHOICES)}, not {stated!r}.")
+    return None if stated == "auto" else stated
+
+
+def find_head(samples: Samples, adapter: Adapter, request: Request) -> Head | None:
+    stated = stated_kind(request.options)
     outputs = samples.outputs
     classes = samples.targets.classes
     if outputs is None:
@@ -152,6 +170,6 @@ def find_head(samples: Samples, adapter: Adapter, request: Request) -> Head | No
         )
         decide("backbone", wording, outputs=outputs.width)
         return None
-    known = adapter.output_kind if stated in (None, "auto") else stated
+    known = stated or adapter.output_kind
     kind = OutputKind(known) if known else _guess(samples, columns, request.demands.own_outputs)
     return Head(kind, columns, guessed=not known)

@@ -154,6 +154,7 @@ class Reader:
             labels = labels if keeps_labels else None
             samples = Samples(source.name, inputs, labels, target=source.target, outputs=outputs)
             samples = replace(samples, keys=source.keys, given=source.given, texts=_texts(inputs))
+            samples = replace(samples, label_type=source.label_type)
         if needs_labels and samples.labels is None:
             raise InputError(
                 f"{source.name} has no labels. Pass (X, y), or a file of labels beside it; give "
@@ -165,6 +166,7 @@ class Reader:
         if self.model is None or self._streams(source):
             return samples
         raw = apply(self._before_model, samples.inputs)
+        self.model.adapter.column_types = getattr(raw.values, "dtypes", None)
         features, outputs = extract_rows(self.model, raw, self._model_pool)
         return replace(
             samples,

@@ -1,6 +1,6 @@
 """What the user passed, and what is needed of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -24,6 +24,11 @@ class Demands:
     as_given: bool = False  # whether it takes the rows as the user's own script would have them
     columns: Sequence[str] | None = None  # the named columns that it was fitted on
     classes: Sequence[str] = ()  # and the classes that it tells apart
+    mentions: Callable[[str], bool] = lambda text: False  # whether its code or its settings hold a name
+    picks_by_place: bool = False  # so that leaving a column out would shift the others
+    takes_texts: bool = False  # whether it takes one text a row, and no table
+    needs_raw_rows: bool = False  # whether a model's features are of no use to it
+    takes_outputs: bool = False  # whether the option `outputs` can be about its own
     decomposes: bool = False  # whether it needs an eigendecomposition of the rows
     raw_inputs: bool = False  # whether a loader's own batches are needed after the model has run
     own_outputs: bool = False  # whether the model's outputs must be predictions of the target
@@ -48,6 +53,7 @@ class Request:
         check_options(self.reading)
         check_task(self.task)
         given = [key for key, value in self.options.items() if key not in self.reading and value is not None]
+        given = [key for key in given if not (key == "outputs" and self.demands.takes_outputs)]
         if self.model is None and given:
             raise InputError(f"The option {listing(given)} needs a model.")
 

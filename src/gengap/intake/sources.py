@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from gengap.intake.loaders import Loader
 from gengap.rows.base import ArrayRows, Rows
 from gengap.rows.given import GivenRows
 from gengap.samples.keys import ROLES, Key, names_in
-from gengap.samples.labels import as_labels
+from gengap.samples.labels import as_labels, type_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Source:
     keys: tuple[Key, ...] = ()
     given: GivenRows | None = None  # the user's own array or list
     split_column: str | None = None
+    label_type: Any = None
 
 
 Opener = Callable[[], Source]
@@ -96,7 +98,8 @@ def _one_set(arrays: Mapping[str, Rows], name: str, options: ReadOptions, labell
         labels = np.column_stack(
             [whole_labels(rest[match_name(one, list(rest), name, "array")]) for one in wanted]
         )
-    return Source(name, inputs, labels, ", ".join(wanted) or y, tuple(keys))
+    like = type_of(rest[y].read(slice(0, 1))) if y and len(wanted) < 2 and rest[y].shape else None
+    return Source(name, inputs, labels, ", ".join(wanted) or y, tuple(keys), label_type=like)
 
 
 def _less_target_columns(source: Source, wanted: list[str]) -> Source:

@@ -167,6 +167,7 @@ def arrange(train: Samples, test: Samples | None, unlabelled: Samples | None, re
     chooser = _Chooser([train, test, unlabelled], kind)
     first, test, unlabelled = chooser.sets
     assert first is not None
+    keys.note_weights(first, test, request.demands.own_outputs)
     rival = second = None
     if kind == "auto":
         keyed, rival, second = chooser.by_keys(first)

@@ -24,7 +24,7 @@ from gengap.rows.base import Rows
 from gengap.rows.given import GivenRows
 from gengap.rows.raw import Takes
 from gengap.samples.keys import ROLES, Key, Role, names_in
-from gengap.samples.labels import as_labels, is_absent
+from gengap.samples.labels import as_labels, is_absent, type_of
 from gengap.samples.samples import Samples
 
 
@@ -59,7 +59,8 @@ class TableReader:
         taken = [name for name, role in self.declared.items() if role == "sample_weight"]
         taken += [source.split_column] if source.split_column else []
         needs_target = labelled and source.labels is None
-        self.roles = find_roles(table, options, taken, self.declared, needs_target, takes, demands.columns)
+        reads = "text" if demands.takes_texts else takes
+        self.roles = find_roles(table, options, taken, self.declared, needs_target, reads, demands.columns)
         self.is_model_input = self.roles.is_raw or (takes is not None and demands.columns is not None)
         self.identifiers = [
             name for name in self.roles.others if name not in self.declared and names_groups(name, table)
@@ -108,13 +109,17 @@ class TableReader:
         return chosen.rename(dict(zip(chosen.columns, self._given_names, strict=True))).to_native()
 
     def _given_columns(self) -> list[str]:
-        """Only a file's index and the declared groups are kept from code that was not fitted on them."""
+        """Only a file's index and the declared groups are kept from code that does not ask for them."""
         if self.demands.columns:
             return self.roles.inputs
         row_names = [] if self.training.table.in_memory else self.coder.row_names
+        mentions = self.demands.mentions
+        by_place = row_names and (self.demands.picks_by_place or mentions("iloc"))
+        row_names = [] if by_place else [name for name in row_names if not mentions(name)]
         leave_out(row_names, "as an index or an identifier")
         is_panel = self.options.get("time") is not None
         groups = [name for name, role in self.declared.items() if role == "groups" and not is_panel]
+        groups = [name for name in groups if not mentions(name)]
         return [name for name in self.roles.inputs if name not in (*row_names, *groups)]
 
     def _labels(self, reader: ColumnReader, frame: Any) -> Array:
@@ -132,8 +137,16 @@ class TableReader:
         own = as_labels(
             nw.from_native(frame, eager_only=True)[:, list(table.columns).index(names[0])].to_numpy()
         )
-        is_alike = own.dtype.kind in "Ob" and np.array_equal(is_absent(own), is_absent(columns[0]))
+        is_alike = own.dtype.kind in "Obf" and np.array_equal(is_absent(own), is_absent(columns[0]))
         return own if is_alike else columns[0]
+
+    def _label_type(self, table: Table, frame: Any) -> Any:
+        places = [list(table.columns).index(_own_name(name, table)) for name in self.roles.targets]
+        return (
+            type_of(frame.iloc[:, places if len(places) > 1 else places[0]])
+            if hasattr(frame, "iloc")
+            else None
+        )
 
     def _raw(self, reader: ColumnReader) -> Array:
         name = _own_name(self.roles.inputs[0], reader.table)
@@ -174,13 +187,16 @@ class TableReader:
         if inputs is None:
             raise self._no_features()
         labels = source.labels
+        label_type = source.label_type
         if labels is None and labelled and self.roles.targets:
             labels = self._labels(reader, frame)
+            label_type = None if self.roles.is_raw else self._label_type(table, frame)
         self._check_against_training(reader)
         return Samples(
             source.name,
             inputs,
             labels if labelled else None,
+            label_type=label_type,
             target=", ".join(self.roles.targets) or None,
             class_order=self.training.table.classes.get(self.roles.targets[0])
             if self.roles.targets

@@ -18,6 +18,7 @@ from gengap.metrics.intervals import wider
 from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Need, Prediction, Scores
 from gengap.metrics.table import ERROR
+from gengap.metrics.thresholds import TUNED
 from gengap.runner.clock import Clock
 from gengap.runner.pool import Pool
 from gengap.samples.samples import Samples
@@ -52,7 +53,12 @@ class Settings:
 
     @property
     def need(self) -> Need:
-        return Need.RANKS if self.with_ranks and self.metric.need is Need.NOTHING else self.metric.need
+        metric = self.metric
+        if metric.need is not Need.NOTHING:
+            return metric.need
+        if metric.name in TUNED and metric.positive is not None:
+            return Need.ANY_THRESHOLD
+        return Need.RANKS if self.with_ranks else Need.NOTHING
 
 
 def beside_rows(work: Callable[[Samples, Settings], Answer], samples: Samples, settings: Settings) -> Answer:
@@ -134,6 +140,15 @@ class Fit(ABC):
     def last_point(self, metric: Metric) -> Point:
         """The last of `points`, with the interval of `estimate`."""
 
+    @property
+    def no_refits(self) -> str | None:
+        """Why no rows can be held out, if it is of a trained model that cannot be trained again."""
+        return None
+
+    def is_unlike_its_clones(self, test: Samples) -> bool:
+        """Whether it is of a trained model that does clearly better or worse on these rows than they do."""
+        return False
+
     def estimate(self, metric: Metric) -> Estimate:
         """The loss, on the rows that the split calls unseen, of the fit to all the rows."""
         defined_terms(metric, self.held_out)
@@ -159,6 +174,11 @@ class Learner(ABC):
     ranks_by: Metric | None = None  # in a comparison that names no metric, if not the usual one
     fitted = False  # whether it came as a trained model, which stands for its fit to all the rows
     has_frozen_step = False  # whether part of it was fitted beforehand, and stays so
+    no_clone: str | None = None  # why a trained model cannot be trained again, if that is known
+
+    def unfitted(self) -> "Learner":
+        """For a trained model, the learner that trains its clones."""
+        return self
 
     def recipe(self) -> object:
         """The user's object that each training starts from, if there is one."""

@@ -15,7 +15,7 @@ from gengap.intake.reader import needs_model
 from gengap.learners.base import Learner, Settings
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer
-from gengap.metrics.scores import Need, Prediction
+from gengap.metrics.scores import Prediction
 from gengap.notes import decide
 from gengap.samples.samples import Samples
 
@@ -74,8 +74,6 @@ class BoostingTrainer(Trainer):
         return estimator if targets.outputs == 1 else multioutput.MultiOutputRegressor(estimator)
 
     def train(self, samples: Samples) -> Predictor:
-        from gengap.learners.estimator import fit_estimator
-
         x = _dense(samples)
         used = np.isfinite(x).sum(0) >= (FEWEST_VALUES if len(x) > STOPPING_FROM else 1)
         used[0] |= not used.any()
@@ -89,15 +87,22 @@ class BoostingTrainer(Trainer):
                 rows[rows[:, place] < 0, place] = np.nan
             return rows if used.all() else rows[:, used]
 
+        targets = samples.targets
+        y = np.unique(targets.values, return_inverse=True)[1] if targets.classes else targets.values
+        model = self._estimator(samples, categorical[used])
         with _threads_for(x):
-            predict = fit_estimator(
-                self._estimator(samples, categorical[used]), binnable(x), samples, Need.NOTHING
-            )
+            model.fit(binnable(x), y.squeeze(), sample_weight=samples.weights)
 
         def predict_rows(other: Samples) -> Prediction:
             rows = binnable(_dense(other))
             with _threads_for(rows):
-                return predict.of(lambda: rows)
+                values = model.predict_proba(rows) if targets.classes else model.predict(rows)
+            if not targets.classes:
+                return Prediction(values.reshape(len(rows), -1))
+            present = np.unique(targets.values)
+            chances = np.zeros((len(rows), targets.outputs))
+            chances[:, present] = values[:, : len(present)]
+            return Prediction.of_probabilities(chances)
 
         return predict_rows
 

@@ -7,6 +7,7 @@ from typing import Any
 import cloudpickle
 
 from gengap.errors import InputError, listing, option
+from gengap.intake.outputs import stated_kind
 from gengap.intake.request import Options
 from gengap.learners.auto import AutoLearner
 from gengap.learners.base import Learner
@@ -32,7 +33,7 @@ def _is_training(value: Any) -> bool:
         return False
     try:
         signature = inspect.signature(value)
-        signature.bind("X", "y")
+        signature.bind("X", "y", **dict.fromkeys({"groups", "sample_weight"} & {*signature.parameters}))
     except (TypeError, ValueError):
         return False
     return any(one.default is one.empty for one in signature.parameters.values())
@@ -49,21 +50,23 @@ def _from_script(script: Script) -> Any:
     return value
 
 
-def open_learner(learner: Any) -> Learner:
+def open_learner(learner: Any, outputs: str | None = None) -> Learner:
+    """`outputs` says what the model of a training function gives."""
     if isinstance(learner, Learner):
         return learner
     if isinstance(learner, str) and learner in BUILT_IN:
         return BUILT_IN[learner]
     script = Script.named(learner)
     value = learner if script is None else _from_script(script)
-    if _is_estimator(value):
-        from gengap.learners.estimator import EstimatorLearner
+    if _is_estimator(value) or _is_training(value):
+        from gengap.learners.own.boundary import Boundary  # scikit-learn takes a second to import
+        from gengap.learners.own.estimator import EstimatorLearner
+        from gengap.learners.own.function import FunctionLearner
 
-        return EstimatorLearner(value)
-    if _is_training(value):
-        from gengap.learners.function import FunctionLearner
-
-        return FunctionLearner(value)
+        boundary = Boundary(script.working_folder if script else None)
+        if _is_estimator(value):
+            return EstimatorLearner(value, boundary=boundary)
+        return FunctionLearner(value, outputs, boundary)
     if isinstance(value, type):
         raise InputError(f"The learner is the class {value.__name__}. Pass an instance: {value.__name__}().")
     raise InputError(
@@ -73,17 +76,13 @@ def open_learner(learner: Any) -> Learner:
 
 
 def _own_learner(model: Adapter) -> Learner:
-    from sklearn.exceptions import NotFittedError
-    from sklearn.utils.validation import check_is_fitted
+    from gengap.learners.own.estimator import EstimatorLearner
+    from gengap.learners.own.parts import is_unfitted
 
-    from gengap.learners.estimator import EstimatorLearner
-
-    try:
-        check_is_fitted(model.estimator)
-    except NotFittedError as error:
+    if is_unfitted(model.estimator):
         raise InputError(
             f"This {model.name} is not fitted. Call its fit method first, or give it as {option('learner')}."
-        ) from error
+        )
     return EstimatorLearner(model.estimator, fitted=True)
 
 
@@ -100,7 +99,9 @@ def pair_up(learner: Learner | None, model: Adapter | None) -> tuple[Learner, Ad
 
 
 def choose(learner: Any, model: Any, options: Options) -> tuple[Learner, Adapter | None]:
-    opened = None if learner is None else open_learner(learner)
+    opened = (
+        None if learner is None else open_learner(learner, stated_kind(options) if model is None else None)
+    )
     adapter = None if model is None else open_model(model, options, options.get("trust", False))
     return pair_up(opened, adapter)
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -28,6 +29,7 @@ def save(path: Path, outcome: Outcome) -> None:
         if values is not None
     }
     details = {"samples": len(outcome.scores), "seconds": outcome.seconds, "warnings": outcome.warnings}
+    details["reading"] = outcome.reading
     stored.save(path, KIND, FORMAT_VERSION, arrays, details)
 
 
@@ -43,7 +45,14 @@ def load(path: Path) -> Outcome:
         )
         for place in range(details["samples"])
     ]
-    return Outcome(scores, float(details["seconds"]), None, list(details["warnings"]))
+    return Outcome(scores, float(details["seconds"]), None, list(details["warnings"]), details.get("reading"))
+
+
+def _types(values: Any) -> list[Any]:
+    """Of each column, with the order of its categories."""
+    types = getattr(values, "dtypes", getattr(values, "dtype", None))
+    each = types if hasattr(values, "columns") and types is not None else [types]
+    return [type(values), *([str(one), *getattr(one, "categories", ())] for one in each)]
 
 
 class Kept(store.Store[Fold, Outcome]):
@@ -59,6 +68,7 @@ class Kept(store.Store[Fold, Outcome]):
         inputs = samples.given or samples.inputs
         names = list(getattr(inputs.values, "columns", ())) or samples.features
         self._digest.update(repr((samples.targets.classes, inputs.shape, names)).encode())
+        self._digest.update(repr([_types(inputs.values), _types(samples.label_type)]).encode())
         for values in (samples.targets.values, samples.groups, samples.weights):
             self._digest.update(b"none" if values is None else values.tobytes())
         for record in inputs.records():

@@ -11,6 +11,7 @@ from gengap.arrays import Array
 from gengap.errors import InputError
 from gengap.learners.base import Fit
 from gengap.learners.points import defined_terms
+from gengap.learners.tuned import Tuned
 from gengap.metrics.intervals import Interval, difference_interval, mean_interval
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import ACCURACY, ERROR, LOG_LOSS, METRICS, Metric
@@ -65,6 +66,8 @@ class Measured:
     score_gap: float  # how much better the training rows score
     score_gap_interval: Interval  # for this very fit
     ranking: tuple[RankScore, ...] = ()  # where one class has most of the rows
+    threshold: float | None = None  # as it was given
+    tuned: Tuned | None = None  # where another threshold is clearly better
 
 
 def _gap_interval(
@@ -137,7 +140,7 @@ def measure(
 
     chosen = figures(metric)
     error = figures(ERROR)
-    accuracy = figures(ACCURACY) if classes else None
+    accuracy = figures(ACCURACY.deciding_as(metric)) if classes else None
     entropy = None if train.entropy is None or test.entropy is None else figures(LOG_LOSS)
     return Measured(
         method=method,
@@ -166,6 +169,7 @@ def measure(
         baseline_score=chosen.baseline,
         score_gap=chosen.gap,
         score_gap_interval=chosen.gap_interval,
+        threshold=metric.threshold and metric.threshold.value,
     )
 
 

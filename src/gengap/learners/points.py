@@ -36,7 +36,7 @@ def defined_terms(metric: Metric, scores: Scores) -> Array:
 
 
 def _training_loss(metric: Metric, trained: Sequence[Scores]) -> float:
-    terms = np.concatenate([metric.terms(scores) for scores in trained])
+    terms = np.concatenate([np.full(len(scores), metric.loss(scores)) for scores in trained])
     known = terms[~np.isnan(terms)]
     return metric.mean(known) if len(known) else np.nan
 

@@ -48,7 +48,7 @@ class Round:
 
 def _agree(draws: list[Scores], top: Scores, metric: Metric) -> bool:
     """Whether their mean is known better than the rows at hand can ever tell the loss."""
-    losses = np.array([metric.terms(scores).mean() for scores in draws])
+    losses = np.array([metric.loss(scores) for scores in draws])
     terms = metric.terms(top)
     from_draws = standard_error(losses) * terms.mean()  # each is relative to its own loss
     from_rows = standard_error(terms, top.clusters) * losses.mean()

@@ -14,7 +14,15 @@ from gengap.learners import plans
 from gengap.learners.base import Checkpoint, Fit, Learner, Settings, Validation, beside_rows, class_sharing
 from gengap.learners.points import Point, defined_terms, folds_point, subsets_point
 from gengap.learners.refits import Known, Refits, Round
-from gengap.learners.training import Outcome, Predictor, Trainer, checked_prediction, contained, score_with
+from gengap.learners.training import (
+    Outcome,
+    Predictor,
+    Trainer,
+    checked_prediction,
+    contained,
+    reading_of,
+    score_with,
+)
 from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Prediction, Scores
 from gengap.metrics.table import ERROR
@@ -85,12 +93,16 @@ class RefittedFit(Fit):
 
     @cached_property
     def predictor(self) -> Predictor:
-        if self._given:
-            return self._given
-        predict, outcome = beside_rows(partial(_train, self.final_trainer), self.samples, self.settings)
-        self._check(outcome)
-        assert predict is not None
+        predict = self._given
+        if predict is None:
+            predict, outcome = beside_rows(partial(_train, self.final_trainer), self.samples, self.settings)
+            self._check(outcome)
+            assert predict is not None
+        self._note_reading(reading_of(predict))
         return predict
+
+    def _note_reading(self, reading: str | None) -> None:
+        """How the outputs of the user's own model were read."""
 
     @property
     def final_trainer(self) -> Trainer:
@@ -148,6 +160,7 @@ class RefittedFit(Fit):
             raise self._failed(f"{failure}, when given {len(fold.train):,} rows")
         self._note_refits(done)
         self._note_warnings(done.warnings)
+        self._note_reading(next((one.reading for _, one in sorted(self._known.items()) if one.reading), None))
         return done
 
     def _note_refits(self, done: Refits) -> None:

@@ -47,6 +47,7 @@ class Outcome:
     seconds: float = 0.0
     failure: str | None = None
     warnings: list[str] = field(default_factory=list)
+    reading: str | None = None  # how the outputs of the user's own model were read
 
 
 @contextmanager
@@ -63,7 +64,7 @@ def contained(talks: bool = False) -> Iterator[Outcome]:
             yield outcome
         except (InputError, MemoryError):
             raise
-        except Exception as error:  # the user's own code, which can raise anything
+        except (Exception, SystemExit) as error:  # the user's own code, which can raise anything
             outcome.failure = f"{type(error).__name__}: {_gist(error)}"
     outcome.seconds = time.monotonic() - start
     shown = [one for one in caught if not issubclass(one.category, DeprecationWarning | ResourceWarning)]
@@ -74,6 +75,10 @@ def _gist(error: Any) -> str:
     """A first line that ends in a colon only announces the cause."""
     head = first_line(error)
     return " ".join(str(error).split())[:400].rstrip(".") if head.endswith(":") else head
+
+
+def reading_of(predict: Predictor) -> str | None:
+    return getattr(predict, "reading", None)
 
 
 def checked_prediction(predict: Predictor, samples: Samples) -> Prediction:
@@ -94,6 +99,7 @@ def refit(trainer: Trainer, need: Need, sets: Sequence[Samples]) -> Outcome:
     """Train on the first set of rows, and score the others."""
     with contained(trainer.talks) as outcome:
         predict = trainer.train(sets[0])
+        outcome.reading = reading_of(predict)
         outcome.scores = [score_with(predict, samples, need) for samples in sets[1:]]
     return outcome
 

@@ -24,6 +24,16 @@ class Family(Enum):
     MEAN = auto()  # of any other loss
 
 
+class Name(str):
+    """A metric's name in a result. No table holds a user's own metric, so it carries how that is written."""
+
+    written: "Metric"
+
+
+def _never_scored(*_: Any) -> Any:
+    raise AssertionError("A result keeps only how its metric is written.")
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -70,12 +80,22 @@ class Metric:
                 labels = np.arange(truth.max() + 1)
             metric = self.bind(metric, truth, labels if has_classes else None)
         if threshold is None:
-            return metric
+            return metric._named()
         if not has_classes or not metric.reads_decisions:
             raise InputError(
                 f"{self.name} does not depend on a decision, so it takes no {option('threshold')}."
             )
-        return replace(metric, threshold=checked_threshold(positive, threshold), need=Need.ALL_PROBABILITIES)
+        rule = checked_threshold(positive, threshold)
+        return replace(metric, threshold=rule, need=Need.ALL_PROBABILITIES)._named()
+
+    def _named(self) -> "Metric":
+        name = Name(self.name)
+        name.written = replace(self, row_terms=_never_scored, constant_loss=_never_scored, bind=None)
+        return replace(self, name=name)
+
+    def deciding_as(self, other: "Metric") -> "Metric":
+        """With the other's threshold, if it has one."""
+        return self if other.threshold is None else replace(self, threshold=other.threshold)._named()
 
     @property
     def bounded(self) -> bool:

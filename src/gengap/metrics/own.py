@@ -8,11 +8,12 @@ import inspect
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import xxhash
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
@@ -99,6 +100,7 @@ class _Own:
     labels: Array | None
     takes_weights: bool = True
     best: float | None = None  # None for a loss
+    _known: dict[bytes, float] = field(default_factory=dict, init=False, repr=False)
 
     def call(self, scores: Scores, asked: set[Need]) -> float:
         if scores.weights is not None and not self.takes_weights:
@@ -109,6 +111,22 @@ class _Own:
             return float(self.scorer(replay, None, replay.truth(), **weights))
 
     def value(self, scores: Scores) -> float:
+        """Resampling is seeded, so an answer asks for the same rows many times over."""
+        digest = xxhash.xxh3_128()
+        for values in (
+            scores.truth,
+            scores.labels,
+            scores.residuals,
+            scores.ranks,
+            scores.probabilities,
+            scores.weights,
+        ):
+            digest.update(b"|" if values is None else values.tobytes() + b"|")
+        if (key := digest.digest()) not in self._known:
+            self._known[key] = self._computed(scores)
+        return self._known[key]
+
+    def _computed(self, scores: Scores) -> float:
         """NaN where it is undefined, which users' code may show by any error."""
         try:
             value = self.call(scores, set())

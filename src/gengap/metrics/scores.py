@@ -20,6 +20,11 @@ class Need(Enum):
     RANKS = auto()
     PROBABILITIES = auto()  # that of the true class
     ALL_PROBABILITIES = auto()  # that of every class, which can take far more memory
+    ANY_THRESHOLD = auto()  # ranks, and probabilities as far as there are any, to try other thresholds
+
+    @property
+    def is_ranked(self) -> bool:
+        return self in (Need.RANKS, Need.ANY_THRESHOLD)
 
     @property
     def is_probabilistic(self) -> bool:
@@ -88,18 +93,19 @@ class Scores:
         misses[hot] -= 1
         logs = prediction.logs
         probabilities = values
-        if logs is None and need.is_probabilistic:
+        keeps_all = need in (Need.ALL_PROBABILITIES, Need.ANY_THRESHOLD)
+        if logs is None and (need.is_probabilistic or keeps_all):
             clipped = values.clip(LEAST_SCORE, 1)
             probabilities = clipped / clipped.sum(1, keepdims=True)
-            logs = np.log(probabilities)
+            logs = np.log(probabilities) if need.is_probabilistic else None
         ranks = values if prediction.ranks is None else prediction.ranks
         return cls(
             truth=truth,
             losses=squared_norms(misses),
             labels=values.argmax(1) if prediction.labels is None else prediction.labels,
             entropy=None if logs is None else -logs[hot],
-            ranks=ranks if need is Need.RANKS else None,
-            probabilities=probabilities if need is Need.ALL_PROBABILITIES else None,
+            ranks=ranks if need.is_ranked else None,
+            probabilities=probabilities if keeps_all else None,
         )
 
     @classmethod

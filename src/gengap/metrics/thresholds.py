@@ -10,6 +10,7 @@ from gengap.metrics.table import METRICS
 
 CANDIDATES = 40  # quantiles of each side's probabilities, so that a rare class gets as many as the rest
 ONE_WAY = ("recall", "precision")  # at their best at a useless extreme, so F1 chooses for them
+TUNED = ("f1", "recall")  # for a rare class, these are often poor only because of the threshold
 
 
 def best_threshold(metric: Metric, held_out: Scores, positive: int) -> float:

@@ -79,6 +79,7 @@ class Adapter(ABC):
     name: str
     takes: Takes = "array"
     columns: Sequence[str] | None = None
+    column_types: Any = None  # of the user's frame, whose batches come as arrays
     classes: Sequence[str] | None = None  # the name of each output, where the model knows them
     input_shape: tuple[int, ...] | None = None  # where the model knows it
     output_kind: str | None = None  # where the model knows it

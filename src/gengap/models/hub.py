@@ -16,7 +16,7 @@ from gengap.models import images
 from gengap.models.base import Adapter, Pass
 from gengap.models.noting import note
 from gengap.models.pytorch import TorchModel
-from gengap.models.sentences import SentenceModel, is_sentence_model
+from gengap.models.sentences import SentenceModel, is_sentence_model, is_static_model
 from gengap.models.weights import prefixes
 from gengap.rows.raw import Takes
 
@@ -77,6 +77,12 @@ def _quiet(library: Any) -> Iterator[None]:
 
 def open_repository(name: str, layer: str | None, device: str | None, remote_code: bool) -> Adapter:
     """Loading it as a plain model first checks its weights and its tokenizer."""
+    library = require("transformers", "hub", f"hf:{name}")
+    with _loading(f"hf:{name}"), _quiet(library):
+        if is_static_model(name):
+            sentences = require("sentence_transformers", "hub", f"hf:{name}")
+            static = sentences.SentenceTransformer(name, device="cpu", trust_remote_code=remote_code)
+            return SentenceModel(static, f"hf:{name}", layer)
     plain = HuggingFaceModel(name, layer, device, remote_code)
     if plain.takes != "text" or not plain.headless:
         return plain

@@ -63,6 +63,12 @@ def _open(model: Any, options: ModelOptions, trust: bool) -> Adapter:
     return _from_file(Path(model), options, trust)
 
 
+def _is_estimator(model: Any) -> bool:
+    """By its methods, as scikit-learn tells one. A Keras model can also be called, and is."""
+    predicts = hasattr(model, "predict") and not callable(model)
+    return not isinstance(model, type) and (predicts or hasattr(model, "get_params"))
+
+
 def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> Adapter:
     """A library that was never imported made no model, so none is imported to find out."""
     layer = options.get("layer")
@@ -78,7 +84,7 @@ def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> A
         from gengap.models.pytorch import TorchModel
 
         return TorchModel(model, name, layer, options.get("device"), owned)
-    if (library := sys.modules.get("sklearn.base")) and isinstance(model, library.BaseEstimator):
+    if _is_estimator(model):
         from gengap.models.scikit import open_estimator
 
         return open_estimator(model, layer)

@@ -1,5 +1,6 @@
 """Fitted scikit-learn estimators. Only a multi-layer perceptron has a last layer and features."""
 
+import copy
 import pickle
 from collections.abc import Iterable
 from typing import Any
@@ -34,7 +35,8 @@ CALLS = ("predict", "predict_proba", "_predict", "_forward_pass_fast")
 
 def _flatten(model: Any, name: str = "") -> list[tuple[str, Any]]:
     if not isinstance(model, Pipeline):
-        return [] if model in (None, "passthrough") else [(name, model)]
+        is_skipped = model in (None, "passthrough") or hasattr(model, "fit_resample")  # only a fit resamples
+        return [] if is_skipped else [(name, model)]
     return [step for inner, part in model.steps for step in _flatten(part, inner)]
 
 
@@ -53,6 +55,14 @@ def _overridden(estimator: Any) -> set[str]:
     if hasattr(estimator, "best_estimator_"):
         return found | _overridden(estimator.best_estimator_)
     return found | _overridden(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else found
+
+
+def _contents(estimator: Any) -> bytes:
+    """joblib's hash is the same on every machine, but only cloudpickle takes a lambda."""
+    try:
+        return joblib.hash(estimator).encode()
+    except pickle.PicklingError:
+        return cloudpickle.dumps(estimator)
 
 
 def open_estimator(model: Any, layer: str | None) -> Adapter:
@@ -121,10 +131,10 @@ class ScikitModel(Adapter):
             raise self.unknown_layer(self.layers)
 
     def identity(self) -> Iterable[bytes]:
-        return [joblib.hash(self.model).encode()]
+        return [_contents(self.model)]
 
     def weight_bytes(self) -> Iterable[bytes]:
-        steps = [joblib.hash(step).encode() for _, step in self.steps]
+        steps = [_contents(step) for _, step in self.steps]
         return [*steps, *(array.tobytes() for array in (*self.network.coefs_, *self.network.intercepts_))]
 
     def run(self, batch: Array) -> Pass:
@@ -132,20 +142,24 @@ class ScikitModel(Adapter):
         layer = self.layer or self.layers[-1]
         features = as_array(values[self.layers.index(layer)], "X").astype(np.float64)
         note_features(f"the output of {layer!r}", features.shape[1])
-        return features, self._own_outputs(values[0])
+        return features, self._own_outputs(self._framed(batch))
 
-    def _framed(self, batch: Array) -> Any:
+    def _framed(self, batch: Array, as_given: bool = True) -> Any:
+        """A copy, which a step may change."""
         if not self.columns:
-            return batch
+            return batch.copy()
         import pandas as pd
 
-        return pd.DataFrame(batch, columns=list(self.columns)).infer_objects()
+        frame = pd.DataFrame(batch, columns=list(self.columns), copy=True).infer_objects()
+        if not isinstance(self.column_types, pd.Series) or not as_given:
+            return frame
+        return frame.astype(dict(zip(self.columns, self.column_types, strict=True)))
 
     def _values(self, batch: Array) -> list[Any]:
         """The input, and the result of each step and hidden layer."""
         values = [self._framed(batch)]
         for _, step in self.steps:
-            values.append(step.transform(values[-1]))
+            values.append(step.transform(copy.deepcopy(values[-1])))
         network = self.network
         for weights, bias in zip(network.coefs_[:-1], network.intercepts_, strict=False):
             values.append(ACTIVATIONS[network.activation](as_array(values[-1], "X") @ weights + bias))
@@ -183,7 +197,7 @@ class ScikitModel(Adapter):
         value = add_layers(value, [weights.T for weights in network.coefs_], network.intercepts_, activation)
 
         def original(x: Array) -> Array:
-            return self._own_outputs(self._framed(x.astype(np.float64)))
+            return self._own_outputs(self._framed(x.astype(np.float64), as_given=False))
 
         return Traced(value.finish(), original, LINKS[network.out_activation_])
 

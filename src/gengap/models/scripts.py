@@ -4,7 +4,7 @@ import importlib.util
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -15,10 +15,11 @@ import xxhash
 from gengap.errors import InputError, first_line, listing, reading
 
 
-@dataclass(frozen=True)
+@dataclass
 class Script:
     path: Path
     name: str
+    working_folder: Path | None = None  # where its code has gone, if it has changed directory
 
     @classmethod
     def named(cls, text: object) -> "Script | None":
@@ -34,11 +35,17 @@ class Script:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """While the user's code runs, it can import its neighbours, and its failure names it."""
+        """While the user's code runs, it can import its neighbours, and its failure names it.
+
+        Afterwards the working directory is ours again.
+        """
         folder = str(self.path.resolve().parent)
         sys.path.insert(0, folder)
+        ours = Path.cwd()
         try:
-            yield
+            with chdir(self.working_folder or ours):
+                yield
+                self.working_folder = None if Path.cwd() == ours else Path.cwd()
         except InputError:
             raise
         except (Exception, SystemExit) as error:  # the user's own code
@@ -50,12 +57,14 @@ class Script:
         """Run the file, and give the object and its module."""
         source = self.source()
         unique = xxhash.xxh32_hexdigest(bytes(self.path.resolve()))
-        spec = importlib.util.spec_from_file_location(f"gengap_user_{unique}", self.path)
+        spec = importlib.util.spec_from_file_location(f"gengap_user_{unique}", self.path.absolute())
         assert spec is not None
         sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
         names = vars(module)
         with self.running():
-            exec(compile(source, self.path, "exec"), names)  # not the loader, whose cache can be stale
+            exec(
+                compile(source, names["__file__"], "exec"), names
+            )  # not the loader, whose cache can be stale
         if self.name not in names:
             own = [name for name, value in names.items() if _is_own(name, value, module)]
             raise InputError(

@@ -1,6 +1,8 @@
 """Sentence models, run by sentence-transformers itself."""
 
+import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,16 @@ def is_sentence_model(name: str) -> bool:
         ) from error
     except errors.EntryNotFoundError:
         return False
+
+
+def is_static_model(name: str) -> bool:
+    """Whether it is a sentence model with no transformer, whose first step is a table of embeddings."""
+    from transformers.utils import cached_file
+
+    with suppress(OSError):  # it has no such file, or loading it will say what is wrong
+        steps = json.loads(Path(cached_file(name, STEPS_FILE) or "").read_bytes())
+        return steps[0]["type"].endswith(("StaticEmbedding", "WordEmbeddings", "BoW"))
+    return False
 
 
 class SentenceModel(TorchModel):

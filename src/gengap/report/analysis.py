@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gengap.forecasting.forecast import Forecast
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.cause import OVERFITTING, RELATED_ROWS, TIME
 from gengap.report import (
@@ -25,6 +26,9 @@ OVERFITTING_TITLE = "Inside the overfitting step"
 
 
 def describe(result: Analysis) -> Document:
+    ahead = result.forecast
+    if ahead is None:
+        return _as_it_is(result)
     scale = causes.scale_of(result)
     split = result.network
     own = split.own if split else None
@@ -35,16 +39,16 @@ def describe(result: Analysis) -> Document:
         chart = network.own_chart(own.measured)
         title = "That last layer alone with more labels, the features frozen"
         first = [network.own_section(result, own), _scores(result), *why]
-        first += forecast.sections(result.forecast, title, with_baseline=False)
+        first += forecast.sections(ahead, title, with_baseline=False)
     else:
-        answer = _answer(result)
+        answer = _answer(result, ahead)
         chart = waterfall.chart(result)
-        first = [_scores(result), *why, *advice.sections(result), *_outlook(result)]
+        first = [_scores(result), *why, *advice.sections(result), *_outlook(result, ahead)]
     explanations = [*([network.split_section(result, split)] if split else []), *theory.sections(result)]
     later = [
         *unseen.sections(result.split, result.trial, scale, *unseen_score),
         *(replace(section, under=OVERFITTING_TITLE) for section in explanations),
-        *forecast.ridge_sections(result.forecast),
+        *forecast.ridge_sections(ahead),
         *_bounds(result),
     ]
     return Document(
@@ -52,14 +56,28 @@ def describe(result: Analysis) -> Document:
     )
 
 
+def _as_it_is(result: Analysis) -> Document:
+    found = result.measured
+    answer = [
+        *measured.sentences(result.learner, found, result.level, result.split),
+        f"There is no forecast, and the gap is not split into causes. {result.no_forecast}",
+    ]
+    sections = [_scores(result), *_bounds(result)]
+    return Document("Generalization gap", answer, _about(result), sections, result.warnings, result.notes)
+
+
+def _backbone(result: Analysis) -> str | None:
+    return result.forecast.model if result.forecast else None
+
+
 def _is_tested(result: Analysis) -> bool:
     return result.measured.method == "test set"
 
 
-def _answer(result: Analysis) -> list[str]:
+def _answer(result: Analysis, ahead: Forecast) -> list[str]:
     """How good, on which rows; why; and what next."""
-    who = subject(result.learner, result.forecast.model)
-    who = who if _is_tested(result) else forecast.held_out_subject(result.forecast)
+    who = subject(result.learner, _backbone(result))
+    who = who if _is_tested(result) else forecast.held_out_subject(ahead)
     tells_of_shuffled = result.main_cause in (RELATED_ROWS, TIME)
     split = replace(result.split, shuffled=None) if tells_of_shuffled else result.split
     said = [*measured.sentences(who, result.measured, result.level, split), *causes.sentences(result)]
@@ -71,23 +89,23 @@ def _answer(result: Analysis) -> list[str]:
     # The forecast is for more of the same rows, which mend no other cause.
     is_told = result.advice and result.advice[0].basis == "forecast"
     if result.main_cause in (None, OVERFITTING) and not is_told and len(said) < FIRST_SENTENCES:
-        said.append(forecast.headline(result.forecast, beside_test_set=_is_tested(result)))
+        said.append(forecast.headline(ahead, beside_test_set=_is_tested(result)))
     return said
 
 
 def _scores(result: Analysis) -> Section:
-    who = subject(result.learner, result.forecast.model)
+    who = subject(result.learner, _backbone(result))
     table = measured.score_table(result.measured, result.level)
     detail = f"The unseen rows number {result.measured.test_rows:,}."
     return Section(capital(who), "measured", table=table, details=[detail])
 
 
-def _outlook(result: Analysis) -> list[Section]:
+def _outlook(result: Analysis, ahead: Forecast) -> list[Section]:
     title = "With more rows like the training rows" if _is_tested(result) else "With more labels"
-    main, *backtest = forecast.sections(result.forecast, title, with_baseline=False)
+    main, *backtest = forecast.sections(ahead, title, with_baseline=False)
     test_score = result.measured.test_score if _is_tested(result) else None
     return [
-        replace(main, chart=forecast_charts.outlook(result.forecast, "Training rows", test_score)),
+        replace(main, chart=forecast_charts.outlook(ahead, "Training rows", test_score)),
         *backtest,
     ]
 
@@ -97,7 +115,7 @@ def _about(result: Analysis) -> str:
         f"{len(result.classes):,} classes" if result.classes else f"{result.outputs:,} numeric output(s)"
     )
     target = f" in {result.target!r}" if result.target else ""
-    source = f" from {result.forecast.model}" if result.forecast.model else ""
+    source = f" from {_backbone(result)}" if _backbone(result) else ""
     about = f"{result.data}: {result.rows:,} rows, {result.features:,} features{source}, {outputs}{target}."
     if result.trial and result.trial.is_used:
         about = " ".join([about, *unseen.choice(result.trial, causes.scale_of(result))])

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 def learning_curve(result: Analysis, theory: TheoryCurve, facts: Theory) -> Chart:
+    assert result.curve
     measured = result.curve.measured
 
     def errors(axes: "Axes") -> None:

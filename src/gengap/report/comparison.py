@@ -16,13 +16,27 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+def _today(result: Comparison, scale: Scale) -> list[str]:
+    forecasts = {one.name: one.forecast for one in result.ranking}
+    first, *others = result.today
+    behind = joined([f"{scale(forecasts[name].pilot_score)} for {name}" for name in others])
+    lead = "is clearly best" if result.clear_today else "leads, but not clearly,"
+    said = [
+        f"Today, on {result.split.unseen}, {first} {lead} with {scale.named(forecasts[first].pilot_score)}, "
+        f"against {behind}."
+    ]
+    return said + [
+        f"For {name}: {text}" for name in result.today for text in scale.tuned(forecasts[name].tuned)
+    ]
+
+
 def _answer(result: Comparison, scale: Scale) -> list[str]:
     best, *others = result.ranking
     ahead = best.forecast
     around = scale.span(ahead.score_low[0], ahead.score_high[0])
     reach = f"{scale.named(ahead.score[0])} ({result.level:.0%} interval {around})"
     budget = f"With {result.budget:,} labelled rows"
-    baseline = f"against {scale(ahead.baseline_score)} for the best constant answer"
+    baseline = f"against {scale(ahead.baseline_score)} for {scale.metric.baseline_title}"
     rival = min(others, key=lambda one: one.excess_low)
     lead = scale.gap(rival.behind, rival.behind_low, rival.behind_high)
     if result.too_close:
@@ -62,7 +76,7 @@ def describe(result: Comparison) -> Document:
         who = "; ".join(f"{name} is {learner}" for name, learner in learners.items()) + "."
     about = f"{len(rows)} candidates on the same {result.rows:,} labelled rows. {who}"
     sections = [Section("Ranking", "estimated", text, table)]
-    answer = _answer(result, scale)
+    answer = [*_today(result, scale), *_answer(result, scale)]
     return Document(
         "Candidates compared", answer, about, sections, result.warnings, result.notes, _chart(result, scale)
     )

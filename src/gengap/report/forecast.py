@@ -25,6 +25,7 @@ def describe(result: Forecast) -> Document:
             who, result.pilot_score, around, result.baseline_score, result.level, result.split.unseen
         ),
         *unseen.sentences(result.split, scale),
+        *scale.tuned(result.tuned),
         scale.overfitting(result.pilot_train_score, result.pilot_score, around),
     ]
     answer = [headline(result), *now] if result.unclear else [*now, headline(result)]
@@ -105,7 +106,9 @@ def _table(result: Forecast, scale: Scale) -> Grid:
 def sections(result: Forecast, title: str = "With more labels", with_baseline: bool = True) -> list[Section]:
     scale = Scale.of(result.metric, result.positive)
     around = result.pilot_score_interval
-    baseline = f"On the training rows, the best constant answer has {scale.named(result.baseline_score)}."
+    baseline = (
+        f"On the training rows, {scale.metric.baseline_title} has {scale.named(result.baseline_score)}."
+    )
     text = [
         *([baseline] if with_baseline else []),
         *(_plan(result, need).sentence() for need in result.needed[1:]),

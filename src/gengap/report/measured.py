@@ -31,7 +31,7 @@ def sentences(who: str, measured: Measured, level: float, split: Unseen | None =
             split.unseen if split else "unseen rows",
         ),
         *(unseen.sentences(split, scale) if split else ()),
-        *_ranking(measured),
+        *(scale.tuned(measured.tuned) or _ranking(measured)),
     ]
 
 
@@ -50,7 +50,7 @@ def score_table(measured: Measured, level: float) -> Grid:
             scale.difference(measured.score_gap),
             interval(measured.score_gap_interval, scale.difference),
         ],
-        ["Best constant answer", scale(measured.baseline_score), ""],
+        [capital(scale.metric.baseline_title.removeprefix("the ")), scale(measured.baseline_score), ""],
     ]
     return Grid(["", capital(scale.title), f"{level:.0%} interval"], rows)
 

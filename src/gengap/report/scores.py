@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from gengap.errors import option
 from gengap.learners.choice import title_of
+from gengap.learners.tuned import Tuned
 from gengap.metrics.intervals import Interval
+from gengap.metrics.metric import Name
 from gengap.metrics.table import METRICS, Metric
 from gengap.report.wording import number, percent, span
 
@@ -32,12 +35,17 @@ class Scale:
 
     @classmethod
     def of(cls, name: str, positive: str | None = None) -> "Scale":
-        return cls(METRICS[name], positive)
+        return cls(name.written if isinstance(name, Name) else METRICS[name], positive)
+
+    @property
+    def _about(self) -> str:
+        about = "" if self.positive is None else f" for class {self.positive!r}"
+        threshold = self.metric.threshold
+        return about if threshold is None else f"{about} at a threshold of {threshold.value:g}"
 
     @property
     def title(self) -> str:
-        about = "" if self.positive is None else f" for class {self.positive!r}"
-        return self.metric.title + about
+        return self.metric.title + self._about
 
     @property
     def factor(self) -> int:
@@ -69,8 +77,7 @@ class Scale:
     def named(self, score: float) -> str:
         """As in "an accuracy of 90.0%"."""
         vowel = self.metric.title.startswith(("a", "e", "F1", "R²", "RMSE", "IoU", "NDCG", "mAP"))
-        about = "" if self.positive is None else f" for class {self.positive!r}"
-        return f"{'an' if vowel else 'a'} {self.metric.title} of {self(score)}{about}"
+        return f"{'an' if vowel else 'a'} {self.metric.title} of {self(score)}{self._about}"
 
     def quality(
         self,
@@ -85,8 +92,8 @@ class Scale:
         relation = "against" if loss(score) < loss(baseline) else "which is no better than"
         return (
             f"{capital(who)} has {self.named(score)} on {unseen} ({level:.0%} interval "
-            f"{self.span(around.low, around.high)}), {relation} {self(baseline)} for the best constant "
-            "answer."
+            f"{self.span(around.low, around.high)}), {relation} {self(baseline)} for "
+            f"{self.metric.baseline_title}."
         )
 
     def overfitting(self, train: float, test: float, around: Interval) -> str:
@@ -105,4 +112,15 @@ class Scale:
         )
 
     def constant(self, baseline: float) -> str:
-        return f"The best constant answer has {self.named(baseline)}."
+        return f"{capital(self.metric.baseline_title)} has {self.named(baseline)}."
+
+    def tuned(self, found: Tuned | None) -> list[str]:
+        if found is None:
+            return []
+        around = self.span(found.interval.low, found.interval.high)
+        threshold = float(f"{found.threshold:.2g}")
+        return [
+            f"The threshold holds it back: at one tuned inside the folds it has {self.named(found.score)} "
+            f"({around}), with a precision of {found.precision:.3f}. "
+            f"{option('threshold', threshold)} sets that."
+        ]

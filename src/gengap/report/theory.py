@@ -79,6 +79,7 @@ def _gaps(result: Analysis, theory: Theory) -> Section:
 
 
 def _curve(result: Analysis) -> list[Section]:
+    assert result.curve
     measured = result.curve.measured
     line = result.curve.theory
     if line is None or result.theory is None:

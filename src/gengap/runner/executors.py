@@ -1,5 +1,6 @@
 """The two places where tasks can run: processes on this machine, and a Dask cluster."""
 
+import ctypes
 import logging
 import multiprocessing
 import os
@@ -15,6 +16,7 @@ from gengap.errors import InputError, first_line, option, require
 from gengap.version import __version__
 
 MOST_ON_WINDOWS = 61  # processes in a pool
+SET_PARENT_DEATH_SIGNAL = 1
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 300  # a cluster's workers may still be waiting in a queue
 
@@ -47,6 +49,13 @@ def start_worker(lifeline: Any) -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
+def _start_own_worker(lifeline: Any) -> None:
+    """On Linux the kernel also ends it with its parent, even while native code holds the interpreter."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    start_worker(lifeline)
+
+
 class LocalExecutor:
     lost: type[Exception] = BrokenProcessPool
 
@@ -57,7 +66,7 @@ class LocalExecutor:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would copy BLAS's and CUDA's threads' locks
         self._ends = context.Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(self.workers, context, start_worker, (self._ends[0],))
+        self._pool = ProcessPoolExecutor(self.workers, context, _start_own_worker, (self._ends[0],))
 
     def slots(self) -> int:
         return self.workers
@@ -84,7 +93,10 @@ class LocalExecutor:
         self._start()
 
     def close(self) -> None:
+        """A worker that is busy in native code may never notice the pipe."""
         self._ends[1].close()
+        for process in list((self._pool._processes or {}).values()):
+            process.kill()
         self._pool.shutdown()
         self._ends[0].close()
 

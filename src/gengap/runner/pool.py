@@ -20,7 +20,7 @@ POLL_SECONDS = 5  # how soon workers that join a cluster get tasks
 class WorkerLost:
     """In place of the answer of a task that kills its worker, also when it runs alone."""
 
-    message = "Its worker died twice, perhaps for want of memory. Try fewer workers."
+    message = "Its worker died twice, by a crash or for want of memory. Try fewer workers."
 
 
 def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:

@@ -54,6 +54,12 @@ def as_labels(value: Any) -> Array:
     return np.where(gone, "", np.array(text, dtype=object)).reshape(labels.shape)
 
 
+def type_of(labels: Any) -> Any:
+    """None of them, in their own container and type; if that is pandas' or NumPy's."""
+    is_known = hasattr(labels, "iloc") or (isinstance(labels, np.ndarray) and labels.ndim)
+    return getattr(labels, "iloc", labels)[:0].copy() if is_known else None
+
+
 def is_absent(labels: Array) -> Array:
     """For each row."""
     absent = labels == "" if labels.dtype == object else ~np.isfinite(labels)

@@ -31,6 +31,7 @@ class Samples:
     inputs: Rows  # numbers, the codes of categories, and NaN for gaps; with a model, its features
     labels: Array | None = None  # as they were read: numbers, or text with "" for missing
     targets: Targets = field(default_factory=Targets)
+    label_type: Any = None  # none of the labels, in the container and the type that the user has them in
     target: str | None = None  # what the labels are called
     class_order: tuple[str, ...] | None = None  # where the file numbers its classes
     features: tuple[Feature, ...] = ()  # the columns behind `inputs`, if those came from a table
@@ -130,8 +131,10 @@ class Samples:
 
     def as_given(self) -> Any:
         """A copy of the inputs, for the user's own code."""
-        is_sparse = hasattr(self.inputs.values, "tocsr")
-        return (self.given or (GivenRows(self.inputs.values) if is_sparse else self.inputs)).take()
+        inputs = self.inputs
+        if self.given or not inputs.is_numeric or hasattr(inputs.values, "tocsr"):
+            return (self.given or GivenRows(inputs.values)).take()
+        return inputs.take() if inputs.is_sparse else inputs.whole().reshape(len(self), -1).copy()
 
     def portable(self) -> "Samples":
         """With only what a learner needs, to be sent to a worker."""

@@ -14,7 +14,7 @@ from gengap.gap.causes import cause
 from gengap.gap.causes.cause import Cause
 from gengap.gap.causes.diagnosis import Diagnosis
 from gengap.gap.causes.new_rows import NewRows
-from gengap.learners.function import FunctionLearner
+from gengap.learners.own.function import FunctionLearner
 from gengap.notes import recording
 
 MOST_ACTIONS = 3

@@ -80,17 +80,20 @@ class SoftmaxTrainer(Trainer):
         targets = samples.targets
         design = self.basis.design(self.design(samples).inputs.operand())
         single = replace(self, tolerance=max(self.tolerance, HELD_OUT_TOLERANCE))  # as far as float32 goes
-        layer = single.on_design(design.astype(np.float32), targets)
+        layer = single.on_design(design.astype(np.float32), targets, samples.weights)
         if single.tolerance != self.tolerance:
-            layer = self.on_design(design, targets, layer.weights)
+            layer = self.on_design(design, targets, samples.weights, layer.weights)
         return SoftmaxPredictor(self.design, layer)
 
-    def on_design(self, design: Matrix, targets: Targets, start: Array | None = None) -> Softmax:
+    def on_design(
+        self, design: Matrix, targets: Targets, counts: Array | None, start: Array | None = None
+    ) -> Softmax:
+        """`counts` are the sample weights."""
         seen, labels = np.unique(targets.values, return_inverse=True)
         weights = None
-        if len(seen) > 1:
+        if len(seen) > 1 and (counts is None or counts.any()):
             weights = softmax.fit_weights(
-                design, labels, self.basis.penalties(self.ridge), self.tolerance, start
+                design, labels, self.basis.penalties(self.ridge), self.tolerance, start, counts
             )
         return Softmax(self.basis, weights, seen, targets.outputs)
 
@@ -98,9 +101,15 @@ class SoftmaxTrainer(Trainer):
 class _TuningFold:
     """Goes down the penalties, each fit starting from the last."""
 
-    def __init__(self, trainer: SoftmaxTrainer, design: Matrix, targets: Targets, fold: Fold):
+    def __init__(self, trainer: SoftmaxTrainer, design: Matrix, samples: Samples, fold: Fold):
+        targets, counts = samples.targets, samples.weights
         self.trainer = replace(trainer, tolerance=TUNING_TOLERANCE)
-        self.train = design[fold.train], targets.select(fold.train)
+        self.train = (
+            design[fold.train],
+            targets.select(fold.train),
+            None if counts is None else counts[fold.train],
+        )
+        self.test_counts = 1.0 if counts is None else counts[fold.test]
         self.test = design[fold.test], targets.values[fold.test]
         self.weights: Array | None = None
         self.losses: list[float] = []
@@ -111,7 +120,7 @@ class _TuningFold:
         design, labels = self.test
         logs = layer.of_logits(None if layer.weights is None else design @ layer.weights, len(labels)).logs
         assert logs is not None
-        own = logs[np.arange(len(labels)), labels]
+        own = logs[np.arange(len(labels)), labels] * self.test_counts
         self.losses.append(-float(own[np.isin(labels, layer.seen)].sum()))
 
 
@@ -132,11 +141,12 @@ def tune(samples: Samples, x: Matrix, trainer: SoftmaxTrainer, settings: Setting
     samples = replace(samples, split=samples.split.for_tuning())
     plan = list(samples.split.folds(samples, np.random.default_rng([settings.seed, 0]), TUNING_FOLDS))
     plan = plan[: -(-TUNING_ROWS // len(plan[0].test))]
-    active = [_TuningFold(trainer, design, samples.targets, fold) for fold in plan]
+    active = [_TuningFold(trainer, design, samples, fold) for fold in plan]
     clock = settings.clock.share(TUNING_TIME)
     rise = RISES[len(samples) * design.shape[1] * samples.targets.outputs <= SMALL_CELLS]
-    strongest = len(samples) * basis.variances.max()  # above it, hardly any mode is in use
-    weakest = len(samples) * basis.variances.min() * softmax.CURVATURE  # below it, every mode is in use
+    total = len(samples) if samples.weights is None else samples.weights.sum()
+    strongest = total * basis.variances.max()  # above it, hardly any mode is in use
+    weakest = total * basis.variances.min() * softmax.CURVATURE  # below it, every mode is in use
     ridges: list[float] = []
     for ridge in track(iter(strongest / STEP ** np.arange(80)), "Choosing the penalty"):
         ridges.append(float(ridge))
@@ -233,6 +243,7 @@ class LogisticFit(RefittedFit, Penalised):
         many_rows = rows >= ROWS_PER_FEATURE * width * logits
         conditions = {
             "independent rows": self.samples.split.kind == "random" and not fitted_features,
+            **({} if self.samples.weights is None else {"equal weights": False}),
             "N × classes ≪ P": many_rows,
             "a training loss far from zero": in_use is not None
             and rows * entropy.train >= LOSS_PER_PARAMETER * in_use,

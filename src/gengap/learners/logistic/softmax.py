@@ -24,11 +24,11 @@ def log_probabilities(logits: Array) -> Array:
     return special.log_softmax(logits, axis=1)
 
 
-def _loss_and_misses(logits: Array, labels: Array) -> tuple[float, Array]:
-    """The summed cross-entropy, and its gradient in the logits. Both have one row a class."""
+def _losses_and_misses(logits: Array, labels: Array) -> tuple[Array, Array]:
+    """Each row's cross-entropy, and its gradient in the logits, which have one row a class."""
     if len(logits) == 1:
-        loss = np.logaddexp(0, np.where(labels, -logits, logits)).sum(dtype=np.float64)
-        return float(loss), special.expit(logits) - labels.astype(logits.dtype)
+        losses = np.logaddexp(0, np.where(labels, -logits[0], logits[0]))
+        return losses, special.expit(logits) - labels.astype(logits.dtype)
     hot = labels, np.arange(len(labels))
     shifted = np.maximum(logits - logits.max(0), -60)  # smaller numbers would be denormal, which is slow
     own = logits[hot] - logits.max(0)
@@ -36,7 +36,7 @@ def _loss_and_misses(logits: Array, labels: Array) -> tuple[float, Array]:
     totals = misses.sum(0)
     misses /= totals
     misses[hot] -= 1
-    return float((np.log(totals) - own).sum(dtype=np.float64)), misses
+    return np.log(totals) - own, misses
 
 
 class _Products:
@@ -73,13 +73,19 @@ class _Products:
 
 
 def fit_weights(
-    design: Matrix, labels: Array, penalties: Array, tolerance: float, start: Array | None = None
+    design: Matrix,
+    labels: Array,
+    penalties: Array,
+    tolerance: float,
+    start: Array | None = None,
+    counts: Array | None = None,
 ) -> Array:
     """Weights (r + 1, logits) for labels 0, 1, …, which must all occur.
 
     The design may be float32, for a `tolerance` of 1e-7 or more of the objective.
+    `counts` are sample weights.
     """
-    rows = len(labels)
+    rows = len(labels) if counts is None else counts.sum()
     classes = int(labels.max()) + 1
     outputs = 1 if classes == 2 else classes
     scale = 1 / np.sqrt(CURVATURE + penalties / rows)
@@ -87,7 +93,11 @@ def fit_weights(
 
     def objective(flat: Array) -> tuple[float, Array]:
         weights = flat.reshape(outputs, -1) * scale
-        loss, misses = _loss_and_misses(products.logits(weights.astype(design.dtype)), labels)
+        losses, misses = _losses_and_misses(products.logits(weights.astype(design.dtype)), labels)
+        if counts is not None:
+            losses = losses * counts
+            misses *= counts
+        loss = float(losses.sum(dtype=np.float64))
         gradient = weights * penalties
         penalty = np.vdot(gradient, weights) / 2
         gradient += products.pulled(misses)

@@ -20,7 +20,7 @@ from gengap.learners.points import Point
 from gengap.learners.ridge import checks, explanation, pilot, subsets
 from gengap.learners.ridge.forecaster import Forecaster
 from gengap.learners.ridge.refitted import RefittedRidge as RefittedRidge
-from gengap.learners.ridge.refitted import predict, tune
+from gengap.learners.ridge.refitted import mean_weight, predict, tune
 from gengap.learners.ridge.solver import Solver, layer_of
 from gengap.metrics.intervals import Interval, wider
 from gengap.metrics.scores import LEAST_SCORE, Prediction, Scores
@@ -61,9 +61,10 @@ class RidgeLearner(Learner):
         )
         tuning = replace(design(samples), split=samples.split.for_tuning())
         split = tuning.split if tuning.split.is_exchangeable else RandomSplit()
-        solver = Solver(replace(tuning, split=split), settings.pool, settings.need)
+        solver = Solver(replace(tuning, split=split, weights=None), settings.pool, settings.need)
         ridge = tune(solver, tuning, settings) if self.ridge is None else self.ridge
-        return RidgeFit(self, replace(samples, split=split), design, solver, settings, ridge)
+        alike = replace(samples, split=split, weights=None)
+        return RidgeFit(self, alike, design, solver, settings, ridge / mean_weight(samples))
 
     def fit(self, samples: Samples, settings: Settings) -> "RidgeFit | RefittedRidge":
         if settings.metric.need.is_probabilistic:
@@ -73,7 +74,8 @@ class RidgeLearner(Learner):
             )
             decide("no-probabilities", wording, least=LEAST_SCORE)
         exact = self.exact(samples, settings)
-        return exact if samples.split.is_exchangeable else RefittedRidge(exact, samples)
+        is_exact = samples.split.is_exchangeable and samples.weights is None
+        return exact if is_exact else RefittedRidge(exact, samples)
 
 
 class RidgeFit(Fit, LeastSquares, Predicted):

@@ -80,4 +80,4 @@ class Forecaster:
     def curve(self, metric: Metric) -> Curve | None:
         if metric.family is Family.SQUARES:
             return self.errors(metric)
-        return self._rates if metric.family is Family.RATE else None
+        return self._rates if metric.family is Family.RATE and metric.threshold is None else None

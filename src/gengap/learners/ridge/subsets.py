@@ -13,7 +13,7 @@ from gengap.learners.findings import TOLERANCE, LearningCurve, MeasuredCurve, Th
 from gengap.learners.points import Point, defined_terms, folds_point, subsets_point
 from gengap.learners.ridge.solver import RowResults, Solver
 from gengap.metrics.scores import Scores
-from gengap.metrics.table import ERROR, Metric
+from gengap.metrics.table import ACCURACY, ERROR, Metric
 from gengap.samples.samples import Samples
 from gengap.samples.splits import draw_rows, eighth, plain_estimate
 from gengap.theory.ridge_subsets import Fitter, SubsetFits
@@ -49,6 +49,8 @@ def _step(pool: Samples, settings: Settings, draws: tuple[Fitter, Sequence[Array
         held.append(scores.select(np.delete(places, subset)))
     size = float(np.mean([len(subset) for subset in subsets]))
     metrics = {ERROR, settings.metric}
+    if settings.metric.threshold:
+        metrics.add(ACCURACY.deciding_as(settings.metric))
     return {metric: subsets_point(metric, size, trained, held, settings.level) for metric in metrics}
 
 

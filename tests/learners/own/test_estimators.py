@@ -26,7 +26,7 @@ from sklearn.svm import LinearSVC
 from support import blobs, codes, linear
 
 from gengap import InputError, analyze, compare, forecast
-from gengap.learners.estimator import EstimatorTrainer
+from gengap.learners.own.estimator import EstimatorTrainer
 
 X, Y = blobs(400, 4, 2)
 
@@ -292,7 +292,7 @@ def test_warnings_become_one_note():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"learner": "forest"}, "is not a learner. Give one of 'ridge'"),
+        ({"learner": "forest"}, "is not a learner. Give one of 'auto'"),
         ({"learner": LogisticRegression}, "Pass an instance"),
         ({"learner": StandardScaler()}, "no predict"),
         ({"learner": LinearSVC(), "metric": "log_loss"}, "no predict_proba"),

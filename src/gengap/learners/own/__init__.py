@@ -1,0 +1,1 @@
+"""Users' own estimators and training functions, which get what their own script would give them."""
