@@ -31,7 +31,7 @@ BATCH = 160
 PILOTS = ("Pilots", "Ridge")
 QUANTILES = (0.05, 0.2, 0.5, 0.8, 0.95)
 # Hidden units, steps, and the penalty on the weights. Ridge has few tasks, and the theory to lean on.
-NETWORKS = {"alone": (16, 2000, 8e-5), "with a theory": (4, 300, 3e-3)}
+NETWORKS = {"alone": (24, 2500, 8e-5), "with a theory": (4, 300, 3e-3)}
 CREDIT = (
     "Calibrated by benchmarks/calibrate_curves.py on error rates from LCDB 1.0 (Mohr, Viering, Loog and van "
     "Rijn 2022; MIT licence) and LCDB 1.1 (Yan, Mohr and Viering 2025; CC BY 4.0), on simulated curves, and "
@@ -78,7 +78,7 @@ class Design:
         for share in QUANTILES:
             miss = self.changes[rows] - centre - curve.deviations(share) * (below if share < 0.5 else above)
             total = total + torch.maximum(share * miss, (share - 1) * miss)
-        return (total * self.asked[rows] / (below + above).detach().sqrt()).sum(1).mean()
+        return (total * self.asked[rows] / (below + above).detach() ** 0.6).sum(1).mean()
 
     def calibrate(self, rows, hidden, steps, penalty):
         generator = torch.Generator().manual_seed(0)
@@ -144,11 +144,12 @@ def parts_of(name, args):
     if name == "with a theory":
         return [(list(curve_cases.ridge_pilots(args.tasks)), 1)]
     return [
-        (list(curve_cases.few_points(args.curves)), 0.45),
-        (list(curve_cases.many_points(args.dense_curves)), 0.13),
-        (list(curve_cases.streams(args.tasks)), 0.1),
-        (list(curve_cases.simulated()), 0.07),
-        (list(curve_cases.pilots(args.tasks)), 0.25),
+        (list(curve_cases.few_points(args.curves)), 0.46),
+        (list(curve_cases.means(args.dense_curves, 4)), 0.09),
+        (list(curve_cases.means(args.dense_curves)), 0.1),
+        (list(curve_cases.streams(args.tasks)), 0.07),
+        (list(curve_cases.simulated()), 0.09),
+        (list(curve_cases.pilots(args.tasks)), 0.19),
     ]
 
 

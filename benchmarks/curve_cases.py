@@ -62,6 +62,11 @@ def disguised(seen, rng):
     )
 
 
+def by_error_rate(rate):
+    """People ask about points of error rate, so a miss in logs weighs more where the rate is high."""
+    return float(np.clip(rate / 0.2, 0.05, 3) ** 0.8)
+
+
 def few_points(path):
     """LCDB 1.0: up to four sizes, from one to three runs on one split. The truth is over all splits."""
     curves, rng = dict(np.load(path)), np.random.default_rng(0)
@@ -81,8 +86,7 @@ def few_points(path):
                     continue
                 high = wilson(test[-1], curves["test_rows"][curve], 0.9).high
                 seen = Observed(sizes[shown], test, train, high, 0.9, Family.RATE, None, runs)
-                # People ask about points of error rate, so a miss counts for more where the rate is high.
-                weight = float(np.clip(test[-1] / 0.2, 0.05, 3) ** 0.6)
+                weight = by_error_rate(test[-1])
                 scored = np.isin(later, [last + 2, last + 4])
                 case = Case(
                     f"openml {curves['data_set'][curve]}", "", seen, sizes[later], truth[later], scored
@@ -98,29 +102,36 @@ def few_points(path):
                     yield replace(case, kind="Four sizes, no training scores", seen=bare, weight=weight)
 
 
-def many_points(path):
+def dense_curves(path):
     """LCDB 1.1: up to eight sizes to each doubling, as means over 25 splits."""
-    curves, rng = dict(np.load(path)), np.random.default_rng(0)
-    sizes = curves["sizes"].astype(float)
+    curves = dict(np.load(path))
     for place, learner in np.ndindex(curves["mean"].shape[:2]):
         train, _, test = curves["mean"][place, learner].astype(float).T
-        known = np.flatnonzero(np.isfinite(train + test) & (test > 0))
-        if len(known) < 32 or curves["learner"][learner] == "DummyClassifier":
-            continue
-        for last in rng.integers(20, len(known) - 6, 3):
-            stride = rng.choice([1, 1, 2, 4, 8, 8])
-            shown = known[last::-stride][: rng.integers(24, 64 if stride < 8 else 40) // stride + 1][::-1]
-            later = known[[at for at in last + np.array([2, 4, 8, 16, 24, 32, 48]) if at < len(known)]]
-            high = wilson(test[shown[-1]], min(curves["rows"][place] / 10, 5000), 0.9).high
+        known = np.isfinite(train + test) & (test > 0)
+        if known.sum() >= 32 and curves["learner"][learner] != "DummyClassifier":
+            points = np.array([curves["sizes"], train, test])[:, known]
+            yield f"openml {curves['data_set'][place]}", min(curves["rows"][place] / 10, 5000), points
+
+
+def means(path, count=None):
+    """With so many sizes that double, or with many sizes."""
+    rng = np.random.default_rng(0)
+    for source, test_rows, (sizes, train, test) in dense_curves(path):
+        for last in rng.integers(24, len(sizes) - 6, 3 if count else 2):
+            stride = 8 if count else rng.choice([1, 1, 2, 4])
+            shown = np.arange(last, -1, -stride)[: count or rng.integers(24, 64) // stride + 1][::-1]
+            later = np.array([at for at in last + np.array([2, 4, 8, 16, 24, 32, 48]) if at < len(sizes)])
+            high = wilson(test[last], test_rows, 0.9).high
             runs = rng.choice([1, 1, 25])
             seen = Observed(sizes[shown], test[shown], train[shown], high, 0.9, Family.RATE, None, runs)
-            seen = disguised(seen, rng)
+            seen = seen if count and rng.random() < 0.25 else disguised(seen, rng)
             # Where the test rows are counted, the forecast is for other rows, on which the level differs.
             level = 1 if seen.high is None else rng.lognormal(0, seen.noise)
-            kind = {1: "Many means", 8: "Few means"}.get(stride, "") if seen.high is None else ""
-            weight = float(np.clip(seen.slope / 0.1, 0.3, 1))  # nobody asks about a curve that has gone flat
-            source = f"openml {curves['data_set'][place]}"
-            yield Case(source, kind, seen, sizes[later], level * test[later], later >= shown[-1] + 8, weight)
+            kind = "Four means" if count else "Many means" if stride == 1 else ""
+            # Nobody asks about a long curve that has gone flat.
+            weight = by_error_rate(test[last]) if count else float(np.clip(seen.slope / 0.05, 0.3, 1))
+            scored = (later >= last + 8) & (seen.high is None)
+            yield Case(source, kind, seen, sizes[later], level * test[later], scored, weight)
 
 
 def streams(folder):
@@ -143,23 +154,31 @@ def streams(folder):
                 )
 
 
+def wobble(places, rng):
+    """Noise of about unit size. Part has heavy tails, and part lingers, as it does between checkpoints."""
+    nearness = np.exp(-abs(places[:, None] - places) / np.exp(rng.uniform(-2, 0.5)))
+    lingering = np.linalg.cholesky(nearness + 1e-9 * np.eye(len(places))) @ rng.normal(size=len(places))
+    share = rng.uniform()
+    return np.sqrt(share) * lingering + np.sqrt((1 - share) / 2) * rng.standard_t(4, len(places))
+
+
 def simulated(count=4000):
     """Power laws with a floor, and with gentle breaks: smoother than any curve of the databases."""
     rng = np.random.default_rng(0)
     for number in range(count):
-        points = int(np.exp(rng.uniform(np.log(4), np.log(300))))
+        points = int(np.exp(rng.uniform(np.log(4), np.log(200))))
         span = rng.uniform(1.5, 6)
         even = points > 20 and rng.random() < 0.5
         shown = np.linspace(np.exp(-span), 1, points) if even else np.geomspace(np.exp(-span), 1, points)
         factors = np.r_[shown, 1.2, 1.5, 2, 4, 8, 16, 64]
-        power, floor = np.exp(rng.normal(np.log(0.4), 0.5)), rng.uniform(0, 0.95)
+        power, floor = np.exp(rng.normal(np.log(0.45), 0.55)), 1 - rng.uniform(0.08, 1) ** 2
         logs = -power * np.log(factors)
         for _ in range(rng.integers(4)):
             bend = np.logaddexp(0, 2 * (np.log(factors) - rng.uniform(-4, 3))) / 2
             logs -= rng.normal(0, 0.25) * power * (bend - bend[points - 1])
         losses = np.exp(rng.uniform(-3.5, -1)) * (floor + (1 - floor) * np.exp(logs))
-        scatter = np.exp(rng.uniform(np.log(5e-4), np.log(0.03)))
-        losses *= rng.lognormal(0, scatter, len(losses))
+        scatter = np.exp(rng.uniform(np.log(1e-3), np.log(0.04))) * (1 - floor) ** 0.4
+        losses *= np.exp(scatter * wobble(np.log(factors), rng))
         family = Family.RATE if losses.max() < 1 and rng.random() < 0.5 else Family.MEAN
         sizes = np.exp(rng.uniform(np.log(2e3), np.log(1e9))) * factors
         seen = Observed(sizes[:points], losses[:points], None, None, 0.9, family, None, 1)

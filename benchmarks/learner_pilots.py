@@ -1,6 +1,6 @@
 """Measure the learning curves of pilots drawn from the tasks of learner_tasks.py, as `forecast` does.
 
-    python benchmarks/learner_pilots.py TASKS [--pilots 4] [--workers 2]
+    python benchmarks/learner_pilots.py TASKS [--pilots 1] [--workers 2]
 
 Each pilot becomes TASKS/pilots/NAME.LEARNER.ROWS.NUMBER.json, with every metric. Finished ones are kept.
 """
@@ -66,7 +66,7 @@ def path(folder, job):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tasks", type=Path)
-    parser.add_argument("--pilots", type=int, default=4)
+    parser.add_argument("--pilots", type=int, default=1)
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
     (args.tasks / "pilots").mkdir(exist_ok=True)

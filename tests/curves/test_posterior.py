@@ -25,7 +25,8 @@ def test_the_closed_form_equals_gaussian_conditioning():
     prior = prior_of(seen, shipped_weights())
     logs, back = seen.logs - seen.logs[-1], -seen.places
     wander = posterior.wander(np.minimum.outer(back, back), np.maximum.outer(back, back))
-    usual, variances = np.r_[0, prior.slope], np.diag(np.r_[30, prior.slope_sd] ** 2)
+    usual = np.r_[0, prior.slope + prior.persistence * seen.slope]
+    variances = np.diag(np.r_[30, prior.slope_sd] ** 2)
     decays = stats.t.pdf(posterior.DECAYS, 4, prior.decay, prior.decay_sd) * np.gradient(posterior.DECAYS)
     weights, means = [], []
     for a, b in posterior.STRENGTHS:

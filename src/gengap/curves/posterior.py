@@ -22,6 +22,7 @@ DECAYS = np.array([-0.5, -0.2, 0.0, 0.08, 0.17, 0.28, 0.42, 0.6, 0.85, 1.3])
 LEAST_DECAY_AHEAD = 0.02  # a fall that has been getting steeper is taken to go on as a power law
 # The scatter and the roughness, as logs of multiples of the prior's. Each pair has the weight e^-(|a| + |b|).
 STRENGTHS = np.array(list(product([-3.2, -1.3, 0.0, 1.1, 2.4], repeat=2)))
+STEEPEST = 1.5  # a slope that is steeper still is a sudden drop, which does not go on
 WINDOW = 40  # sizes more than so many times below the last say nothing of what follows it
 MOST_BINS = 16
 LEVEL_WANDER = 0.4  # the variance with which the level wanders, over that with which the slope does
@@ -44,7 +45,7 @@ def shapes(seen: Observed, places: Array) -> Array:
     if seen.expected:
         halted = stretch(np.maximum(places, 0), np.maximum(decays, LEAST_DECAY_AHEAD))
         return seen.expected.change(seen.sizes[-1], np.minimum(places, 0) + halted)
-    slope = np.clip(seen.slope, 0.01, 1.5)
+    slope = np.clip(seen.slope, 0.01, STEEPEST)
     power = np.where(slope + decays == 0, 1e-9, slope + decays)
     return np.log1p(-slope * stretch(places, power)) / slope
 
@@ -62,6 +63,7 @@ class Evidence(NamedTuple):
     shapes: Any  # (decay, point)
     wanders: Any  # the variance of each, for a roughness of 1
     counted: Any  # 1, or 0 where a batch is padded
+    slope: Any  # of a line through the last points, where there is no theory
     noise: Any
     least_noise: Any
     scale: Any  # of the roughness: a theory that expects little change is not far wrong
@@ -85,6 +87,7 @@ def evidence_of(seen: Observed) -> Evidence:
         shapes=shapes(seen, places) @ basis,
         wanders=np.maximum(wanders, 0),
         counted=np.ones(len(places)),
+        slope=np.array([0 if seen.expected else np.clip(seen.slope, 0, STEEPEST)]),
         noise=np.array([seen.noise]),
         least_noise=np.array([0 if seen.high is None else LEAST_NOISE_SHARE * seen.noise]),
         scale=np.array([abs(scale)]),
@@ -123,9 +126,10 @@ def update(prior: Prior, points: Evidence, xp: Any = np) -> Posterior:
     total = dot(ones, ones)
     mean_log = dot(ones, logs) / total
     mean_shape = dot(ones, shape) / total
+    usual_slope = (prior.slope + prior.persistence * points.slope)[..., None]
     usual_precision = prior.slope_sd[..., None] ** -2
     precision = dot(shape, shape) - total * mean_shape**2 + usual_precision
-    pull = dot(shape, logs) - total * mean_shape * mean_log + usual_precision * prior.slope[..., None]
+    pull = dot(shape, logs) - total * mean_shape * mean_log + usual_precision * usual_slope
     slope = pull / precision
     level = mean_log - slope * mean_shape
 

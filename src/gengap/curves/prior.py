@@ -22,6 +22,7 @@ class Prior(NamedTuple):
     """In logs. An `sd` is a standard deviation, and `below` and `above` are the two sides of a forecast."""
 
     slope: Any
+    persistence: Any  # the share of the slope so far that is added to that
     slope_sd: Any
     decay: Any
     decay_sd: Any
@@ -41,11 +42,12 @@ class Prior(NamedTuple):
 # The network cannot leave these ranges, however strange the curve. Positive ones are on a log scale.
 RANGES = Prior(
     slope=(-0.1, 1.4),
-    slope_sd=(0.02, 0.6),
+    persistence=(-0.1, 1.1),
+    slope_sd=(0.004, 0.6),
     decay=(-0.3, 1.0),
     decay_sd=(0.08, 0.8),
     scatter=(0.03, 5.0),
-    roughness=(0.005, 0.5),
+    roughness=(0.002, 0.5),
     steadiness=(0.003, 1.0),
     shift=(-1.0, 1.0),
     level_below=(0.01, 3.0),
@@ -63,14 +65,18 @@ def traits(seen: Observed) -> dict[str, float]:
     near = seen.within(NEAR)
     end, rise = seen.line(seen.logs)
     misses = seen.logs[near] - end - rise * seen.places[near]
+    late_slope = -seen.line(seen.logs, 2.5)[1]
+    steepness = np.hypot(seen.slope, 0.005)
     loss = np.exp(seen.logs[-1])
     telling = seen.counts_rows * np.interp(np.log(seen.sizes[-1]), np.log(TELLING_SIZES), [1, 0])
     over_baseline = np.clip(loss / seen.baseline, 0.03, 3) if seen.baseline else 0.6
     found = {
         "slope": np.arcsinh(5 * seen.slope),
-        "late slope": np.arcsinh(-5 * seen.line(seen.logs, 2.5)[1]),
+        "steepness": np.log(steepness / 0.1) / 1.5,
+        "late slope": np.arcsinh(5 * late_slope),
+        "bend": np.clip((late_slope - seen.slope) / steepness, -2, 2),
         "line above the last": np.arcsinh(10 * (end - seen.logs[-1])),
-        "scatter": np.log(np.clip(misses.std(), 0.002, 0.5) / 0.03) / 1.5,
+        "scatter": np.log(np.clip(misses.std(), 0.001, 0.5) / 0.03) / 1.5,
         "points": np.log(min(len(misses), 30) / 4),
         "span": min(-seen.places[near][0], 3) - 2,
         "runs": np.log(min(seen.runs, MANY_RUNS)) - 1,
