@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 WINDOWS = 6
 GROWTH = 1.2  # each window, like the next period, has a fifth as many rows as came before it
 # A window's weight in the estimate, over that of the next one: where periods really differ, and where the
-# noise of their rows explains their scatter. Chosen on the tables of benchmarks/real_tables.py.
+# noise of their rows explains their scatter. Chosen on 15 public tables, by retraining.
 MEMORY = (0.1, 0.8)
 
 
