@@ -49,7 +49,7 @@ def main():
             boosting = timed(*command, "--learner", "boosting")
             default = timed(*command)
         print(
-            f"{name}: the script {peer:.1f} s; boosting {boosting:.1f} s, {peer / boosting:.2f} times as fast; "
+            f"{name}: the script {peer:.1f} s; boosting {boosting:.1f} s, {peer / boosting:.2f} × as fast; "
             f"no learner {default:.1f} s, {default / boosting:.2f} times as long",
             flush=True,
         )

@@ -23,8 +23,9 @@ from gengap.runner.clock import Clock
 from gengap.samples.samples import Samples
 from gengap.samples.splits import thinned
 
-MOST_ROWS = 5000  # of a trial
+MOST_ROWS = 10_000  # of a trial
 MOST_CELLS = 1_000_000
+MOST_SPARSE_ROWS = 2000
 FEWEST_SAMPLED = 500
 FEWEST_ROWS = 60  # fewer cannot tell learners apart
 HELD_ROWS = 1500  # no further fold is tried once so many have been held out
@@ -162,7 +163,7 @@ def _winner(samples: Samples, settings: Settings) -> tuple[Learner, Trial]:
 class AutoLearner(Learner):
     """The whole rule:
 
-    Ridge is the answer, unless on at most 5,000 rows, held out by the samples' own split, a challenger is
+    Ridge is the answer, unless on at most 10,000 rows, held out by the samples' own split, a challenger is
     clearly better than the best so far. They come in this order: ridge on standardised numbers, ridge that
     also reads a table's free text, logistic and boosting. A challenger that would take long is not tried.
     Rows that stream stay with ridge. Many wide and sparse rows of classes go to logistic untried.
@@ -181,8 +182,8 @@ class AutoLearner(Learner):
         if samples.targets.classes and inputs.is_sparse and min(inputs.shape) > MOST_SPARSE_SIDE:
             return LogisticLearner().fit(samples, settings)
         own = replace(samples.distinct(), split=samples.split.for_tuning())
-        width = inputs.values.nnz // len(inputs) + 1 if inputs.is_sparse else inputs.width
-        most = int(np.clip(MOST_CELLS // width, FEWEST_SAMPLED, MOST_ROWS))
+        most = int(np.clip(MOST_CELLS // inputs.width, FEWEST_SAMPLED, MOST_ROWS))
+        most = MOST_SPARSE_ROWS if inputs.is_sparse or samples.words else most
         some = thinned(own, most, np.random.default_rng(settings.seed))
         brief = replace(settings, with_curve=False, held_rows=HELD_ROWS, clock=Clock(), unlabelled=None)
         is_whole = len(some) == len(samples) and some.split is samples.split and not inputs.on_disk
@@ -195,6 +196,8 @@ class AutoLearner(Learner):
             learner, trial = beside_rows(_winner, some, brief)
         except InputError:  # a trial that cannot be held is no reason to withhold the answer
             return RidgeLearner().fit(samples, settings)
+        if trial.best.reads_text and samples.targets.classes and len(samples) > MOST_SPARSE_SIDE:
+            learner = LogisticLearner(scales_numbers=True, reads_words=True)
         if inputs.on_disk and not isinstance(learner, RidgeLearner):
             ridges = [one for one in trial.tried if one.learner == RidgeLearner.name]
             scales = min(ridges, key=lambda one: settings.metric.score(one.score)).standardized

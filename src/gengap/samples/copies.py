@@ -14,6 +14,7 @@ from gengap.rows.base import Rows
 from gengap.rows.passes import Workers, on_sample, over_rows
 from gengap.samples.targets import Targets
 
+NARROW = 64  # columns
 PROBES = 100  # the most repeated rows
 REFERENCE_CELLS = 1_000_000
 CROWDED_SHARE = 0.5
@@ -28,18 +29,32 @@ class Fingerprints:
     rows: Array
 
 
+def _mixed(words: Array) -> Array:
+    """SplitMix64's finaliser."""
+    words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
+    return words ^ (words >> 31)
+
+
+def _by_columns(values: Array, hashes: Array) -> Array:
+    """For narrow rows, where a call a row would cost far more than its work."""
+    for column in (values + 0.0).view(np.uint64).T:  # the sum turns −0.0 into 0.0
+        hashes = _mixed(_mixed(hashes + np.uint64(1)) ^ column)
+    return hashes
+
+
 def _hashes(inputs: Rows) -> Array:
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, inputs.records()), np.uint64, len(inputs))
+    if not inputs.is_numeric or inputs.width > NARROW:
+        return np.fromiter(map(xxhash.xxh3_64_intdigest, inputs.records()), np.uint64, len(inputs))
+    batches = inputs.batches("Looking for duplicates")
+    return np.concatenate([_by_columns(batch, np.zeros(len(batch), np.uint64)) for _, batch in batches])
 
 
 def fingerprints(inputs: Rows, targets: Targets, workers: Workers | None = None) -> Fingerprints:
-    digest = xxhash.xxh3_64_intdigest
     alone = np.concatenate(list(over_rows(inputs, _hashes, "Looking for duplicates", workers)))
     if not len(targets.values):
         return Fingerprints(alone, alone)
-    labels = np.ascontiguousarray(targets.values.reshape(len(inputs), -1) + 0.0)
-    together = np.fromiter(map(digest, labels, map(int, alone)), np.uint64, len(inputs))
-    return Fingerprints(alone, together)
+    return Fingerprints(alone, _by_columns(targets.values.reshape(len(inputs), -1).astype(np.float64), alone))
 
 
 def _near_misses(probes: Array, sample: Rows) -> list[bool]:
