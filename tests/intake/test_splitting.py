@@ -82,6 +82,12 @@ def test_refusals(options, cause, rng):
         split_of(table(rng, season=["spring", "autumn"] * 150), **options)
 
 
+def test_a_dated_index_is_the_time(rng, tmp_path):
+    frame = table(rng).set_index(DAYS.rename("day")).sample(frac=1, random_state=0)
+    frame.to_parquet(tmp_path / "days.parquet")
+    assert split_of(frame) == split_of(tmp_path / "days.parquet") == ("time", ("day",))
+
+
 def test_each_period_is_scored_as_retraining_scores_it(rng):
     frame = table(rng, day=np.arange(300))
     result = analyze(frame.sample(frac=1, random_state=0), time="day", ridge=2.0)

@@ -24,7 +24,7 @@ def train(x, y):
 
 
 LEARNERS = {
-    **{name: name for name in BUILT_IN},
+    **{name: name for name in BUILT_IN if name != "auto"},
     "ExtraTreesClassifier": ExtraTreesClassifier(15),
     "KNeighborsClassifier": make_pipeline(StandardScaler(), KNeighborsClassifier(3)),
     "train()": train,

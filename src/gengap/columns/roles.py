@@ -97,6 +97,7 @@ def find_roles(
     known = [match_name(str(name), list(table.columns), table.name) for name in fitted_on or ()]
     index = [name for name in names if name in table.index and name not in known]
     leave_out(index, "as the index that pandas stored")
+    others = [name for name in names if name not in targets]
     names = [name for name in names if name not in index]
     raw = None if known else _raw_column(table, options, takes, [name for name in names if name not in keys])
     inputs = [raw] if raw else known
@@ -108,4 +109,4 @@ def find_roles(
     spare = [name for name in spare if name not in targets]
     if inputs:
         leave_out([name for name in spare if name not in keys], f"since only {listing(inputs, 4)} is read")
-    return Roles(targets, inputs or spare, raw is not None, [name for name in names if name not in targets])
+    return Roles(targets, inputs or spare, raw is not None, [name for name in others if name not in targets])

@@ -140,6 +140,7 @@ class Samples:
         """With only what a learner needs, to be sent to a worker."""
         everyone = np.arange(len(self))
         given = self.given and self.given.portable(everyone)
+        split = self.split.for_tuning()  # without a test set's rows
         return replace(
             self,
             inputs=self.inputs.portable(everyone),
@@ -148,6 +149,7 @@ class Samples:
             outputs=None,
             labels=None,
             keys=(),
+            split=split,
         )
 
     @property

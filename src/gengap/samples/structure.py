@@ -17,8 +17,8 @@ from gengap.samples.samples import Samples
 from gengap.samples.splits import BlockSplit
 from gengap.samples.time_split import TimeSplit
 
-HELD_CELLS = 2**22  # more than these, of rows that stream, are folded into fewer columns
-FEWEST_COLUMNS = 8
+HELD_CELLS = 2**22  # more than these, of an embedding or of rows that stream, are folded into fewer columns
+COLUMNS = (8, 48)  # at least and at most
 RUNS_A_BLOCK = 4
 BLOCKS = (8, 40)  # at least and at most
 
@@ -27,6 +27,14 @@ def _folded(width: int, rows: Rows) -> Array:
     return np.concatenate(
         [points.folded(np.nan_to_num(batch), width) for _, batch in rows.batches("Comparing rows")]
     )
+
+
+def _is_embedding(inputs: Rows) -> bool:
+    """Whether its columns are many measurements, which folding keeps as near or as far as they were."""
+    if inputs.is_sparse or inputs.width < points.ALIKE_COLUMNS:
+        return False
+    sample = inputs.matrix(points.spread_rows(len(inputs), 100))
+    return bool(np.median(points.distinct_counts(sample)) > points.FEW_VALUES)
 
 
 class Structure:
@@ -39,8 +47,8 @@ class Structure:
             inputs = one_after_another([one.inputs.flat() for one in sets], [one.name for one in sets])
         self.categorical: Array | None = first.categorical
         self.values: Matrix
-        if inputs.on_disk and len(inputs) * inputs.width > HELD_CELLS:
-            work = partial(_folded, max(HELD_CELLS // len(inputs), FEWEST_COLUMNS))
+        if len(inputs) * inputs.width > HELD_CELLS and (inputs.on_disk or _is_embedding(inputs)):
+            work = partial(_folded, int(np.clip(HELD_CELLS // len(inputs), *COLUMNS)))
             self.values = np.concatenate(list(over_rows(inputs, work, "Comparing rows", workers)))
             self.categorical = None
         else:
