@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -39,6 +40,13 @@ def test_a_pipeline_on_the_texts_meets_a_learner_on_a_models_features(run, rest)
         ("MultinomialNB", None),
         ("ridge", "lengths"),
     ]
+
+
+def test_a_pipeline_that_names_the_text_column_gets_the_table():
+    named = make_pipeline(make_column_transformer((CountVectorizer(), "review")), MultinomialNB())
+    frame = pd.DataFrame({"review": TEXTS, "label": Y})
+    result = compare(frame, learners={"named": named, "plain": COUNTS}, text="review")
+    assert [one.forecast.pilot_score for one in result.ranking] == [1, 1]
 
 
 def test_a_learner_is_tried_only_on_the_sets_that_it_can_read():

@@ -51,6 +51,10 @@ def test_nothing_is_said_where_the_threshold_is_right():
     assert forecast(*blobs(400, 4, 2), learner="ridge", metric="f1").tuned is None
 
 
+def test_nor_where_there_is_nothing_to_learn():
+    assert forecast(X[1500:], Y[:1500], learner="ridge", metric="recall").tuned is None
+
+
 def cost(y, predicted):
     assert y.dtype == bool
     return np.mean(5 * (y & ~predicted) + (~y & predicted))

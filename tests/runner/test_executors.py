@@ -55,6 +55,15 @@ def test_local_workers_have_one_thread_each():
     assert libraries and {library["num_threads"] for library in libraries} == {1}
 
 
+def test_closing_ends_a_worker_that_never_lets_go_of_the_interpreter(tmp_path):
+    executor = executors.LocalExecutor(1)
+    started = tmp_path / "started"
+    task = executor.submit(exec, f"open({str(started)!r}, 'w').close(); sum(range(10**13))")
+    wait_until(started.exists)
+    executor.close()
+    assert isinstance(task.exception(), executor.lost)
+
+
 def test_a_task_that_kills_its_worker_costs_no_other():
     with Pool(2) as pool:
         answers = dict(pool.completed(eval, ["1", "__import__('os')._exit(1)", "3", "4", "5", "6"]))

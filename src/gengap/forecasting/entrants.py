@@ -183,7 +183,11 @@ def _pilot(rows: Intake) -> Samples:
 
 
 def _options_for(one: Entrant, field: dict[str, Entrant], options: Options) -> Options:
-    """Less those about models and outputs that are meant for other candidates."""
+    """Less those about models, outputs and texts that are meant for other candidates."""
+    demands = one.learner.demands
+    text = options.get("text")
+    if text and demands.needs_raw_rows and not demands.takes_texts and demands.mentions(text):
+        options = {**options, "text": None}  # it picks that column from the whole table
     if one.model or not any(other.model or other.learner.demands.takes_outputs for other in field.values()):
         return options
     has_models = any(other.model for other in field.values())

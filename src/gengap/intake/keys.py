@@ -54,14 +54,12 @@ def weights_of(samples: Samples) -> Array | None:
 def note_weights(train: Samples, test: Samples | None, is_certified: bool) -> None:
     if train.weights is None:
         return
-    wording = "The fits and the scores are weighted by {weights}."
+    wording = "The fits and the scores follow the sample weights."
     if is_certified:
-        wording = "The bounds count every row alike, whatever its weight in {weights}."
+        wording = "The bounds count every row alike, whatever its weight."
     elif test is not None and test.weights is None:
-        wording = (
-            "The training rows are weighted by {weights}. {test} has no weights, so its rows count alike."
-        )
-    decide("weights", wording, weights=option("sample_weight"), test=test and test.name)
+        wording = "The training rows have weights. {test} has none, so its rows count alike."
+    decide("weights", wording, test=test and test.name)
 
 
 def times_of(key: Key, name: str) -> Array:

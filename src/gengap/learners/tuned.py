@@ -14,8 +14,9 @@ from gengap.samples.splits import at_most, plain_estimate
 
 PARTS = 5
 TUNING_ROWS = 20_000  # more would not move one number
-CLEARLY = 2.0  # standard errors of the gain in F1, row by row
-MATERIALLY = 0.05  # of F1
+CLEARLY = 2.0  # standard errors of the gain, row by row
+MATERIALLY = 0.05  # in the metric, and in F1 over the best constant answer's
+LEAST_F1_GAIN = 0.02  # with less, recall has only been bought with precision
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,10 @@ def tuned_score(fit: Fit, test: Scores | None = None) -> Tuned | None:
     labels = threshold.choose(before.probabilities) if test else _cross_fitted(fit, held)
     after = replace(before, labels=labels)
     f1, precision = (replace(METRICS[name], positive=metric.positive) for name in ("f1", "precision"))
-    gains = f1.terms(before) - f1.terms(after)
+    gains = metric.terms(before) - metric.terms(after)
     is_clear = gains.mean() > max(MATERIALLY, CLEARLY * standard_error(gains, before.clusters))
-    if not is_clear or not metric.loss(after) < metric.loss(before):
+    to_beat = min(f1.loss(before) - LEAST_F1_GAIN, f1.baseline(before.truth, before.weights) - MATERIALLY)
+    if not (is_clear and f1.loss(after) < to_beat):
         return None
     estimate = plain_estimate if test else fit.samples.split.estimate
     loss, low, high = estimate(metric, after, settings.level)

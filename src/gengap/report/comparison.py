@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def _today(result: Comparison, scale: Scale) -> list[str]:
     forecasts = {one.name: one.forecast for one in result.ranking}
     first, *others = result.today
-    behind = joined([f"{scale(forecasts[name].pilot_score)} for {name}" for name in others])
+    scores = [f"{scale(forecasts[name].pilot_score)} for {name}" for name in others]
+    behind = joined(scores) if len(scores) > 1 else scores[0]
     lead = "is clearly best" if result.clear_today else "leads, but not clearly,"
     said = [
         f"Today, on {result.split.unseen}, {first} {lead} with {scale.named(forecasts[first].pilot_score)}, "
