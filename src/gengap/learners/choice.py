@@ -75,7 +75,7 @@ def open_learner(learner: Any, outputs: str | None = None) -> Learner:
     )
 
 
-def _own_learner(model: Adapter) -> Learner:
+def _own_learner(model: Adapter, outputs: str | None) -> Learner:
     from gengap.learners.own.estimator import EstimatorLearner
     from gengap.learners.own.parts import is_unfitted
 
@@ -83,10 +83,12 @@ def _own_learner(model: Adapter) -> Learner:
         raise InputError(
             f"This {model.name} is not fitted. Call its fit method first, or give it as {option('learner')}."
         )
-    return EstimatorLearner(model.estimator, fitted=True)
+    return EstimatorLearner(model.estimator, fitted=True, outputs=outputs)
 
 
-def pair_up(learner: Learner | None, model: Adapter | None) -> tuple[Learner, Adapter | None]:
+def pair_up(
+    learner: Learner | None, model: Adapter | None, outputs: str | None = None
+) -> tuple[Learner, Adapter | None]:
     """The learner, and the model whose features it gets. A fitted estimator has none, and is the learner."""
     if model is None or model.estimator is None:
         return learner or BUILT_IN[AutoLearner.name], model
@@ -95,7 +97,7 @@ def pair_up(learner: Learner | None, model: Adapter | None) -> tuple[Learner, Ad
             f"{model.name} has no features for another learner to use, and is its own learner. Leave out "
             f"{option('learner')} or the model."
         )
-    return _own_learner(model), None
+    return _own_learner(model, outputs), None
 
 
 def choose(learner: Any, model: Any, options: Options) -> tuple[Learner, Adapter | None]:
@@ -103,7 +105,7 @@ def choose(learner: Any, model: Any, options: Options) -> tuple[Learner, Adapter
         None if learner is None else open_learner(learner, stated_kind(options) if model is None else None)
     )
     adapter = None if model is None else open_model(model, options, options.get("trust", False))
-    return pair_up(opened, adapter)
+    return pair_up(opened, adapter, stated_kind(options))
 
 
 def title_of(name: str) -> str:

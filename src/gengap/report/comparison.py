@@ -26,9 +26,7 @@ def _today(result: Comparison, scale: Scale) -> list[str]:
         f"Today, on {result.split.unseen}, {first} {lead} with {scale.named(forecasts[first].pilot_score)}, "
         f"against {behind}."
     ]
-    return said + [
-        f"For {name}: {text}" for name in result.today for text in scale.tuned(forecasts[name].tuned)
-    ]
+    return said + [text for name in result.today for text in scale.tuned(forecasts[name].tuned, name)]
 
 
 def _answer(result: Comparison, scale: Scale) -> list[str]:
@@ -74,8 +72,9 @@ def describe(result: Comparison) -> Document:
     if len(set(learners.values())) == 1:
         who = f"Each is {learners[best.name]}."
     else:
-        who = "; ".join(f"{name} is {learner}" for name, learner in learners.items()) + "."
-    about = f"{len(rows)} candidates on the same {result.rows:,} labelled rows. {who}"
+        named = [f"{name} is {learner}" for name, learner in learners.items() if name != learner]
+        who = "; ".join(named) + "." * bool(named)
+    about = f"{len(rows)} candidates on the same {result.rows:,} labelled rows. {who}".strip()
     sections = [Section("Ranking", "estimated", text, table)]
     answer = [*_today(result, scale), *_answer(result, scale)]
     return Document(

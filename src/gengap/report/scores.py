@@ -114,13 +114,13 @@ class Scale:
     def constant(self, baseline: float) -> str:
         return f"{capital(self.metric.baseline_title)} has {self.named(baseline)}."
 
-    def tuned(self, found: Tuned | None) -> list[str]:
+    def tuned(self, found: Tuned | None, who: str = "it") -> list[str]:
         if found is None:
             return []
         around = self.span(found.interval.low, found.interval.high)
         threshold = float(f"{found.threshold:.2g}")
         return [
-            f"The threshold holds it back: at one tuned inside the folds it has {self.named(found.score)} "
-            f"({around}), with a precision of {found.precision:.3f}. "
+            f"The threshold holds {who} back: at one tuned inside the folds it has "
+            f"{self.named(found.score)} ({around}), with a precision of {found.precision:.3f}. "
             f"{option('threshold', threshold)} sets that."
         ]

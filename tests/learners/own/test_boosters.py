@@ -53,6 +53,12 @@ def test_lightgbm_keeps_its_own_seed():
     assert ours == pytest.approx(log_loss(TEST[1], learner.fit(*TRAIN).predict_proba(TEST[0])))
 
 
+def test_a_bare_booster_is_measured_by_its_probabilities():
+    booster = TREES["lightgbm"](n_estimators=5).fit(*TRAIN).booster_
+    ours = analyze(TRAIN, TEST, booster, metric="log_loss").measured.test_score
+    assert ours == pytest.approx(log_loss(TEST[1], booster.predict(TEST[0])))
+
+
 def test_an_xgboost_from_a_file_has_its_own_score_and_no_forecast(tmp_path):
     TREES["xgboost"](n_estimators=5, max_depth=1).fit(*TRAIN).save_model(tmp_path / "trees.json")
     loaded = TREES["xgboost"]()

@@ -136,7 +136,9 @@ class Description:
 
     def _add_array(self, values: np.ndarray, depth: int) -> None:
         self._write((values.shape, values.dtype))
-        if values.dtype.kind in "OUV":
+        if values.dtype.names:  # the bytes between its fields are whatever was there
+            self._add([values[name] for name in values.dtype.names], depth + 1)
+        elif values.dtype.kind in "OU":
             self._add(values.tolist(), depth + 1)
         else:
             self._digest.update(values.tobytes())

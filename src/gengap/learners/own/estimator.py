@@ -13,7 +13,15 @@ from gengap.learners.base import Learner, Settings
 from gengap.learners.own import boosters, clones, parts
 from gengap.learners.own.boundary import Boundary, labels_for, metadata_of
 from gengap.learners.own.description import Description
-from gengap.learners.own.predictors import Classifier, Fitted, Regressor, classes_of, predictor_of
+from gengap.learners.own.predictors import (
+    AnyModel,
+    Classifier,
+    Fitted,
+    Regressor,
+    classes_of,
+    note_reading,
+    predictor_of,
+)
 from gengap.learners.own.routing import names_for
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer, contained, score_with
@@ -160,7 +168,14 @@ class EstimatorFit(RefittedFit):
 class EstimatorLearner(Learner):
     """With `fitted`, the estimator itself is the fit to all the rows, and its clones do the rest."""
 
-    def __init__(self, estimator: Any, fitted: bool = False, boundary: Boundary | None = None):
+    def __init__(
+        self,
+        estimator: Any,
+        fitted: bool = False,
+        boundary: Boundary | None = None,
+        outputs: str | None = None,
+    ):
+        self.outputs = outputs  # what a fitted model gives, if it names no classes
         self.estimator = estimator
         self.fitted = fitted
         self.boundary = boundary or Boundary()
@@ -176,6 +191,8 @@ class EstimatorLearner(Learner):
 
     def _make_recipe(self) -> str | None:
         """Returns why no clone stands for it, if none does."""
+        if not hasattr(self.estimator, "get_params"):
+            return f"{self.name} cannot be cloned, since it has no get_params method."
         try:
             self._recipe = self.boundary.call(clones.clone, self.estimator, self.fitted)
             frozen = clones.frozen_parts(self._recipe)
@@ -207,7 +224,8 @@ class EstimatorLearner(Learner):
             as_given=True,
             columns=boosters.fitted_columns(self.estimator) if self.fitted else None,
             classes=classes_of(self.estimator) if self.fitted else (),
-            mentions=self._description.mentions,
+            mentions=lambda text: self._description.mentions(text),
+            takes_outputs=self.outputs is not None and bool(self.no_clone) and not classes_of(self.estimator),
             picks_by_place=parts.selects_by_place(self._recipe),
             takes_texts=parts.takes_texts(self.estimator),
             needs_raw_rows=parts.needs_raw_rows(self._recipe),
@@ -231,10 +249,22 @@ class EstimatorLearner(Learner):
             "Choose a learner that does; or turn on scikit-learn's metadata routing, and request them."
         )
 
-    def _as_given(self, samples: Samples, settings: Settings) -> Regressor | Classifier:
+    def _read(self, fitted: Fitted, samples: Samples, need: Need) -> AnyModel:
+        method = "predict_proba" if hasattr(fitted.model, "predict_proba") else "predict"
+        with contained() as outcome:
+            predict = AnyModel(fitted, method, samples.targets).read(samples, self.outputs, need)
+        if outcome.failure:
+            raise InputError(f"{self.name} failed on {samples.name} with {outcome.failure}.")
+        if self.outputs is None:
+            note_reading(self.name, predict.reading)
+        return predict
+
+    def _as_given(self, samples: Samples, settings: Settings) -> Predictor:
         inputs = Inputs(boosters.Categories.of(self.estimator, samples.given and samples.given.values))
         fitted = Fitted(self.estimator, inputs, replace(self.boundary))
-        predict = predictor_of(fitted, samples, settings.need)
+        predict: Predictor = predictor_of(fitted, samples, settings.need)
+        if samples.targets.classes and not classes_of(self.estimator) and self.no_clone:
+            predict = self._read(fitted, samples, settings.metric.need)
         if isinstance(predict, Classifier):
             predict.check(settings.metric.need)
         if samples.weights is not None and not self.no_clone:

@@ -14,22 +14,25 @@ from gengap.errors import InputError, option
 from gengap.intake.request import Demands
 from gengap.learners import plans
 from gengap.learners.base import Learner, Settings, Validation
-from gengap.learners.own import outputs
 from gengap.learners.own.boundary import Boundary, labels_for, metadata_of
 from gengap.learners.own.description import Description
-from gengap.learners.own.predictors import Classifier, Fitted, classes_of, predictor_of
+from gengap.learners.own.predictors import (
+    AnyModel,
+    Classifier,
+    Fitted,
+    classes_of,
+    note_reading,
+    predictor_of,
+)
 from gengap.learners.refits import Refits
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer
-from gengap.metrics.scores import Need, Prediction
+from gengap.metrics.scores import Need
 from gengap.models.base import leaves
-from gengap.notes import decide
 from gengap.samples.samples import Samples
-from gengap.samples.splits import Fold, at_most
-from gengap.samples.targets import Targets
+from gengap.samples.splits import Fold
 
 BATCH_ROWS = 256
-READ_ROWS = 1000  # of the training rows, whose outputs show what kind they are
 NO_RULE = (
     None,
     "predict",
@@ -72,26 +75,6 @@ def _inputs(samples: Samples) -> Any:
     return samples.inputs.whole().copy() if is_dense else samples.as_given()
 
 
-@dataclass(frozen=True)
-class AnyModel:
-    """It gives numbers, or labels, or one output a class in the sorted order of the classes."""
-
-    call: Callable[[Any], Any]
-    boundary: Boundary
-    trained_on: Targets
-    reading: str | None = None  # of classes
-
-    def outputs(self, samples: Samples) -> Array:
-        found = as_array(self.boundary.call(self.call, _inputs(samples)), "The predictions")
-        return found.reshape(len(found), -1)
-
-    def __call__(self, samples: Samples) -> Prediction:
-        found = self.outputs(samples)
-        if self.reading is None:
-            return Prediction(found.astype(np.float64).reshape(len(found), self.trained_on.outputs))
-        return outputs.prediction_of(found, self.reading, self.trained_on)
-
-
 def _parameters(function: Callable[..., Any]) -> list[str]:
     return list(inspect.signature(function).parameters)[2:]
 
@@ -104,19 +87,6 @@ class FunctionTrainer(Trainer):
     boundary: Boundary
     reading: str | None  # if it is known
     talks = True
-
-    def _read(self, model: AnyModel, samples: Samples) -> AnyModel:
-        reading = self.reading
-        if reading is None:
-            some = samples.select(at_most(np.arange(len(samples)), READ_ROWS, np.random.default_rng(0)))
-            found = model.outputs(some)
-            if len(found) != len(some):
-                raise ValueError(f"it gave {len(found):,} predictions for {len(some):,} rows")
-            reading = str(outputs.reading_of(found, some.targets.values, samples.targets, self.least_need))
-        needs_scores = self.least_need is Need.RANKS or self.least_need.is_probabilistic
-        if needs_scores and reading in (outputs.LABELS, outputs.CODES):
-            raise ValueError("its model gives labels, but the metric needs a score for each class")
-        return replace(model, reading=reading)
 
     def train(self, samples: Samples) -> Predictor:
         boundary = replace(self.boundary)
@@ -131,8 +101,8 @@ class FunctionTrainer(Trainer):
             assert isinstance(predict, Classifier)
             predict.check(self.least_need)
             return predict
-        found = AnyModel(_caller(model, has_classes), boundary, samples.targets)
-        return self._read(found, samples) if has_classes else found
+        found = AnyModel(Fitted(_caller(model, has_classes), _inputs, boundary), "__call__", samples.targets)
+        return found.read(samples, self.reading, self.least_need) if has_classes else found
 
     def identity(self) -> bytes:
         return Description([self.function, self.boundary, self.least_need.name, self.reading]).digest()
@@ -149,8 +119,7 @@ class FunctionFit(RefittedFit):
         if reading not in NO_RULE and not learner.is_stated:
             learner.reading = learner.reading or reading
             self.trainer = replace(self.trainer, reading=learner.reading)
-            wording = "The outputs of {learner} look like {kind}; {other} overrides that."
-            decide("outputs", wording, learner=learner.name, kind=learner.reading, other=option("outputs"))
+            note_reading(learner.name, learner.reading)
 
     def _make_refits(self, meanwhile: Callable[[], object]) -> Refits:
         done = super()._make_refits(meanwhile)

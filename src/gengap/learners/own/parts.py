@@ -42,6 +42,8 @@ def is_of(part: Any, *libraries: str) -> bool:
 def is_unfitted(estimator: Any) -> bool:
     """Known only of libraries' estimators. The user's own need not name what they learn as those do."""
     last = steps_of(estimator)[-1]
+    if not hasattr(last, "fit"):
+        return False
     if is_of(last, "catboost"):
         return not last.is_fitted()
     if type(last).__module__.partition(".")[0] not in ("sklearn", "lightgbm", "xgboost"):

@@ -8,12 +8,17 @@ import numpy as np
 
 from gengap.arrays import Array, as_array
 from gengap.errors import InputError, listing, option
+from gengap.learners.own import outputs
 from gengap.learners.own.boundary import Boundary
 from gengap.learners.own.parts import steps_of
 from gengap.metrics.scores import Need, Prediction
 from gengap.notes import decide
 from gengap.samples.labels import class_name, place_of
 from gengap.samples.samples import Samples
+from gengap.samples.splits import at_most
+from gengap.samples.targets import Targets
+
+READ_ROWS = 1000  # of the training rows, whose outputs show what kind they are
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,42 @@ class Regressor:
     def __call__(self, samples: Samples) -> Prediction:
         values = as_array(self.fitted.call("predict", samples), "The predictions").astype(np.float64)
         return Prediction(values.reshape(len(values), self.outputs))
+
+
+@dataclass(frozen=True)
+class AnyModel:
+    """It names no classes, and gives numbers, or labels, or one output a class in their sorted order."""
+
+    fitted: Fitted
+    method: str
+    trained_on: Targets
+    reading: str | None = None  # of classes
+
+    def _outputs(self, samples: Samples) -> Array:
+        found = as_array(self.fitted.call(self.method, samples), "The predictions")
+        if len(found) != len(samples):
+            raise ValueError(f"it gave {len(found):,} predictions for {len(samples):,} rows")
+        return found.reshape(len(found), -1)
+
+    def read(self, training: Samples, reading: str | None, need: Need) -> "AnyModel":
+        """With that reading, or else the one that its outputs for some training rows suggest."""
+        if reading is None:
+            some = training.select(at_most(np.arange(len(training)), READ_ROWS, np.random.default_rng(0)))
+            reading = str(outputs.reading_of(self._outputs(some), some.targets.values, self.trained_on, need))
+        if (need is Need.RANKS or need.is_probabilistic) and reading in (outputs.LABELS, outputs.CODES):
+            raise ValueError("its model gives labels, but the metric needs a score for each class")
+        return replace(self, reading=reading)
+
+    def __call__(self, samples: Samples) -> Prediction:
+        found = self._outputs(samples)
+        if self.reading is None:
+            return Prediction(found.astype(np.float64).reshape(len(found), self.trained_on.outputs))
+        return outputs.prediction_of(found, self.reading, self.trained_on)
+
+
+def note_reading(learner: str, reading: str | None) -> None:
+    wording = "The outputs of {learner} look like {kind}; {other} overrides that."
+    decide("outputs", wording, learner=learner, kind=reading, other=option("outputs"))
 
 
 def classes_of(model: Any) -> list[str]:
