@@ -33,7 +33,7 @@ COMMANDS = {
     "sweep": "sweep grid.toml --out sweep",
     "dry-run": "sweep grid.toml --out none --dry-run",
     "learner": "analyze a.npz --test b.npz --learner logistic --metric roc_auc",
-    "extrapolate": "extrapolate runs.csv --to 5000 --target-score 0.2",
+    "extrapolate": "extrapolate runs.csv --to 5000 --target-score 0.25",
     "reproduce": "reproduce fig5 --out figures --workers 1",
     "audit": "audit predictions.csv --by region --target-score 0.5",
 }
