@@ -115,7 +115,8 @@ def main(draws=2000):
         for name in ("accuracy", "roc_auc", "f1", "absolute_error"):
             if name == "absolute_error" and setting.positives < 0.1:
                 continue
-            metric = replace(metrics.find(name), positive=1)
+            metric = metrics.find(name)
+            metric = replace(metric, positive=1 if metric.one_sided else None)
             small, large, equal = (
                 measure(metric, setting, skills, draws, rng)
                 for skills in ((2.2, 2.0), (2.5, 1.5), (2.0, 2.0))
