@@ -133,7 +133,7 @@ def test_bounds_join_the_analysis_when_quick(monkeypatch):
     data = (x[:80], y[:80]), (x[80:], y[80:])
     result = analyze(*data)
     assert result.certificate.test_error == pytest.approx(result.measured.test_error)
-    assert "--test" in analyze(data[0]).no_certificate
+    assert "test=" in analyze(data[0]).no_certificate
     monkeypatch.setattr("gengap.certificates.alongside.QUICK_MULTIPLICATIONS", 1)
     assert "--bounds" in str(analyze(*data)) and analyze(*data, bounds=True).certificate
 
@@ -162,7 +162,7 @@ def test_refusals():
     x, y = blobs(20, 30)
     net = zero_loss_network(x, y)
     for call, cause in [
-        (lambda: certify(net, (x, y)), "give --test"),
+        (lambda: certify(net, (x, y)), "give test="),
         (lambda: certify(net, (x, y), (x, y), drift=-1), "drift"),
         (lambda: certify(net, (x, x[:, :2]), (x, x[:, :2])), "3 outputs"),
     ]:

@@ -42,8 +42,9 @@ def test_it_is_two_clopper_pearson_bounds_on_rows_that_the_stand_in_never_saw():
     assert found.value == pytest.approx(sum(stats.beta.ppf(0.975, c.sum() + 1, (~c).sum()) for c in counts))
 
 
-def test_it_fails_no_more_often_than_its_level_allows(rng):
+def test_it_fails_no_more_often_than_its_level_allows(rng, monkeypatch):
     """A stand-in that equals the model leaves no slack from the triangle inequality."""
+    monkeypatch.setattr("gengap.certificates.disagreement.what_moved", lambda *_: None)  # which is slow
     model = Network([np.array([[-1.0], [1.0]])], [np.zeros(2)], "relu")
     failures = 0
     for seed in range(100):

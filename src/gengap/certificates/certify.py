@@ -156,7 +156,7 @@ def _subject(rows: Intake, sets: Sets, own: Learner, settings: Settings, seconds
         raise InputError(
             f"The model has {outputs.width if outputs else 'no'} outputs, which do not match the target's "
             f"{rows.train.targets.outputs}. To certify a ridge layer on its features, use analyze with "
-            "--bounds; for any model's predictions, use audit."
+            f"{option('bounds', True)}; for any model's predictions, use audit."
         )
     return whole_model(rows.model, rows.head, sets, seconds, settings.seed)
 

@@ -105,11 +105,8 @@ def _is_cut_into_classes(array: pa.Array, codes: Array, labels: Array) -> bool:
     known = np.flatnonzero(np.isfinite(numbers))
     in_order = labels[firsts[known[np.argsort(numbers[known])]]]
     is_even = np.bincount(np.bincount(codes)).max() >= EVEN_SHARE * len(firsts)
-    return (
-        len(known) >= FEWEST_SAMPLES
-        and not is_even
-        and np.count_nonzero(np.diff(in_order)) <= min(labels.max(), len(known) / 4)
-    )
+    has_few_cuts = np.count_nonzero(np.diff(in_order)) <= min(labels.max(), len(known) / 4)
+    return bool(len(known) >= FEWEST_SAMPLES and has_few_cuts and not is_even)
 
 
 def _sample_columns(given: Given, columns: dict[str, Array], labels: Array) -> dict[str, Array]:
