@@ -221,3 +221,14 @@ def test_a_repositorys_own_code_needs_its_flag(hub, tmp_path):
         with pytest.raises(InputError, match="remote_code=True"):
             embed(name, SHORT, trust=trust)
     np.testing.assert_allclose(embed(name, SHORT, remote_code=True), expected, atol=1e-5)
+
+
+def test_a_static_sentence_model_gives_its_own_embeddings(tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer, models
+
+    words = Tokenizer(models.WordLevel({"?": 0, "rain": 1, "sun": 2}, "?"))
+    model = SentenceTransformer(modules=[StaticEmbedding(words, embedding_dim=3)], device="cpu")
+    model.save(str(tmp_path), create_model_card=False)
+    assert embed(f"hf:{tmp_path}", ["sun", "rain"]) == pytest.approx(model.encode(["sun", "rain"]))

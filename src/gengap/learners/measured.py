@@ -169,7 +169,7 @@ def measure(
         baseline_score=chosen.baseline,
         score_gap=chosen.gap,
         score_gap_interval=chosen.gap_interval,
-        threshold=metric.threshold and metric.threshold.value,
+        threshold=metric.threshold.value if metric.threshold else None,
     )
 
 
