@@ -33,6 +33,7 @@ def _made(kind: type, inner: Any) -> Any:
     settings = {name: value for name, value in QUICK.items() if name in names}
     settings |= {"max_iter": 5} if kind.__name__.startswith(FEW_STEPS) else {}
     settings |= {"estimators": [("inner", inner)]} if "estimators" in names else {}
+    settings |= {"estimator": inner} if kind.__name__.startswith("SelfTraining") else {}
     try:
         return kind(**settings)
     except TypeError:

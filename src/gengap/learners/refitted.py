@@ -26,7 +26,7 @@ from gengap.learners.training import (
 from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Prediction, Scores
 from gengap.metrics.table import ERROR
-from gengap.notes import decide, decisions
+from gengap.notes import decide, decisions, warn
 from gengap.samples.samples import Samples
 from gengap.samples.splits import FOLD_INFLATION, Estimate, Fold, eighth
 
@@ -154,14 +154,28 @@ class RefittedFit(Fit):
         settings = replace(self.settings, clock=self.settings.clock.share(0.5 if has_copies else 1))
         plan = self.plan(with_subsets=settings.with_curve and not has_copies)
         done = Refits(self.trainer, self.samples, plan, settings, self._known, meanwhile)
-        largest_failures = [failure for one, failure in done.failures if one.divisor == 1]
-        if not done.rounds or (largest_failures and done.rounds[-1].divisor > 1):
-            fold, failure = done.failures[-1]
-            raise self._failed(f"{failure}, when given {len(fold.train):,} rows")
+        self._check_folds(done)
         self._note_refits(done)
         self._note_warnings(done.warnings)
         self._note_reading(next((one.reading for _, one in sorted(self._known.items()) if one.reading), None))
         return done
+
+    def _check_folds(self, done: Refits) -> None:
+        """Without a fold, the score is not that of the user's own splitter, and lacks the hardest rows."""
+        failed = [(one, failure) for one, failure in done.failures if one.divisor == 1]
+        is_given = self.samples.split.kind == "splitter"
+        if not done.rounds or (failed and (is_given or done.rounds[-1].divisor > 1)):
+            fold, failure = done.failures[-1]
+            raise self._failed(f"{failure}, when given {len(fold.train):,} rows")
+        if failed:
+            warn(
+                "failed-folds",
+                "{learner} failed on {count} fold(s), so its score lacks their {rows:,} rows and may be too "
+                "good. It may fail on new rows too.",
+                learner=self.learner.name,
+                count=len(failed),
+                rows=sum(len(one.test) for one, _ in failed),
+            )
 
     def _note_refits(self, done: Refits) -> None:
         note = partial(decide, planned=done.planned, learner=self.learner.name)

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -138,6 +138,15 @@ def test_codes_are_not_taken_for_labels_that_count_from_one():
     fitted = GaussianNB().fit(*TRAIN)
     ours = analyze((X[:100], Y[:100] + 1), (X[100:], Y[100:] + 1), fitted, time_budget=0)
     assert ours.measured.test_score == pytest.approx(fitted.score(*TEST))
+
+
+def test_a_fold_that_fails_is_not_passed_over():
+    x = np.r_[X, [[99, 0, 0, 0]]]
+    y = np.r_[Y, 0]
+    learner = RadiusNeighborsClassifier(5)
+    assert "failed-folds" in codes(forecast(x, y, learner=learner))
+    with pytest.raises(InputError, match="No neighbors"):
+        forecast(x, y, learner=learner, split=KFold(3))
 
 
 class Rule:
