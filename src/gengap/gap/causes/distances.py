@@ -20,18 +20,20 @@ CLOSENESS = (1e-6, 0.02, 0.05, 0.1, 0.2, 0.35)  # shares of that distance, withi
 LEAST_EXCESS = 0.02  # share of the new rows, above that of held-out training rows
 EXCESS_ERRORS = 4
 NATURAL = 0.6  # held-out training rows that are as close must be at most this share of the new ones
+PROBES = 500
+TINY = 1e-8  # in standard deviations; rows that are this close are equal
 REFERENCES = 4000
 HELD_OUT_PARTS = 5
 FAR_QUANTILE, FAR_FACTOR = 0.99, 1.25
 RANGE_MARGIN = 0.1  # of a column's range, beyond its ends
 
 
-def stands_out(new: Array, own: Array) -> bool:
+def stands_out(new: Array, own: Array, errors: float = EXCESS_ERRORS) -> bool:
     """Whether clearly more of the new rows are marked than of the training rows."""
     pooled = (new.sum() + own.sum()) / (len(new) + len(own))
     error = np.sqrt(pooled * (1 - pooled) * (1 / len(new) + 1 / len(own)))
     excess = new.mean() - own.mean()
-    return bool(excess >= max(LEAST_EXCESS, EXCESS_ERRORS * error) and own.mean() <= NATURAL * new.mean())
+    return bool(excess >= max(LEAST_EXCESS, errors * error) and own.mean() <= NATURAL * new.mean())
 
 
 def _points(train: Array, new: Array, categorical: Array) -> list[Array]:
@@ -53,6 +55,16 @@ class Marked:
     nearest: Array
 
 
+def _may_share(references: Array, queries: Array) -> bool:
+    """A first look at a few rows of each set, which spares most large sets the full search."""
+    distances, nearest = _nearest(queries[geometry.spread_rows(len(queries), PROBES)], references)
+    own_distances, own_nearest = nearby(references, 1, geometry.spread_rows(len(references), PROBES))
+    around = nearby(references, SURROUNDING + 1, np.r_[nearest, own_nearest[:, 0]])[0]
+    ratios = distances / (around[: len(nearest), SURROUNDING - 1] + TINY)
+    own_ratios = own_distances[:, 0] / (around[len(nearest) :, SURROUNDING] + TINY)
+    return any(stands_out(ratios <= most, own_ratios <= most, EXCESS_ERRORS / 2) for most in CLOSENESS)
+
+
 def shared_rows(train: Array, new: Array, categorical: Array) -> Marked | None:
     """New rows that are copies or near-copies of training rows, which must hold no copies themselves.
 
@@ -61,11 +73,12 @@ def shared_rows(train: Array, new: Array, categorical: Array) -> Marked | None:
     if len(train) < FEWEST_ROWS:
         return None
     references, queries = _points(train, new, categorical)
+    if len(references) > 4 * PROBES and not _may_share(references, queries):
+        return None
     distances, nearest = _nearest(queries, references)
     around, neighbours = nearby(references, SURROUNDING + 1)
-    tiny = 1e-9 * np.sqrt(references.shape[1])
-    ratios = distances / (around[nearest, SURROUNDING - 1] + tiny)
-    own_ratios = around[:, 0] / (around[neighbours[:, 0], SURROUNDING] + tiny)  # it is itself one of those
+    ratios = distances / (around[nearest, SURROUNDING - 1] + TINY)
+    own_ratios = around[:, 0] / (around[neighbours[:, 0], SURROUNDING] + TINY)  # it is itself one of those
     marks = [Marked(ratios <= most, own_ratios <= most, nearest) for most in CLOSENESS]
     marks = [mark for mark in marks if stands_out(mark.new, mark.own)]
     return max(marks, key=lambda mark: mark.new.mean() - 2 * mark.own.mean(), default=None)
