@@ -180,7 +180,7 @@ def test_views():
     result = analyze(linear())
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["measured"]["gap"] == result.measured.gap
     assert str(result).startswith("Ridge regression has a squared error of")
-    assert "<svg" in result._repr_html_() and result.plot().axes[0].get_xlabel() == "Training rows"
+    assert "<svg" in result._repr_html_() and result.plot().axes[0].get_xlabel().startswith("Squared error")
     assert all(hasattr(gengap, name) for name in gengap.__all__)
 
 

@@ -25,7 +25,7 @@ ENOUGH_ROWS = 2000  # to choose; twice as many measure
 FEWEST_ROWS = 20
 WORTHWHILE = 0.01  # of the loss
 # In standard errors above that. A change is given up, measured, and at last advised, at these:
-HOPELESS, PROMISING, CONFIRMED = -1.0, 0.3, 0.8
+HOPELESS, PROMISING, CONFIRMED = -0.5, 0.3, 0.8
 PARTS = 5  # where the fit itself was held out without folds
 # Another training set would give another gain, which the rows of one do not show. Periods differ still more.
 INFLATION = {True: 1.2, False: 1.6}

@@ -94,12 +94,9 @@ class Comparison:
     def facts(self, chosen: Array) -> dict:
         return moved_facts(self.train, self.new.select(chosen), self.moved(chosen))
 
-    def chances(self, hardness: Array | None = None) -> list[Array]:
-        """π for the training rows, and for the familiar new ones. `hardness` is of both, in that order."""
+    def balance(self, hardness: Array) -> overlap.Balance:
+        """Of the training rows and the familiar new ones. `hardness` is of both, in that order."""
         values = np.vstack([self.train.values, self.new.values[self.familiar]])
         numbers = [one.column for one in self.moved(self.familiar) if not self.train.categorical[one.column]]
         rough = np.r_[self.shift.first, self.shift.second[self.familiar]]
-        hardness = np.zeros(len(values)) if hardness is None else hardness
-        terms = overlap.balancing_terms(rough, hardness, values[:, numbers])
-        chances = overlap.balanced_chances(terms, np.arange(len(values)) >= len(self.train))
-        return np.split(chances, [len(self.train)])
+        return overlap.Balance.of(rough, hardness, values[:, numbers], len(self.train))

@@ -86,13 +86,16 @@ class Scored:
     def select(self, index: Array) -> "Scored":
         return replace(self, scores=replace(self.scores, rows=self.rows).select(index))
 
-    def loss(self, weights: Array | None = None) -> Loss:
-        """NaN where the metric is undefined on these rows."""
+    def terms(self, weights: Array | None = None) -> Array:
         scores = self.scores
-        if not len(scores):
-            return Loss(np.nan)
         if weights is not None:
             scores = replace(scores, weights=weights * scores.relative_weights())
-        terms = self.metric.terms(scores)
+        return self.metric.terms(scores)
+
+    def of_terms(self, terms: Array) -> Loss:
         influences = self.source.totals(self.rows, (terms - terms.mean()) / len(terms))
         return Loss(self.metric.mean(terms), {self.source: influences})
+
+    def loss(self, weights: Array | None = None) -> Loss:
+        """NaN where the metric is undefined on these rows."""
+        return self.of_terms(self.terms(weights)) if len(self) else Loss(np.nan)

@@ -42,7 +42,7 @@ def labels_needed(held: Scored, level: float) -> tuple[int, float]:
 def _reweighed(held: Side, new: Table, inputs: Comparison) -> Loss:
     """The held-out loss under the mix of the familiar new rows, less the plain one."""
     expected = hardness(held.table, held.scored.scores.losses, held.units, new.select(inputs.familiar))
-    chances = inputs.chances(expected)[0]
+    chances = inputs.balance(expected).chances[0]
     weights = np.minimum(chances / (1 - chances + 1e-9), HEAVIEST)
     own, theirs = np.split(expected, [len(held.table)])
     terms = held.scored.metric.terms(held.scored.scores)

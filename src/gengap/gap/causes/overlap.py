@@ -5,6 +5,8 @@ then stand for the inputs that the sets share (Cai, Namkoong and Yadlowsky 2023)
 left between their losses is a change in the relation.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import special
 
@@ -48,15 +50,35 @@ def expected_losses(values: Array, categorical: Array, losses: Array, units: Arr
     return expected
 
 
-def balancing_terms(chances: Array, hardness: Array, moved: Array) -> Array:
-    """What must be balanced: the classifier's odds, the expected loss, and the numbers that moved most."""
-    odds = special.logit(chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
-    numbers = geometry.standardised(moved[:, :BALANCED_COLUMNS]).clip(-4, 4)
-    return geometry.standardised(np.c_[odds, hardness, numbers])
+@dataclass(frozen=True)
+class Balance:
+    """Each list holds the training rows' values, and then the new rows'."""
 
+    chances: list[Array]
+    covariates: list[Array]
 
-def balanced_chances(terms: Array, is_new: Array) -> Array:
-    """π from a logistic fit, whose overlap weights give both sets the same mean of every term."""
-    from sklearn.linear_model import LogisticRegression
+    @classmethod
+    def of(cls, rough_chances: Array, hardness: Array, moved: Array, training_rows: int) -> "Balance":
+        """π from a logistic fit, whose weights give both sets the same mean of every covariate."""
+        from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(class_weight="balanced").fit(terms, is_new).predict_proba(terms)[:, 1]
+        odds = special.logit(rough_chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
+        numbers = geometry.standardised(moved[:, :BALANCED_COLUMNS]).clip(-4, 4)
+        covariates = geometry.standardised(np.c_[odds, hardness, numbers])
+        is_new = np.arange(len(covariates)) >= training_rows
+        fit = LogisticRegression(class_weight="balanced").fit(covariates, is_new)
+        chances = fit.predict_proba(covariates)[:, 1]
+        return cls(np.split(chances, [training_rows]), np.split(covariates, [training_rows]))
+
+    @property
+    def weights(self) -> list[Array]:
+        return [self.chances[0], 1 - self.chances[1]]
+
+    def unexplained(self, terms: list[Array]) -> list[Array]:
+        """The terms of the weighted losses, less what the balanced covariates explain."""
+        slopes, weighted = [], []
+        for own, weights, covariates in zip(terms, self.weights, self.covariates, strict=True):
+            centred = covariates - np.average(covariates, 0, weights)
+            weighted.append(centred * (weights / weights.mean())[:, None])
+            slopes.append(np.linalg.lstsq(centred.T @ weighted[-1], centred.T @ (own - own.mean()))[0])
+        return [own - part @ np.mean(slopes, 0) for own, part in zip(terms, weighted, strict=True)]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, all_finite
 from gengap.gap.causes import cause, overlap
 from gengap.gap.causes.distances import Marked
 from gengap.gap.causes.inputs import NAMED_COLUMNS, Comparison
@@ -108,8 +108,12 @@ def _weighed_alike(held: Side, test: Side, inputs: Comparison) -> Loss:
     losses = np.r_[held.scored.scores.losses, test.scored.scores.losses]
     units = np.r_[held.units, held.units.max() + 1 + test.units]
     both = replace(held.table, values=np.vstack([held.table.values, test.table.values]))
-    own, new = inputs.chances(hardness(both, losses, units))
-    return test.scored.loss(1 - new) - held.scored.loss(own)
+    balance = inputs.balance(hardness(both, losses, units))
+    terms = [side.scored.terms(weights) for side, weights in zip((held, test), balance.weights, strict=True)]
+    if not all(map(all_finite, terms)):
+        return Loss(np.nan)
+    own, new = balance.unexplained(terms)
+    return test.scored.of_terms(new) - held.scored.of_terms(own)
 
 
 def _is_large(distance: Loss) -> bool:
