@@ -58,9 +58,9 @@ def test_with_nothing_to_gain_it_says_so(rng):
 
 
 def test_more_labels_gain_what_the_forecast_says(rng):
-    x = rng.normal(size=(150, 100))
-    result = gengap.analyze((x, x.sum(1) + rng.normal(size=150)), learner="ridge")
-    now, then = result.forecast.at([150, 600]).score
+    x = rng.normal(size=(300, 100))
+    result = gengap.analyze((x, x.sum(1) + 3 * rng.normal(size=300)), learner="ridge")
+    now, then = result.forecast.at([300, 1200]).score
     assert by_action(result)["more_labels"].gain == pytest.approx(now - then)
 
 
