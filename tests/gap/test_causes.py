@@ -150,6 +150,13 @@ def test_the_waterfall_ends_at_the_test_set(name):
     assert analysis(name).plot().axes[0].get_yticklabels()[-1].get_text() == "Test set"
 
 
+def test_other_units_are_named_even_where_they_cost_nothing():
+    train, test = draw(0).assign(spare=draw(2)["age"]), draw(1).assign(spare=100 * draw(3)["age"])
+    learner = make_pipeline(make_column_transformer(("passthrough", ["size", "age"])), LinearRegression())
+    result = gengap.analyze(train, test, target="y", learner=learner)
+    assert "'spare'" in str(result).partition("\n\n")[0]
+
+
 def test_a_new_category_is_an_unseen_input():
     test = draw(1)
     test.loc[:200, ["shop", "y"]] = "west", 9.0
