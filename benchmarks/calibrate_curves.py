@@ -31,7 +31,10 @@ BATCH = 160
 PILOTS = ("Pilots", "Ridge")
 QUANTILES = (0.05, 0.2, 0.5, 0.8, 0.95)
 # Hidden units, steps, and the penalty on the weights. Ridge has few tasks, and the theory to lean on.
-NETWORKS = {"alone": (24, 2500, 8e-5), "with a theory": (4, 300, 3e-3)}
+NETWORKS = {"alone": (24, 2500, 8e-5), "with a theory": (4, 400, 3e-3)}
+RATE = 0.03
+# The pilots are of so few data sets that the network would learn those by heart, so they only adjust it.
+LATE_STEPS, LATE_RATE = 60, 0.003
 CREDIT = (
     "Calibrated by benchmarks/calibrate_curves.py on error rates from LCDB 1.0 (Mohr, Viering, Loog and van "
     "Rijn 2022; MIT licence) and LCDB 1.1 (Yan, Mohr and Viering 2025; CC BY 4.0), on simulated curves, and "
@@ -56,6 +59,7 @@ class Design:
         shares = [own * share / own.sum() for own, (_, share) in zip(weights, parts, strict=True)]
         self.chances = torch.tensor(np.concatenate(shares))
         self.folds = torch.tensor([zlib.crc32(case.source.encode()) % FOLDS for case in cases])
+        self.late = torch.tensor([case.is_late for case in cases])
         self.names = [*prior.traits(cases[0].seen), "bias"]
         self.traits = torch.tensor(np.array([[*prior.traits(case.seen).values()] for case in cases]))
         points = [posterior.evidence_of(case.seen) for case in cases]
@@ -84,7 +88,13 @@ class Design:
         generator = torch.Generator().manual_seed(0)
         shapes = (len(self.names), hidden), (hidden + 1, len(prior.RANGES))
         layers = [0.1 * torch.randn(shape, generator=generator, dtype=torch.float64) for shape in shapes]
-        optimiser = torch.optim.Adam([layer.requires_grad_() for layer in layers], 0.03)
+        layers = self.descend(layers, rows[~self.late[rows]], steps, RATE, penalty, generator)
+        if self.late.any():
+            layers = self.descend(layers, rows, LATE_STEPS, LATE_RATE, penalty, generator)
+        return layers
+
+    def descend(self, layers, rows, steps, rate, penalty, generator):
+        optimiser = torch.optim.Adam([layer.requires_grad_() for layer in layers], rate)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
         drawn = torch.multinomial(self.chances[rows], steps * BATCH, True, generator=generator)
         for batch in rows[drawn].view(steps, BATCH):

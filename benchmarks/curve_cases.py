@@ -36,6 +36,7 @@ class Case:
     scored: np.ndarray  # which of the sizes the report counts
     weight: float = 1.0
     law: np.ndarray | None = None  # the baseline's forecast, if that is not `power_law`
+    is_late: bool = False  # whether it counts only in the last steps
 
 
 def power_law(seen, sizes):
@@ -206,7 +207,9 @@ def pilots(folder):
             truth = np.array([truths[str(size)][metric] for size in later])
             scored = np.isin(later / int(rows), (4, 16))
             source = SAME_SOURCE.get(name, name)
-            case = Case(source, f"Pilots, {metric}", seen, later, truth, scored, len(found) ** -0.5)
+            case = Case(
+                source, f"Pilots, {metric}", seen, later, truth, scored, len(found) ** -0.5, is_late=True
+            )
             yield case
             if rng.random() < 0.5:
                 bare = replace(disguised(seen, rng), runs=int(rng.choice([1, 3, 6])))
@@ -219,5 +222,5 @@ def ridge_pilots(folder):
         for metric, rows, seen, sizes, truth, law in pickle.loads(path.read_bytes()):
             width = "wide" if seen.expected.width > 1 / 2 else "narrow"
             kind = "Ridge, simulated" if form == "gaussian" else f"Ridge, {metric}, {width}"
-            weight = 3 if form == "gaussian" else 1 if metric == "squared_error" else 0.6
+            weight = (1 if metric == "squared_error" else 0.6) * (3 if form == "gaussian" else 1)
             yield Case(SAME_SOURCE.get(name, name), kind, seen, sizes, truth, sizes > rows, weight, law)

@@ -49,6 +49,13 @@ def gaussian(power, alignment, noise, features=400):
     return x, signal / signal.std() + noise * rng.normal(size=len(x))
 
 
+def clouds(classes, features, spread):
+    """Many classes, each a Gaussian cloud, which the public tables lack."""
+    rng = np.random.default_rng(classes)
+    y = rng.integers(classes, size=22_000)
+    return spread * rng.normal(size=(classes, features))[y] + rng.normal(size=(len(y), features)), y
+
+
 def tasks(folder):
     """Each task's name and form, and how to build it."""
     for name in TASKS:
@@ -62,6 +69,8 @@ def tasks(folder):
         [(0.5, 0, 0.5), (1, 0.2, 0.3), (1.5, -0.2, 0.3), (0, 0, 0.7, 60), (1, 0, 1, 8)]
     ):
         yield f"simulated{number}", "gaussian", lambda made=made: gaussian(*made)
+    for made in [(12, 60, 0.35), (25, 20, 0.9), (30, 80, 0.4), (45, 30, 0.8), (70, 64, 0.45), (90, 48, 0.7)]:
+        yield f"clouds{made[0]}", "gaussian", lambda made=made: clouds(*made)
 
 
 def one_hot(y):

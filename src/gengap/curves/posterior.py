@@ -63,7 +63,7 @@ class Evidence(NamedTuple):
     shapes: Any  # (decay, point)
     wanders: Any  # the variance of each, for a roughness of 1
     counted: Any  # 1, or 0 where a batch is padded
-    slope: Any  # of a line through the last points, where there is no theory
+    slope: Any  # of a line through the last points; or 1, which is the theory's
     noise: Any
     least_noise: Any
     scale: Any  # of the roughness: a theory that expects little change is not far wrong
@@ -87,7 +87,7 @@ def evidence_of(seen: Observed) -> Evidence:
         shapes=shapes(seen, places) @ basis,
         wanders=np.maximum(wanders, 0),
         counted=np.ones(len(places)),
-        slope=np.array([0 if seen.expected else np.clip(seen.slope, 0, STEEPEST)]),
+        slope=np.array([1 if seen.expected else np.clip(seen.slope, 0, STEEPEST)]),
         noise=np.array([seen.noise]),
         least_noise=np.array([0 if seen.high is None else LEAST_NOISE_SHARE * seen.noise]),
         scale=np.array([abs(scale)]),

@@ -114,6 +114,7 @@ def _gap_traits(seen: Observed) -> dict[str, Any]:
 
 def _theory_traits(seen: Observed, expected: Expected) -> dict[str, Any]:
     places = np.log([1 / 4, 4, 16])
+    commonest = (seen.baseline or 0) * seen.bounded  # the error rate of always naming that class
     before, soon, later = expected.change(seen.sizes[-1], places)
     return {
         "expected gain": np.arcsinh(-5 * later),
@@ -121,6 +122,7 @@ def _theory_traits(seen: Observed, expected: Expected) -> dict[str, Any]:
         "expected gain, so far": np.arcsinh(5 * before),
         "expected sd": np.arcsinh(15 * expected.sds(seen.sizes[-1], places)[:, -1].mean()),
         "features a row": np.clip(np.log(expected.width), -5, 3) / 2,
+        "classes": -np.log(max(1 - commonest, 0.01)) / 2,
         "skewness": 4 * np.clip(expected.skewness, 0, 1),
     }
 
