@@ -13,6 +13,8 @@ import pytest
 import gengap
 from gengap.cli import main
 
+pytestmark = pytest.mark.trials
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FIGURE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")

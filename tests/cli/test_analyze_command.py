@@ -53,7 +53,8 @@ def test_json_is_all_of_standard_output(run, files, name):
 )
 def test_bad_input_gets_one_line_and_exit_2(run, files, words, cause):
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    result = run("analyze", "--report", "page.html", *words.split())
+    report = [] if "--report" in words else ["--report", "page.html"]
+    result = run("analyze", *report, *words.split())
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

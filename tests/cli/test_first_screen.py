@@ -57,12 +57,13 @@ def test_a_frozen_layers_forecast_is_not_given_as_the_networks(learner):
     assert "the features frozen" in str(result) and len(opening(result).split(". ")) == 4
 
 
+@pytest.mark.trials
 def test_a_command_with_no_learner_uses_a_clearly_better_one(run):
     x, y = make_circles(150, noise=0.1, factor=0.5, random_state=0)
     np.savez("rings.npz", X=x, y=y)
     printed = " ".join(run("forecast", "rings.npz").stdout.split())
     assert printed.startswith("Gradient boosting has")
-    assert "chosen in a trial on 150 rows" in printed
+    assert "won a trial on 150 rows" in printed
 
 
 def test_harmless_things_are_notes(run):

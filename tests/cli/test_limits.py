@@ -35,7 +35,7 @@ def hollow(rows, features):
 
 def many_categories():
     Path("t.csv").write_text("kind,y\n" + "".join(f"k{row % 17_000},{row}.5\n" for row in range(51_000)))
-    return "forecast", "t.csv"
+    return "forecast", "t.csv", "--learner", "ridge"
 
 
 def many_classes():

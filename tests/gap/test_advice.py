@@ -5,6 +5,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import gengap
 
+pytestmark = pytest.mark.trials
+
 
 def draw(seed, rows=800):
     rng = np.random.default_rng(seed)

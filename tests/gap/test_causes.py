@@ -12,6 +12,8 @@ from sklearn.pipeline import make_pipeline
 
 import gengap
 
+pytestmark = pytest.mark.trials
+
 ROWS = 600
 
 

@@ -10,6 +10,8 @@ from gengap.columns.coding import Feature
 from gengap.gap.causes.leaks import label_in_disguise
 from gengap.gap.causes.table import Table
 
+pytestmark = pytest.mark.trials
+
 X = np.random.default_rng(0).uniform(1, 9, size=(300, 4))
 
 

@@ -11,6 +11,8 @@ from support import linear
 
 from gengap import analyze, forecast
 
+pytestmark = pytest.mark.trials
+
 
 def crossed(rng, rows=300):
     x = rng.normal(size=(rows, 2))
@@ -75,3 +77,19 @@ def test_a_rare_class_gets_auc_and_average_precision(rng):
     expected = [roc_auc_score(y[300:], scores), average_precision_score(y[300:], scores)]
     assert [one.score for one in result.measured.ranking] == pytest.approx(expected)
     assert "average precision" in " ".join(str(result).split("\n\n")[0].split())
+
+
+def test_boosting_is_given_up_where_it_starts_behind():
+    last = forecast(*linear(200)).trial.tried[-1]
+    assert (last.learner, last.score) == ("boosting", None)
+
+
+@pytest.mark.parametrize(("classes", "learner"), [(True, "logistic"), (False, "boosting")])
+def test_ridge_gives_way_to_thousands_of_categories(classes, learner, rng, monkeypatch):
+    for limit in ("learners.auto.MOST_SPARSE_ROWS", "learners.auto.MOST_SPARSE_SIDE", "limits.SQUARE_SIDE"):
+        monkeypatch.setattr(f"gengap.{limit}", 59)
+    frame = pd.DataFrame(
+        {"town": [f"t{row}" for row in rng.integers(80, size=300)], "x": rng.normal(size=300)}
+    )
+    y = frame.x + rng.normal(size=300) / 2
+    assert forecast(frame.assign(y=y > 0 if classes else y)).learner == learner

@@ -73,7 +73,7 @@ def test_equation_10_for_cross_entropy_matches_simulated_gaps(classes, true_mode
 
 def test_the_theory_is_marked_unmet_where_the_classes_are_separated():
     x, y = load_digits(return_X_y=True)
-    estimate = analyze((x[:900], y[:900]), learner="logistic").theory.asymptotic_gap
+    estimate = analyze((x[:900], y[:900]), learner="logistic", split="random").theory.asymptotic_gap
     assert estimate.unmet == ("N × classes ≪ P", "a training loss far from zero") and not estimate.agrees
     x, y = blobs(3000, 2, 2)
     estimate = analyze((x + 3 * np.eye(2)[y], y), learner="logistic").theory.asymptotic_gap

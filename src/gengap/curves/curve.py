@@ -14,7 +14,6 @@ from gengap.curves.posterior import Belief
 from gengap.curves.prior import prior_of, shipped_weights
 
 LARGEST_SIZE = 1e15  # stands for unlimited labels
-FARTHEST = 64  # times the last size, which is as far as the calibration looks
 TAIL_FREEDOM = 4  # the misses of forecasts have heavy tails, like Student's with so many degrees of freedom
 CALIBRATED_SHARE = 0.95  # the quantile at which a belief's standard deviations are those of a Gaussian
 BACKWARD_SD = 0.08  # in logs, for each factor of e below the last size
@@ -84,13 +83,9 @@ class Curve:
         return self._deviations((1 + self.level) / 2)
 
     def _forward(self, sizes: Array) -> Belief:
-        """Past the calibration's reach the upper end no longer rises, since rows can be left unused."""
-        reached = np.minimum(sizes, FARTHEST * self.seen.sizes[-1])
-        horizon = posterior.horizon_of(self.seen, np.r_[sizes, reached])
-        both = posterior.predict(self._prior, self._points, self._known, horizon)
-        far, near = (Belief(*half) for half in np.split(np.array(both), 2, axis=1))
-        most = near.above + (near.centre - far.centre) / deviations(CALIBRATED_SHARE)
-        belief = Belief(self.seen.logs[-1] + far.centre, far.below, np.minimum(far.above, most))
+        horizon = posterior.horizon_of(self.seen, sizes)
+        change = posterior.predict(self._prior, self._points, self._known, horizon)
+        belief = change._replace(centre=self.seen.logs[-1] + change.centre)
         return self._held_back(belief) if self.shift_share else belief
 
     def _held_back(self, belief: Belief) -> Belief:

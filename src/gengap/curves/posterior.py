@@ -27,6 +27,8 @@ WINDOW = 40  # sizes more than so many times below the last say nothing of what 
 MOST_BINS = 16
 LEVEL_WANDER = 0.4  # the variance with which the level wanders, over that with which the slope does
 WANDER_DECAY = 0.3  # every curve flattens in the end, so its wandering does too
+MOST_RISE = 0.1  # in logs, of a forecast's upper end over the present one's: rows can be left unused
+UPPER_END = 1.645  # standard deviations
 LEAST_NOISE_SHARE = 0.6  # of the test rows' noise, which all points share and no number of them removes
 
 
@@ -191,9 +193,9 @@ def predict(prior: Prior, points: Evidence, known: Posterior, horizon: Horizon, 
     shape_variance = (known.decays[..., None] * (horizon.shapes - shape[..., None, :]) ** 2).sum(-2)
     slope = (known.slope + xp.sqrt(known.slope**2 + known.slope_variance / 2)) / 2
     gain = -slope * shape
-    fitted = known.level_variance + 2 * known.covariance * shape + known.slope_variance * shape**2
-    shared = fitted + slope**2 * shape_variance + (prior.future_scatter * known.scatter) ** 2
-    shared = shared + points.least_noise**2
+    present = known.level_variance + (prior.future_scatter * known.scatter) ** 2 + points.least_noise**2
+    fitted = 2 * known.covariance * shape + known.slope_variance * shape**2
+    shared = present + fitted + slope**2 * shape_variance
     wandering = known.roughness**2 * horizon.wanders
 
     def variance(side: int, level: Any, of_gain: Any, of_wander: Any) -> Any:
@@ -204,4 +206,7 @@ def predict(prior: Prior, points: Evidence, known: Posterior, horizon: Horizon, 
     above = variance(1, prior.level_above, prior.gain_above, prior.wander_above)
     rise = (slope - known.slope) * shape / 2
     level_sd = xp.hypot(points.least_noise, points.noise * (prior.level_below + prior.level_above) / 2)
-    return Belief(known.level + prior.shift * level_sd - gain, xp.sqrt(below), xp.sqrt(above + rise**2))
+    present_above = present + (prior.level_above * points.noise) ** 2 + horizon.variances[..., 1, :]
+    most = xp.sqrt(present_above) + (gain + MOST_RISE) / UPPER_END
+    centre = known.level + prior.shift * level_sd - gain
+    return Belief(centre, xp.sqrt(below), xp.minimum(xp.sqrt(above + rise**2), most))

@@ -73,7 +73,10 @@ class StudyFolder(Store[Settings, dict[str, Any]]):
         return self.checkpoints / f"{self.name(settings)}.safetensors"
 
     def tidy(self) -> None:
-        """Remove what a killed process had half written."""
+        """Remove what a killed process had half written, or had no time to remove."""
+        for path in self.checkpoints.glob("*.safetensors"):
+            if (self.folder / (path.stem + self.suffix)).exists():
+                path.unlink(missing_ok=True)
         for folder in (self.folder, self.checkpoints):
             for path in [*folder.glob(".*.part"), *folder.glob(".*.lock")]:
                 path.unlink(missing_ok=True)

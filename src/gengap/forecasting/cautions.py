@@ -8,6 +8,7 @@ from gengap.forecasting.curves import Curves
 from gengap.learners.base import Fit
 from gengap.learners.capabilities import own_curve
 from gengap.metrics.table import ERROR
+from gengap.samples.splits import BlockSplit
 
 FEWEST_UNITS = 20
 WIDEST_FACTOR = 3  # between the ends of an interval of squared errors that still tells something
@@ -42,7 +43,8 @@ def _by_refits(fit: Fit, curves: Curves, sizes: Array) -> str | None:
 def why_unclear(fit: Fit, curves: Curves, sizes: Array) -> str | None:
     if not fit.samples.targets.variance:
         return "its target never changes"
-    if fit.samples.units < FEWEST_UNITS:
+    is_cut = isinstance(fit.samples.split, BlockSplit)  # each block holds many runs, and new rows bring more
+    if fit.samples.units < FEWEST_UNITS and not is_cut:
         return f"it has only {fit.samples.units} independent rows or groups"
     judge = _by_theory if own_curve(fit, curves.metric) else _by_refits
     return judge(fit, curves, sizes)

@@ -195,7 +195,7 @@ def forecast(
 
     >>> from sklearn.datasets import load_digits
     >>> X, y = load_digits(return_X_y=True)
-    >>> result = forecast(X[::6], y[::6], sizes=[1800])
+    >>> result = forecast(X[::6], y[::6], sizes=[1800], learner="ridge")
     >>> bool(result.low[0] < 0.33 < result.high[0])  # what all 1,797 rows really give
     True
     """

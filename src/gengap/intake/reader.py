@@ -83,8 +83,8 @@ class Reader:
             takes = self.model.takes if self.model else None
             self._table = TableReader(source, request.reading, self.demands, takes, labelled)
         self._first = first = self._samples(source, True, labelled)
-        if self.demands.decomposes:  # before the first pass over what may be a huge file
-            limits.check_fit(len(first), first.inputs.width, first.inputs.is_sparse)
+        if self.demands.decomposes and not first.inputs.is_sparse:  # before a pass over a huge file
+            limits.check_fit(len(first), first.inputs.width, is_sparse=False)
         self._missing = MissingValues(first, request.options.get("missing"), bool(self.model), request.pool)
         if self.model and first.categorical.any():
             self._before_model = [OneHot(first.inputs, np.flatnonzero(first.categorical))]

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gengap import limits
 from gengap.arrays import Array
 from gengap.errors import InputError
+from gengap.intake.request import Demands
 from gengap.learners.base import Fit, Learner, Settings, beside_rows
 from gengap.learners.boosting import BoostingLearner
 from gengap.learners.logistic import LogisticLearner
@@ -29,6 +31,7 @@ MOST_SPARSE_ROWS = 2000
 FEWEST_SAMPLED = 500
 FEWEST_ROWS = 60  # fewer cannot tell learners apart
 HELD_ROWS = 1500  # no further fold is tried once so many have been held out
+FIRST_LOOK = 0.3  # share of the rows; boosting is given up if it is behind on so many
 MOST_TREES = 400  # columns times trees a round; with more, one fit of boosting takes many seconds
 MOST_WEIGHTS = 30_000  # columns times classes, likewise for logistic
 MOST_SPARSE_SIDE = 4000  # ridge takes minutes on more sparse rows than these, and logistic seconds
@@ -42,7 +45,7 @@ class Tried:
     learner: str
     standardized: bool  # whether its columns of numbers were
     reads_text: bool
-    score: float
+    score: float | None  # None if it was given up early
 
 
 @dataclass(frozen=True)
@@ -81,14 +84,31 @@ def _gain(metric: Metric, before: Scores, after: Scores) -> float:
     return float(gains.mean() / (standard_error(gains, before.clusters) or 1e-300))
 
 
+def _paired(holder: Fit, challenger: Fit) -> tuple[Scores, Scores]:
+    rows = _common_rows([challenger, holder])
+    return _on_rows(holder.held_out, rows), _on_rows(challenger.held_out, rows)
+
+
+def _is_behind(challenger: Fit, holder: Fit) -> bool:
+    """On the first few folds, in the metric and in the squared error. Those refits are kept for the rest."""
+    settings = challenger.settings
+    rows = min(settings.held_rows, round(FIRST_LOOK * len(challenger.samples)))
+    before, after = _paired(holder, challenger.with_settings(replace(settings, held_rows=rows)))
+    return all(metric.loss(after) >= metric.loss(before) for metric in (settings.metric, ERROR))
+
+
 def _is_clearly_better(challenger: Fit, holder: Fit) -> bool:
     """In the metric; or less clearly in that, and clearly in the squared error, which is less noisy."""
-    rows = _common_rows([challenger, holder])
-    before, after = (_on_rows(fit.held_out, rows) for fit in (holder, challenger))
+    before, after = _paired(holder, challenger)
     if len(before) != len(after):  # some refits failed
         return False
     gain = _gain(holder.settings.metric, before, after)
     return gain > CLEARLY or (gain > CLEARLY / 2 and _gain(ERROR, before, after) > CLEARLY)
+
+
+def _linear_width(samples: Samples) -> int:
+    """About how many columns a linear layer gets, once categories are one-hot."""
+    return samples.inputs.width + sum(len(feature.categories) for feature in samples.features)
 
 
 def _has_unlike_spreads(samples: Samples) -> bool:
@@ -115,10 +135,10 @@ def _challengers(samples: Samples, holder: RidgeLearner) -> Iterator[Learner]:
         yield BoostingLearner()
 
 
-def _described(fit: Fit, rows: Array | None) -> Tried:
+def _described(fit: Fit, rows: Array | None, is_finished: bool = True) -> Tried:
     metric = fit.settings.metric
     learner = fit.learner
-    score = metric.score(metric.loss(_on_rows(fit.held_out, rows)))
+    score = metric.score(metric.loss(_on_rows(fit.held_out, rows))) if is_finished else None
     return Tried(
         learner.name, getattr(learner, "scales_numbers", False), getattr(learner, "reads_words", False), score
     )
@@ -127,10 +147,14 @@ def _described(fit: Fit, rows: Array | None) -> Tried:
 def _hold_trial(samples: Samples, settings: Settings) -> tuple[_Candidate, Trial]:
     """Each candidate must be clearly better than the best before it."""
     fits: list[Fit] = []
+    given_up: list[Tried] = []
 
     def challenge(holder: _Candidate | None, learner: Learner) -> _Candidate:
         with recording() as decided, suppress(*([InputError] if holder else [])):
             fit = learner.fit(samples, settings)
+            if holder and isinstance(learner, BoostingLearner) and _is_behind(fit, holder.fit):
+                given_up.append(_described(fit, None, is_finished=False))
+                return holder
             wins = holder is None or _is_clearly_better(fit, holder.fit)
             fits.append(fit)
             holder = _Candidate(fit, decided) if wins else holder
@@ -148,9 +172,8 @@ def _hold_trial(samples: Samples, settings: Settings) -> tuple[_Candidate, Trial
         for learner in _challengers(samples, best.fit.learner):
             best = challenge(best, learner)
     rows = _common_rows(fits)
-    return best, Trial(
-        len(samples), tuple(_described(fit, rows) for fit in fits), _described(best.fit, rows), True
-    )
+    tried = (*(_described(fit, rows) for fit in fits), *given_up)
+    return best, Trial(len(samples), tried, _described(best.fit, rows), True)
 
 
 def _winner(samples: Samples, settings: Settings) -> tuple[Learner, Trial]:
@@ -160,17 +183,42 @@ def _winner(samples: Samples, settings: Settings) -> tuple[Learner, Trial]:
     return best.fit.learner, trial
 
 
+def _within_reach(learner: Learner, samples: Samples) -> Learner:
+    """Ridge gives way where one-hot columns or words would make its matrix too large."""
+    if not isinstance(learner, RidgeLearner) or samples.inputs.on_disk:
+        return learner
+    width = _linear_width(samples) + (samples.words.width if samples.words and learner.reads_words else 0)
+    side = min(len(samples), width)
+    if width == samples.inputs.width or side <= MOST_SPARSE_SIDE:
+        return learner
+    other: Learner
+    if samples.targets.classes:
+        other = LogisticLearner(scales_numbers=True, reads_words=learner.reads_words)
+    elif side > limits.SQUARE_SIDE and samples.inputs.width <= MOST_TREES:
+        other = BoostingLearner()
+    else:
+        return learner
+    wording = "Ridge would have {width:,} columns, which is too many, so {learner} takes its place."
+    decide("too-wide", wording, width=width, learner=other.title)
+    return other
+
+
 class AutoLearner(Learner):
     """The whole rule:
 
     Ridge is the answer, unless on at most 10,000 rows, held out by the samples' own split, a challenger is
     clearly better than the best so far. They come in this order: ridge on standardised numbers, ridge that
     also reads a table's free text, logistic and boosting. A challenger that would take long is not tried.
-    Rows that stream stay with ridge. Many wide and sparse rows of classes go to logistic untried.
+    Rows that stream stay with ridge. Many wide and sparse rows of classes go to logistic untried, and
+    thousands of categories or words send ridge's win to logistic, or past ridge's limit to boosting.
     """
 
     name = "auto"
     title = "the best of the built-in learners"
+
+    @property
+    def demands(self) -> Demands:
+        return Demands(self.name, decomposes=True)
 
     def with_ridge(self, ridge: float) -> Learner:
         return RidgeLearner(ridge)
@@ -183,7 +231,8 @@ class AutoLearner(Learner):
             return LogisticLearner().fit(samples, settings)
         own = replace(samples.distinct(), split=samples.split.for_tuning())
         most = int(np.clip(MOST_CELLS // inputs.width, FEWEST_SAMPLED, MOST_ROWS))
-        most = MOST_SPARSE_ROWS if inputs.is_sparse or samples.words else most
+        has_many_codes = _linear_width(samples) - inputs.width > MOST_SPARSE_ROWS
+        most = MOST_SPARSE_ROWS if inputs.is_sparse or samples.words or has_many_codes else most
         some = thinned(own, most, np.random.default_rng(settings.seed))
         brief = replace(settings, with_curve=False, held_rows=HELD_ROWS, clock=Clock(), unlabelled=None)
         is_whole = len(some) == len(samples) and some.split is samples.split and not inputs.on_disk
@@ -196,11 +245,10 @@ class AutoLearner(Learner):
             learner, trial = beside_rows(_winner, some, brief)
         except InputError:  # a trial that cannot be held is no reason to withhold the answer
             return RidgeLearner().fit(samples, settings)
-        if trial.best.reads_text and samples.targets.classes and len(samples) > MOST_SPARSE_SIDE:
-            learner = LogisticLearner(scales_numbers=True, reads_words=True)
+        learner = _within_reach(learner, samples)
         if inputs.on_disk and not isinstance(learner, RidgeLearner):
             ridges = [one for one in trial.tried if one.learner == RidgeLearner.name]
-            scales = min(ridges, key=lambda one: settings.metric.score(one.score)).standardized
+            scales = min(ridges, key=lambda one: settings.metric.score(one.score or 0)).standardized
             learner, trial = RidgeLearner(scales_numbers=scales), replace(trial, is_used=False)
         _note(trial)
         return learner.fit(samples, settings)

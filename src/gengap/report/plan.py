@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.curves.curve import FARTHEST
-from gengap.forecasting.needed import LEAST_CHANCE, LIKELY, LabelsNeeded, price
+from gengap.forecasting.needed import FARTHEST, LEAST_CHANCE, LIKELY, LabelsNeeded, price
 from gengap.report.axes import GREY, ORANGE, RED, rows_axis
 from gengap.report.document import Chart, Grid, Section
 from gengap.report.scores import Scale, capital

@@ -90,9 +90,10 @@ class Scale:
     ) -> str:
         loss = self.metric.score
         relation = "against" if loss(score) < loss(baseline) else "which is no better than"
+        interval = f"({level:.0%} interval {self.span(around.low, around.high)})"
+        where = f"{interval} on {unseen}" if unseen.endswith(")") else f"on {unseen} {interval}"
         return (
-            f"{capital(who)} has {self.named(score)} on {unseen} ({level:.0%} interval "
-            f"{self.span(around.low, around.high)}), {relation} {self(baseline)} for "
+            f"{capital(who)} has {self.named(score)} {where}, {relation} {self(baseline)} for "
             f"{self.metric.baseline_title}."
         )
 

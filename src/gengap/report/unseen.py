@@ -32,8 +32,8 @@ def sentences(split: Unseen, scale: Scale) -> list[str]:
         said.append(f"On {other.unseen} it gets {scale(other.score)} ({interval(other.interval, scale)}).")
     if split.shuffled:
         said.append(
-            f"Shuffled folds give {scale(split.shuffled.score)}, which is too good: they score rows that are "
-            "close to ones that were trained on."
+            f"Shuffled folds give a more hopeful {scale(split.shuffled.score)}, since they score rows that "
+            "are close to ones that were trained on."
         )
     return [" ".join(said)] if said else []
 
@@ -43,11 +43,15 @@ def _name(tried: Tried) -> str:
     return title_of(tried.learner) + (text or " on standardised columns" * tried.standardized)
 
 
+def _score(tried: Tried, scale: Scale) -> str:
+    return "given up early" if tried.score is None else scale(tried.score)
+
+
 def choice(trial: Trial | None, scale: Scale) -> list[str]:
     """Nothing where plain ridge stands."""
     if trial is None or trial.best == (first := trial.tried[0]):
         return []
-    scores = f"{scale(trial.best.score)} against {scale(first.score)} for plain ridge"
+    scores = f"{_score(trial.best, scale)} against {_score(first, scale)} for plain ridge"
     if trial.is_used:
         return [f"The learner won a trial on {trial.rows:,} rows, where {_name(trial.best)} got {scores}."]
     return [
@@ -81,7 +85,7 @@ def sections(
         found.append(Section("Period by period", "measured", table=table, chart=chart, page_only=True))
     if trial and len(trial.tried) > 1:
         rows = [
-            [capital(_name(one)), scale(one.score), "chosen" * (one == trial.best)] for one in trial.tried
+            [capital(_name(one)), _score(one, scale), "chosen" * (one == trial.best)] for one in trial.tried
         ]
         text = (
             f"On {trial.rows:,} rows. A learner is chosen only if it is clearly better than those above it."

@@ -59,5 +59,5 @@ def over_rows(
 def on_sample(rows: Rows, kept: Array, function: Callable[[Rows], Answer], workers: Workers | None) -> Answer:
     """`function` of the rows at the increasing indices `kept`."""
     if workers is None or not workers.remote or not rows.on_disk:
-        return function(rows.select(kept))
+        return function(rows if len(kept) == len(rows) else rows.select(kept))
     return next(spread(workers, function, [rows.portable(kept)], "Looking at a sample", 1))

@@ -17,6 +17,7 @@ FEWEST_ROWS = 40
 WAVES = 2  # a drift is looked for in the slowest cosines over the file
 RESTARTS, STEPS_A_RESTART = 3, 30  # a few sorted files, one after another, are still merely sorted
 SCREENED_ROWS = 200
+MOST_KEYS = 12  # that a file is sorted by; in sparse columns, chance would supply ever more
 COORDINATES, OUTPUTS = 48, 4
 FARTHEST = 4  # standard deviations
 # Three views are tested for runs and, in two ways, for a drift: together about 1% of shuffled files alarm.
@@ -65,8 +66,8 @@ def _ties(columns: Array, categorical: Array) -> Array:
     """For each row but the first, whether it equals the last in every column that the file is sorted by."""
     columns = np.nan_to_num(columns, nan=1e300).T
     same = np.ones(columns.shape[1] - 1, bool)
-    left = list(range(len(columns)))
-    while same.any():
+    left = np.flatnonzero(columns.min(1) < columns.max(1)).tolist()
+    for _ in range(MOST_KEYS):
         head = same[:SCREENED_ROWS]  # most columns are out of order within a few rows
         steps = np.diff(columns[:, : SCREENED_ROWS + 1])[:, head]
         hopeful = categorical | (
@@ -76,7 +77,7 @@ def _ties(columns: Array, categorical: Array) -> Array:
         if not keys:
             break
         same = same & (np.diff(columns[keys]) == 0).all(0)
-        left = [key for key in left if key not in keys]
+        left = np.setdiff1d(left, keys).tolist()
     return same
 
 

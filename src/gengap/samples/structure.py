@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 
 from gengap.arrays import Array, Matrix
 from gengap.rows.base import Rows
 from gengap.rows.joined import one_after_another
-from gengap.rows.passes import Workers, over_rows
+from gengap.rows.passes import Workers, on_sample, over_rows
 from gengap.samples import points
 from gengap.samples.interpolated import find_interpolated
 from gengap.samples.near_copies import find_near_copies
@@ -52,7 +53,7 @@ class Structure:
             self.values = np.concatenate(list(over_rows(inputs, work, "Comparing rows", workers)))
             self.categorical = None
         else:
-            self.values = inputs.operand()
+            self.values = on_sample(inputs, np.arange(len(inputs)), methodcaller("operand"), workers)
         self.classes = np.concatenate([one.targets.values for one in sets]) if first.targets.classes else None
 
     def interpolated(self) -> Array | None:

@@ -20,14 +20,16 @@ WIDEST = 1024  # wider inputs are folded, and have no columns to name
 
 def _values(rows: Rows) -> Array:
     values: Matrix = rows.operand() if rows.is_numeric else rows.sketch(np.arange(len(rows)))
-    if not sparse.issparse(values) and values.shape[1] > WIDEST:
-        values = geometry.folded(np.nan_to_num(values, posinf=0, neginf=0), geometry.DENSE_COLUMNS)
-    return geometry.as_dense(values, None)[0]
+    if values.shape[1] > WIDEST:
+        finite = values if sparse.issparse(values) else np.nan_to_num(values, posinf=0, neginf=0)
+        values = geometry.folded(finite, geometry.DENSE_COLUMNS)
+    return geometry.as_dense(values.toarray() if sparse.issparse(values) else values, None)[0]
 
 
 def affordable(samples: Samples, cells: float = MOST_CELLS, rows: int = MOST_ROWS) -> int:
     """How many rows may be looked at."""
-    width = geometry.DENSE_COLUMNS if samples.inputs.is_sparse else samples.inputs.width
+    inputs = samples.inputs
+    width = geometry.DENSE_COLUMNS if inputs.is_sparse and inputs.width > WIDEST else inputs.width
     return int(np.clip(cells / width, FEWEST_ROWS, rows))
 
 
