@@ -10,6 +10,7 @@ import pyarrow as pa
 from gengap.arrays import Array
 from gengap.columns.kinds import ColumnReader, list_of_labels
 from gengap.columns.roles import find_column
+from gengap.columns.unix_times import as_dates
 from gengap.errors import InputError, listing, option
 from gengap.formats import files, registry
 from gengap.formats.names import LABEL_WORDS, match_name, words
@@ -56,7 +57,7 @@ def label_column(reader: ColumnReader, name: str, as_classes: bool = False) -> A
 def key_column(reader: ColumnReader, role: Role, name: str, is_declared: bool = True) -> Key:
     if role == "groups":
         return Key(role, name, _as_text(reader, name), is_declared)
-    column = reader.read(name)
+    column = as_dates(name, reader.read(name)) if role == "time" else reader.read(name)
     return Key(role, name, column.values, is_declared, column.kind == "date")
 
 

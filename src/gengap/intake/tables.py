@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.columns import units
+from gengap.columns import units, unix_times
 from gengap.columns.coding import Coder
 from gengap.columns.identifiers import names_groups
 from gengap.columns.kinds import ColumnReader
@@ -86,9 +86,10 @@ class TableReader:
         table = self.training.table
         kinds = {feature.name: feature.kind for feature in self.coder.features}
         for name in self.roles.others:
-            if name not in kinds and not table.is_on_disk(name):
+            may_be_unix = kinds.get(name) == "number" and unix_times.is_named_like_one(name)
+            if (name not in kinds or may_be_unix) and not table.is_on_disk(name):
                 with suppress(InputError):  # it is no input, so it need not be readable
-                    kinds[name] = ColumnReader(table, self.options).read(name).kind
+                    kinds[name] = unix_times.as_dates(name, ColumnReader(table, self.options).read(name)).kind
             if kinds.get(name) == "date" and name not in self.declared:
                 yield name
 

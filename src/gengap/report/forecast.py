@@ -61,6 +61,10 @@ def headline(result: Forecast, beside_test_set: bool = False) -> str:
     if result.groups is not None:
         more, now = f"{more} from {result.groups[at]:,} groups", f"{now} from {result.pilot_groups:,}"
     budget = f"With {more} in place of {now}{frozen or ','}"
+    is_flat = scale.metric.score(result.score[at]) >= scale.metric.score(result.pilot_score)
+    if is_flat and result.sizes[at] > result.rows and not beside_test_set:
+        around = scale.span(result.score_low[at], result.score_high[at])
+        return f"{budget} it should stay about as it is ({around}).{_shift(result, scale)}"
     start = (
         f"go from {scale(result.pilot_score)} on held-out training rows to" if beside_test_set else "reach"
     )

@@ -59,7 +59,7 @@ class Scale:
     def __call__(self, score: float) -> str:
         if self.metric.percent or self.unit > 1:
             return percent(score / self.unit)
-        return f"{score:.3f}" if self.metric.rises and abs(score) < 100 else number(score)
+        return f"{score:z.3f}" if self.metric.rises and abs(score) < 100 else number(score)
 
     def span(self, low: float, high: float) -> str:
         return span(low, high, self)
@@ -68,7 +68,7 @@ class Scale:
         return f"{self(score)} ({self.span(low, high)})"
 
     def difference(self, value: float) -> str:
-        return f"{100 * value:.1f}" if self.metric.percent else self(value)
+        return f"{100 * value:z.1f}" if self.metric.percent else self(value)
 
     def gap(self, value: float, low: float, high: float) -> str:
         unit = " points" if self.metric.percent else ""
