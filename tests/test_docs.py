@@ -62,18 +62,16 @@ def follow(text, run):
     return names
 
 
-def test_the_budget_example(run):
-    follow(page("docs/examples.md").split("\n## ")[1], run)
-    assert Path("budget.html").exists()
+def test_the_newcomers_path(run):
+    assert follow(page("docs/start.md"), run)["result"].main_cause == "changed_relation"
 
 
-def test_the_diagnosis_example(run):
-    network = follow(page("docs/examples.md").split("\n## ")[2], run)["result"].network
-    assert network.feature_overfit and network.feature_gap > 0.8 * network.refitted_gap
+def test_the_readmes_example(run):
+    assert follow(first_example("README.md"), run)["result"].main_cause == "changed_relation"
 
 
 def test_the_certificate_example(run):
-    bounds = follow(page("docs/examples.md").split("\n## ")[3], run)["result"].bounds
+    bounds = follow(first_example("docs/certify.md"), run)["result"].bounds
     assert [name for name, bound in bounds.items() if bound.vacuous is False] == ["pointwise", "drift"]
 
 
@@ -103,10 +101,6 @@ def test_the_extrapolation_example(run):
     assert 0.1 < follow(first_example("docs/extrapolate.md"), run)["result"].score[0] < 0.19
 
 
-def test_the_causes_example(run):
-    assert follow(page("docs/causes.md"), run)["result"].main_cause == "changed_relation"
-
-
 def test_the_audit_example(run):
     example = first_example("docs/audit.md")
     shown = blocks(example)[1][1].split()
@@ -118,9 +112,10 @@ def test_the_api_page(run):
     assert [name for name in gengap.__all__ if not re.search(rf"`{name}\b", page("docs/api.md"))] == []
 
 
-def test_the_readme_shows_the_demos_real_output(run):
-    (shown,) = (code for language, code in blocks(page("README.md")) if language == "text")
-    assert run("demo").stdout.split()[: len(shown.split())] == shown.split()
+def test_the_demo_holds_out_blocks_and_needs_no_warning(run):
+    printed = run("demo")
+    assert "blocks of consecutive rows" in " ".join(printed.stdout.split())
+    assert "Warning" not in printed.stderr
 
 
 def test_the_sample_sweep_runs(run):

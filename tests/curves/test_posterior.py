@@ -85,7 +85,7 @@ def test_a_chance_grows_with_the_rows_and_with_a_lower_aim(losses, target, famil
 
 
 @given(LOSSES)
-def test_unlimited_rows_are_no_worse_than_very_many(losses):
+def test_unlimited_rows_are_hardly_worse_than_those_at_hand(losses):
     one = curve(np.geomspace(50, 5000, len(losses)).round(), losses)
-    many, unlimited = one.band(np.array([64 * 5000, LARGEST_SIZE])).high
-    assert unlimited <= many * (1 + 1e-9)
+    now, unlimited = one.band(np.array([5000, LARGEST_SIZE])).high
+    assert unlimited <= 1.2 * now

@@ -146,9 +146,10 @@ def test_the_manuals_verdicts_follow_from_its_points(figure):
             row = own[replace(run, seed=0)]
             assert all(row[name] == str(value) for name, value in run.settings.items() if name != "seed")
             outcomes[run] = Outcome({name: float(row[name]) for name in tables.MEANS if name in row})
-    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    claims = csv.DictReader((ROOT / "docs/results/claims.csv").read_text(encoding="utf-8").splitlines())
+    shown = [(row["claim"], row["verdict"], row["evidence"]) for row in claims]
     for one in findings.find(figure, plan, outcomes)[1]:
-        assert f"| {one.statement} | {one.verdict} | {one.evidence} |" in page
+        assert (one.statement, one.verdict, one.evidence) in shown
 
 
 def test_a_point_that_decides_on_the_bound_has_three_realisations():

@@ -87,9 +87,9 @@ def test_boosting_is_given_up_where_it_starts_behind():
 @pytest.mark.parametrize(("classes", "learner"), [(True, "logistic"), (False, "boosting")])
 def test_ridge_gives_way_to_thousands_of_categories(classes, learner, rng, monkeypatch):
     for limit in ("learners.auto.MOST_SPARSE_ROWS", "learners.auto.MOST_SPARSE_SIDE", "limits.SQUARE_SIDE"):
-        monkeypatch.setattr(f"gengap.{limit}", 59)
+        monkeypatch.setattr(f"gengap.{limit}", 70)
     frame = pd.DataFrame(
-        {"town": [f"t{row}" for row in rng.integers(80, size=300)], "x": rng.normal(size=300)}
+        {"town": [f"t{row}" for row in rng.integers(100, size=300)], "x": rng.normal(size=300)}
     )
     y = frame.x + rng.normal(size=300) / 2
     assert forecast(frame.assign(y=y > 0 if classes else y)).learner == learner

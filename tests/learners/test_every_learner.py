@@ -128,7 +128,8 @@ def test_it_is_compared_row_by_row(name, rng):
     sets = {"noise": rng.normal(size=(150, 5)), "signal": X[:150], "the same": X[:150].copy()}
     result = compare(sets, Y[:150], learner=LEARNERS[name], metric="accuracy")
     assert [one.clearly_worse for one in result.ranking] == [False, False, True] and result.too_close
-    assert result.ranking[2].name == "noise" and result.ranking[2].behind > 0.2
+    assert result.ranking[2].name == "noise"
+    assert 0.2 < result.ranking[2].behind < result.ranking[2].behind_high < 1
 
 
 def test_the_command_gives_what_python_gives(name, run):

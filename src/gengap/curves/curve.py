@@ -14,8 +14,11 @@ from gengap.curves.posterior import Belief
 from gengap.curves.prior import prior_of, shipped_weights
 
 LARGEST_SIZE = 1e15  # stands for unlimited labels
+FARTHEST = 64  # times the last size, which is as far as the calibration looks
 TAIL_FREEDOM = 4  # the misses of forecasts have heavy tails, like Student's with so many degrees of freedom
 CALIBRATED_SHARE = 0.95  # the quantile at which a belief's standard deviations are those of a Gaussian
+# In logs, over a factor of e. With less, the narrowest forecasts of LCDB 1.1 cover too little far ahead.
+LEAST_FORWARD_SD = 0.015
 BACKWARD_SD = 0.08  # in logs, for each factor of e below the last size
 LEAST_BACKWARD_SLOPE = 0.1
 OWN_NOISE = 0.4  # of the level's noise: what the choice of folds adds, which no other learner shares
@@ -35,7 +38,8 @@ class Band(NamedTuple):
 class Change(NamedTuple):
     """Standard deviations of the log change from the measured loss to that at each size."""
 
-    shared: Array  # the part that other curves for the same labels may have in common
+    below: Array  # on either side, the part that other curves for the same labels may have in common
+    above: Array
     own: Array
 
 
@@ -85,7 +89,10 @@ class Curve:
     def _forward(self, sizes: Array) -> Belief:
         horizon = posterior.horizon_of(self.seen, sizes)
         change = posterior.predict(self._prior, self._points, self._known, horizon)
-        belief = change._replace(centre=self.seen.logs[-1] + change.centre)
+        ahead = np.log(np.clip(sizes / self.seen.sizes[-1], 1, FARTHEST)) * (self.seen.expected is None)
+        least = LEAST_FORWARD_SD * np.sqrt(ahead)
+        centre = self.seen.logs[-1] + change.centre
+        belief = Belief(centre, np.hypot(change.below, least), np.hypot(change.above, least))
         return self._held_back(belief) if self.shift_share else belief
 
     def _held_back(self, belief: Belief) -> Belief:
@@ -141,11 +148,10 @@ class Curve:
 
     def change(self, sizes: Array) -> Change:
         """What is uncertain beyond the noise of the rows at hand."""
-        _, below, above = self._forward(np.r_[self.seen.sizes[-1], sizes])
-        variances = ((below + above) / 2) ** 2
-        shared = np.sqrt(np.maximum(variances[1:] - variances[0], 0))
+        _, *sides = self._forward(np.r_[self.seen.sizes[-1], sizes])
+        below, above = (np.sqrt(np.maximum(side[1:] ** 2 - side[0] ** 2, 0)) for side in sides)
         by_folds = 0 if self.seen.expected else OWN_NOISE * self.seen.noise
-        return Change(shared, np.full(len(sizes), by_folds))
+        return Change(below, above, np.full(len(sizes), by_folds))
 
     def sweep(self) -> Array:
         """Sizes from the least that was tried to the limit, 2% apart as far as anyone could go."""

@@ -193,9 +193,9 @@ def predict(prior: Prior, points: Evidence, known: Posterior, horizon: Horizon, 
     shape_variance = (known.decays[..., None] * (horizon.shapes - shape[..., None, :]) ** 2).sum(-2)
     slope = (known.slope + xp.sqrt(known.slope**2 + known.slope_variance / 2)) / 2
     gain = -slope * shape
-    present = known.level_variance + (prior.future_scatter * known.scatter) ** 2 + points.least_noise**2
+    present = known.level_variance + (prior.future_scatter * known.scatter) ** 2
     fitted = 2 * known.covariance * shape + known.slope_variance * shape**2
-    shared = present + fitted + slope**2 * shape_variance
+    shared = present + points.least_noise**2 + fitted + slope**2 * shape_variance
     wandering = known.roughness**2 * horizon.wanders
 
     def variance(side: int, level: Any, of_gain: Any, of_wander: Any) -> Any:
@@ -206,7 +206,9 @@ def predict(prior: Prior, points: Evidence, known: Posterior, horizon: Horizon, 
     above = variance(1, prior.level_above, prior.gain_above, prior.wander_above)
     rise = (slope - known.slope) * shape / 2
     level_sd = xp.hypot(points.least_noise, points.noise * (prior.level_below + prior.level_above) / 2)
-    present_above = present + (prior.level_above * points.noise) ** 2 + horizon.variances[..., 1, :]
-    most = xp.sqrt(present_above) + (gain + MOST_RISE) / UPPER_END
+    # However badly the curve fits, a last point with a known noise has been measured that well.
+    present = xp.where(points.least_noise > 0, xp.minimum(present, points.noise**2), present)
+    present = present + points.least_noise**2 + (prior.level_above * points.noise) ** 2
+    most = xp.sqrt(present + horizon.variances[..., 1, :]) + (gain + MOST_RISE) / UPPER_END
     centre = known.level + prior.shift * level_sd - gain
     return Belief(centre, xp.sqrt(below), xp.minimum(xp.sqrt(above + rise**2), most))

@@ -166,24 +166,26 @@ def compare(
 def _ranking(
     fits: dict[str, Fit], curves: dict[str, Curve], forecasts: dict[str, Forecast]
 ) -> tuple[Candidate, ...]:
-    losses = {name: curve.band(forecasts[name].sizes).estimate.item() for name, curve in curves.items()}
+    bands = {name: curve.band(forecasts[name].sizes) for name, curve in curves.items()}
+    losses = {name: band.estimate.item() for name, band in bands.items()}
     best, *others = sorted(losses, key=losses.__getitem__)
     ranking = [Candidate(best, forecasts[best], 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False)]
     for name in others:
         reach = log_ratio_reach((fits[name], fits[best]), (curves[name], curves[best]), forecasts[name].sizes)
         ratio = (losses[name] + 1e-300) / (losses[best] + 1e-300)
-        step = float(np.exp(reach / 2))  # each of the two losses takes half of the doubt
+        down, up = np.exp(np.divide(reach, 2)).tolist()  # each of the two losses takes half of the doubt
+        farthest = (bands[name].high - bands[best].low).item()
         ranking.append(
             Candidate(
                 name=name,
                 forecast=forecasts[name],
                 excess=ratio - 1,
-                excess_low=ratio / step**2 - 1,
-                excess_high=ratio * step**2 - 1,
+                excess_low=ratio / down**2 - 1,
+                excess_high=ratio * up**2 - 1,
                 behind=losses[name] - losses[best],
-                behind_low=losses[name] / step - losses[best] * step,
-                behind_high=losses[name] * step - losses[best] / step,
-                clearly_worse=ratio > step**2,
+                behind_low=losses[name] / down - losses[best] * down,
+                behind_high=min(losses[name] * up - losses[best] / up, farthest),
+                clearly_worse=ratio > down**2,
             )
         )
     return tuple(ranking)

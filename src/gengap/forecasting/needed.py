@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.curves.curve import Curve, first_crossing
+from gengap.curves.curve import FARTHEST, Curve, first_crossing
 from gengap.errors import InputError
 from gengap.forecasting.curves import in_scores
 from gengap.metrics.table import Metric
@@ -14,7 +14,6 @@ LEAST_CHANCE = 0.05  # with unlimited labels; a target with less is out of reach
 LIKELY = 0.8  # the chance that a plan names, unless another is asked for
 WIDEST_RANGE = 30  # between the ends of a range of rows that one can still plan with
 NEXT_FACTORS = (1.5, 2, 3, 4)  # times the rows at hand
-FARTHEST = 64  # likewise; the calibration looks no farther
 WORTHWHILE_NARROWING = 1 / 3  # of the interval's width
 
 

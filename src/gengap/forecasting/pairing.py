@@ -49,13 +49,17 @@ def differ_now(first: Fit, second: Fit) -> bool:
     return bool(abs(losses[0] - losses[1]) > reach * np.abs(losses).mean())
 
 
-def log_ratio_reach(fits: tuple[Fit, Fit], curves: tuple[Curve, Curve], size: Array) -> float:
-    """Half the width of the interval for the log of one loss over the other, at one size."""
+def log_ratio_reach(fits: tuple[Fit, Fit], curves: tuple[Curve, Curve], size: Array) -> tuple[float, float]:
+    """How far the interval for the log of the first loss over the second reaches down and up, at one size."""
     first, second = curves
     ends = np.r_[first.rows, size]
     ratios = np.log((first.band(ends).estimate + 1e-300) / (second.band(ends).estimate + 1e-300))
     errors = [LEVEL_INFLATION * _level_error(*fits), PARTING_ERROR * (ratios[1] - ratios[0])]
     a, b = (curve.change(size) for curve in curves)
     errors += [OWN_INFLATION * a.own.item(), OWN_INFLATION * b.own.item()]
-    shared = a.shared**2 + b.shared**2 - 2 * SHAPE_CORRELATION * a.shared * b.shared
-    return first.quantile * float(np.sqrt(np.dot(errors, errors) + shared.item()))
+
+    def reach(one: Array, other: Array) -> float:
+        shared = one**2 + other**2 - 2 * SHAPE_CORRELATION * one * other
+        return first.quantile * float(np.sqrt(np.dot(errors, errors) + shared.item()))
+
+    return reach(a.below, b.above), reach(a.above, b.below)

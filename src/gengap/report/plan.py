@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.forecasting.needed import FARTHEST, LEAST_CHANCE, LIKELY, LabelsNeeded, price
+from gengap.curves.curve import FARTHEST
+from gengap.forecasting.needed import LEAST_CHANCE, LIKELY, LabelsNeeded, price
 from gengap.report.axes import GREY, ORANGE, RED, rows_axis
 from gengap.report.document import Chart, Grid, Section
 from gengap.report.scores import Scale, capital
@@ -65,7 +66,7 @@ class Plan:
             return f"run {self.rows + more:,} {self.unit}"
         cost = price(self.rows + more, self.rows, self.cost_per_label)
         kind = " from new groups" if self.rows_per_group else ""
-        return f"label {more:,} more{kind}" + (f" (for {money(float(cost))})" if cost else "")
+        return f"label {more:,} more{kind}" + (f" (at a cost of {money(float(cost))})" if cost else "")
 
     def sentence(self) -> str:
         need = self.need

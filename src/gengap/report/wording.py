@@ -12,9 +12,9 @@ def number(value: float | None, digits: int = 3) -> str:
         return "n/a"
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
-    if 10 ** (digits - 1) <= abs(value) < 1e5:
+    if 10 ** (digits - 1) <= abs(value) < 1e4:
         return f"{value:,.0f}"
-    if 1e5 <= abs(value) < 1e13:  # further digits would be noise
+    if 1e4 <= abs(value) < 1e13:  # further digits would be noise
         return f"{float(f'{value:.{digits}g}'):,.0f}"
     return f"{value:#.{digits}g}".rstrip(".") if value else "0"
 
