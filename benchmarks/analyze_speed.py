@@ -18,7 +18,7 @@ from sklearn.model_selection import learning_curve
 from timing import seconds, side_by_side
 
 import gengap
-from gengap.learners import estimator
+from gengap.learners.own import estimator
 
 
 def show(job, ours, peer, theirs):
@@ -30,8 +30,14 @@ def ridge(x, y):
     sizes = np.geomspace(250, 16_000, 8).round().astype(int)
     hot = np.eye(y.max() + 1)[y]
     theirs = seconds(lambda: learning_curve(peer, x, hot, train_sizes=sizes, cv=5), 2)
-    show("analyze", seconds(lambda: gengap.analyze((x, y)), 5), "learning_curve(RidgeCV)", theirs)
-    print(f"forecast from 1,000 rows: {seconds(lambda: gengap.forecast(x[:1000], y[:1000]), 3):.2f} s")
+    show(
+        "analyze",
+        seconds(lambda: gengap.analyze((x, y), learner="ridge"), 5),
+        "learning_curve(RidgeCV)",
+        theirs,
+    )
+    pilot = seconds(lambda: gengap.forecast(x[:1000], y[:1000], learner="ridge"), 3)
+    print(f"forecast from 1,000 rows: {pilot:.2f} s")
 
 
 def logistic(x, y):

@@ -1,7 +1,8 @@
 """How often each 90% interval covers the truth, for ridge and logistic on awkward kinds of simulated data.
 
-    python benchmarks/interval_coverage.py [--draws 100] [KIND ...]
+    python benchmarks/interval_coverage.py [--draws 100] [--calibration] [KIND ...]
 
+The constants of the intervals were set on the kinds of `--calibration`, and never on the others.
 "This fit" is the held-out interval against the same fit's loss on 20,000 new rows; the interval for this
 fit's gap is the same one, shifted. A forecast is set against the mean loss of fits on 4 and 16 times the
 rows. The loss is the squared error, or 1 less the accuracy; with rare positives, 1 less the AUC. The last
@@ -96,6 +97,40 @@ def numbers(rows, rng, features=80):
     return x, x.sum(1) / np.sqrt(features) + rng.normal(size=rows) / 2, None
 
 
+def correlated(rows, rng, features=15):
+    shared = rng.normal(size=(rows, 3))[:, np.arange(features) % 3]
+    return 0.8 * shared + 0.6 * rng.normal(size=(rows, features))
+
+
+def bent(rows, rng, offset=0.0):
+    x = correlated(rows, rng)
+    return labelled(x, 1.5 * x[:, 0] + x[:, 1] * x[:, 2] - x[:, 4] + offset, rng)
+
+
+def uneven_classes(rows, rng):
+    shares = 1 / np.arange(2, 14)
+    y = rng.choice(12, rows, p=shares / shares.sum())
+    return np.random.default_rng(1).normal(size=(12, 15))[y] * 0.5 + correlated(rows, rng), y, None
+
+
+def heavy_tails(rows, rng):
+    x = correlated(rows, rng)
+    return x, x[:, :4].sum(1) + rng.standard_t(5, rows), None
+
+
+def counts(rows, rng, features=150):
+    x = correlated(rows, rng, features)
+    return x, rng.poisson(np.exp(3 + x[:, ::7].mean(1) / 2)) + rng.random(rows), None
+
+
+def uneven_groups(rows, rng):
+    own = np.cumsum(rng.random(rows) < 1 / 6)
+    own -= own[0]
+    x = correlated(own[-1] + 1, rng)[own] + 0.5 * rng.normal(size=(rows, 15))
+    x, y, _ = labelled(x, x[:, 0] - x[:, 1] + 1.5 * rng.normal(size=own[-1] + 1)[own], rng)
+    return x, y, own
+
+
 @dataclass(frozen=True)
 class Kind:
     draw: object
@@ -105,7 +140,7 @@ class Kind:
     learners: tuple = ("ridge", "logistic")
 
 
-KINDS = {
+CALIBRATION = {
     "plain": Kind(plain),
     "2% positives": Kind(partial(plain, strength=1.5, offset=-4.9), 800, "roc_auc"),
     "100 classes": Kind(many_classes, 800),
@@ -118,11 +153,20 @@ KINDS = {
     "discrete rows": Kind(discrete, 400),
     "mixed units": Kind(mixed_units),
     "sparse text": Kind(sparse_text, 150),
+}
+FRESH = {
+    "a bent boundary": Kind(bent, 250),
+    "5% positives": Kind(partial(bent, offset=-4.3), 600, "roc_auc"),
+    "12 uneven classes": Kind(uneven_classes, 400),
+    "heavy tails": Kind(heavy_tails, 200, learners=("ridge",)),
+    "counts, N ≈ P": Kind(counts, 160, learners=("ridge",)),
+    "uneven groups": Kind(uneven_groups, 360),
     "undeclared groups": Kind(partial(grouped, declared=False), 300),
     "drift": Kind(
         drifting, 300, future=lambda rows, rng: [part[rows * 9 :] for part in drifting(10 * rows, rng)[:2]]
     ),
 }
+KINDS = CALIBRATION | FRESH
 
 
 def losses(name, learner, sample, new, ridge=None):
@@ -173,12 +217,14 @@ def cell(draws, job):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("kinds", nargs="*", default=KINDS)
+    parser.add_argument("kinds", nargs="*")
+    parser.add_argument("--calibration", action="store_true")
     parser.add_argument("--draws", type=int, default=100)
     parser.add_argument("--learner", choices=["ridge", "logistic"])
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
-    jobs = [(name, one) for name in args.kinds for one in KINDS[name].learners if args.learner in (None, one)]
+    names = args.kinds or (CALIBRATION if args.calibration else FRESH)
+    jobs = [(name, one) for name in names for one in KINDS[name].learners if args.learner in (None, one)]
     print(
         "| Data | Learner | This fit: error | score | Forecast error: 4× | 16× | Forecast score: 4× | 16× "
         "| Warnings |"

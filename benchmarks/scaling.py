@@ -34,6 +34,28 @@ def table(rows):
     return "t.csv"
 
 
+def shifted(rows):
+    """With a test set in which one column has other units, so that every cause is sought."""
+    frame = pd.read_csv(table(rows + rows // 4))
+    frame["y"] += frame.x0 + frame.x1**2
+    frame[rows:].assign(x0=frame.x0 * 10).to_csv("new.csv", index=False)
+    frame[:rows].to_csv("t.csv", index=False)
+    return "analyze t.csv --test new.csv"
+
+
+def dated(rows):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(1000, size=rows), "D")
+    pd.read_csv(table(rows)).assign(day=days).to_csv("t.csv", index=False)
+    return "analyze t.csv --target y"
+
+
+def predictions(rows):
+    label = rng.integers(2, size=rows)
+    new, old = (1 / (1 + np.exp(1 - 2 * label + rng.normal(size=rows))) for _ in range(2))
+    pd.DataFrame({"label": label, "new": new, "old": old}).to_csv("p.csv", index=False)
+    return "audit p.csv --predicted new --against old --metric roc_auc"
+
+
 def network():
     weights = [rng.normal(0, 0.1, shape) for shape in [(64, 64), (1, 64)]]
     gengap.Network(weights, [np.zeros(64), np.zeros(1)], "relu").save("net.safetensors")
@@ -55,6 +77,9 @@ def sweep(runs):
 CASES = {  # the usual size, and the command at a size
     "analyze": (20_000, lambda n: f"analyze {arrays('a', n, 256)}"),
     "table": (20_000, lambda n: f"analyze {table(n)}"),
+    "causes": (10_000, shifted),
+    "time": (10_000, dated),
+    "audit": (100_000, predictions),
     "wide": (10_000, lambda n: f"analyze {arrays('a', 500, n)}"),
     "forecast": (1000, lambda n: f"forecast {arrays('a', n, 512)}"),
     "compare": (1000, compared),
