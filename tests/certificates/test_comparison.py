@@ -84,3 +84,23 @@ def test_a_file_of_other_rows_is_refused(tmp_path):
 def test_users_names_stay_text_on_the_page(tmp_path):
     audit(Y, {"<i>$a$_{": NEW, "b": OLD}, against=OLD, by={"$<i>": REGIONS}).to_html(tmp_path / "p.html")
     assert "<i>" not in (tmp_path / "p.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("columns", [["id", "pred"], ["pred"]])
+def test_the_other_models_file_needs_no_labels(columns, tmp_path):
+    new = pd.DataFrame({"id": np.arange(100), "label": np.arange(100) % 2}).eval("pred = label")
+    old = new.assign(pred=np.where(new.id < 30, 1 - new.label, new.label))
+    old[:: -1 if "id" in columns else 1][columns].to_csv(tmp_path / "old.csv", index=False)
+    assert audit(new, against=tmp_path / "old.csv").difference.value == pytest.approx(0.3)
+
+
+def test_a_target_that_the_weighted_score_misses_is_not_certified():
+    y, is_wrong = np.arange(1000) % 2, np.arange(1000) % 50 == 7
+    result = audit(y, y ^ is_wrong, sample_weight=1 + 49 * is_wrong, target_score=0.9)
+    assert not result.passed
+    assert "falls short" in " ".join(str(result).split())
+
+
+def test_a_named_index_gives_an_audit_its_groups():
+    frame = pd.DataFrame({"patient_id": np.arange(200) % 20, "label": np.arange(200) // 7 % 2})
+    assert audit(frame.assign(pred=1).set_index("patient_id")).groups == 20

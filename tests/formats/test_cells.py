@@ -43,3 +43,11 @@ def test_the_order_settles_day_and_month():
 )
 def test_what_is_no_date(text):
     assert np.isnan(seconds(text))
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [(["12:34", None], [754, np.nan]), (["1:02:10.5"], [3730.5]), (["1:02", "1:02:10"], None)],
+)
+def test_clock_times(texts, expected):
+    np.testing.assert_equal(cells.parse_clock(pa.array(texts)), expected)

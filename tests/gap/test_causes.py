@@ -247,3 +247,16 @@ class TestWithoutLabels:
 
     def test_the_headline_stays_that_of_held_out_rows(self):
         assert self.result("changed_inputs").measured == self.result("nothing").measured
+
+
+def test_a_target_in_other_units_is_named():
+    test = draw(1)
+    result = gengap.analyze(draw(0), test.assign(y=1000 * test["y"]), learner="ridge", target="y")
+    assert result.causes[result.main_cause].columns == ("y",)
+    assert result.advice[0].action == "check_columns"
+
+
+def test_an_empty_column_is_worth_checking_whatever_it_costs():
+    train, test = draw(0).assign(spare=draw(2)["age"]), draw(1).assign(spare=np.nan)
+    advice = gengap.analyze(train, test, learner="ridge", target="y").advice[0]
+    assert (advice.action, advice.columns) == ("check_columns", ("spare",))

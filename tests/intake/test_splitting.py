@@ -213,3 +213,22 @@ def test_oversampled_rows_are_not_scored(rng):
     result = analyze((np.r_[rng.normal(size=(200, 6)), rare, made], np.arange(400) >= 200), learner="ridge")
     assert "interpolated-rows" in codes(result)
     assert result.measured.test_rows == pytest.approx(230, abs=5)
+
+
+def test_a_named_index_gives_the_groups(rng):
+    frame = visits(rng).set_index("patient_id")
+    assert split_of(frame) == split_of(frame, target=-1) == ("groups", ("patient_id",))
+    assert analyze(frame, learner=Ridge()).features == 30
+
+
+@pytest.mark.parametrize("marks", [("learn", "test"), ("in-sample", "out-of-sample")])
+def test_a_split_column_in_other_words_is_refused(marks, rng):
+    with pytest.raises(InputError, match="may mark the training and the test rows"):
+        split_of(table(rng, split=np.repeat(marks, 150)))
+
+
+@pytest.mark.parametrize(("effect", "others"), [(np.sin, 1), (np.sqrt, 0)])
+def test_whole_numbers_with_effects_of_their_own_are_tried_as_groups(effect, others, rng):
+    frame = table(rng, cage=rng.integers(30, size=300))
+    frame["y"] += 3 * effect(frame.cage**2 if others else frame.cage)
+    assert len(forecast(frame).split.others) == others

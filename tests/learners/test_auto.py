@@ -88,8 +88,9 @@ def test_boosting_is_given_up_where_it_starts_behind():
 def test_ridge_gives_way_to_thousands_of_categories(classes, learner, rng, monkeypatch):
     for limit in ("learners.auto.MOST_SPARSE_ROWS", "learners.auto.MOST_SPARSE_SIDE", "limits.SQUARE_SIDE"):
         monkeypatch.setattr(f"gengap.{limit}", 70)
+    monkeypatch.setattr("gengap.learners.new_values.SCREENED_ROWS", 70)
     frame = pd.DataFrame(
         {"town": [f"t{row}" for row in rng.integers(100, size=300)], "x": rng.normal(size=300)}
     )
     y = frame.x + rng.normal(size=300) / 2
-    assert forecast(frame.assign(y=y > 0 if classes else y)).learner == learner
+    assert analyze(frame.assign(y=y > 0 if classes else y)).learner == learner

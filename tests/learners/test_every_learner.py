@@ -113,7 +113,7 @@ def test_awkward_labels_get_a_warning_and_no_nan(name, labels):
 
 
 def test_the_first_screen_is_plain(name, tmp_path):
-    result = forecast(X[:100], Y[:100], learner=LEARNERS[name], target_score=0.9999)
+    result = forecast(X[:240], Y[:240], learner=LEARNERS[name], target_score=0.9999)
     opening = " ".join(str(result).split("\n\n")[0].split())
     assert opening.lower().startswith(title_of(name).lower()) and "best constant answer" in opening
     assert (

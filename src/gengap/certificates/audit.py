@@ -10,7 +10,7 @@ from gengap.certificates import record
 from gengap.certificates.claims import Bound
 from gengap.certificates.comparison import Ranked, got_worse, rank
 from gengap.certificates.draws import Draws
-from gengap.certificates.future import Claims, Target, shared
+from gengap.certificates.future import UNMET, Claims, Target, shared
 from gengap.certificates.measured import Calibration, Score, calibration, measure, ready, score, scores_of
 from gengap.certificates.order import depend_on_order
 from gengap.certificates.record import Record
@@ -21,6 +21,7 @@ from gengap.intake.arguments import check_amount, check_level
 from gengap.intake.metric import open_metric
 from gengap.intake.predictions import Predictions, open_predictions, read_predictions
 from gengap.intake.predictions.given import Given, Wanted
+from gengap.metrics.metric import Metric
 from gengap.metrics.paired import Difference, difference
 from gengap.notes import decide, decisions, recording
 from gengap.results import Result
@@ -173,6 +174,12 @@ def _usual_metric(rows: Predictions) -> str:
     return "accuracy" if all(one.decides for one in rows.models.values()) else "roc_auc"
 
 
+def _is_met(result: Audit, metric: Metric) -> bool:
+    """By the measured score. With weights or uneven groups, the bound is on another average."""
+    assert result.target is not None
+    return metric.score(result.scores[metric.name].value) <= metric.score(result.target.score)
+
+
 def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
     """The overall bounds each have the full level, and the rest share it.
 
@@ -209,6 +216,8 @@ def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
         calibration=calibration(rows, answers, level),
         ranking=ranking,
     )
+    if result.target and result.target.certified and rows.classes and not _is_met(result, metric):
+        result = replace(result, target=replace(result.target, certified=False, reason=UNMET))
     if rows.against is None:
         return result
     new = scored[model]

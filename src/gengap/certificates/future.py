@@ -22,6 +22,8 @@ MOST_ROWS = 10**12
 NEEDS_RANGE = "A mean needs the most that one row's loss counts for, {}."
 Find = Callable[..., Found]  # of the level, and of how many times these rows there are
 
+UNMET = "the measured score, which weighs the rows otherwise than the bound does, falls short of it"
+
 
 @dataclass(frozen=True)
 class Target:

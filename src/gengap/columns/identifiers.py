@@ -16,6 +16,8 @@ _OWNERS = {
     *("patient", "subject", "subj", "participant", "person", "individual", "respondent", "child", "student"),
     *("user", "customer", "client", "account", "speaker", "author", "writer", "session", "document"),
     *("household", "animal", "donor", "device", "recording", "encounter"),
+    *("pupil", "employee", "worker", "player", "driver", "member", "rater", "annotator", "reviewer"),
+    *("mouse", "rat"),
 }
 _PLACES = {
     *("clinic", "hospital", "site", "centre", "center", "lab", "school", "firm", "company", "shop", "store"),
@@ -64,7 +66,7 @@ def plural_owner(name: str) -> str | None:
     """As "patients" for `patient_id`."""
     parts = {*words(name), name.lower().removesuffix("id")}
     owner = min(parts & (_OWNERS | _PLACES) - {"subj"}, default=None)
-    irregular = {"child": "children", "person": "people", "batch": "batches"}
+    irregular = {"child": "children", "person": "people", "mouse": "mice", "batch": "batches"}
     return owner and irregular.get(owner, re.sub(r"y$", "ie", owner) + "s")
 
 

@@ -172,6 +172,9 @@ class ColumnReader:
                 return Column("number", numbers)
         array, unit = self._bare(name)
         sample = self._sample(array)
+        may_be_clock = kind == "number" or (kind is None and len(sample.unique()) > MOST_GRADES)
+        if may_be_clock and (times := cells.parse_clock(array)) is not None:
+            return Column("number", times)
         is_vector = (
             kind is None and len(sample) > 0 and all(map(cells.looks_like_vector, sample[:20].to_pylist()))
         )

@@ -16,6 +16,7 @@ from gengap.formats.tables import TEXT, Table
 from gengap.notes import decide
 
 _NAMES = {"split", "set", "subset", "partition", "phase", "stage", "fold", "dataset", "usage", "part"}
+_SURE_NAMES = {"split", "partition"}  # which hardly name anything else
 _FILLERS = re.compile(r"is|in|for|set|data|split|sample|rows?|flag|mask|\d*")
 _TRUTHS = {"1": True, "1.0": True, "0": False, "0.0": False} | {
     word: bool(truth) for word, truth in cells.TRUTH.items()
@@ -52,6 +53,11 @@ def _by_values(table: Table, name: str, values: list[str]) -> dict[str, str | No
     others = [value for value in values if value and not splits[value]]
     is_named = bool(words(name) & _NAMES)
     if "train" not in found:
+        unknown = [one for one in others if not split_of(one) and not re.search(r"\d", one)]  # not folds
+        is_sure = words(name) & _SURE_NAMES and words(name) <= {*_NAMES, "data"}
+        is_likely = "test" in found and words(name) <= {*_NAMES, "data"} - {"phase", "stage"}
+        if unknown and len(set(values) - {""}) > 1 and (is_sure or is_likely):
+            raise _in_doubt(table, name, values)
         return splits if is_named and not others and found - {None} else None
     if found & {"test", "validation"}:
         return splits if is_named or len(others) <= MOST_OTHERS else None

@@ -29,8 +29,9 @@ def find_column(wanted: str | int, table: Table) -> str:
     """A column by name, or by its position from 0."""
     names = list(table.columns)
     is_position = str(wanted) not in names and re.fullmatch(r"-?\d+", str(wanted))
-    if is_position and -len(names) <= int(wanted) < len(names):
-        return names[int(wanted)]
+    placed = [name for name in names if name not in table.index]
+    if is_position and -len(placed) <= int(wanted) < len(placed):
+        return placed[int(wanted)]
     return match_name(str(wanted), names, table.name)
 
 
@@ -96,7 +97,7 @@ def find_roles(
     names = [name for name in table.columns if name not in {*taken, *ignored, *targets}]
     known = [match_name(str(name), list(table.columns), table.name) for name in fitted_on or ()]
     index = [name for name in names if name in table.index and name not in known]
-    leave_out(index, "as the index that pandas stored")
+    leave_out(index, "of the inputs, as the frame's index")
     others = [name for name in names if name not in targets]
     names = [name for name in names if name not in index]
     raw = None if known else _raw_column(table, options, takes, [name for name in names if name not in keys])

@@ -140,6 +140,17 @@ def _spread(values: Array, coded: pa.DictionaryArray) -> Array:
     return to_floats(pa.array(values).take(coded.indices))
 
 
+def parse_clock(cells: pa.Array) -> Array | None:
+    """Times such as 12:34 or 1:02:10, counted in their last unit. None unless all have one of those forms."""
+    for pattern in (r"^\d+:[0-5]\d(\.\d+)?$", r"^\d+:[0-5]\d:[0-5]\d(\.\d+)?$"):
+        if pc.all(pc.match_substring_regex(cells, pattern)).as_py():
+            parts = pc.split_pattern(cells, ":")
+            count = pattern.count(":") + 1
+            values = [to_floats(pc.list_element(parts, place)) for place in range(count)]
+            return 60.0 ** np.arange(count)[::-1] @ np.array(values)
+    return None
+
+
 def parse_truth(cells: pa.Array) -> Array:
     places = pc.index_in(pc.utf8_lower(cells), pa.array(list(TRUTH), cells.type))
     return to_floats(pa.array(list(TRUTH.values())).take(places))

@@ -28,7 +28,7 @@ class Table:
     typed: bool = False  # whether its source has types, so that text is meant as text
     in_memory: bool = False  # whether its source is the user's own data frame
     categorical: frozenset[str] = frozenset()  # the columns that its source marks as categories
-    index: frozenset[str] = frozenset()  # the columns that pandas stored as its index
+    index: frozenset[str] = frozenset()  # the last columns, which are the index of a pandas frame
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # declared values of a column, in order
     stated_units: dict[str, str] = field(default_factory=dict)  # in a row under the header
     head: "Table | None" = None  # the first rows of the columns that stay on disk
@@ -155,6 +155,17 @@ def from_frame(frame: Any, name: str) -> Table:
     arrays = list(map(_series_as_column, wrapped.iter_columns()))
     names = list(map(str, wrapped.columns))
     return from_columns(name, names, arrays, typed=True, in_memory=True, source=lambda: frame)
+
+
+def with_index(table: Table, frame: Any) -> Table:
+    """A pandas index that has a name or holds dates says whose the rows are, or when they came."""
+    levels = {}
+    for place, name in enumerate(frame.index.names if hasattr(frame, "iloc") else ()):
+        values = frame.index.get_level_values(place)
+        if name is not None or values.dtype.kind == "M":
+            levels["index" if name is None else str(name).strip()] = plain(as_column(values))
+    levels = {name: array for name, array in levels.items() if name not in table.columns}
+    return replace(table, columns={**table.columns, **levels}, index=frozenset(levels))
 
 
 def _common_type(parts: Sequence[pa.Array]) -> pa.DataType:

@@ -21,7 +21,7 @@ from gengap.gap.network import NetworkGap
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import as_ridge, check_optional_budget
 from gengap.intake.checks import is_imbalanced
-from gengap.learners.auto import AutoLearner, Trial
+from gengap.learners.auto import AutoLearner, Trial, is_quick_for_ridge
 from gengap.learners.base import Fit, Settings
 from gengap.learners.capabilities import LeastSquares, Penalised, learning_curve
 from gengap.learners.choice import choose
@@ -209,7 +209,7 @@ def _linear_layer(fit: Fit, is_auto: bool) -> Fit | None:
     """The ridge layer that the theory describes, where it does not describe the fit's own figures."""
     if isinstance(fit, RefittedRidge):
         return fit.exact
-    if isinstance(fit, Penalised) or not is_auto:
+    if isinstance(fit, Penalised) or not is_auto or not is_quick_for_ridge(fit.samples):
         return None
     with recording():
         return RidgeLearner(scales_numbers=True).exact(fit.samples, fit.settings)

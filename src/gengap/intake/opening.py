@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from gengap.arrays import Array, as_array
 from gengap.columns.marks import find_marks
@@ -49,14 +48,6 @@ def _own_inputs(value: Any, name: str) -> Source | None:
     return replace(source, given=given)
 
 
-def _dated_index(frame: Any) -> tuple[Key, ...]:
-    """A pandas frame's index is no column, but its dates still say when the rows came."""
-    index = getattr(frame, "index", None)
-    if index is None or getattr(getattr(index, "dtype", None), "kind", None) != "M":
-        return ()
-    return (replace(as_key("time", str(index.name or "index"), pa.array(index)), is_declared=False),)
-
-
 def _find_sets(value: Any, name: str, options: ReadOptions, labelled: bool, as_given: bool) -> Sets:
     """`labelled` says whether the value must bring labels of its own."""
     is_pair = isinstance(value, tuple | list) and len(value) == 2
@@ -75,7 +66,7 @@ def _find_sets(value: Any, name: str, options: ReadOptions, labelled: bool, as_g
     if gives_samples(value) and not hasattr(value, "__array__"):
         return Sets.of(Source(name, Loader(value, name)))
     if tables.is_frame(value):
-        return Sets.of(Source(name, tables.from_frame(value, name), keys=_dated_index(value)))
+        return Sets.of(Source(name, tables.with_index(tables.from_frame(value, name), value)))
     if isinstance(value, Mapping):
         arrays = {str(key): in_memory(item, str(key)) for key, item in value.items()}
         return from_arrays(arrays, name, options, labelled)
@@ -198,7 +189,7 @@ def open_table(value: Any, name: str, options: ReadOptions, besides: Collection[
         train, test, root = split_paths(value)
         table = read_table(test or train, root, own_name(value), options)
     else:
-        table = as_table(value, name)
+        table = tables.with_index(as_table(value, name), value)
     found = _unseen_rows(Source(table.name, tables.without_empty_rows(table)), options, besides).inputs
     assert isinstance(found, Table)
     return replace(found, name=table.name)

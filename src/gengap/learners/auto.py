@@ -183,6 +183,10 @@ def _winner(samples: Samples, settings: Settings) -> tuple[Learner, Trial]:
     return best.fit.learner, trial
 
 
+def is_quick_for_ridge(samples: Samples) -> bool:
+    return min(len(samples), _linear_width(samples)) <= MOST_SPARSE_SIDE
+
+
 def _within_reach(learner: Learner, samples: Samples) -> Learner:
     """Ridge gives way where one-hot columns or words would make its matrix too large."""
     if not isinstance(learner, RidgeLearner) or samples.inputs.on_disk:

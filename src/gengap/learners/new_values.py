@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
+from gengap.arrays import Array
 from gengap.columns.identifiers import names_places
 from gengap.learners.base import Settings
 from gengap.learners.ridge import RidgeLearner
@@ -21,15 +23,40 @@ MOST_COLUMNS = 4  # that are screened, those with the most values first
 MOST_WIDTH = 200
 CLEARLY = 2.0  # standard errors
 MATERIALLY = 0.1  # of the error
+TELLING = 3  # the variance between a code's values, over that which chance would give
+ROUGH = 0.6  # the variance between neighbouring values, over that between any two
+
+
+def _is_code(values: Array, residuals: Array) -> bool:
+    """Whether these whole numbers are names: each has an effect of its own, unlike its neighbours'."""
+    if (values % 1 != 0).any():
+        return False
+    places = numbered(values)
+    counts = np.bincount(places)
+    means = np.array([np.bincount(places, output) for output in residuals.T]) / counts
+    between = (counts * means**2).sum() / (len(counts) - 1)
+    within = ((residuals - means.T[places]) ** 2).sum() / (len(values) - len(counts))
+    is_rough = (np.diff(means) ** 2).mean() > ROUGH * 2 * means.var(1).mean()
+    return bool(between > TELLING * within and is_rough)
 
 
 def _candidates(samples: Samples) -> Iterator[tuple[int, str]]:
     """Each with its number of values."""
+
+    @cache
+    def residuals() -> Array:
+        fit = RidgeLearner(scales_numbers=True).exact(samples, Settings())
+        return samples.targets.matrix() - fit.predict(samples).values
+
     for feature in samples.features:
-        if feature.kind == "text" or (feature.kind == "number" and names_places(feature.name)):
-            count = len(np.unique(samples.inputs.column(samples.columns.index(feature.name))))
-            if FEWEST_VALUES <= count <= len(samples) / ROWS_A_VALUE:
-                yield count, feature.name
+        if feature.kind not in ("text", "number"):
+            continue
+        values = samples.inputs.column(samples.columns.index(feature.name))
+        count = len(np.unique(values))
+        if not FEWEST_VALUES <= count <= len(samples) / ROWS_A_VALUE:
+            continue
+        if feature.kind == "text" or names_places(feature.name) or _is_code(values, residuals()):
+            yield count, feature.name
 
 
 def _by_values(samples: Samples, name: str) -> Samples:

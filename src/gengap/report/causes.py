@@ -22,7 +22,6 @@ TITLES = {
     cause.CHANGED_RELATION: "other labels for the same inputs",
 }
 SLIGHT = 0.2  # a step under this share of the loss on unseen rows is a little overfitting
-MANY_UNSEEN = 0.2  # share of the test rows
 NAMED = 3  # columns in a sentence
 
 
@@ -150,19 +149,19 @@ def _only_overfitting(result: Analysis, scale: Scale) -> str:
     return f"{own}, a gap of {gap} to rows held out at random{others}."
 
 
-def _harmless_shift(result: Analysis, scale: Scale) -> list[str]:
-    """A column in other units is a fault worth knowing of, even where this model hardly uses it."""
+def _unclear_shift(result: Analysis, scale: Scale) -> list[str]:
+    """A column in other units is a fault worth knowing of, even where its cost is lost in the noise."""
     found = result.causes.get(cause.UNSEEN_INPUTS)
-    if found is None or (found.share or 0) < MANY_UNSEEN:
+    if found is None or (found.share or 0) < cause.MANY_UNSEEN:
         return []
-    return [f"At no clear cost so far, {_unseen(found, result, scale)}."]
+    return [f"Also, {_unseen(found, result, scale)}; these rows cannot show what that costs."]
 
 
 def sentences(result: Analysis) -> list[str]:
     """The main cause; and with it shared rows or a leak, which make the headline itself too good."""
     main, scale = result.main_cause, scale_of(result)
     if main in (None, cause.OVERFITTING):
-        return [_only_overfitting(result, scale), *_harmless_shift(result, scale)]
+        return [_only_overfitting(result, scale), *_unclear_shift(result, scale)]
     assert main is not None
     start = f"On its own training rows it has {scale(result.measured.train_score)}. The main cause is"
     if (result.causes[cause.OVERFITTING].value or 0) > abs(result.causes[main].value or 0):

@@ -8,7 +8,7 @@ import numpy as np
 
 from gengap.certificates.audit import Audit
 from gengap.certificates.claims import Bound
-from gengap.certificates.future import Target
+from gengap.certificates.future import UNMET, Target
 from gengap.certificates.record import Record
 from gengap.metrics.table import METRICS
 from gengap.report.axes import GREEN, GREY
@@ -70,9 +70,9 @@ def target_sentence(target: Target, audit: Audit) -> str:
     article = "An" if name[0] in "aeF" else "A"
     wanted = f"{article} {name} of {'at least' if metric.rises else 'at most'} {score}"
     if target.certified:
-        return f"{wanted} is certified."
+        return f"{wanted} is certified{', as a mean over groups' if audit.groups else ''}."
     if target.reason:
-        return f"{wanted} is not certified, since it has no bound."
+        return f"{wanted} is not certified, since {UNMET if target.reason == UNMET else 'it has no bound'}."
     if math.isinf(target.rows_needed):
         return f"{wanted} is not certified. More test rows would not help, since these do not beat it."
     grouped = ", in groups like these" if audit.groups else ""

@@ -64,13 +64,18 @@ def _tried(found: Diagnosis, causes: Mapping[str, Cause], was_chosen: bool) -> l
             *changes.recent_rows(fit),
         ]
     advice = trials.confirmed(wanted)
-    if _is_harmful(causes.get(cause.CHANGED_RELATION)) and fit.settings.clock.left:
+    relation = causes.get(cause.CHANGED_RELATION)
+    if relation and _is_harmful(relation) and not relation.of_target and fit.settings.clock.left:
         advice += filter(None, [_with_new_rows(found, trials)])
     return advice
 
 
 def _is_harmful(found: Cause | None) -> bool:
     return found is not None and found.clear and (found.value is None or found.value > 0)
+
+
+def _is_widespread(found: Cause) -> bool:
+    return (found.share or 0) >= cause.MANY_UNSEEN
 
 
 def _untried(name: str, found: Cause) -> Advice | None:
@@ -90,13 +95,15 @@ def _untried(name: str, found: Cause) -> Advice | None:
     if name == cause.RELATED_ROWS and found.rows:
         text = "Split the rows before any are copied, augmented or oversampled, and test only on originals."
         return Advice("remove_copies", text, rows=found.rows)
-    if not _is_harmful(found):
-        return None
-    if name == cause.TIME:
-        return Advice("label_new_rows", "Label the latest rows as they come, and retrain often.")
-    if name == cause.UNSEEN_INPUTS and found.columns:
+    if name == cause.UNSEEN_INPUTS and found.columns and (_is_harmful(found) or _is_widespread(found)):
         text = f"Check the units, range and coding of {names} in the new rows."
         return Advice("check_columns", text, columns=found.columns, rows=found.rows)
+    if not _is_harmful(found):
+        return None
+    if found.of_target:
+        return Advice("check_columns", "Check the units of the target in both sets.", columns=found.columns)
+    if name == cause.TIME:
+        return Advice("label_new_rows", "Label the latest rows as they come, and retrain often.")
     if name in (cause.UNSEEN_INPUTS, cause.CHANGED_INPUTS, cause.CHANGED_RELATION):
         return Advice(
             "label_new_rows", "Label rows of the new kind, and train on them too.", columns=found.columns
@@ -106,9 +113,10 @@ def _untried(name: str, found: Cause) -> Advice | None:
 
 def _to_look_at(causes: Mapping[str, Cause]) -> Iterator[Ranked]:
     for name, found in causes.items():
-        if found.clear and (advice := _untried(name, found)):
+        if (found.clear or name == cause.UNSEEN_INPUTS) and (advice := _untried(name, found)):
             is_vague = advice.action == "label_new_rows" and name != cause.CHANGED_RELATION
-            yield 0.0 if is_vague else abs(found.value or np.inf), advice
+            stake = abs(found.value or np.inf) if found.clear else max(found.high or 0.0, 0.0)
+            yield 0.0 if is_vague else stake, advice
 
 
 def _doubtful_labels(found: Diagnosis) -> Iterator[Ranked]:

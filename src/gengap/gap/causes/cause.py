@@ -13,6 +13,7 @@ CHANGED_INPUTS = "changed_inputs"
 CHANGED_RELATION = "changed_relation"
 SHIFTS = (LEAKING_COLUMN, UNSEEN_INPUTS, CHANGED_RELATION)  # more rows of the old kind mend none of these
 SHOWN_ROWS = 10
+MANY_UNSEEN = 0.2  # share of the new rows; so many are worth knowing of, whatever they cost
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Cause:
     rows: tuple[int, ...] = ()  # some of those, counted from 0: new rows, or for related rows training rows
     training_rows: tuple[int, ...] = ()  # for each of `rows`, the training row that is most like it
     score_without: float | None = None  # on unseen rows, when trained without leaking columns
+    of_target: bool = False  # whether the target itself seems to be in other units
     measured: bool = True  # or else estimated, from new rows with no labels
 
 

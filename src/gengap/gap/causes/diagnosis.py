@@ -10,11 +10,13 @@ from gengap.errors import InputError
 from gengap.gap.causes import cause, distances, held_out, leaks, new_rows
 from gengap.gap.causes.cause import Cause
 from gengap.gap.causes.distances import Marked
+from gengap.gap.causes.inputs import Comparison
 from gengap.gap.causes.losses import CLEAR_ERRORS, Loss, Scored
 from gengap.gap.causes.new_rows import NewRows
 from gengap.gap.causes.regions import MOST_COLUMNS
 from gengap.gap.causes.shifts import Side, Step, flattery_of, shift_steps
 from gengap.gap.causes.table import Table, affordable
+from gengap.gap.causes.target_units import target_facts
 from gengap.gap.refitting import can_drop, refit, without_columns
 from gengap.learners.base import Fit
 from gengap.learners.measured import Measured
@@ -182,9 +184,18 @@ class Diagnosis:
         own[rows] = found.own
         return Marked(found.new, own, rows[found.nearest])
 
+    def _inputs_are_new(self) -> bool:
+        """Whether so many test rows are of new kinds that those could explain any target."""
+        held, test = self._inputs_only(self.held_side), self._inputs_only(self.test_side)
+        inputs = Comparison.of(held.table, test.table, held.units, test.units)
+        return bool(inputs.familiar.mean() < 1 - cause.MANY_UNSEEN)
+
     def _to_test_set(self) -> list[Step]:
         assert self.tested and self.test
         whole = self.tested.loss() - self.held_loss
+        facts = target_facts(self.fit.samples, self.test)
+        if facts and not self._inputs_are_new():
+            return [Step(cause.CHANGED_RELATION, whole, facts)]
         steps = []
         held, test, dropped = self.held_side, self.test_side, ()
         if leak := self._lost_columns(whole):

@@ -37,7 +37,7 @@ from gengap.intake.predictions.given import (
 )
 from gengap.intake.predictions.outputs import Family, families
 from gengap.intake.predictions.scores import CHANCE_WORDS, add_up
-from gengap.notes import decide
+from gengap.notes import decide, decisions
 from gengap.samples.labels import is_absent, match, spelling
 from gengap.samples.task import Task, is_one_hot
 
@@ -256,12 +256,30 @@ def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
         return _read(table, wanted, options)
     given = _read(table, replace(wanted, against=None), options)
     alone: ReadOptions = {**options, "groups": None, "ignore": None}
-    other = _read(
-        open_table(wanted.against, "The other predictions", alone, besides),
-        Wanted(wanted.predicted, task=wanted.task),
-        alone,
-    )
-    return _set_against(given, other)
+    second = open_table(wanted.against, "The other predictions", alone, besides)
+    label = decisions().of("columns")[-1].facts["label"]
+    if not any(has_name(label, [name]) or words(name) <= TRUE_WORDS for name in second.columns):
+        second = _with_labels(second, table, label)
+    return _set_against(given, _read(second, Wanted(wanted.predicted, task=wanted.task), alone))
+
+
+def _with_labels(other: Table, table: Table, label: str) -> Table:
+    """The other model's table borrows the true labels: by a column that names each row, or else by place."""
+    places = pa.array(np.arange(len(other)))
+    for name in [name for name in table.columns if name in other.columns and repeats.names_samples(name)]:
+        ours, theirs = (one.columns[name].cast(tables.TEXT) for one in (table, other))
+        if len(ours.unique()) == len(ours):
+            other = other.only(pc.is_in(theirs, ours).to_numpy(zero_copy_only=False))
+            places = pc.index_in(theirs, ours).drop_null()
+            break
+    else:
+        places = places if len(other) == len(table) else places[:0]
+    if not len(places):
+        raise InputError(
+            f"{other.name} has no true labels, and its rows are not those of {table.name}. Give both a "
+            "column named id."
+        )
+    return replace(other, columns={**other.columns, label: table.columns[label].take(places)})
 
 
 def _set_against(given: Given, other: Given) -> Given:
