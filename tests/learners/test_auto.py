@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from support import linear
 
 from gengap import analyze, forecast
+from gengap.learners.boosting import BoostingTrainer
 
 pytestmark = pytest.mark.trials
 
@@ -94,3 +95,13 @@ def test_ridge_gives_way_to_thousands_of_categories(classes, learner, rng, monke
     )
     y = frame.x + rng.normal(size=300) / 2
     assert analyze(frame.assign(y=y > 0 if classes else y)).learner == learner
+
+
+def test_no_refit_is_made_twice_for_the_trial_or_for_one_copied_row(rng, monkeypatch):
+    trained, train = [], BoostingTrainer.train
+    monkeypatch.setattr(
+        BoostingTrainer, "train", lambda self, rows: trained.append((type(self), rows)) or train(self, rows)
+    )
+    x, y = crossed(rng)
+    analyze((np.r_[x, x[:1]], np.r_[y, y[:1]]))
+    assert sum(kind is BoostingTrainer and len(rows) > 200 for kind, rows in trained) == 10 + 1

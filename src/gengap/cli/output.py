@@ -7,7 +7,8 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer", bound="Result")
 STDOUT, STDERR = 1, 2
+WORTH_A_HELPER = range(100_000, 100_000_000)  # bytes of data; with more, the rows stay in this process
 
 
 def check_output(path: str, parameter: str) -> None:
@@ -62,6 +64,19 @@ def _output_kept_clear() -> Iterator[None]:
         os.close(ours)
 
 
+def _warm_up_boosting() -> None:
+    """Where it is likely to be refitted for some seconds."""
+    from gengap.runner.sharing import warm_up
+
+    given = click.get_current_context().params
+    path = Path(given.get("train") or given.get("pilot") or "")
+    is_shared = not any(given.get(name) for name in ("workers", "scheduler", "time_budget", "model"))
+    may_boost = given.get("learner", "") in (None, "auto", "boosting")
+    with suppress(OSError):  # intake will say what is wrong with the path
+        if is_shared and may_boost and path.stat().st_size in WORTH_A_HELPER:
+            warm_up("sklearn.ensemble", "gengap.learners.boosting")
+
+
 def deliver(job: Callable[[], Answer], as_json: bool, report: str | None) -> Answer:
     from rich.console import Console
 
@@ -72,6 +87,7 @@ def deliver(job: Callable[[], Answer], as_json: bool, report: str | None) -> Ans
             raise InputError(f"--report writes a web page, so its name must end in .html, unlike {report!r}.")
         check_output(report, "report")
     with _output_kept_clear(), showing_progress():
+        _warm_up_boosting()
         from gengap.report import describe, terminal  # it takes seconds to load
         from gengap.report.wording import printable
 

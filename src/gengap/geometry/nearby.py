@@ -8,18 +8,38 @@ EXACT_PAIRS = 1e8  # about a second's work; beyond it, neighbours are sought wit
 CELL_ROWS = 2048
 PARTITIONS = 4  # two close points are seldom parted in all of them
 HELD_CELLS = 2**21
+FEWEST_QUERIES = 8  # in one product
+TEETH = 32  # evenly spaced columns, whose least value is far quicker to find than a partition
+
+
+def _least(scores: Array, count: int) -> Array:
+    """The places of each row's least scores. They lie in the combs whose own least are the least."""
+    combs = scores.shape[1] // TEETH
+    if count == 1:
+        return scores.argmin(1)[:, None]
+    if combs < 4 * count:
+        return np.argpartition(scores, count - 1)[:, :count]
+    minima = scores[:, : TEETH * combs].reshape(len(scores), TEETH, combs).min(1)
+    best = np.argpartition(minima, count - 1)[:, :count]
+    places = (best[:, :, None] + combs * np.arange(TEETH)).reshape(len(scores), -1)
+    rest = np.arange(TEETH * combs, scores.shape[1])
+    places = np.hstack([places, np.broadcast_to(rest, (len(scores), len(rest)))])
+    chosen = np.argpartition(np.take_along_axis(scores, places, 1), count - 1)[:, :count]
+    return np.take_along_axis(places, chosen, 1)
 
 
 def _candidates(points: Array, rows: Array, others: Array, count: int) -> Array:
     """The `count` of `others` that a matrix product puts nearest to each of `rows`, itself left out."""
-    references = points[others] - points[others].mean(0)
-    halves = squared_norms(references) / 2
+    references = points[others]
+    references -= references.mean(0)
     places = np.searchsorted(others, rows)
+    queries = np.c_[-references[places], np.ones(len(rows))]
+    references = np.vstack([references.T, squared_norms(references) / 2])
     found = np.empty((len(rows), count), np.int64)
-    for part in spans(len(rows), HELD_CELLS // len(others)):
-        scores = halves - references[places[part]] @ references.T
+    for part in spans(len(rows), max(HELD_CELLS // len(others), FEWEST_QUERIES)):
+        scores = queries[part] @ references
         scores[np.arange(len(scores)), places[part]] = np.inf
-        found[part] = others[np.argpartition(scores, count - 1)[:, :count]]
+        found[part] = others[_least(scores, count)]
     return found
 
 

@@ -233,7 +233,8 @@ class AutoLearner(Learner):
         inputs = samples.inputs
         if samples.targets.classes and inputs.is_sparse and min(inputs.shape) > MOST_SPARSE_SIDE:
             return LogisticLearner().fit(samples, settings)
-        own = replace(samples.distinct(), split=samples.split.for_tuning())
+        distinct = samples.distinct() if samples.has_many_repeats else samples
+        own = replace(distinct, split=samples.split.for_tuning())
         most = int(np.clip(MOST_CELLS // inputs.width, FEWEST_SAMPLED, MOST_ROWS))
         has_many_codes = _linear_width(samples) - inputs.width > MOST_SPARSE_ROWS
         most = MOST_SPARSE_ROWS if inputs.is_sparse or samples.words or has_many_codes else most

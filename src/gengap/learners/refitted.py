@@ -129,7 +129,8 @@ class RefittedFit(Fit):
         """Where a curve will be wanted too, the other cores work on that meanwhile."""
         settings = self.settings
         is_free = settings.pool is None and not settings.clock.is_bounded and self.trainer.is_shared
-        if is_free and settings.with_curve and not self.samples.has_repeats and "_refits" not in vars(self):
+        has_curve = settings.with_curve and not self.samples.has_many_repeats
+        if is_free and has_curve and "_refits" not in vars(self):
             vars(self)["_refits"] = self._make_refits(lambda: self.predictor)
         return self.score(self.samples)
 
@@ -150,7 +151,7 @@ class RefittedFit(Fit):
 
     def _make_refits(self, meanwhile: Callable[[], object]) -> Refits:
         """Curves are about distinct rows, so samples with copies need only their folds, in half the time."""
-        has_copies = self.samples.has_repeats
+        has_copies = self.samples.has_many_repeats
         settings = replace(self.settings, clock=self.settings.clock.share(0.5 if has_copies else 1))
         plan = self.plan(with_subsets=settings.with_curve and not has_copies)
         done = Refits(self.trainer, self.samples, plan, settings, self._known, meanwhile)
@@ -227,7 +228,9 @@ class RefittedFit(Fit):
         return scores.select(np.argsort(scores.rows, kind="stable"))
 
     def distinct(self) -> Fit:
-        return self.learner.fit(self.samples.distinct(), self.settings) if self.samples.has_repeats else self
+        if not self.samples.has_many_repeats:
+            return self
+        return self.learner.fit(self.samples.distinct(), self.settings)
 
     def _subsets_point(self, metric: Metric, one: Round) -> Point | None:
         split = self.samples.split

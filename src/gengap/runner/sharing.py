@@ -3,6 +3,7 @@
 loky's processes, unlike the standard library's, need no `if __name__ == "__main__"` in the user's script.
 """
 
+import importlib
 import multiprocessing
 import queue
 import threading
@@ -41,6 +42,18 @@ class _Helper:
 
 
 _helpers: dict[int, _Helper] = {}
+
+
+def _load(*modules: str) -> None:
+    for module in modules:
+        importlib.import_module(module)
+
+
+def warm_up(*modules: str) -> None:
+    """Start one helper now, so that it imports these while this process does its own imports."""
+    if spare_cores() and not _helpers:
+        _helpers[0] = _Helper()
+        _helpers[0].executor.submit(_load, *modules)
 
 
 def shared(

@@ -18,6 +18,7 @@ from gengap.samples.keys import Key
 from gengap.samples.splits import RandomSplit, Split
 from gengap.samples.targets import Targets
 
+FEW_COPIES = 0.02  # share of the rows
 FEWEST_ROWS = 4
 _ARRAYS = ("labels", "texts", "groups", "times", "weights", "copies", "interpolated")
 _ROWS = ("inputs", "given", "words", "raw", "outputs")
@@ -155,6 +156,12 @@ class Samples:
     @property
     def has_repeats(self) -> bool:
         return self.copies is not None or self.interpolated is not None
+
+    @property
+    def has_many_repeats(self) -> bool:
+        """Whether they are worth refits of their own. A few copies that stay together change no curve."""
+        distinct = len(self) if self.copies is None else int(self.copies.max()) + 1
+        return self.interpolated is not None or distinct < (1 - FEW_COPIES) * len(self)
 
     def distinct(self) -> "Samples":
         """One row for each set of copies, and none that was made from others."""

@@ -17,7 +17,6 @@ from gengap.samples.samples import Samples
 from gengap.samples.splits import Estimate, NearCopySplit, RandomSplit
 
 EXPECTED_ERRORS = 2.0  # standard errors make this step clear, since the split gives reason to expect it
-FEW_COPIES = 0.02  # share of the rows; so few are not worth refits of their own
 SHUFFLED_ROWS = 2000  # are held out at random, at most
 
 
@@ -49,8 +48,7 @@ def overfitting(unseen: Estimate, trained: float) -> Cause:
 def with_rows_apart(fit: Fit) -> Fit:
     """From random folds that keep copies together, to those of a user's own script, which does not."""
     samples = fit.samples
-    has_few = samples.interpolated is None and samples.units >= (1 - FEW_COPIES) * len(samples)
-    if has_few or samples.split.kind != RandomSplit.kind or not fit.settings.clock.left:
+    if not samples.has_many_repeats or samples.split.kind != RandomSplit.kind or not fit.settings.clock.left:
         return fit
     return refit(fit, replace(samples, copies=None, interpolated=None), held_rows=SHUFFLED_ROWS)
 
