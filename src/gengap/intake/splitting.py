@@ -4,10 +4,14 @@ An option says it outright. Otherwise, in this order: dates, a repeating identif
 the rows, and at random.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import call
+from typing import Any
 
 import numpy as np
 
+from gengap import threads
 from gengap.arrays import Array
 from gengap.errors import InputError, listing, option
 from gengap.intake import keys, repeats
@@ -130,11 +134,16 @@ def _detected(train: Samples, structure: Structure | None, rows: Array, request:
     """Where no column says how the rows belong together."""
     if structure is None:
         return train
-    near = None if request.options.get("copies") == "separate" else structure.near_copies(rows)
+    is_separate = request.options.get("copies") == "separate"
+    is_by_folder = train.file_of(0) is not None  # images come one class after another
+    searches: list[Callable[[], Any]] = [
+        lambda: None if is_separate else structure.near_copies(rows),
+        lambda: None if is_by_folder else structure.by_order(train, rows),
+    ]
+    near, ordered = threads.each(call, searches, "Comparing rows")
     if near is not None and len(np.unique(near)) < train.units:
         return replace(train, groups=near, split=NearCopySplit())
-    is_by_folder = train.file_of(0) is not None  # images come one class after another
-    return (None if is_by_folder else structure.by_order(train, rows)) or train
+    return ordered or train
 
 
 def _note(train: Samples, chooser: _Chooser) -> None:
