@@ -18,7 +18,7 @@ from gengap.cli import main
 resource = pytest.importorskip("resource")
 GENGAP = [sys.executable, "-m", "gengap"]
 WRITERS = {
-    "page.html": "forecast tall.npz --report page.html",
+    "page.html": "forecast tall.npz --learner ridge --report page.html",
     "net.safetensors": "construct wide.npz --widths 40 --out net.safetensors",
     "features.npz": "embed tall.npz --model model.safetensors --out features.npz",
     "out/settings.json": "sweep grid.toml --out out",
@@ -105,7 +105,10 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_report(flags):
 def test_standard_output_on_a_full_disk():
     with Path("/dev/full").open("w") as full:
         result = subprocess.run(
-            [*GENGAP, "forecast", "tall.npz"], stdout=full, stderr=subprocess.PIPE, text=True
+            [*GENGAP, "forecast", "tall.npz", "--learner", "ridge"],
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
         )
     assert result.returncode == 2 and len(messages(result.stderr)) == 1 and "No space" in result.stderr
 
@@ -125,7 +128,7 @@ def test_ctrl_c():
 def test_json_that_is_cut_short_is_a_failure(unbuffered):
     with Path("out.json").open("w") as file:
         result = subprocess.run(
-            [*GENGAP, "analyze", "tall.npz", "--json"],
+            [*GENGAP, "forecast", "tall.npz", "--learner", "ridge", "--json"],
             stdout=file,
             stderr=subprocess.PIPE,
             text=True,

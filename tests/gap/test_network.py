@@ -44,7 +44,7 @@ def test_a_frozen_backbones_gap_is_the_last_layers(rows, test_rows):
     backbone, found = narrow_network()[:3], []
     for seed in range(8):
         x, y = linear(rows + test_rows, 50, noise=3, seed=seed)
-        result = analyze((x[:rows], y[:rows]), (x[rows:], y[rows:]), backbone)
+        result = analyze((x[:rows], y[:rows]), (x[rows:], y[rows:]), backbone, bounds=False)
         assert "feature-overfit" not in codes(result) and result.network.own is None
         found.append(
             [result.network.last_layer_gap, analyze((x[:rows], y[:rows]), model=backbone).measured.gap]

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from support import blobs, codes
 
 from gengap import analyze, compare, forecast
+from gengap.learners.boosting import BoostingTrainer
 from gengap.learners.choice import BUILT_IN, title_of
 from gengap.metrics.table import METRICS
 
@@ -25,12 +26,21 @@ def train(x, y):
 
 LEARNERS = {
     **{name: name for name in BUILT_IN if name != "auto"},
-    "ExtraTreesClassifier": ExtraTreesClassifier(15),
+    "ExtraTreesClassifier": ExtraTreesClassifier(9),
     "KNeighborsClassifier": make_pipeline(StandardScaler(), KNeighborsClassifier(3)),
     "train()": train,
 }
 pytestmark = pytest.mark.parametrize("name", LEARNERS)
 X, Y = blobs(3200, 5, 2)
+
+
+@pytest.fixture(autouse=True)
+def few_trees(monkeypatch):
+    """A quarter of the rounds, in longer steps."""
+    usual = BoostingTrainer._estimator
+    monkeypatch.setattr(
+        BoostingTrainer, "_estimator", lambda *given: usual(*given).set_params(max_iter=25, learning_rate=0.3)
+    )
 
 
 def test_held_out_scores_agree_with_a_test_set(name):

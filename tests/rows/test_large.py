@@ -153,7 +153,7 @@ def test_sparse_ridge_equals_dense(shape, standardize):
     other, labels = words(200, shape[1], seed=2)
     test = sparse.vstack([other, x[:30]]).toarray(), np.r_[labels, y[:30]]
     assert Reader({}).training((x, y)).inputs.is_sparse
-    options = {"standardize": standardize, "bounds": False, "ridge": 2}
+    options = {"standardize": standardize, "bounds": False, "ridge": 2, "split": "random"}
     ours, dense = (analyze((inputs, y), test, **options) for inputs in (x, x.toarray()))
     assert ours.measured.test_error == pytest.approx(dense.measured.test_error, rel=1e-7)
     np.testing.assert_allclose(ours.curve.measured.test_error, dense.curve.measured.test_error, rtol=1e-4)

@@ -172,6 +172,7 @@ class Learner(ABC):
     name: str  # as results give it
     title: str  # within a sentence
     ranks_by: Metric | None = None  # in a comparison that names no metric, if not the usual one
+    is_costly = False  # whether one refit may take hours
     fitted = False  # whether it came as a trained model, which stands for its fit to all the rows
     has_frozen_step = False  # whether part of it was fitted beforehand, and stays so
     no_clone: str | None = None  # why a trained model cannot be trained again, if that is known

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatterSciNotation
 
@@ -55,7 +54,8 @@ def figure(chart: Chart) -> Figure:
         grid = drawn.add_gridspec(rows, columns, height_ratios=heights)
         for place, panel in enumerate(chart.panels):
             panel(drawn.add_subplot(grid[place]))
-        for axis in drawn.findobj(Axis):
+        every = [*drawn.axes, *(inset for axes in drawn.axes for inset in axes.child_axes)]
+        for axis in (axis for axes in every for axis in (axes.xaxis, axes.yaxis)):
             if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
                 axis.set_major_formatter(_Powers())
             if isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):

@@ -5,6 +5,7 @@ them: in their inputs, in their residuals, or in the two together, which is a dr
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -23,6 +24,7 @@ FARTHEST = 4  # standard deviations
 # Three views are tested for runs and, in two ways, for a drift: together about 1% of shuffled files alarm.
 RUN_DEVIATIONS = 3.5
 DRIFT_CHANCE, SHUFFLES = 9e-4, 5000
+FIRST_SHUFFLES = 200  # which settle it for most shuffled files
 LEAST_LIKENESS = 0.03  # correlation of consecutive rows; a long file shows less, which changes no score
 LEAST_DRIFT = 0.01  # share of a column's variance, likewise
 FADED = 0.1  # of the likeness of consecutive rows
@@ -131,6 +133,21 @@ def _neighbours_reach(points: Array) -> int:
     return int(reaches[np.argmax(excess >= 0.9 * excess.max())]) if (excess > least).any() else 0
 
 
+@cache
+def _shuffles(parts: int) -> Array:
+    """The first is no shuffle."""
+    orders = np.random.default_rng(0).permuted(np.tile(np.arange(parts), (SHUFFLES, 1)), axis=1)
+    orders[0] = np.arange(parts)
+    return orders
+
+
+def _stands_out(waves: Array, means: Array, orders: Array) -> bool:
+    """Whether so few of these orders have as much power in the waves as the first."""
+    powers = ((waves[:, orders] @ means) ** 2).sum(0)
+    in_all, in_one = powers.sum(1), (powers / np.maximum((means**2).sum(0), 1e-12)).max(1)
+    return any(np.sum(power >= power[0]) < DRIFT_CHANCE * SHUFFLES for power in (in_all, in_one))
+
+
 def _has_trend(view: Array, parts: int) -> bool:
     """Whether the means of consecutive parts change more slowly than those of shuffled parts do."""
     means = np.array([part.mean(0) for part in np.array_split(view, parts)])
@@ -139,11 +156,8 @@ def _has_trend(view: Array, parts: int) -> bool:
     waves = np.sqrt(2 / parts) * np.cos(np.pi * np.arange(1, WAVES + 1)[:, None] * places)
     if ((waves @ means) ** 2).sum(0).max() / parts < LEAST_DRIFT:
         return False
-    orders = np.random.default_rng(0).permuted(np.tile(np.arange(parts), (SHUFFLES, 1)), axis=1)
-    orders[0] = np.arange(parts)
-    powers = ((waves[:, orders] @ means) ** 2).sum(0)
-    in_all, in_one = powers.sum(1), (powers / np.maximum((means**2).sum(0), 1e-12)).max(1)
-    return any(np.mean(power >= power[0]) < DRIFT_CHANCE for power in (in_all, in_one))
+    orders = _shuffles(parts)
+    return all(_stands_out(waves, means, orders[:count]) for count in (FIRST_SHUFFLES, SHUFFLES))
 
 
 def find_order(inputs: Matrix, categorical: Array | None, targets: Array) -> Order | None:

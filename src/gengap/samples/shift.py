@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import sparse, special
 from threadpoolctl import threadpool_limits
 
 from gengap.arrays import Array, Matrix
@@ -159,6 +159,8 @@ def tell_apart(
     both = sparse.vstack([sparse.csr_array(first), second]) if is_sparse else np.vstack([first, second])
     values, categorical = geometry.as_dense(both, categorical)
     chances = _cross_fitted(values, categorical, units)
+
+    from scipy import stats  # it takes half a second to load
 
     auc = (stats.rankdata(chances)[size:].mean() - (second.shape[0] + 1) / 2) / size
     counts = [_effective_count(own) for own in units]

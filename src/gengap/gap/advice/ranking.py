@@ -14,7 +14,6 @@ from gengap.gap.causes import cause
 from gengap.gap.causes.cause import Cause
 from gengap.gap.causes.diagnosis import Diagnosis
 from gengap.gap.causes.new_rows import NewRows
-from gengap.learners.own.function import FunctionLearner
 from gengap.notes import recording
 
 MOST_ACTIONS = 3
@@ -56,7 +55,7 @@ def _tried(found: Diagnosis, causes: Mapping[str, Cause], was_chosen: bool) -> l
     fit = found.fit
     trials = _trials(found)
     wanted = list(changes.dropping(fit, causes))
-    if isinstance(fit.learner, FunctionLearner):
+    if fit.learner.is_costly:
         return trials.confirmed(wanted)
     if cause.LEAKING_COLUMN not in causes:  # every model is then judged by a column that cannot stay
         wanted += [
@@ -136,9 +135,7 @@ def advise(
     with recording():
         tried = _tried(found, causes, was_chosen) if _is_cheap(found) else []
         if main not in cause.SHIFTS:
-            tried += more_labels(
-                found, ahead, _is_cheap(found) and not isinstance(found.fit.learner, FunctionLearner)
-            )
+            tried += more_labels(found, ahead, _is_cheap(found) and not found.fit.learner.is_costly)
     ranked: list[Ranked] = [(advice.gain or 0, advice) for advice in tried]
     dropping = max((one.gain or 0 for one in tried if one.action == "drop_columns"), default=0)
     for stake, advice in _to_look_at(causes):

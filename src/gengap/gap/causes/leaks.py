@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from gengap.arrays import Array
 from gengap.gap.causes.regions import MOST_COLUMNS
@@ -144,6 +143,8 @@ def label_in_disguise(table: Table, target: Array, has_classes: bool) -> Leak | 
 
 def _explained(table: Table, targets: Array) -> Array:
     """The share of the targets' variance that each column explains alone, less what chance would."""
+    from scipy import stats  # it takes half a second to load
+
     centred = targets - targets.mean(0)
     total = (centred**2).sum() or np.inf
     shares = np.zeros(len(table.features))

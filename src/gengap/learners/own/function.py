@@ -140,6 +140,8 @@ class FunctionFit(RefittedFit):
 
 
 class FunctionLearner(Learner):
+    is_costly = True
+
     def __init__(
         self, function: Callable[..., Any], reading: str | None = None, boundary: Boundary | None = None
     ):
