@@ -18,6 +18,7 @@ import numpy as np
 from scipy import special
 
 import gengap
+from gengap.gap.advice import ranking
 from gengap.intake import Request, take_in
 from gengap.learners.base import Settings
 from gengap.learners.choice import open_learner
@@ -185,6 +186,7 @@ def losses(name, learner, sample, new, ridge=None):
 
 
 def cell(draws, job):
+    ranking.TRIED_ROWS = 0  # advice plays no part here, and its trials would take most of the time
     name, learner = job
     kind, rng = KINDS[name], np.random.default_rng(0)
     new = tuple((kind.future or kind.draw)(NEW_ROWS, rng)[:2])

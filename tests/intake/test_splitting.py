@@ -232,3 +232,9 @@ def test_whole_numbers_with_effects_of_their_own_are_tried_as_groups(effect, oth
     frame = table(rng, cage=rng.integers(30, size=300))
     frame["y"] += 3 * effect(frame.cage**2 if others else frame.cage)
     assert len(forecast(frame).split.others) == others
+
+
+def test_labels_with_the_same_index_in_another_order_are_refused(rng):
+    frame = table(rng).set_axis(np.arange(300) + 1)
+    with pytest.raises(InputError, match="another order"):
+        split_of((frame[["a"]], frame.y[::-1]))

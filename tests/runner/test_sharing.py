@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 import pytest
 from support import blobs, wait_until
@@ -46,3 +47,12 @@ def test_a_budget_ends_a_refit_that_overruns_it():
 
     x = blobs(200)[0]
     assert forecast(x, x[:, 0] + x[:, 1], learner=train, time_budget=1).measured.sizes.max() <= 30
+
+
+def test_a_command_starts_its_helper_before_it_reads_a_sizeable_file(second_core, run, monkeypatch):
+    monkeypatch.setattr(sharing, "_helpers", {})
+    for size in (10, 200_000):
+        Path("junk.npz").write_bytes(bytes(size))
+        run("analyze", "junk.npz")
+        assert len(sharing._helpers) == (size > 10)
+    sharing._helpers[0].executor.shutdown(kill_workers=True)

@@ -157,6 +157,18 @@ def from_frame(frame: Any, name: str) -> Table:
     return from_columns(name, names, arrays, typed=True, in_memory=True, source=lambda: frame)
 
 
+def check_aligned(first: Any, second: Any) -> None:
+    """Of two pandas objects. A fresh index on the second, from 0 up, says nothing about its rows."""
+    if not (hasattr(first, "iloc") and hasattr(second, "iloc")) or first.index.equals(second.index):
+        return
+    is_fresh = second.index.tolist() == list(range(len(second)))
+    if not is_fresh and set(first.index) == set(second.index):
+        raise InputError(
+            "The labels and another argument have the same index in another order. Rows are paired by "
+            "position, so align them first, or pass their values."
+        )
+
+
 def with_index(table: Table, frame: Any) -> Table:
     """A pandas index that has a name or holds dates says whose the rows are, or when they came."""
     levels = {}

@@ -52,6 +52,7 @@ def _find_sets(value: Any, name: str, options: ReadOptions, labelled: bool, as_g
     """`labelled` says whether the value must bring labels of its own."""
     is_pair = isinstance(value, tuple | list) and len(value) == 2
     if is_pair and (isinstance(value, tuple) or (labelled and not isinstance(value[1], tuple))):
+        tables.check_aligned(value[1], value[0])  # a transformer gives the inputs a fresh index
         source = _find_sets(value[0], name, options, False, as_given).train()
         labels = read_labels(value[1], options, source.inputs)
         return Sets.of(replace(source, labels=labels, label_type=type_of(value[1])))

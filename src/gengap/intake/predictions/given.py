@@ -125,24 +125,13 @@ def as_weights(value: Any) -> Array | None:
     return None if value is None else as_numbers(value, "sample_weight").astype(float)
 
 
-def _is_reordered(first: Any, second: Any) -> bool:
-    """A fresh index on the predictions, from 0 up, says nothing about where their rows came from."""
-    if not (hasattr(first, "iloc") and hasattr(second, "iloc")):
-        return False
-    is_fresh = second.index.tolist() == list(range(len(second)))
-    return not is_fresh and not first.index.equals(second.index) and set(first.index) == set(second.index)
-
-
 def from_arrays(y: Any, wanted: Wanted, options: ReadOptions) -> Given:
     groups = options.get("groups")
     others = (wanted.predicted, wanted.against, wanted.by, wanted.sample_weight, groups)
     if wanted.predicted is None or any(map(files.is_path, (y, *others))):
         raise InputError("Give the true labels and the predictions as arrays, or one table that holds both.")
-    if any(_is_reordered(y, other) for other in others):
-        raise InputError(
-            "The labels and another argument have the same index in another order. Rows are paired by "
-            "position, so align them first, or pass their values."
-        )
+    for other in others:
+        tables.check_aligned(y, other)
     truth = as_labels(y)
 
     def predictions(value: Any, name: str) -> Columns:
