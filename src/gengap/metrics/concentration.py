@@ -49,7 +49,7 @@ def betting_bound(shares: Array, level: float, times: float = 1) -> float:
     while high - low > 1e-10:
         middle = (low + high) / 2
         logs = np.log1p(STAKES[:, None] * (middle - values) / (1 - middle)) @ (times * counts)
-        if special.logsumexp(logs) >= enough:
+        if np.logaddexp.reduce(logs) >= enough:
             high = middle
         else:
             low = middle
