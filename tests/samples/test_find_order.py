@@ -79,3 +79,11 @@ def test_runs_in_which_the_classes_take_turns(rng):
 def test_a_lone_indicator_does_not_hide_a_drift(rng):
     x = np.c_[rng.normal(size=(600, 3)) + np.linspace(0, 1.5, 600)[:, None], np.arange(600) == 250]
     assert find_order(x, None, rng.normal(size=(600, 1))).kind == "drift"
+
+
+@pytest.mark.parametrize("kind", [None, "blocks", "drift"])
+def test_a_long_file_is_judged_by_stretches_of_it(kind, rng):
+    x = rng.normal(size=(120_000, 3))
+    shifts = {"blocks": np.repeat(rng.normal(size=6000), 20), "drift": np.linspace(-1, 1, len(x))}
+    order = find_order(x, None, x[:, 0] + shifts.get(kind, 0) + rng.normal(size=len(x)))
+    assert (order and order.kind) == kind

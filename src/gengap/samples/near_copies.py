@@ -14,7 +14,8 @@ from gengap.geometry.nearby import nearby
 from gengap.samples import points as geometry
 
 FEWEST_ROWS = 30
-PROBES = 600
+PROBES = (250, 600)  # at least and at most
+PROBED_PAIRS = 5e7
 NEIGHBOURS = 64  # a larger set of alike rows is a kind of row, not one sample
 COORDINATES = 128
 JUMPS = (1.6, 2.5, 4, 10, 30)  # how many times farther the first stranger is than the last copy
@@ -136,7 +137,7 @@ def find_near_copies(inputs: Matrix, categorical: Array | None, classes: Array |
         return None
     points, values = points[distinct], values[np.ix_(distinct, measured)]
 
-    probes = geometry.spread_rows(len(points), PROBES)
+    probes = geometry.spread_rows(len(points), int(np.clip(PROBED_PAIRS / len(points), *PROBES)))
     strangers = np.random.default_rng(0).integers(len(points), size=len(probes))
     usual = np.median(np.linalg.norm(points[probes] - points[strangers], axis=1))
     reach = usual * min(CLOSENESS * np.sqrt(measured.sum()), LOOSEST)

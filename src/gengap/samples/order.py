@@ -29,6 +29,7 @@ LEAST_LIKENESS = 0.03  # correlation of consecutive rows; a long file shows less
 LEAST_DRIFT = 0.01  # share of a column's variance, likewise
 FADED = 0.1  # of the likeness of consecutive rows
 PARTS = 40
+STRETCHES, STRETCH_ROWS = 80, 500
 FEWEST_RUNS = 6  # fewer cannot be held out in turn, and are a drift
 UNSORTED_SHARE = 0.9
 PROBES, NEAR_DEVIATIONS = 1000, 6
@@ -160,11 +161,24 @@ def _has_trend(view: Array, parts: int) -> bool:
     return all(_stands_out(waves, means, orders[:count]) for count in (FIRST_SHUFFLES, SHUFFLES))
 
 
+def _order_in_stretches(inputs: Matrix, categorical: Array | None, targets: Array) -> Order | None:
+    """Of a long file, from evenly spread stretches: each shows short runs, and together they show a drift."""
+    rows = inputs.shape[0]
+    starts = np.linspace(0, rows - STRETCH_ROWS, STRETCHES).astype(int)
+    kept = (starts[:, None] + np.arange(STRETCH_ROWS)).ravel()
+    order = find_order(inputs[kept], categorical, np.asarray(targets)[kept])
+    if order is None or order.length < STRETCH_ROWS:
+        return order
+    return Order(order.kind, order.length * rows // len(kept))
+
+
 def find_order(inputs: Matrix, categorical: Array | None, targets: Array) -> Order | None:
     """How the order of the rows matters, or None where they are shuffled or merely sorted."""
     rows = inputs.shape[0]
     if rows < FEWEST_ROWS or not inputs.shape[1]:
         return None
+    if rows > 2 * STRETCHES * STRETCH_ROWS:
+        return _order_in_stretches(inputs, categorical, targets)
     values, categorical = geometry.as_dense(inputs, categorical)
     targets = np.asarray(targets, np.float64).reshape(rows, -1)
     same = _ties(np.hstack([values, targets]), np.r_[categorical, np.zeros(targets.shape[1], bool)])
