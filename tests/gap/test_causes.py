@@ -260,3 +260,7 @@ def test_an_empty_column_is_worth_checking_whatever_it_costs():
     train, test = draw(0).assign(spare=draw(2)["age"]), draw(1).assign(spare=np.nan)
     advice = gengap.analyze(train, test, learner="ridge", target="y").advice[0]
     assert (advice.action, advice.columns) == ("check_columns", ("spare",))
+
+
+def test_a_slight_gain_from_old_rows_does_not_lead_where_the_mix_has_changed():
+    assert analysis("changed_inputs").advice[0].action == "label_new_rows"

@@ -17,6 +17,7 @@ from gengap.gap.causes.new_rows import NewRows
 from gengap.notes import recording
 
 MOST_ACTIONS = 3
+VAGUE_SHARE = 0.1  # of a step; an action that wins back less comes after labelling the new kind of rows
 TRIED_ROWS, TRIED_CELLS = 500_000, 2e7  # a refit on more is no longer a small part of the work
 
 Ranked = tuple[float, Advice]  # by its gain; an untried remedy, by the size of the step that it removes
@@ -115,7 +116,7 @@ def _to_look_at(causes: Mapping[str, Cause]) -> Iterator[Ranked]:
         if (found.clear or name == cause.UNSEEN_INPUTS) and (advice := _untried(name, found)):
             is_vague = advice.action == "label_new_rows" and name != cause.CHANGED_RELATION
             stake = abs(found.value or np.inf) if found.clear else max(found.high or 0.0, 0.0)
-            yield 0.0 if is_vague else stake, advice
+            yield (VAGUE_SHARE if is_vague else 1) * stake, advice
 
 
 def _doubtful_labels(found: Diagnosis) -> Iterator[Ranked]:
