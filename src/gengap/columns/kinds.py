@@ -134,7 +134,7 @@ class ColumnReader:
             return Column("number", cells.to_floats(array))
         if types.is_timestamp(array.type) or types.is_date(array.type):
             micro = cells.to_floats(array.cast(pa.timestamp("us"), safe=False).cast(pa.int64()))
-            return Column("date", (micro / 1e6 - cells.EPOCH.timestamp()) / cells.YEAR_SECONDS)
+            return Column("date", cells.from_unix(micro / 1e6))
         if types.is_duration(array.type) or types.is_time(array.type):
             ticks = array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
             return Column(

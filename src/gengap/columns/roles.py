@@ -98,7 +98,7 @@ def find_roles(
     known = [match_name(str(name), list(table.columns), table.name) for name in fitted_on or ()]
     index = [name for name in names if name in table.index and name not in known]
     leave_out(index, "of the inputs, as the frame's index")
-    others = [name for name in names if name not in targets]
+    others = names  # with the index
     names = [name for name in names if name not in index]
     raw = None if known else _raw_column(table, options, takes, [name for name in names if name not in keys])
     inputs = [raw] if raw else known

@@ -22,5 +22,5 @@ def as_dates(name: str, column: Column) -> Column:
     first, last = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
     for ticks in TICKS:
         if SECONDS[0] <= first / ticks and last / ticks <= SECONDS[1]:
-            return Column("date", (column.values / ticks - cells.EPOCH.timestamp()) / cells.YEAR_SECONDS)
+            return Column("date", cells.from_unix(column.values / ticks))
     return column

@@ -140,6 +140,11 @@ def _spread(values: Array, coded: pa.DictionaryArray) -> Array:
     return to_floats(pa.array(values).take(coded.indices))
 
 
+def from_unix(seconds: Array) -> Array:
+    """As dates are held: in years since 2000."""
+    return (seconds - EPOCH.timestamp()) / YEAR_SECONDS
+
+
 def parse_clock(cells: pa.Array) -> Array | None:
     """Times such as 12:34 or 1:02:10, counted in their last unit. None unless all have one of those forms."""
     for pattern in (r"^\d+:[0-5]\d(\.\d+)?$", r"^\d+:[0-5]\d:[0-5]\d(\.\d+)?$"):

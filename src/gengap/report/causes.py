@@ -152,7 +152,7 @@ def _only_overfitting(result: Analysis, scale: Scale) -> str:
 def _unclear_shift(result: Analysis, scale: Scale) -> list[str]:
     """A column in other units is a fault worth knowing of, even where its cost is lost in the noise."""
     found = result.causes.get(cause.UNSEEN_INPUTS)
-    if found is None or (found.share or 0) < cause.MANY_UNSEEN:
+    if found is None or not found.is_widespread:
         return []
     return [f"Also, {_unseen(found, result, scale)}; these rows cannot show what that costs."]
 

@@ -74,10 +74,6 @@ def _is_harmful(found: Cause | None) -> bool:
     return found is not None and found.clear and (found.value is None or found.value > 0)
 
 
-def _is_widespread(found: Cause) -> bool:
-    return (found.share or 0) >= cause.MANY_UNSEEN
-
-
 def _untried(name: str, found: Cause) -> Advice | None:
     names = listing(found.columns[:3])
     if name == cause.LEAKING_COLUMN:
@@ -95,7 +91,7 @@ def _untried(name: str, found: Cause) -> Advice | None:
     if name == cause.RELATED_ROWS and found.rows:
         text = "Split the rows before any are copied, augmented or oversampled, and test only on originals."
         return Advice("remove_copies", text, rows=found.rows)
-    if name == cause.UNSEEN_INPUTS and found.columns and (_is_harmful(found) or _is_widespread(found)):
+    if name == cause.UNSEEN_INPUTS and found.columns and (_is_harmful(found) or found.is_widespread):
         text = f"Check the units, range and coding of {names} in the new rows."
         return Advice("check_columns", text, columns=found.columns, rows=found.rows)
     if not _is_harmful(found):

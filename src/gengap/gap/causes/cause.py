@@ -33,6 +33,10 @@ class Cause:
     of_target: bool = False  # whether the target itself seems to be in other units
     measured: bool = True  # or else estimated, from new rows with no labels
 
+    @property
+    def is_widespread(self) -> bool:
+        return (self.share or 0) >= MANY_UNSEEN
+
 
 def main_cause(causes: Mapping[str, Cause]) -> str | None:
     """The largest clear cause but overfitting, which users' own cross-validation shows them; else that."""

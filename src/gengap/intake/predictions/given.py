@@ -51,6 +51,7 @@ class Given:
     units: Array | None = None  # each row's independent unit, if rows are not
     withheld: str | None = None
     is_against_file: bool = False
+    label: str = ""  # the column of `truth`, if it is from a table
 
     def take(self, rows: Array) -> "Given":
         taken: dict[str, Any] = {}

@@ -37,7 +37,7 @@ from gengap.intake.predictions.given import (
 )
 from gengap.intake.predictions.outputs import Family, families
 from gengap.intake.predictions.scores import CHANCE_WORDS, add_up
-from gengap.notes import decide, decisions
+from gengap.notes import decide
 from gengap.samples.labels import is_absent, match, spelling
 from gengap.samples.task import Task, is_one_hot
 
@@ -232,6 +232,7 @@ def _read(table: Table, wanted: Wanted, options: ReadOptions) -> Given:
     given = Given(
         name=table.name,
         truth=values[roles.label],
+        label=roles.label,
         predicted={name: values[name] for name in roles.predicted},
         against={name: values[name] for name in roles.against}
         or as_columns(_held(wanted.against), "against"),
@@ -257,9 +258,11 @@ def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
     given = _read(table, replace(wanted, against=None), options)
     alone: ReadOptions = {**options, "groups": None, "ignore": None}
     second = open_table(wanted.against, "The other predictions", alone, besides)
-    label = decisions().of("columns")[-1].facts["label"]
-    if not any(has_name(label, [name]) or words(name) <= TRUE_WORDS for name in second.columns):
-        second = _with_labels(second, table, label)
+    has_labels = has_name(given.label, second.columns) or any(
+        words(name) <= TRUE_WORDS for name in second.columns
+    )
+    if not has_labels:
+        second = _with_labels(second, table, given.label)
     return _set_against(given, _read(second, Wanted(wanted.predicted, task=wanted.task), alone))
 
 
