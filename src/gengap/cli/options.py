@@ -102,6 +102,11 @@ reading = combine(
     ),
     click.option("--time", metavar="COLUMN", help="Column, array or file that says when each row came."),
     click.option(
+        "--horizon",
+        metavar="LENGTH",
+        help="The next period: a duration such as 30D, or a number of rows. Default: a fifth of the span.",
+    ),
+    click.option(
         "--split",
         type=click.Choice(["auto", "random", "time", "groups", "blocks"]),
         help="Which rows count as unseen. Default: auto, which follows the data.",

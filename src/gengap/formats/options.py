@@ -29,6 +29,7 @@ class ReadOptions(TableOptions, total=False):
     """And for rows that are learnt from."""
 
     time: Any  # a column name, an array key or a file; or one value a row
+    horizon: Any  # the length of the next period: a duration such as "30D", or a number of rows
     sample_weight: Any  # likewise
     split: Any  # "auto", "random", "time", "groups", "blocks", or a scikit-learn splitter
 

@@ -31,6 +31,7 @@ class Intake:
     second: Samples | None  # and under one whose score is given second
     detects: bool  # whether the split was left to the data
     test: Samples | None
+    validation: Samples | None  # like the training rows, but never seen by the model
     unlabelled: Samples | None
     model: Extractor | None
     head: Head | None  # how to read the model's own outputs, if they predict this target
@@ -97,16 +98,23 @@ def take_in(request: Request) -> Intake:
     # Local workers that are there for refits would each need a copy of the model, and gain nothing.
     reader = Reader(request, pool if pool and pool.remote else None)
     train, test, unlabelled = _read(request, reader)
+    validation = None
+    if request.validation is not None:
+        source = open_unseen(
+            request.validation, request.reading, "The validation set", True, demands.as_given
+        )
+        validation = reader.further(source, True)
     model = reader.model
     task = _task(request, train, model, expected if demands.task == "auto" else demands.task)
-    labels = [np.asarray(samples.labels) for samples in (train, test) if samples]
+    labels = [np.asarray(samples.labels) for samples in (train, test, validation) if samples]
     targets = encode_targets(labels, task, [*demands.classes, *((model and model.adapter.classes) or ())])
-    has_gaps = any(samples.has_gaps for samples in (train, test, unlabelled) if samples)
+    has_gaps = any(samples.has_gaps for samples in (train, test, validation, unlabelled) if samples)
     train = replace(train, targets=targets[0], has_gaps=has_gaps)
     test = test and replace(test, targets=targets[1])
-    if test:
-        checks.of_test_classes(train, test)
-    sets = arrange(train, test, unlabelled, request)
+    validation = validation and replace(validation, targets=targets[-1])
+    for other in filter(None, (test, validation)):
+        checks.of_test_classes(train, other)
+    sets = arrange(train, test, validation, unlabelled, request)
     train = sets.train
     head = None if model is None else find_head(train, model.adapter, request)
     metric = choose_metric(request, train.targets)
@@ -118,6 +126,7 @@ def take_in(request: Request) -> Intake:
         sets.second,
         detects,
         sets.test,
+        sets.validation,
         sets.unlabelled,
         model,
         head,

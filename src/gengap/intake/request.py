@@ -39,6 +39,7 @@ class Request:
     train: Any  # None if there is only a test set
     options: Options
     test: Any = None
+    validation: Any = None  # rows like the training ones that the model never saw
     unlabelled: Any = None
     model: Any = None
     task: Task = "auto"

@@ -31,6 +31,7 @@ LASTING = 0.5  # of the latest rows; if so many are of groups that came before, 
 class Arranged:
     train: Samples
     test: Samples | None
+    validation: Samples | None
     unlabelled: Samples | None
     rival: Samples | None = None  # the training rows under a split that leads if it is less hopeful
     second: Samples | None = None  # and under one whose score is given second
@@ -165,7 +166,13 @@ def _note(train: Samples, chooser: _Chooser) -> None:
     decide("split", wording, kind=train.split.kind, columns=columns, other=option("split", "random"))
 
 
-def arrange(train: Samples, test: Samples | None, unlabelled: Samples | None, request: Request) -> Arranged:
+def arrange(
+    train: Samples,
+    test: Samples | None,
+    validation: Samples | None,
+    unlabelled: Samples | None,
+    request: Request,
+) -> Arranged:
     kind = _kind(request)
     looks = kind in ("auto", "blocks") and train.inputs.is_numeric
     structure = Structure([train, test] if test else [train], request.pool) if looks else None
@@ -173,8 +180,8 @@ def arrange(train: Samples, test: Samples | None, unlabelled: Samples | None, re
     if structure and kind == "auto":
         train, test, rows = repeats.without_interpolated(train, test, structure.interpolated())
     train, test = repeats.with_copies(train, test, request)
-    chooser = _Chooser([train, test, unlabelled], kind)
-    first, test, unlabelled = chooser.sets
+    chooser = _Chooser([train, test, validation, unlabelled], kind)
+    first, test, validation, unlabelled = chooser.sets
     assert first is not None
     keys.note_weights(first, test, request.demands.own_outputs)
     rival = second = None
@@ -191,7 +198,9 @@ def arrange(train: Samples, test: Samples | None, unlabelled: Samples | None, re
     elif kind == "splitter":
         split = request.options.get("split")
         first = replace(first, split=split if isinstance(split, Split) else GivenFolds.of(split, first))
-    return Arranged(first, _like(test, first), _like(unlabelled, first), rival, second)
+    return Arranged(
+        first, _like(test, first), _like(validation, first), _like(unlabelled, first), rival, second
+    )
 
 
 def _like(other: Samples | None, train: Samples) -> Samples | None:

@@ -206,6 +206,8 @@ class TableReader:
             given=given if self.demands.as_given else None,
             texts=texts,
             keys=(*source.keys, *self._keys(reader)),
+            private=frozenset(self.identifiers)
+            | {n for n, role in self.declared.items() if role == "groups"},
             origin=table.rows if source.split_column else None,
         )
 

@@ -1,4 +1,8 @@
-"""Is one model better than another, on the same rows?"""
+"""Is one model better than another, on the same rows?
+
+`is_clear` is the one test behind every automatic choice: of splits, learners, causes, advice and slices.
+`difference` gives the full comparison that a user reads.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,11 +12,13 @@ import numpy as np
 from scipy import fft, special
 
 from gengap.arrays import Array
-from gengap.metrics.intervals import effective_count, influence, mean_interval
+from gengap.metrics.intervals import effective_count, influence, mean_interval, standard_error
 from gengap.metrics.metric import Family, Metric
 from gengap.metrics.resampling import bootstrap
 from gengap.metrics.scores import Scores
 
+FALSE_ALARMS = 0.025  # the chance that noise passes for a clear gain: about two standard errors
+MATERIAL_SHARE = 0.02  # of the loss; enough rows make any difference significant, but a smaller one is idle
 POWER = 0.8  # the chance that `rows_needed` rows settle a difference as large as the measured one
 FEWEST_DIFFERING = 4  # rows of a rare class; at 2, F1 with four positives was covered too seldom
 FEW_GROUPS = 30  # with more, the terms give the jackknife's variance closely enough
@@ -30,6 +36,37 @@ class Difference:
     p_value: float  # two-sided, for no difference
     test: str
     rows_needed: float | None  # of a fresh test set, if it is too close; infinite if nothing differs
+
+
+def is_clear(gain: float, error: float, loss: float, tests: int = 1, freedom: float = math.inf) -> bool:
+    """Whether a gain is both beyond its noise and large enough to matter.
+
+    Args:
+        gain: the measured fall in a loss, or any other effect that counts only above 0.
+        error: its standard error.
+        loss: the loss that it must be a material share of; 0 if any size matters.
+        tests: how many such gains are looked at together. They share the chance of a false alarm.
+        freedom: the degrees of freedom of `error`.
+
+    >>> is_clear(3, 1, loss=10), is_clear(3, 1, loss=1000), is_clear(3, 1, loss=10, tests=100)
+    (True, False, False)
+    """
+    quantile = special.stdtrit(max(freedom, 1), 1 - FALSE_ALARMS / max(tests, 1))
+    return bool(gain > quantile * error and gain > MATERIAL_SHARE * abs(loss))
+
+
+def is_clear_gain(gains: Array, loss: float, clusters: Array | None = None, tests: int = 1) -> bool:
+    """`is_clear` for the mean of each row's gain. The rows of one cluster count as one observation."""
+    units = len(gains) if clusters is None else len(np.unique(clusters))
+    if units < 2:
+        return False
+    return is_clear(float(gains.mean()), standard_error(gains, clusters), loss, tests, units - 1)
+
+
+def is_clearly_better(metric: Metric, first: Scores, second: Scores, tests: int = 1) -> bool:
+    """Whether `first` clearly beats `second`. Both must score the same rows, in the same order."""
+    losses = metric.terms(second)
+    return is_clear_gain(losses - metric.terms(first), float(losses.mean()), second.clusters, tests)
 
 
 def _sign_test(gains: Array) -> float | None:

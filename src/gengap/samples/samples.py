@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ class Samples:
     raw: Rows | None = None  # what a model was given
     outputs: Rows | None = None  # and what it answered
     keys: tuple[Key, ...] = ()  # as they were read; the next three are made from them
+    private: frozenset[str] = frozenset()  # the columns whose values no answer may show
     groups: Array | None = None  # a group has the same number in the training and the test set
     times: Array | None = None
     weights: Array | None = None
@@ -119,6 +121,11 @@ class Samples:
     def file_of(self, row: int) -> str | None:
         """The image file that a row came from."""
         return next(map(str, (self.raw or self.inputs).select(np.array([row])).files()), None)
+
+    def shown_name(self, row: int) -> str | None:
+        """The name of a row's image file as an answer may show it: no folders, and no group's part."""
+        file = self.file_of(row)
+        return file and PurePath(file).name
 
     def select(self, kept: Array) -> "Samples":
         """The rows at the increasing indices `kept`."""
