@@ -11,6 +11,7 @@ from gengap.arrays import Array
 from gengap.metrics.intervals import standard_error
 from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Scores
+from gengap.samples.horizon import Horizon
 from gengap.samples.splits import Estimate, Fold, Split, plain_estimate
 
 if TYPE_CHECKING:
@@ -28,9 +29,17 @@ class TimeSplit(Split):
     """With no column, the time is the place in the file. Equal times are never on both sides."""
 
     is_date: bool = False
+    horizon: Horizon | None = None
 
     kind = "time"
     fewest_folds = 3
+
+    @classmethod
+    def of(
+        cls, times: Array, columns: tuple[str, ...] = (), is_date: bool = False, horizon: object = None
+    ) -> "TimeSplit":
+        """The split for rows with these times. `horizon` is as the user gave it, or None for the default."""
+        return cls(columns, is_date, None if horizon is None else Horizon.read(horizon))
 
     def unseen(self, samples: "Samples") -> str:
         return f"later rows, by {self.columns[0]!r}" if self.columns else "later rows"
