@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -25,5 +26,7 @@ def each(function: Callable[[Item], Answer], items: Sequence[Item], description:
     threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
     if threads == 1 or 2 * len(items) <= threads or len(items) == 1:
         return list(map(function, track(items, description)))
+    context = copy_context()  # which holds the seed
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        return list(track(pool.map(function, items), description, len(items)))
+        answers = pool.map(lambda item: context.copy().run(function, item), items)
+        return list(track(answers, description, len(items)))

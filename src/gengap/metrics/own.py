@@ -22,6 +22,7 @@ from gengap.errors import InputError, first_line
 from gengap.metrics.metric import Family, Metric
 from gengap.metrics.resampling import Resampled
 from gengap.metrics.scores import Need, Prediction, Scores
+from gengap.seeds import generator
 
 TRIED_ROWS = 2000
 COPIES = 20  # of the average row, where weights must be given as repeated rows
@@ -164,7 +165,7 @@ class _Own:
 
 def _tried_rows(truth: Array) -> Array:
     """With every class among them."""
-    rows = np.random.default_rng(0).permutation(len(truth))[:TRIED_ROWS]
+    rows = generator().permutation(len(truth))[:TRIED_ROWS]
     return truth[np.union1d(rows, np.unique(truth, return_index=True)[1]) if truth.ndim == 1 else rows]
 
 
@@ -172,7 +173,7 @@ def _spoilt(truth: Array, every: int) -> Array:
     """With one answer in so many taken from another row, or from the next class."""
     answers = truth.copy()
     if truth.ndim > 1:
-        answers[::every] = np.random.default_rng(0).permutation(truth)[::every]
+        answers[::every] = generator().permutation(truth)[::every]
     else:
         rows = np.argsort(truth, kind="stable")[::every]
         answers[rows] = (truth[rows] + 1) % (truth.max() + 1)
@@ -203,7 +204,7 @@ def _bind(scorer: Callable[..., Any], metric: Metric, truth: Array, labels: Arra
             f"The metric {metric.name} is a total, so sets of different sizes cannot be compared by it. "
             "Divide it by the number of rows."
         )
-    weighted = own.value(replace(poor, weights=np.random.default_rng(0).exponential(size=len(poor))))
+    weighted = own.value(replace(poor, weights=generator().exponential(size=len(poor))))
     rises = best > worse
     if not rises and best < 0:
         raise InputError(f"The metric {metric.name} is better the further it is below 0. Change its sign.")

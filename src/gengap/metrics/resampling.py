@@ -8,6 +8,7 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.metrics.intervals import Interval
 from gengap.metrics.scores import Scores
+from gengap.seeds import generator
 
 BLOCKS = 32  # the standard error is then good to an eighth
 MOST_KINDS = 100  # of rows, for an exact jackknife: the pairs of ten classes
@@ -58,7 +59,7 @@ def _by_blocks(scores: Scores, rise_from: Callable[[Array], float]) -> Array:
     count = min(BLOCKS, units.max() + 1)
     if count < 2:
         return np.zeros(len(scores))
-    block_of_unit = np.random.default_rng(0).permutation(units.max() + 1) % count
+    block_of_unit = generator().permutation(units.max() + 1) % count
     blocks = block_of_unit[units]
     rises = np.array([rise_from(blocks == block) for block in range(count)])
     of_block = (rises - rises.mean()) * np.sqrt((count - 1) / count)
@@ -68,7 +69,7 @@ def _by_blocks(scores: Scores, rise_from: Callable[[Array], float]) -> Array:
 
 def _draws(units: Array, size: int) -> Iterator[Array]:
     """The rows of `size` units, drawn with replacement."""
-    rng = np.random.default_rng(0)
+    rng = generator()
     ordered = np.argsort(units, kind="stable")
     lengths = np.bincount(units)
     ends = np.cumsum(lengths)

@@ -11,6 +11,7 @@ import cloudpickle
 
 from gengap.errors import InputError, on_a_worker
 from gengap.runner.executors import open_executor
+from gengap.seeds import current_seed, using_seed
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -23,12 +24,13 @@ class WorkerLost:
     message = "Its worker died twice, by a crash or for want of memory. Try fewer workers."
 
 
-def _on_one_thread(function: Callable[[Item], Answer], item: Item) -> Answer:
+def _on_one_thread(function: Callable[[Item], Answer], item: Item, seed: int) -> Answer:
     """No core is oversubscribed, and no result depends on the number of workers."""
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)  # never undone: a Dask worker runs several tasks in one process
-    return function(item)
+    with using_seed(seed):
+        return function(item)
 
 
 def _call_packed(packed: bytes) -> bytes:
@@ -59,7 +61,7 @@ class Pool:
         return pickle.loads(packed)
 
     def _submit(self, function: Callable[[Item], Answer], item: Item) -> Future[Any]:
-        return self._executor.submit(_on_one_thread, function, item)
+        return self._executor.submit(_on_one_thread, function, item, current_seed())
 
     def _answer(self, future: Future[Any]) -> Any:
         try:

@@ -16,6 +16,7 @@ from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Scores
 from gengap.samples.splits import FOLD_INFLATION, Estimate, Fold, Split, plain_estimate
 from gengap.samples.time_split import by_fold
+from gengap.seeds import generator
 
 if TYPE_CHECKING:
     from gengap.samples.samples import Samples
@@ -130,7 +131,7 @@ class CrossedGroups(GivenFolds):
 
     @classmethod
     def crossing(cls, columns: Sequence[str], groups: Sequence[Array], samples: "Samples") -> "CrossedGroups":
-        rng = np.random.default_rng(0)
+        rng = generator()
         parts = np.array([rng.permutation(codes.max() + 1)[codes] % CROSSED_PARTS for codes in groups]).T
         cells = rng.permutation(list(product(range(CROSSED_PARTS), repeat=len(groups))))
         places = samples.source_rows(np.arange(len(samples)))

@@ -32,6 +32,7 @@ from gengap.notes import decide, warn
 from gengap.progress import stage
 from gengap.samples.samples import Samples
 from gengap.samples.splits import Fold, at_most
+from gengap.seeds import generator
 
 COMPARED_ROWS = 5000  # on which a fitted model is set against its clone
 CLEARLY = 4.0  # standard errors, between their squared errors
@@ -90,7 +91,7 @@ class EstimatorTrainer(Trainer):
 
 
 def _some(samples: Samples) -> Samples:
-    return samples.select(at_most(np.arange(len(samples)), COMPARED_ROWS, np.random.default_rng(0)))
+    return samples.select(at_most(np.arange(len(samples)), COMPARED_ROWS, generator()))
 
 
 def _differ(own: Scores, cloned: Scores, variance: float) -> bool:

@@ -17,6 +17,7 @@ from gengap.samples.labels import class_name, place_of
 from gengap.samples.samples import Samples
 from gengap.samples.splits import at_most
 from gengap.samples.targets import Targets
+from gengap.seeds import generator
 
 READ_ROWS = 1000  # of the training rows, whose outputs show what kind they are
 
@@ -65,7 +66,7 @@ class AnyModel:
     def read(self, training: Samples, reading: str | None, need: Need) -> "AnyModel":
         """With that reading, or else the one that its outputs for some training rows suggest."""
         if reading is None:
-            some = training.select(at_most(np.arange(len(training)), READ_ROWS, np.random.default_rng(0)))
+            some = training.select(at_most(np.arange(len(training)), READ_ROWS, generator()))
             reading = str(outputs.reading_of(self._outputs(some), some.targets.values, self.trained_on, need))
         if (need is Need.RANKS or need.is_probabilistic) and reading in (outputs.LABELS, outputs.CODES):
             raise ValueError("its model gives labels, but the metric needs a score for each class")
