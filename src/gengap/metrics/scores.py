@@ -21,10 +21,15 @@ class Need(Enum):
     PROBABILITIES = auto()  # that of the true class
     ALL_PROBABILITIES = auto()  # that of every class, which can take far more memory
     ANY_THRESHOLD = auto()  # ranks, and probabilities as far as there are any, to try other thresholds
+    RESPONSES = auto()  # the margins, as `ranks`, and the probabilities, as far as the model gives each
 
     @property
     def is_ranked(self) -> bool:
-        return self in (Need.RANKS, Need.ANY_THRESHOLD)
+        return self in (Need.RANKS, Need.ANY_THRESHOLD, Need.RESPONSES)
+
+    @property
+    def keeps_probabilities(self) -> bool:
+        return self in (Need.ALL_PROBABILITIES, Need.ANY_THRESHOLD, Need.RESPONSES)
 
     @property
     def is_probabilistic(self) -> bool:
@@ -39,6 +44,7 @@ class Prediction:
     labels: Array | None = None  # the chosen classes, if not those of the largest values
     logs: Array | None = None  # log probabilities, if it has probabilities
     ranks: Array | None = None  # what orders the rows for each class, if not the values
+    margins: Array | None = None  # an estimator's `decision_function`, with a column for each class
 
     @classmethod
     def of_probabilities(cls, values: Array, labels: Array | None = None) -> "Prediction":
@@ -93,12 +99,16 @@ class Scores:
         misses[hot] -= 1
         logs = prediction.logs
         probabilities = values
-        keeps_all = need in (Need.ALL_PROBABILITIES, Need.ANY_THRESHOLD)
+        keeps_all = need.keeps_probabilities
         if logs is None and (need.is_probabilistic or keeps_all):
             clipped = values.clip(LEAST_SCORE, 1)
             probabilities = clipped / clipped.sum(1, keepdims=True)
             logs = np.log(probabilities) if need.is_probabilistic else None
-        ranks = values if prediction.ranks is None else prediction.ranks
+        ranks: Array | None = values if prediction.ranks is None else prediction.ranks
+        if need is Need.RESPONSES:
+            is_least_squares = logs is None and prediction.margins is None
+            ranks = 2 * values - 1 if is_least_squares else prediction.margins  # as a RidgeClassifier's
+            keeps_all = logs is not None or is_least_squares
         return cls(
             truth=truth,
             losses=squared_norms(misses),
