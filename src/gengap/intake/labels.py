@@ -1,6 +1,7 @@
 """Labels and keys, from a column, an array or a file of their own."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ from gengap.columns.roles import find_column
 from gengap.columns.unix_times import as_dates
 from gengap.errors import InputError, listing, option
 from gengap.formats import files, registry
-from gengap.formats.names import LABEL_WORDS, match_name, words
+from gengap.formats.names import LABEL_WORDS, has_name, match_name, words
 from gengap.formats.options import ReadOptions, as_list
-from gengap.formats.tables import TEXT, Table, as_column, from_columns
-from gengap.notes import decide
+from gengap.formats.tables import TEXT, Table, as_column, from_columns, join
+from gengap.intake.pairing import pair_rows
 from gengap.rows.base import Rows
 from gengap.samples.keys import Key, Role
 from gengap.samples.labels import as_labels, concatenate
@@ -76,47 +77,39 @@ def whole_labels(rows: Rows) -> Array:
     return as_labels(rows.read(slice(0, len(rows))) if rows.shape else 0)
 
 
-def _places(labels: Table, target: str, inputs: Table) -> Array | slice:
-    """Of the inputs' rows among the labels', by an identifier that both tables have."""
-    for key in [name for name in labels.columns if name != target and name in inputs.columns]:
-        theirs, ours = (ColumnReader(table, {}).read(key, "text").values for table in (labels, inputs))
-        places = {cell: place for place, cell in enumerate(theirs)}
-        if len(places) < len(theirs) or not places.keys() >= set(ours) or np.array_equal(theirs, ours):
-            continue
-        if not key.startswith(("Unnamed: ", "__index_level")):
-            decide(
-                "matched-labels",
-                "The labels of {name} are matched to the rows by {key!r}.",
-                name=labels.name,
-                key=key,
-            )
-            return np.array([places[cell] for cell in ours])
-        if list(places) != list(map(str, range(len(places)))):  # a fresh index says nothing
-            raise InputError(
-                f"{labels.name} and {inputs.name} have the same unnamed index in another order. Name it in "
-                "both, to match rows by it; or remove it, to match them by position."
-            )
-    return slice(None)
+def _from_arrays(path: Path, content: Mapping[str, Rows], wanted: list[Any]) -> Array:
+    usual = [key for key in content if len(content) == 1 or words(key) & set(LABEL_WORDS)]
+    key = usual[0] if len(usual) == 1 else match_name(str(*wanted[:1]), list(content), path.name, "array")
+    return whole_labels(content[key])
 
 
-def _from_file(path: Path, options: ReadOptions, inputs: object) -> Array:
+def _from_table(table: Table, options: ReadOptions, inputs: object) -> Array:
     wanted = as_list(options.get("target"))
-    content = registry.read(path, options)
-    if not isinstance(content, Table):
-        usual = [key for key in content if len(content) == 1 or words(key) & set(LABEL_WORDS)]
-        key = usual[0] if len(usual) == 1 else match_name(str(*wanted[:1]), list(content), path.name, "array")
-        return whole_labels(content[key])
-    if not wanted and len(content.columns) > 2:
+    key = as_list(options.get("key"))
+    if not wanted and len(table.columns) > max(len(key), 1) + 1:
         raise InputError(
-            f"{path.name} has the columns {listing(content.columns)}. Choose one with {option('target')}."
+            f"{table.name} has the columns {listing(table.columns)}. Choose one with {option('target')}."
         )
-    name = find_column(wanted[0], content) if wanted else list(content.columns)[-1]
-    places = _places(content, name, inputs) if isinstance(inputs, Table) else slice(None)
-    return label_column(ColumnReader(content, options), name)[places]
+    free = [name for name in table.columns if not has_name(name, key)] or list(table.columns)
+    name = find_column(wanted[0], table) if wanted else free[-1]
+    labels = label_column(ColumnReader(table, options), name)
+    others = [other for other in table.columns if other != name]
+    if not isinstance(inputs, Table) or not (others or key):
+        return labels
+    return labels[pair_rows(inputs, table, (list(inputs.columns), others), key)]
 
 
 def read_labels(value: Any, options: ReadOptions, inputs: object = None) -> Array:
-    """Labels given apart from the `inputs`: an array, a series, or a file."""
+    """Labels given apart from the `inputs`: an array, a series, or files."""
     if not files.is_path(value):
         return as_labels(value)
-    return concatenate([_from_file(path, options, inputs) for path in files.expand(value)], str(value))
+    contents = {path: registry.read(path, options) for path in files.expand(value)}
+    shards = [content for content in contents.values() if isinstance(content, Table)]
+    if len(shards) == len(contents):
+        return _from_table(join(shards, Path(value).name), options, inputs)
+    if shards:
+        raise InputError(f"The labels of {value} are partly tables and partly arrays.")
+    wanted = as_list(options.get("target"))
+    arrays = {path: content for path, content in contents.items() if not isinstance(content, Table)}
+    parts = [_from_arrays(path, content, wanted) for path, content in arrays.items()]
+    return concatenate(parts, str(value))
