@@ -28,10 +28,12 @@ from gengap.models.opening import open_model
 from gengap.models.scripts import Script
 from gengap.notes import decisions, recording
 from gengap.samples.task import Task
+from gengap.seeds import seeded
 
 RELEVANT = ("leakage", "shared-groups", "interpolated-rows")
 
 
+@seeded
 @recording()
 def certify(
     model: Any,

@@ -59,7 +59,7 @@ class Calibration:
 
 
 def can_score(metric: Metric, answers: Answers) -> bool:
-    if metric.need is Need.RANKS:
+    if metric.need.is_ranked:
         return answers.ranks is not None
     return answers.probabilities is not None if metric.need.is_probabilistic else answers.decides
 
@@ -100,8 +100,8 @@ def scores_of(rows: Predictions, answers: Answers, metric: Metric) -> Scores:
         losses,
         answers.chosen,
         entropy,
-        ranks=answers.ranks if metric.need is Need.RANKS else None,
-        probabilities=answers.probabilities if metric.need is Need.ALL_PROBABILITIES else None,
+        ranks=answers.ranks if metric.need.is_ranked else None,
+        probabilities=answers.probabilities if metric.need.keeps_probabilities else None,
         clusters=rows.groups,
         weights=rows.weights,
     )
@@ -121,7 +121,7 @@ def _usual_metrics(rows: Predictions, answers: Answers) -> list[Metric]:
     usual = [find(name) for name in (OF_CLASSES if classes else OF_NUMBERS)]
     usual = [one for one in usual if can_score(one, answers)]
     if classes and classes.positive is None:
-        usual = [one for one in usual if one.need is not Need.RANKS or len(classes.names) <= MOST_RANKED]
+        usual = [one for one in usual if not one.need.is_ranked or len(classes.names) <= MOST_RANKED]
         usual = [replace(one, title=f"macro {one.title}") if one.one_sided else one for one in usual]
     return [_for_rows(one, rows) for one in usual]
 
