@@ -176,10 +176,10 @@ def pair_rows(
     partial = [one for one in found if one.places.min() < 0]
     is_sure = any(named or one.is_proof or one.is_identifier for one in complete)
     if partial and not is_sure:
+        lacking = np.flatnonzero(partial[0].places < 0)
         raise InputError(
-            f"By {listing(partial[0].names)}, {theirs.name} lacks {np.sum(partial[0].places < 0):,} row(s) of "
-            f"{ours.name}, the first in data row {partial[0].places.argmin() + 1}. Give both the same rows, "
-            f"or name another {option('key')}."
+            f"By {listing(partial[0].names)}, {theirs.name} lacks {len(lacking):,} row(s) of {ours.name}, "
+            f"the first in data row {lacking[0] + 1}. Give both the same rows, or another {option('key')}."
         )
     if not (named or is_sure):
         complete += _by_position(links, ours, theirs)
