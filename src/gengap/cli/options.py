@@ -84,7 +84,7 @@ dialect = combine(
     click.option(
         "--trust",
         is_flag=True,
-        help="Allow unpickling, and a hub repository's own code. Either can run any code.",
+        help="Allow unpickling, which can run any code.",
     ),
 )
 reading = combine(
@@ -111,6 +111,7 @@ reading = combine(
         type=click.Choice(["auto", "random", "time", "groups", "blocks"]),
         help="Which rows count as unseen. Default: auto, which follows the data.",
     ),
+    click.option("--key", multiple=True, metavar="COLUMN", help="Pairs the rows with a file of labels."),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Column to leave out. May be repeated."),
     click.option(
         "--missing",

@@ -23,6 +23,7 @@ from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
 from gengap.samples.task import Task
+from gengap.seeds import seeded
 from gengap.storage.atomic import PathLike
 
 DEFAULT_FACTOR = 16
@@ -71,6 +72,7 @@ class Comparison(Result):
     notes: tuple[str, ...]
 
 
+@seeded
 @recording()
 def compare(
     candidates: Any,

@@ -13,6 +13,7 @@ class TableOptions(TypedDict, total=False):
     text: str | None  # the column that a text model reads
     features: str | None  # the key of the inputs in an archive of arrays
     groups: Any  # column names, array keys or files; or one label a row
+    key: str | Sequence[str] | None  # the column(s) that pair the rows of two tables
     ignore: str | Sequence[str] | None  # columns to leave out
     missing: Literal["refuse", "drop", "mean"] | None
     copies: Literal["auto", "together", "separate"] | None  # what equal rows are

@@ -13,6 +13,7 @@ from gengap.metrics.metric import Family
 from gengap.samples.samples import Samples
 from gengap.samples.splits import GroupSplit
 from gengap.samples.time_split import TimeSplit
+from gengap.seeds import generator
 
 FEWEST_GROUPS = 5
 MOST_GROUPS = 300  # that are scored one by one, in a metric that is no mean over rows
@@ -83,7 +84,7 @@ def _group_losses(fit: Fit) -> Array:
     if metric.family is not Family.SHARE and not metric.is_resampled:
         weights = np.bincount(units, held.relative_weights())
         return np.bincount(units, metric.terms(held))[weights > 0] / weights[weights > 0]
-    some = np.random.default_rng(0).permutation(units.max() + 1)[:MOST_GROUPS]
+    some = generator().permutation(units.max() + 1)[:MOST_GROUPS]
     losses = np.array([metric.loss(held.select(units == unit)) for unit in some])
     return losses[np.isfinite(losses)]
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -42,12 +43,14 @@ def as_labels(value: Any) -> Array:
     """Numbers, or an object array of text with "" for missing. A single column becomes a vector."""
     labels = as_array(value, "y")
     labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
+    if labels.dtype.kind in "Mm":
+        return np.where(np.isnat(labels), "", labels.astype(str)).astype(object)
     if labels.dtype.kind not in "USO":
         labels = as_numbers(labels, "y")
         return labels if labels.dtype.kind in "biu" else labels.astype(np.float64)
     items = labels.ravel().tolist()
     gone = [item is None or str(item) in ("nan", "<NA>", "NaT") for item in items]
-    if not any(isinstance(item, str | bytes) for item in items):
+    if all(missing or isinstance(item, Number | np.bool_) for item, missing in zip(items, gone, strict=True)):
         numbers = [np.nan if missing else item for item, missing in zip(items, gone, strict=True)]
         return as_numbers(numbers, "y").reshape(labels.shape)
     text = [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items]

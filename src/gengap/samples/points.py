@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from gengap.arrays import Array, Matrix
+from gengap.seeds import generator
 
 DENSE_COLUMNS = 256  # a sparse matrix that is wider is folded into this many
 CATEGORY_COORDINATES = 16
@@ -17,7 +18,7 @@ def spread_rows(count: int, most: int) -> Array:
     """Up to `most` of `count` rows, in order. They are drawn, since even steps could match a period."""
     if count <= most:
         return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+    return np.sort(generator().choice(count, most, replace=False))
 
 
 def folded(values: Matrix, width: int) -> Array:
@@ -25,7 +26,7 @@ def folded(values: Matrix, width: int) -> Array:
     columns = values.shape[1]
     if columns <= width:
         return values.toarray() if sparse.issparse(values) else values
-    rng = np.random.default_rng(0)
+    rng = generator()
     places = np.arange(columns), rng.permutation(columns) % width
     fold = sparse.csr_array((rng.choice([-1.0, 1.0], columns), places), shape=(columns, width))
     return folded(values @ (fold if sparse.issparse(values) else fold.toarray()), width)
@@ -81,7 +82,7 @@ def _category_points(codes: Array) -> Array:
     levels, places = np.unique(codes, return_inverse=True)
     if len(levels) <= CATEGORY_COORDINATES:
         return np.eye(len(levels))[places]
-    directions = np.random.default_rng(0).normal(size=(len(levels), CATEGORY_COORDINATES))
+    directions = generator().normal(size=(len(levels), CATEGORY_COORDINATES))
     return (directions / np.linalg.norm(directions, axis=1, keepdims=True))[places]
 
 

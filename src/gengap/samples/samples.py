@@ -22,7 +22,7 @@ from gengap.samples.targets import Targets
 FEW_COPIES = 0.02  # share of the rows
 FEWEST_ROWS = 4
 _ARRAYS = ("labels", "texts", "groups", "times", "weights", "copies", "interpolated")
-_ROWS = ("inputs", "given", "words", "raw", "outputs")
+_ROWS = ("inputs", "given", "words", "raw", "outputs", "media")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,7 @@ class Samples:
     words: Rows | None = None  # its TF-IDF weights, if there are other inputs
     raw: Rows | None = None  # what a model was given
     outputs: Rows | None = None  # and what it answered
+    media: Any = None  # the images or texts behind the rows
     keys: tuple[Key, ...] = ()  # as they were read; the next three are made from them
     private: frozenset[str] = frozenset()  # the columns whose values no answer may show
     groups: Array | None = None  # a group has the same number in the training and the test set
@@ -128,7 +129,7 @@ class Samples:
         return file and PurePath(file).name
 
     def select(self, kept: Array) -> "Samples":
-        """The rows at the increasing indices `kept`."""
+        """The rows at the indices `kept`, in that order."""
         own = vars(self)
         parts: dict[str, Any] = {name: own[name][kept] for name in _ARRAYS if own[name] is not None}
         parts |= {name: own[name].select(kept) for name in _ROWS if own[name] is not None}
@@ -155,6 +156,7 @@ class Samples:
             given=given,
             raw=None,
             outputs=None,
+            media=None,
             labels=None,
             keys=(),
             split=split,

@@ -26,7 +26,7 @@ SCORED_ROWS = 10_000  # by the fit to one subset
 
 @dataclass(frozen=True)
 class Fold:
-    """Increasing row numbers. Those of `test` are among the split's `scored` samples."""
+    """Row numbers, increasing unless from a splitter. Those of `test` are among the `scored` samples."""
 
     train: Array
     test: Array
