@@ -35,6 +35,7 @@ from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
 from gengap.samples.task import Task
+from gengap.seeds import seeded
 from gengap.storage.atomic import PathLike
 
 DEFAULT_FACTORS = (2, 4, 8, 16)
@@ -151,6 +152,7 @@ def _at(curves: Curves, sizes: Array, groups: int | None, cost_per_label: float 
     return {**curves.at(sizes), "groups": counts, "cost": needed.price(sizes, rows, cost_per_label)}
 
 
+@seeded
 @recording()
 def forecast(
     X: Any,

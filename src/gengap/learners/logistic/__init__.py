@@ -17,6 +17,7 @@ from gengap.learners.logistic import softmax
 from gengap.learners.logistic.basis import Basis
 from gengap.learners.measured import Measured
 from gengap.learners.refitted import RefittedFit
+from gengap.learners.ties import tied
 from gengap.learners.training import Trainer
 from gengap.metrics.scores import Prediction
 from gengap.progress import track
@@ -41,6 +42,16 @@ THEORY_WORK = 2e10
 LOSS_PER_PARAMETER = 5  # with less summed training loss the classes are all but separated
 
 
+def _in_working_precision(design: Matrix, targets: Targets) -> Matrix:
+    """float32 for a large problem, which it makes twice as fast; otherwise float64.
+
+    L-BFGS magnifies rounding, which differs between processors. In float32 the tuned penalty then moves by
+    about 1%, and rows near a boundary change their class. Among few rows, each of those shows in the answer.
+    """
+    is_small = design.size * targets.outputs <= SMALL_CELLS  # a sparse matrix's size counts its filled cells
+    return design if is_small else design.astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Softmax:
     """A fitted layer. A class that its rows lacked has no chance."""
@@ -51,7 +62,7 @@ class Softmax:
     classes: int
 
     def of_rows(self, x: Matrix) -> Prediction:
-        logits = None if self.weights is None else self.basis.logits(x, self.weights)
+        logits = None if self.weights is None else tied(self.basis.logits(x, self.weights))
         return self.of_logits(logits, x.shape[0])
 
     def of_logits(self, logits: Array | None, rows: int) -> Prediction:
@@ -80,7 +91,7 @@ class SoftmaxTrainer(Trainer):
         targets = samples.targets
         design = self.basis.design(self.design(samples).inputs.operand())
         single = replace(self, tolerance=max(self.tolerance, HELD_OUT_TOLERANCE))  # as far as float32 goes
-        layer = single.on_design(design.astype(np.float32), targets, samples.weights)
+        layer = single.on_design(_in_working_precision(design, targets), targets, samples.weights)
         if single.tolerance != self.tolerance:
             layer = self.on_design(design, targets, samples.weights, layer.weights)
         return SoftmaxPredictor(self.design, layer)
@@ -137,7 +148,7 @@ def tune(samples: Samples, x: Matrix, trainer: SoftmaxTrainer, settings: Setting
     basis = trainer.basis
     if not len(basis.variances):
         return 1.0
-    design = basis.design(x).astype(np.float32)
+    design = _in_working_precision(basis.design(x), samples.targets)
     samples = replace(samples, split=samples.split.for_tuning())
     plan = list(samples.split.folds(samples, np.random.default_rng([settings.seed, 0]), TUNING_FOLDS))
     plan = plan[: -(-TUNING_ROWS // len(plan[0].test))]

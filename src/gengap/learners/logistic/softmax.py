@@ -4,6 +4,8 @@ The objective is Σ −log p(yᵢ|xᵢ) + λ|W|²/2, with unpenalised intercepts
 classes share one column of weights.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import linalg, special
 
@@ -11,6 +13,9 @@ from gengap.arrays import Array, Matrix, spans
 from gengap.learners.logistic.descent import minimise
 
 CURVATURE = 0.02  # a typical p(1 − p) near the optimum. It sets the speed, never the answer
+ROUGH_TOLERANCE = 1e-2  # of a first descent, which finds the curvature that the second is scaled by
+CURVATURE_SHARE = 0.3  # a few rows hold most of the mean curvature, so most directions have less
+LEAST_CURVATURE = 1e-7
 MOST_STEPS = 3000
 UNCOPIED_WORK = 400_000  # multiplications
 BLOCKED_CELLS = 2**23  # a larger design gains more from threads
@@ -84,14 +89,16 @@ def fit_weights(
 
     The design may be float32, for a `tolerance` of 1e-7 or more of the objective.
     `counts` are sample weights.
+
+    The descent is scaled by the curvature at its start. A badly scaled one takes so many steps that it
+    magnifies rounding, and then ends at another point on each processor.
     """
     rows = len(labels) if counts is None else counts.sum()
     classes = int(labels.max()) + 1
     outputs = 1 if classes == 2 else classes
-    scale = 1 / np.sqrt(CURVATURE + penalties / rows)
     products = _Products(design, outputs)
 
-    def objective(flat: Array) -> tuple[float, Array]:
+    def objective(scale: Array, flat: Array) -> tuple[float, Array]:
         weights = flat.reshape(outputs, -1) * scale
         losses, misses = _losses_and_misses(products.logits(weights.astype(design.dtype)), labels)
         if counts is not None:
@@ -104,9 +111,16 @@ def fit_weights(
         gradient *= scale / rows
         return (loss + penalty) / rows + LEAST_LOSS, gradient.ravel()
 
-    first = np.zeros((outputs, len(scale))) if start is None else start.T / scale
-    found = minimise(objective, first.ravel(), tolerance, MOST_STEPS)
-    return (found.reshape(outputs, -1) * scale).T
+    def descend(weights: Array, curvature: float, tolerance: float) -> Array:
+        scale = 1 / np.sqrt(curvature + penalties / rows)
+        found = minimise(partial(objective, scale), (weights.T / scale).ravel(), tolerance, MOST_STEPS)
+        return (found.reshape(outputs, -1) * scale).T
+
+    if start is None:
+        start = descend(np.zeros((len(penalties), outputs)), CURVATURE, ROUGH_TOLERANCE)
+    chances = np.exp(log_probabilities(products.logits(start.T.astype(design.dtype)).T))
+    curvature = float(np.average((chances * (1 - chances)).mean(1), weights=counts))
+    return descend(start, max(CURVATURE_SHARE * curvature, LEAST_CURVATURE), tolerance)
 
 
 def takeuchi_gap(

@@ -18,6 +18,7 @@ from gengap.learners.measured import Measured
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.ridge.solver import Solver, decompose
 from gengap.learners.ridge.weighted import WeightedSystem, decompose_weighted
+from gengap.learners.ties import tied
 from gengap.learners.training import Predictor, Trainer
 from gengap.metrics.scores import Prediction, Scores
 from gengap.samples.samples import Samples
@@ -34,9 +35,8 @@ TUNING_ROWS = 2000  # of each fold
 
 def predict(design: Design, layer: LinearLayer, samples: Samples) -> Prediction:
     batches = design(samples).inputs.operands("Predicting")
-    return Prediction(
-        np.concatenate([less(x, layer.centre) @ layer.weights + layer.offset for _, x in batches])
-    )
+    outputs = np.concatenate([less(x, layer.centre) @ layer.weights + layer.offset for _, x in batches])
+    return Prediction(tied(outputs) if samples.targets.classes else outputs)
 
 
 def _system(samples: Samples) -> RidgeSystem | WeightedSystem:

@@ -11,6 +11,7 @@ from gengap import limits, threads
 from gengap.arrays import Array
 from gengap.learners.capabilities import LinearLayer
 from gengap.learners.ridge.pieces import Answer, Piece, cut, in_turn, spread
+from gengap.learners.ties import residual_scores, tied, with_tied_ranks
 from gengap.metrics.scores import Need, Scores
 from gengap.progress import track
 from gengap.runner.pool import Pool
@@ -67,8 +68,8 @@ def _row_results(ridge: float, classes: bool, need: Need, stride: int, block: Ro
     kept = slice(None, None, stride) if classes else slice(0)
     return RowResults(
         ridge=ridge,
-        trained=Scores.of_residuals(trained, truth, need),
-        held_out=Scores.of_residuals(held_out, truth, need),
+        trained=with_tied_ranks(residual_scores(trained, truth, need)),
+        held_out=residual_scores(held_out, truth, need),
         leverage=leverage,
         outputs=block.targets[kept] - held_out[kept],
         output_classes=block.targets[kept].argmax(1),
@@ -86,7 +87,7 @@ def _scores(layer: LinearLayer, need: Need, pieces: Iterable[Piece]) -> Scores:
     for piece in pieces:
         x, y = piece.matrices()
         residuals = y - layer.offset - less(x, layer.centre) @ layer.weights
-        parts.append(Scores.of_residuals(residuals, piece.targets.values, need))
+        parts.append(with_tied_ranks(residual_scores(residuals, piece.targets.values, need)))
     return Scores.join(parts)
 
 
@@ -172,7 +173,7 @@ class Solver:
         sums = np.zeros((self.samples.units, held.ranks.shape[1]))
         np.add.at(sums, units, self.samples.targets.matrix() - self.system.target_mean)
         others = len(held) - np.bincount(units)
-        return replace(held, ranks=(held.ranks + (sums / others[:, None])[units]).round(12))
+        return replace(held, ranks=tied(held.ranks + (sums / others[:, None])[units]))
 
     def score(self, other: Samples, ridge: float) -> Scores:
         """How the fit does on rows that it has not seen."""

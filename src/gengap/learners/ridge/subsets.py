@@ -12,7 +12,7 @@ from gengap.learners.base import Checkpoint, Settings, beside_rows
 from gengap.learners.findings import TOLERANCE, LearningCurve, MeasuredCurve, TheoryCurve
 from gengap.learners.points import Point, defined_terms, folds_point, subsets_point
 from gengap.learners.ridge.solver import RowResults, Solver
-from gengap.metrics.scores import Scores
+from gengap.learners.ties import residual_scores, with_tied_ranks
 from gengap.metrics.table import ACCURACY, ERROR, Metric
 from gengap.samples.samples import Samples
 from gengap.samples.splits import draw_rows, eighth, plain_estimate
@@ -43,7 +43,7 @@ def _step(pool: Samples, settings: Settings, draws: tuple[Fitter, Sequence[Array
     trained = []
     held = []
     for subset, residuals in zip(subsets, fitter(subsets), strict=True):
-        scores = Scores.of_residuals(residuals, pool.targets.values, settings.need)
+        scores = with_tied_ranks(residual_scores(residuals, pool.targets.values, settings.need))
         scores = replace(scores, losses=scores.losses.astype(np.float64), rows=places, clusters=clusters)
         trained.append(scores.select(subset))
         held.append(scores.select(np.delete(places, subset)))
