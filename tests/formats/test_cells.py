@@ -11,7 +11,7 @@ from gengap.formats import cells
 DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%y", "%d-%b-%y", "%d%b%Y", "%B %d, %Y", "%a, %d %b %Y"]
 DAYS += ["%b-%d-%Y", "%dth of %B %Y"]
 CLOCKS = [" %H:%M:%S", "T%H:%M:%S.%fZ", ", %I:%M:%S %p", " %H:%M:%S UTC", "T%H%M%S"]
-MOMENTS = st.datetimes(datetime(1970, 1, 2), datetime(2068, 1, 1)).map(
+MOMENTS = st.datetimes(datetime(1970, 1, 2), datetime(2045, 12, 30)).map(
     lambda one: one.replace(microsecond=0, tzinfo=UTC)
 )
 
@@ -47,7 +47,18 @@ def test_what_is_no_date(text):
 
 @pytest.mark.parametrize(
     ("texts", "expected"),
-    [(["12:34", None], [754, np.nan]), (["1:02:10.5"], [3730.5]), (["1:02", "1:02:10"], None)],
+    [
+        (["12:34", None], [754, np.nan]),
+        (["1:02:10.5"], [3730.5]),
+        (["1:02", "1:02:10"], None),
+        (["2 days 00:00:05", "1 day, 0:01:00", "0:00:01"], [172805, 86460, 1]),
+    ],
 )
 def test_clock_times(texts, expected):
     np.testing.assert_equal(cells.parse_clock(pa.array(texts)), expected)
+
+
+@pytest.mark.parametrize("years", [range(1964, 1974), range(1930, 2006), range(2026, 2056), [1970, 2024]])
+def test_years_of_two_digits_stay_in_their_order(years):
+    found = cells.parse_dates(pa.array([f"15/03/{year % 100:02}" for year in years]), "dmy")
+    assert (2000 + np.floor(found)).tolist() == list(years)

@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import gzip
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -168,3 +169,66 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
         assert np.isfinite(
             read(tmp_path_factory.getbasetemp(), "".join(pieces), missing="mean").inputs.matrix()
         ).all()
+
+
+@pytest.mark.parametrize("title", ["", "Source,a census\n\n"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["2019"],
+        ["2020", "2010", "2000"],
+        ["1991", "2001", "2012"],
+        ["2019/20", "2020/21"],
+        ["1/22/20", "1/23/20"],
+        ["2020-01", "2020-02"],
+        ["400", "402", "404", "406", "408"],
+        [f"{900 + 1.7 * step**1.1:.1f}" for step in range(9)],
+    ],
+    ids=lambda names: names[0],
+)
+def test_a_header_may_name_its_columns_by_numbers(tmp_path, rng, names, title):
+    frame = pd.DataFrame(rng.normal(5e4, 1e4, (40, len(names))).round(), columns=names)
+    frame.insert(0, "region", FRAME.city)
+    frame.insert(1, "kind", ["urban", "rural"] * 20)
+    data = read(tmp_path, title + frame.to_csv(index=False), target=names[-1])
+    assert data.labels.tolist() == frame[names[-1]].tolist()
+
+
+def test_a_first_row_of_years_is_data_above_other_years(tmp_path, rng):
+    built = rng.integers(1950, 2000, 40)
+    frame = pd.DataFrame({"town": FRAME.city, "built": built, "sold": built + rng.integers(1, 20, 40)})
+    assert len(read(tmp_path, frame.to_csv(index=False, header=False))) == 40
+
+
+@pytest.mark.parametrize(
+    ("marks", "encoding"), [("✓✗", "utf-8"), ("✓✗", "utf-8-sig"), ("€£", "cp1252"), ("€£", "utf-32")]
+)
+def test_a_file_full_of_symbols_keeps_them(tmp_path, rng, marks, encoding):
+    labels = rng.choice(list(marks), 200)
+    text = pd.DataFrame({"a": rng.integers(9, size=200), "y": labels}).to_csv(index=False)
+    assert read(tmp_path, text.encode(encoding)).labels.tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize("style", ["[h]:mm:ss", "h:mm"])
+def test_a_workbooks_durations_are_seconds(tmp_path, style):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["wait", "y"])
+    for hours in range(1, 40, 3):
+        book.active.append([hours / 24, hours + 0.5])
+        book.active.cell(book.active.max_row, 1).number_format = style
+    book.save(tmp_path / "t.xlsx")
+    data = Reader({}).training(tmp_path / "t.xlsx")
+    np.testing.assert_allclose(data.inputs.matrix()[:, 0], 3600 * (data.labels - 0.5))
+
+
+@pytest.mark.parametrize("kind", ["uuid", "float16", "polars objects"])
+def test_groups_of_an_unusual_type(kind):
+    users = np.arange(40) // 4
+    names = [uuid.UUID(int=int(user) << 120) for user in users]
+    frame = FRAME[["size", "price"]].assign(user_id=users.astype(np.float16) if kind == "float16" else names)
+    if kind == "polars objects":
+        polars = pytest.importorskip("polars")
+        column = polars.Series("user_id", names, polars.Object)
+        frame = polars.from_pandas(FRAME[["size", "price"]]).with_columns(column)
+    groups = Reader({"target": "price", "groups": "user_id"}).training(frame).groups
+    assert pd.factorize(groups)[0].tolist() == users.tolist()

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gengap import limits
-from gengap.errors import InputError, first_line, listing, reading
+from gengap.errors import InputError, first_line, listing
 from gengap.experiments.activations import ACTIVATIONS
 from gengap.experiments.runs import DEFAULTS, LAST_WIDTHS, PLAIN, SYNTHETIC, Run, Surroundings, grid
-from gengap.formats.contents import decode
+from gengap.formats.contents import read_bytes, read_text
 
 _WORDS = {"teacher": (*SYNTHETIC, "mnist"), "student": tuple(DEFAULTS), "activation": ("relu", *ACTIVATIONS)}
 _WHOLE = {  # the least and the greatest
@@ -121,13 +121,10 @@ def parse(text: str) -> tuple[list[Run], float]:
 
 
 def read(path: Path) -> tuple[list[Run], float]:
-    with reading(path), path.open("rb") as file:
-        content = file.read(2**24)
-        if file.read(1):
-            raise InputError(
-                f"{path} is above the limit of {2**24:,} bytes for a sweep file. Split the grid."
-            )
+    if len(read_bytes(path, 2**24 + 1)) > 2**24:
+        raise InputError(f"{path} is above the limit of {2**24:,} bytes for a sweep file. Split the grid.")
+    text, _ = read_text(path, None)
     try:
-        return parse(decode(content, None, "It")[0])
+        return parse(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -22,9 +22,10 @@ TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 YEAR_SECONDS = 365.25 * 86400
 EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_NAMED_FORMS = ("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%b-%d-%y", "%Y-%b-%d")
-_DAY_FORMS = ("%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", *_NAMED_FORMS)
-_ORDERED_FORMS = {"dmy": ("%d-%m-%Y", "%d-%m-%y"), "mdy": ("%m-%d-%Y", "%m-%d-%y")}
+_DAY_FORMS = ("%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d-%b-%Y", "%b-%d-%Y", "%Y-%b-%d")
+_ORDERED_FORMS = {"dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
+LATEST_YEAR = 2045  # that two digits stand for, unless the column's years run on through it
+NEAR_YEARS = 10  # on either side of that one, which show that they do
 _MOMENT = (
     r"^(?P<day>\D*\d+\D+\d+(?:[-/.]\d+)?[.,]?)"
     r"(?:(?:[t, ]+| at )(?P<hour>\d\d?):?(?P<minute>\d\d)?:?(?P<second>\d\d(?:\.\d+)?)?(?:,\d+)?"
@@ -146,19 +147,32 @@ def from_unix(seconds: Array) -> Array:
 
 
 def parse_clock(cells: pa.Array) -> Array | None:
-    """Times such as 12:34 or 1:02:10, counted in their last unit. None unless all have one of those forms."""
-    for pattern in (r"^\d+:[0-5]\d(\.\d+)?$", r"^\d+:[0-5]\d:[0-5]\d(\.\d+)?$"):
-        if pc.all(pc.match_substring_regex(cells, pattern)).as_py():
-            parts = pc.split_pattern(cells, ":")
-            count = pattern.count(":") + 1
-            values = [to_floats(pc.list_element(parts, place)) for place in range(count)]
-            return 60.0 ** np.arange(count)[::-1] @ np.array(values)
+    """Times such as 12:34, or 1:02:10 and 2 days 1:02:10, counted in their last unit. None for any others."""
+    minutes = r"(?P<a>\d+):(?P<b>[0-5]\d(?:\.\d+)?)$"
+    hours = r"(?:(?P<days>-?\d+) days?,? \+?)?(?P<hours>\d+):" + minutes
+    for pattern, units in ((minutes, [60, 1]), (hours, [86400, 3600, 60, 1])):
+        parts = pc.extract_regex(cells, "^" + pattern)
+        if parts.null_count == cells.null_count < len(cells):
+            return np.dot(units, [to_floats(pc.utf8_lpad(part, 1, "0")) for part in parts.flatten()])
     return None
 
 
 def parse_truth(cells: pa.Array) -> Array:
     places = pc.index_in(pc.utf8_lower(cells), pa.array(list(TRUTH), cells.type))
     return to_floats(pa.array(list(TRUTH.values())).take(places))
+
+
+def _with_centuries(days: pa.Array) -> pa.Array:
+    """Years of two digits are written out, so that neighbouring years never lie a century apart."""
+    parts = pc.extract_regex(days, r"^(?P<start>\w{1,3}[-.]\w+[-.])(?P<year>\d\d)$")
+    years = LATEST_YEAR - (LATEST_YEAR - to_floats(pc.struct_field(parts, "year"))) % 100
+    known = np.unique(years[~np.isnan(years)])
+    if len(known) > 1 and known[0] + 100 - known[-1] < min(NEAR_YEARS, np.diff(known).max()):
+        years = np.where(years <= known[np.diff(known).argmax()], years + 100, years)
+        years -= 100 * (np.nanmedian(years) > LATEST_YEAR)
+    written = pa.array(years, from_pandas=True).cast(pa.int64()).cast(days.type)
+    whole = pc.binary_join_element_wise(pc.struct_field(parts, "start"), written, pa.scalar("", days.type))
+    return pc.coalesce(whole, days)
 
 
 def _days(cells: pa.Array, order: str) -> Array:
@@ -170,9 +184,9 @@ def _days(cells: pa.Array, order: str) -> Array:
     texts = _replace(texts, r"(\d)(st|nd|rd|th)\b( of)?", r"\1")
     texts = _replace(texts, rf"[-/., ]*({_MONTHS})[a-z]*[-/., ]*", r"-\1-")
     texts = _replace(texts, r"^-([a-z]+-\d+)[-/, ]+", r"\1-")
-    texts = pc.replace_substring(texts, "/", "-").to_numpy(zero_copy_only=False)
+    texts = _with_centuries(pc.replace_substring(texts, "/", "-")).to_numpy(zero_copy_only=False)
     seconds = np.full(len(texts), np.nan)
-    for form in (*_DAY_FORMS, *_ORDERED_FORMS[order]):
+    for form in (*_DAY_FORMS, _ORDERED_FORMS[order]):
         if (unread := np.isnan(seconds)).any():
             days = pd.to_datetime(texts[unread], format=form, errors="coerce", cache=False)
             seconds[unread] = (days.as_unit("s").tz_localize(UTC) - EPOCH).total_seconds()

@@ -9,7 +9,7 @@ from pathlib import Path
 from gengap import limits
 from gengap.errors import InputError, first_line, option, reading
 
-ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le"]
 
 
 def suffix(path: Path) -> str:
@@ -59,28 +59,20 @@ def check_unpacked(path: Path) -> None:
         limits.check_bytes(sum(member.file_size for member in archive.infolist()), f"{path}'s contents")
 
 
-def decode(raw: bytes, encoding: str | None, where: object) -> tuple[str, str]:
-    """The text, and the encoding that gave it."""
-    if encoding:
-        try:
-            return raw.decode(encoding), encoding
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"Cannot read {where} as {encoding}: {first_line(error)}.") from error
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(raw, threshold=1.0, cp_isolation=ENCODINGS, preemptive_behaviour=False)
-    # Its own ranking would read a column of prices such as €12 in UTF-8 as cp1252.
-    found = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if found is None:
-        raise InputError(
-            f"{where} is not text in UTF-8, UTF-16, UTF-32 or cp1252. Give {option('encoding')}."
-        )
-    return str(found), found.encoding.replace("_", "-")
-
-
 def read_text(path: Path, encoding: str | None) -> tuple[str, str]:
     """Without its opening and closing marks, or the Markdown fence of a copied table; and its encoding."""
-    text, encoding = decode(read_bytes(path), encoding, path)
+    import chardet
+
+    raw = read_bytes(path)
+    if not encoding:
+        found = chardet.detect(raw, include_encodings=ENCODINGS, max_bytes=len(raw) + 1)
+        encoding = (found["encoding"] or "utf-8").lower()  # it names none for text with control characters
+    try:
+        text = raw.decode(encoding)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot read {path} as {encoding}: {first_line(error)}. Give its {option('encoding')}."
+        ) from error
     text = text.lstrip("\ufeff").rstrip("\x1a")
     fenced = re.fullmatch(r"(?s)```\w*\s*\n(.*\n)```\s*", text)
     return fenced[1] if fenced else text, encoding

@@ -8,12 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+import numpy as np
+
 from gengap.errors import InputError, listing
 from gengap.formats.cells import MISSING_NUMBER
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}  # earlier wins a tie
 SAMPLE_ROWS = 300
 SAMPLE_CHARACTERS = 2**24  # enough for several rows of a very wide table
+EVEN_NAMES, SORTED_NAMES = 5, 8  # fewer numbers than these are evenly spaced, or sorted, by chance too often
+_PERIOD = re.compile(r"(1[89]|20|21)\d\d(\.0|[-/]\d\d?|[-/]\d{4})?|\d+([-/.])\d+\3\d+\b.*|\d\d?/\d{4}")
 _NUMERIC = re.compile(r"[-+−($€£\s]*[.,]?\d[\d.,'’\s/:T-]*([eE][-+]?\d+)?[%)€$£Z\s]*|\[.*\]", re.DOTALL)
 
 
@@ -102,7 +106,7 @@ def find_layout(rows: Sequence[Sequence[str]], header: bool | None, where: str) 
     def is_data(place: int) -> bool:
         cells = [rows[place][c] for c in numeric if rows[place][c].lower() not in MISSING_NUMBER]
         fits = 2 * filled[place] > usual and bool(cells) and all(map(_NUMERIC.fullmatch, cells))
-        return fits and not (place == full[0] and _counts_up(rows[place]))
+        return fits and not _numbers_name_columns(rows[place], body, numeric)
 
     first = next((place for place in full if is_data(place)), None)
     above = [place for place in filled if place < (full[0] + 20 if first is None else first)]
@@ -146,10 +150,26 @@ def _gives_units(row: Sequence[str], numeric: Sequence[int]) -> bool:
     return words and bool(given) and given.keys() <= set(numeric) and len(row) > 1
 
 
-def _counts_up(row: Sequence[str]) -> bool:
-    """Whether a row is the 0, 1, 2, … that pandas writes for unnamed columns."""
-    cells = [cell for cell in row if cell]
-    return len(cells) > 2 and cells == [str(number) for number in range(len(cells))]
+def _patterns(cells: Sequence[str]) -> set[str]:
+    """What these cells have of names that are numbers: years or dates, even steps, or a long sorted run."""
+    if len(set(cells)) < len(cells):
+        return set()
+    are_periods = all(map(_PERIOD.fullmatch, cells))
+    steps = np.diff([float(cell) if re.fullmatch(r"\d+(\.\d*)?", cell) else np.nan for cell in cells])
+    is_even = len(steps) > 1 and np.allclose(steps, steps[0])
+    found = {
+        "periods": are_periods,
+        "even": is_even and (are_periods or cells[0] == "0" or len(cells) >= EVEN_NAMES),
+        "sorted": len(cells) >= SORTED_NAMES and abs(np.sign(steps).sum()) == len(steps),
+    }
+    return {name for name, holds in found.items() if holds}
+
+
+def _numbers_name_columns(row: Sequence[str], body: Sequence[Sequence[str]], numeric: Sequence[int]) -> bool:
+    """Whether a row's numbers, such as 2000, 2001, … or 0, 1, …, have a pattern that no row of data has."""
+    places = [place for place in numeric if row[place]]
+    own = _patterns([row[place] for place in places])
+    return bool(own and own.difference(*(_patterns([one[place] for place in places]) for one in body)))
 
 
 def _recurs(row: Sequence[str], body: Sequence[Sequence[str]], inside: bool) -> bool:

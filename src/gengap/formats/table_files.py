@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime, time, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from gengap.notes import decide
 
 def _unfolded(whole: dict[str, Any]) -> list[Any]:
     """The records of a file that is one object, of whole columns or as pandas' `to_json` lays it out."""
-    rows = whole.get("data")
+    rows = whole.get("data", whole.get("log_history"))  # the latter in a Trainer's trainer_state.json
     if isinstance(rows, list) and "columns" in whole:
         return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in rows]
     if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
@@ -69,7 +70,12 @@ def read_json(path: Path, options: ReadOptions, shards: int = 1) -> Table:
 
 def _sheet_column(cells: list[Any]) -> pa.Array:
     present = [None if str(cell).strip() in MISSING_TEXT else cell for cell in cells]
-    if {type(cell) for cell in present} - {type(None)} in ({int}, {float}, {int, float}):
+    kinds = {type(cell) for cell in present} - {type(None)}
+    if kinds in ({timedelta}, {time, timedelta}, {time, datetime}):  # past a day, a time is a date
+        from openpyxl.utils.datetime import to_excel
+
+        return as_column([cell if cell is None else timedelta(to_excel(cell)) for cell in present])
+    if kinds in ({int}, {float}, {int, float}):
         return as_column(present)
     return pa.array(map(str, cells), TEXT)
 

@@ -1,7 +1,7 @@
 """A table of named columns: tidied, made from a data frame, or joined from shards."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -16,6 +16,10 @@ from gengap.notes import decide
 from gengap.rows.base import Rows
 
 TEXT = pa.large_string()
+_WRITTEN: dict[str, Callable[[Any], str]] = {
+    "pandas.interval": "{left} to {right}".format_map,
+    "arrow.uuid": str,
+}
 
 
 @dataclass
@@ -82,10 +86,10 @@ def plain(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(array.type):
         return plain(array.dictionary).take(array.indices)
     if isinstance(array, pa.ExtensionArray):
-        is_interval = array.type.extension_name == "pandas.interval"
-        array = array.storage
-        if is_interval:
-            return pa.array([ends and "{left} to {right}".format(**ends) for ends in array.to_pylist()], TEXT)
+        written = _WRITTEN.get(array.type.extension_name)
+        return as_text(one and written(one) for one in array.to_pylist()) if written else plain(array.storage)
+    if array.type == pa.float16():  # for which Arrow has few functions
+        return array.cast(pa.float32())
     if array.type in (pa.string(), TEXT, pa.string_view(), pa.null()):
         trimmed = pc.utf8_trim(array.cast(TEXT), " \0\t\r\n\u00a0\u200b\ufeff")
         return array if trimmed.equals(array) else trimmed  # so that `source` holds no second copy
@@ -121,12 +125,16 @@ def without_empty_rows(table: Table) -> Table:
     return table.only(used)
 
 
+def as_text(values: Iterable[Any]) -> pa.Array:
+    return pa.array([None if value is None else str(value) for value in values], TEXT)
+
+
 def as_column(values: Any) -> pa.Array:
     """Typed if the values agree on a type, and text otherwise."""
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
-        return pa.array([None if value is None else str(value) for value in values], TEXT)
+        return as_text(values)
 
 
 def is_frame(value: object) -> bool:
@@ -135,7 +143,7 @@ def is_frame(value: object) -> bool:
 
 def _series_as_column(series: Any) -> pa.Array:
     try:
-        return series.to_arrow()
+        return as_column(series.to_list()) if str(series.dtype) == "Object" else series.to_arrow()
     except (pa.ArrowException, OverflowError, TypeError):
         return as_column(series.to_list())
 

@@ -16,9 +16,8 @@ from gengap.formats.tables import Table
 
 def _from_mapping(source: Mapping[Any, Any], name: str) -> Table:
     """Single values are left aside. `DataFrame.to_dict` keys each column's cells by the index."""
-    cells = [
-        list(one.values()) if isinstance(one, dict) else np.asarray(one).tolist() for one in source.values()
-    ]
+    cells = [list(one.values()) if isinstance(one, dict) else one for one in source.values()]
+    cells = [list(one) if isinstance(one, list | tuple) else np.asarray(one).tolist() for one in cells]
     columns = {str(key): one for key, one in zip(source, cells, strict=True) if isinstance(one, list)}
     if len(set(map(len, columns.values()))) > 1:
         lengths = ", ".join(f"{key!r} {len(one):,}" for key, one in columns.items())
