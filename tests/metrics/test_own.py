@@ -86,7 +86,7 @@ def test_a_named_scorer_is_about_the_positive_class():
 
 
 def test_a_profit_can_beat_the_best_of_the_whole_data_set():
-    metric, scores, _ = scored(lambda y, guess: np.mean(guess * (10 * y - 1)), TWO)
+    metric, scores, _ = scored(lambda y, y_class: np.mean(y_class * (10 * y - 1)), TWO)
     hits = scores.select((TWO == 1) & scores.correct)
     assert metric.score(metric.mean(metric.terms(hits))) == pytest.approx(9)
 

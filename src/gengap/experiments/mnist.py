@@ -1,6 +1,5 @@
 """MNIST as regression on the digit's value."""
 
-import contextlib
 import io
 import re
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import numpy as np
 import xxhash
 
 from gengap.arrays import Array
+from gengap.capture import capturing
 from gengap.errors import InputError, first_line, option, reading, require
 from gengap.formats.registry import format_of
 from gengap.formats.tensors import read_idx
@@ -74,7 +74,7 @@ def download(folder: Path) -> Path:
     """Through torchvision, which fetches nothing if the files are already there."""
     torchvision = require("torchvision", "torch", "Downloading MNIST")
     try:
-        with contextlib.redirect_stdout(io.StringIO()):  # where --json goes
+        with capturing(io.StringIO()):  # where --json goes
             torchvision.datasets.MNIST(str(folder), download=True)
     except (OSError, RuntimeError) as error:
         raise InputError(

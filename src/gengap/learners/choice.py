@@ -77,12 +77,7 @@ def open_learner(learner: Any, outputs: str | None = None) -> Learner:
 
 def _own_learner(model: Adapter, outputs: str | None) -> Learner:
     from gengap.learners.own.estimator import EstimatorLearner
-    from gengap.learners.own.parts import is_unfitted
 
-    if is_unfitted(model.estimator):
-        raise InputError(
-            f"This {model.name} is not fitted. Call its fit method first, or give it as {option('learner')}."
-        )
     return EstimatorLearner(model.estimator, fitted=True, outputs=outputs)
 
 

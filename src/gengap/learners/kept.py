@@ -1,9 +1,11 @@
 """Finished refits in a folder, each under a hash of its learner and its rows, for a killed run to resume."""
 
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import xxhash
 
@@ -13,8 +15,10 @@ from gengap.samples.samples import Samples
 from gengap.samples.splits import Fold
 from gengap.storage import store, stored
 from gengap.storage.atomic import PathLike
+from gengap.version import __version__
 
 KIND, FORMAT_VERSION = "refit", 1
+LIBRARIES = ("numpy", "scipy", "scikit-learn")  # that any learner may train with
 
 
 def prepare_folder(out: PathLike | None) -> Path | None:
@@ -48,11 +52,14 @@ def load(path: Path) -> Outcome:
     return Outcome(scores, float(details["seconds"]), None, list(details["warnings"]), details.get("reading"))
 
 
-def _types(values: Any) -> list[Any]:
-    """Of each column, with the order of its categories."""
-    types = getattr(values, "dtypes", getattr(values, "dtype", None))
-    each = types if hasattr(values, "columns") and types is not None else [types]
-    return [type(values), *([str(one), *getattr(one, "categories", ())] for one in each)]
+def _layout(values: Any) -> list[Any]:
+    """What the user's code can see of an array or a frame besides its cells: names, types and the index."""
+    if hasattr(values, "iloc"):
+        types = values.dtypes.items() if values.ndim > 1 else [(values.name, values.dtype)]
+        columns = [(name, str(one), *getattr(one, "categories", ())) for name, one in types]
+        return [type(values), columns, values.index.tolist()]
+    is_frame = hasattr(values, "columns")
+    return [type(values), nw.from_native(values).schema if is_frame else getattr(values, "dtype", None)]
 
 
 class Kept(store.Store[Fold, Outcome]):
@@ -61,14 +68,14 @@ class Kept(store.Store[Fold, Outcome]):
     def __init__(self, folder: Path, trainer: Trainer, samples: Samples, need: Need):
         super().__init__(folder)
         self._digest = xxhash.xxh3_128(trainer.identity() + need.name.encode())
+        self._digest.update(repr([__version__, *map(metadata.version, LIBRARIES)]).encode())
         for one in {samples: None, samples.split.scored(samples): None}:
             self._add(one)
 
     def _add(self, samples: Samples) -> None:
         inputs = samples.given or samples.inputs
-        names = list(getattr(inputs.values, "columns", ())) or samples.features
-        self._digest.update(repr((samples.targets.classes, inputs.shape, names)).encode())
-        self._digest.update(repr([_types(inputs.values), _types(samples.label_type)]).encode())
+        self._digest.update(repr((samples.targets.classes, inputs.shape, samples.features)).encode())
+        self._digest.update(repr([_layout(inputs.values), _layout(samples.label_type)]).encode())
         for values in (samples.targets.values, samples.groups, samples.weights):
             self._digest.update(b"none" if values is None else values.tobytes())
         for record in inputs.records():

@@ -4,16 +4,16 @@ import io
 import pickle
 import sys
 import time
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from gengap.arrays import all_finite
+from gengap.capture import capturing
 from gengap.errors import InputError, first_line, on_a_worker
 from gengap.metrics.scores import Need, Prediction, Scores
 from gengap.samples.samples import Samples
@@ -55,11 +55,7 @@ def contained(talks: bool = False) -> Iterator[Outcome]:
     """Some libraries print a line for every tree, which would bury the answer and break the JSON."""
     outcome = Outcome()
     start = time.monotonic()
-    with (
-        warnings.catch_warnings(record=True) as caught,
-        redirect_stdout(sys.stderr if talks else io.StringIO()),
-    ):
-        warnings.simplefilter("always")
+    with capturing(sys.stderr if talks else io.StringIO()) as warned:
         try:
             yield outcome
         except (InputError, MemoryError):
@@ -67,8 +63,8 @@ def contained(talks: bool = False) -> Iterator[Outcome]:
         except (Exception, SystemExit) as error:  # the user's own code, which can raise anything
             outcome.failure = f"{type(error).__name__}: {_gist(error)}"
     outcome.seconds = time.monotonic() - start
-    shown = [one for one in caught if not issubclass(one.category, DeprecationWarning | ResourceWarning)]
-    outcome.warnings = [f"{one.category.__name__}: {_gist(one.message)}" for one in shown]
+    shown = [one for one in warned if not isinstance(one, DeprecationWarning | ResourceWarning)]
+    outcome.warnings = [f"{type(one).__name__}: {_gist(one)}" for one in shown]
 
 
 def _gist(error: Any) -> str:

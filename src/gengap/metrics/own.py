@@ -5,8 +5,8 @@ its best value, and whether it takes weights.
 """
 
 import inspect
+import io
 import re
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,8 +16,10 @@ import numpy as np
 import xxhash
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
+from sklearn.utils.metaestimators import available_if
 
 from gengap.arrays import Array
+from gengap.capture import capturing
 from gengap.errors import InputError, first_line
 from gengap.metrics.metric import Family, Metric
 from gengap.metrics.resampling import Resampled
@@ -31,7 +33,14 @@ CONSTANTS = 12  # answers that are tried for the baseline
 _FOR_NUMBERS = re.compile("error|deviance|explained_variance")
 _SHARES = re.compile("f1|precision|jaccard|roc_auc|top_k")
 _ONE_SIDED = re.compile("jaccard$|likelihood_ratio")
-_READS_PROBABILITIES = re.compile("prob|score|decision")  # in the name of a function's second parameter
+LEAST_PROBABILITY = 1e-15  # so that a logarithm of it is finite
+# What a function gets, by the name of its second parameter. The first row that matches counts.
+_RESPONSE_BY_NAME: dict[str, str | tuple[str, ...]] = {
+    "prob": "predict_proba",
+    "decision|margin|logit": "decision_function",
+    "score": ("predict_proba", "decision_function"),
+    "class|label": "predict",
+}
 
 
 class _Replay(BaseEstimator):
@@ -68,17 +77,26 @@ class _Classifier(ClassifierMixin, _Replay):
         other = self.labels.max() + 1 if self.labels.dtype.kind in "biuf" else "(another class)"
         return np.append(self.labels, other)[np.minimum(self.scores.labels, len(self.labels))]
 
+    @available_if(lambda self: self.scores.probabilities is not None)
     def predict_proba(self, X: None) -> Array:
         self.asked.add(Need.ALL_PROBABILITIES)
         assert self.scores.probabilities is not None
         return self.scores.probabilities[:, np.argsort(self.labels)]
 
+    @available_if(lambda self: self.scores.ranks is not None)
     def decision_function(self, X: None) -> Array:
-        self.asked.add(Need.RANKS)
-        ranks = self.scores.probabilities if self.scores.ranks is None else self.scores.ranks
-        assert ranks is not None
-        ordered = ranks[:, np.argsort(self.labels)]
+        self.asked.add(Need.RESPONSES)
+        assert self.scores.ranks is not None
+        ordered = self.scores.ranks[:, np.argsort(self.labels)]
         return ordered[:, 1] if len(self.labels) == 2 else ordered
+
+
+def _with_log_odds(scores: Scores) -> Scores:
+    """With the margins that a logistic regression would have at these probabilities."""
+    assert scores.probabilities is not None
+    logs = np.log(scores.probabilities.clip(LEAST_PROBABILITY))
+    centred = logs - logs.mean(1, keepdims=True)
+    return replace(scores, ranks=2 * centred if logs.shape[1] == 2 else centred)
 
 
 def _flat(values: Array) -> Array:
@@ -100,15 +118,18 @@ class _Own:
     scorer: Callable[..., Any]
     labels: Array | None
     takes_weights: bool = True
+    needs_margins: bool = False  # whether it fails on a model that has only probabilities
     best: float | None = None  # None for a loss
     _known: dict[bytes, float] = field(default_factory=dict, init=False, repr=False)
 
     def call(self, scores: Scores, asked: set[Need]) -> float:
         if scores.weights is not None and not self.takes_weights:
             scores = _repeated(scores)
+        if self.needs_margins and scores.ranks is None:
+            scores = _with_log_odds(scores)
         replay = (_Regressor if self.labels is None else _Classifier)(scores, self.labels, asked)
         weights = {} if scores.weights is None else {"sample_weight": scores.weights.copy()}
-        with warnings.catch_warnings(action="ignore"):  # of classes that a resample lacks
+        with capturing(io.StringIO()):  # it may warn of classes that a resample lacks
             return float(self.scorer(replay, None, replay.truth(), **weights))
 
     def value(self, scores: Scores) -> float:
@@ -142,7 +163,8 @@ class _Own:
         """`answers` are numbers, or each row's probabilities."""
         if self.labels is None:
             return Scores.of(Prediction(answers), truth, Need.RESIDUALS)
-        return Scores.of(Prediction.of_probabilities(answers), truth, Need.ALL_PROBABILITIES)
+        prediction = Prediction.of_probabilities(answers.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
+        return _with_log_odds(Scores.of(prediction, truth, Need.ALL_PROBABILITIES))
 
     def like(self, truth: Array, answers: Array) -> Scores:
         """`answers` are of the truth's own kind, and given with certainty."""
@@ -211,7 +233,11 @@ def _bind(scorer: Callable[..., Any], metric: Metric, truth: Array, labels: Arra
     half = tried[: len(tried) // 2 + 1]
     is_fixed = np.isclose(own.value(own.like(half, half)), best) and (rises or np.isclose(best, 0))
     best = round(best, 9) + 0.0 if is_fixed else best  # a log loss is clipped short of 0
-    own = replace(own, takes_weights=abs(weighted - worse) > 0, best=best if rises else None)
+    needs_margins = Need.RESPONSES in asked and np.isnan(own.value(replace(poor, ranks=None)))
+    if Need.ALL_PROBABILITIES in asked and np.isfinite(own.value(replace(poor, probabilities=None))):
+        asked.add(Need.RESPONSES)  # margins will do, where a model has no probabilities
+    takes_weights = abs(weighted - worse) > 0
+    own = replace(own, takes_weights=takes_weights, needs_margins=needs_margins, best=best if rises else None)
     return replace(
         metric,
         row_terms=Resampled(own.loss),
@@ -227,23 +253,58 @@ def _unbound(*_: Any) -> Any:
     raise AssertionError("A user's metric scores nothing before `for_targets`.")
 
 
+def _could_take_probabilities(function: Callable[..., Any], truth: Array, labels: Array) -> bool:
+    """Whether it tells good probabilities from poor ones, and scores them unlike the classes they choose."""
+    on_classes = _Own(make_scorer(function), labels)
+    on_probabilities = _Own(make_scorer(function, response_method="predict_proba"), labels)
+    tried = _tried_rows(truth)
+    rng = generator()
+    chances = rng.dirichlet(np.ones(len(labels)), len(tried))
+    values = []
+    for chosen in (tried, _spoilt(tried, every=2)):
+        shifts = (chances.argmax(1) - chosen)[:, None]  # which give the chosen class the largest chance
+        answers = np.take_along_axis(chances, (np.arange(len(labels)) + shifts) % len(labels), 1)
+        scores = on_classes.answering(tried, answers)
+        values.append([on_classes.value(scores), on_probabilities.value(scores)])
+    by_classes, by_probabilities = np.transpose(values)
+    is_degenerate = np.isnan(by_probabilities).any() or np.isclose(*by_probabilities)
+    return not is_degenerate and not np.allclose(by_classes, by_probabilities)
+
+
+def _bind_function(
+    function: Callable[..., Any], parameter: str, metric: Metric, truth: Array, labels: Array | None
+) -> Metric:
+    """`parameter` is the name under which it takes the predictions."""
+    if labels is None:
+        return _bind(make_scorer(function), metric, truth, None)
+    named = [response for name, response in _RESPONSE_BY_NAME.items() if re.search(name, parameter.lower())]
+    if not named and _could_take_probabilities(function, truth, labels):
+        raise InputError(
+            f"{metric.title} may take the chosen classes or their probabilities, and gives another "
+            f"value for each. Say which by naming its parameter {parameter!r} y_class or y_proba, or pass "
+            'make_scorer(function, response_method="predict" or "predict_proba").'
+        )
+    return _bind(
+        make_scorer(function, response_method=named[0] if named else "predict"), metric, truth, labels
+    )
+
+
 def of_callable(given: Callable[..., Any]) -> Metric:
-    """A scorer takes (estimator, X, y)."""
+    """A scorer of (estimator, X, y), or a function of labels and predictions."""
     try:
         parameters = list(inspect.signature(given).parameters.values())
     except ValueError as error:
         raise InputError(
             f"The metric {given!r} does not show its parameters. Wrap it in a function."
         ) from error
-    plain = [one for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD and one.default is one.empty]
-    needed = [one.name for one in plain if one.name != "sample_weight"]
+    positional = [one for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD]
+    required = [one for one in positional if one.default is one.empty and one.name != "sample_weight"]
+    second = positional[1].name if len(positional) > 1 else ""
+    is_scorer = len(required) > 2 or (len(positional) > 2 and second.upper() == "X")
     function = getattr(given, "_score_func", given)
     function = getattr(function, "func", function)
     name = getattr(function, "__name__", type(function).__name__).replace("<lambda>", "metric")
-    if len(needed) < 3:
-        reads_probabilities = _READS_PROBABILITIES.search(needed[-1] if needed else "")
-        given = make_scorer(given, response_method="predict_proba" if reads_probabilities else "predict")
-    bind = partial(_bind, given)
+    bind = partial(_bind, given) if is_scorer else partial(_bind_function, given, second)
     return Metric(name, f"{name}()", _unbound, _unbound, Family.MEAN, for_numbers=True, bind=bind)
 
 

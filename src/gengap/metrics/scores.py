@@ -69,6 +69,7 @@ class Scores:
     clusters: Array | None = None  # the independent units, if rows are not
     weights: Array | None = None  # sample weights, of which only the ratios matter
     probabilities: Array | None = None  # (rows, classes)
+    own_values: Array | None = None  # the probability or score that was predicted for the row's own class
 
     def __len__(self) -> int:
         return len(self.losses)
@@ -116,6 +117,7 @@ class Scores:
             entropy=None if logs is None else -logs[hot],
             ranks=ranks if need.is_ranked else None,
             probabilities=probabilities if keeps_all else None,
+            own_values=values[hot].astype(np.float64),
         )
 
     @classmethod
@@ -127,7 +129,7 @@ class Scores:
         values = -residuals
         values[np.arange(len(truth)), truth] += 1
         if need is Need.NOTHING:
-            return cls(truth, losses, values.argmax(1))
+            return cls(truth, losses, values.argmax(1), own_values=values[np.arange(len(truth)), truth])
         return replace(cls.of(Prediction(values), truth, need), losses=losses)
 
     @classmethod

@@ -4,10 +4,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from gengap.arrays import Array
 from gengap.metrics import baselines, terms
 from gengap.metrics.metric import Family, Metric
 from gengap.metrics.resampling import Resampled
 from gengap.metrics.scores import Need
+
+
+def _by_margins_for_many_classes(metric: Metric, truth: Array, labels: Array | None) -> Metric:
+    """scikit-learn's scorer ranks by a model's margins, which order the rows unlike its probabilities."""
+    return replace(metric, need=Need.RESPONSES) if labels is not None and len(labels) > 2 else metric
+
 
 _NUMBERS: dict[str, Any] = {"need": Need.RESIDUALS, "for_classes": False, "for_numbers": True}
 _ONE_SIDED: dict[str, Any] = {"family": Family.SHARE, "rises": True, "one_sided": True}
@@ -29,7 +36,14 @@ _TABLE = (
     # Always answering the positive class has a perfect recall, which is nothing to compare with.
     Metric("recall", "recall", terms.recall, baselines.guessing, baseline_title="guessing", **_ONE_SIDED),
     Metric("roc_auc", "ROC AUC", terms.roc_auc, lambda *_: 0.5, **_RANKED),
-    Metric("average_precision", "average precision", terms.average_precision, baselines.guessing, **_RANKED),
+    Metric(
+        "average_precision",
+        "average precision",
+        terms.average_precision,
+        baselines.guessing,
+        bind=_by_margins_for_many_classes,
+        **_RANKED,
+    ),
     Metric("log_loss", "log loss", terms.log_loss, baselines.log_loss, Family.MEAN, Need.PROBABILITIES),
     Metric(
         "squared_error",

@@ -123,13 +123,14 @@ def f1(scores: Scores, positive: int | None) -> Array:
 
 def _over_classes(scores: Scores, positive: int | None, one: Callable[[Array, Array, Array], Array]) -> Array:
     """`one` takes a class's ranks, its rows and the weights. NaN if no class has rows in and out of it."""
-    assert scores.ranks is not None
+    ranks = scores.probabilities if scores.ranks is None else scores.ranks
+    assert ranks is not None
     present = _present(scores)
     classes = present if positive is None else present[present == positive]
     if len(present) < 2 or not len(classes):
         return np.full(len(scores), np.nan)
     weights = scores.relative_weights()
-    total = sum(one(scores.ranks[:, each], scores.truth == each, weights) for each in classes)
+    total = sum(one(ranks[:, each], scores.truth == each, weights) for each in classes)
     return np.asarray(total) / len(classes)
 
 

@@ -1,8 +1,9 @@
 """PyTorch modules. Features come from hooks on the live module, so they never depend on export."""
 
 import copy
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from gengap.networks.layers import Shape
 
 Call = tuple[str, nn.Module]
 PARALLEL = (nn.DataParallel, nn.parallel.DistributedDataParallel)
+_PRECISION_LOCK = threading.RLock()  # or one thread would put back the settings that another has made
 
 
 def choose_device(wanted: str | None) -> torch.device:
@@ -50,18 +52,38 @@ def _is_weighted(module: nn.Module) -> bool:
     return isinstance(getattr(module, "weight", None), torch.Tensor) and not isinstance(module, nn.PReLU)
 
 
+def _older_settings() -> tuple[str, bool]:
+    """PyTorch refuses to tell one that its newer settings contradict. That one is then at its default."""
+    products, convolutions = "highest", True
+    with suppress(RuntimeError):
+        products = torch.get_float32_matmul_precision()
+    with suppress(RuntimeError):
+        convolutions = torch.backends.cudnn.allow_tf32
+    return products, convolutions
+
+
+def _set_precision(older: tuple[str, bool], newer: dict[Any, str]) -> None:
+    """Both of PyTorch's sets of settings, which must agree. An operation inherits its own where it can."""
+    torch.set_float32_matmul_precision(older[0])
+    torch.backends.cudnn.allow_tf32 = older[1]
+    for operation, precision in newer.items():
+        operation.fp32_precision = "none"
+        if operation.fp32_precision != precision:
+            operation.fp32_precision = precision
+
+
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Without TF32, which rounds CUDA's products to 10 bits."""
-    backends: Any = torch.backends.cuda.matmul, torch.backends.cudnn
-    before = [backend.allow_tf32 for backend in backends]
-    try:
-        for backend in backends:
-            backend.allow_tf32 = False
-        yield
-    finally:
-        for backend, allowed in zip(backends, before, strict=True):
-            backend.allow_tf32 = allowed
+    """Without TF32, which rounds CUDA's products to 10 bits. The user's settings are put back."""
+    backends: Any = torch.backends
+    operations = backends.cuda.matmul, backends.mkldnn.matmul, backends.cudnn.conv, backends.cudnn.rnn
+    with _PRECISION_LOCK:
+        before = _older_settings(), {operation: operation.fp32_precision for operation in operations}
+        try:
+            _set_precision(("highest", False), dict.fromkeys(operations, "ieee"))
+            yield
+        finally:
+            _set_precision(*before)
 
 
 def _inside(module: nn.Module) -> nn.Module:

@@ -42,19 +42,20 @@ class Rows(ABC):
     def batch_rows(self) -> int:
         return int(np.clip(BATCH_CELLS // max(self.width, 1), 16, 8192))
 
+    def at(self, places: Array) -> Array:
+        """As `read`, for places in any order."""
+        if (np.diff(places) >= 0).all():
+            return self.read(places)
+        order = np.argsort(places, kind="stable")
+        return self.read(places[order])[np.argsort(order)]
+
     def matrix(self, index: slice | Array = slice(None)) -> Array:
         """Samples as the rows of a float64 matrix, in the order of `index`."""
         count = len(range(len(self))[index]) if isinstance(index, slice) else len(index)
         limits.check_bytes(8.0 * count * self.width, f"{count:,} rows of {self.width:,} features")
         if self.on_disk and count > self.batch_rows:
             return self._gathered(as_places(index, len(self)))
-        if isinstance(index, slice):
-            samples = self.read(slice(*index.indices(len(self))))
-        elif (np.diff(index) >= 0).all():
-            samples = self.read(index)
-        else:
-            order = np.argsort(index, kind="stable")
-            samples = self.read(index[order])[np.argsort(order)]
+        samples = self.read(slice(*index.indices(len(self)))) if isinstance(index, slice) else self.at(index)
         return np.ascontiguousarray(samples, dtype=np.float64).reshape(count, self.width)
 
     def _gathered(self, places: Array) -> Array:
@@ -96,7 +97,7 @@ class Rows(ABC):
         return
 
     def select(self, kept: Array) -> "Rows":
-        """The rows at the increasing indices `kept`."""
+        """The rows at the indices `kept`, in that order."""
         return View(self, kept)
 
     def mapped(self, function: Callable[[Matrix], Matrix], width: int | None = None) -> "Rows":
@@ -161,7 +162,7 @@ class ArrayRows(Rows):
 
 
 class View(Rows):
-    """Some of another source's rows, at increasing places; with a `function`, as it makes them."""
+    """Some of another source's rows, in any order; with a `function`, as it makes them."""
 
     def __init__(
         self,
@@ -174,7 +175,7 @@ class View(Rows):
         self.function = function
         self.shape = (len(kept), width) if function else (len(kept), *source.shape[1:])
         self.on_disk = source.on_disk
-        is_run = len(kept) > 1 and kept[-1] - kept[0] == len(kept) - 1
+        is_run = len(kept) > 1 and (isinstance(kept, range) or (np.diff(kept) == 1).all())
         self._kept = range(kept[0], kept[-1] + 1) if is_run else kept  # which is small to send
 
     def _places(self, index: slice | Array) -> Array:
@@ -184,12 +185,15 @@ class View(Rows):
 
     def read(self, index: slice | Array) -> Array:
         if self.function is None:
-            return self.source.read(self._places(index))
+            return self.source.at(self._places(index))
         return as_array(self.function(self.source.matrix(self._places(index))), "X")
 
     def release(self) -> None:
         self.source.release()
 
     def portable(self, kept: Array) -> Rows:
-        source = self.source.portable(self._places(kept))
+        places = self._places(kept)
+        distinct, inverse = np.unique(places, return_inverse=True)
+        source = self.source.portable(distinct)
+        source = source if np.array_equal(places, distinct) else source.select(inverse)
         return source.mapped(self.function, self.width) if self.function else source

@@ -28,11 +28,11 @@ def named_place(positive: Any, names: Sequence[str]) -> int | None:
 
 
 def usual_positive(names: Sequence[str], truth: Array, scored: Sequence[int] = ()) -> int | None:
-    """Of two classes: the one that says yes, the one with a column of scores, or the rarer, which is "
-    "sought."""
+    """Of two classes: the one that says yes, or has a column of scores, or is named 1; else the rarer."""
     if len(names) != 2:
         return None
-    place = next(one for one in (affirmative(names), *scored, int(truth.mean() <= 0.5)) if one is not None)
+    choices = (affirmative(names), *scored, place_of(1, names), int(truth.mean() <= 0.5))
+    place = next(one for one in choices if one is not None)
     wording = "The positive class is {name!r}; {other} chooses the other."
     decide("positive", wording, name=names[place], other=option("positive"))
     return place

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import narwhals as nw
+
 from gengap.learners.own.parts import is_of, parts, steps_of
 
 NO_CATEGORY = "nan"  # CatBoost takes no gaps among categories
@@ -31,12 +33,16 @@ def fitted_columns(model: Any) -> list[Any] | None:
     return None if is_numbered or names[0] == "Column_0" else list(names)
 
 
+def _without(settings: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in names}
+
+
 def _catboost_settings(model: Any) -> dict[str, Any]:
     """Its default learning rate depends on the number of trees that it was allowed."""
     settings = model.get_params()
     used = model.get_all_params()
     if model.tree_count_ != used["iterations"] or model.get_best_iteration() is not None:
-        settings = {key: settings[key] for key in settings.keys() - {*_CATBOOST_STOPPING, *_CATBOOST_COUNTS}}
+        settings = _without(settings, *_CATBOOST_STOPPING, *_CATBOOST_COUNTS)
         settings |= {"iterations": model.tree_count_, "learning_rate": used["learning_rate"]}
     for name, method in _CATBOOST_COLUMNS.items():
         if places := getattr(model, method)():
@@ -49,8 +55,7 @@ def real_settings(model: Any) -> dict[str, Any] | None:
     if is_of(model, "catboost"):
         return _catboost_settings(model)
     if is_of(model, "lightgbm") and model.best_iteration_:
-        settings = model.get_params()
-        kept = {key: settings[key] for key in settings.keys() - {*_LIGHTGBM_STOPPING, *_LIGHTGBM_COUNTS}}
+        kept = _without(model.get_params(), *_LIGHTGBM_STOPPING, *_LIGHTGBM_COUNTS)
         return kept | {"n_estimators": model.best_iteration_}
     if is_of(model, "xgboost") and hasattr(model, "best_iteration"):
         stopped = {"n_estimators": model.best_iteration + 1, "early_stopping_rounds": None, "callbacks": None}
@@ -61,6 +66,19 @@ def real_settings(model: Any) -> dict[str, Any] | None:
 def may_be_loaded(model: Any) -> bool:
     """XGBoost's `load_model` sets these two, and restores no depth and no learning rate."""
     return is_of(model, "xgboost") and model.booster is not None and model.base_score is not None
+
+
+def _holds_text(column: Any, trees: Any) -> bool:
+    """Objects such as Decimals are numbers; and so, to scikit-learn's own trees, is text that spells them."""
+    try:
+        column.astype(float)
+    except (TypeError, ValueError):
+        return any(isinstance(cell, str) for cell in column)
+    return has_fixed_seed(trees) and any(isinstance(cell, str) for cell in column)
+
+
+def _as_pandas(frame: Any) -> Any:
+    return nw.from_native(frame, eager_only=True).to_pandas()
 
 
 @dataclass(frozen=True)
@@ -75,15 +93,17 @@ class Categories:
         """`x` holds the training rows. XGBoost needs their categories in every frame."""
         trees = steps_of(estimator)[0]
         takes_them = has_fixed_seed(trees) or getattr(trees, "categorical_features", None) is not None
-        if not takes_them or not hasattr(x, "select_dtypes"):
+        if not takes_them or not hasattr(x, "columns"):
             return cls(trees, {})
-        texts = x.select_dtypes(["object", "string"])
+        objects = _as_pandas(x).select_dtypes(["object", "string"])
+        texts = [name for name in objects if _holds_text(objects[name], trees)]
         is_fixed = is_of(trees, "xgboost")
         return cls(
-            trees, {name: texts[name].astype("category").dtype if is_fixed else None for name in texts}
+            trees, {name: objects[name].astype("category").dtype if is_fixed else None for name in texts}
         )
 
     def __call__(self, x: Any) -> Any:
+        x = _as_pandas(x) if self.types else x
         for name, kind in self.types.items():
             if is_of(self.trees, "catboost"):
                 x[name] = x[name].fillna(NO_CATEGORY).astype(str)

@@ -1,7 +1,9 @@
 """Unfitted copies of an estimator, which train as it does."""
 
-from typing import Any
+from collections import Counter
+from typing import Any, Self
 
+import numpy as np
 from sklearn import base
 
 from gengap.learners.own.boosters import has_fixed_seed, real_settings
@@ -22,17 +24,36 @@ def clone(estimator: Any, fitted: bool = False) -> Any:
     return type(estimator)(**settings)
 
 
+class _SharedState(np.random.RandomState):
+    """The clones of an estimator that has it go on drawing from it, as they would from NumPy's own."""
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
 def seeded(estimator: Any, seed: int) -> Any:
-    """A clone in which every `random_state` that was left open is `seed`."""
+    """A clone in which every `random_state` that was left open follows from `seed`.
+
+    The first part of each class gets `seed` itself, and each further one another number, so that the members
+    of an ensemble differ. The user's own class may clone one part many times, so its parts share a generator.
+    """
     copy = clone(estimator)
-    kept = frozen_parts(estimator)
+    frozen = set(map(id, parts(frozen_parts(estimator))))
+    own = [part for part in parts(copy) if not type(part).__module__.startswith(("sklearn.", "imblearn."))]
+    templates = {id(inner) for part in own for inner in parts(part) if inner is not part}
+    shared = _SharedState(seed % 2**31)
+    earlier: Counter[type] = Counter()
     for part in parts(copy):
-        if has_fixed_seed(part) or any(part is other for other in parts(kept)):
+        settings = vars(part) if is_splitter(part) else part.get_params(deep=False)
+        if settings.get("random_state", 0) is not None or has_fixed_seed(part) or id(part) in frozen:
             continue
-        if is_splitter(part) and getattr(part, "random_state", 0) is None:
-            part.random_state = seed % 2**31
-        elif not is_splitter(part) and part.get_params(deep=False).get("random_state", 0) is None:
-            part.set_params(random_state=seed % 2**31)
+        count = earlier[type(part)]
+        earlier[type(part)] += 1
+        number = int(np.random.default_rng([seed, count]).integers(2**31)) if count else seed % 2**31
+        if is_splitter(part):
+            part.random_state = number
+        else:
+            part.set_params(random_state=shared if id(part) in templates else number)
     return copy
 
 

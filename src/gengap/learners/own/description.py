@@ -3,8 +3,10 @@
 import dis
 import inspect
 import os
+import re
 import sys
 import types
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,9 +17,16 @@ import xxhash
 
 from gengap.arrays import as_array
 from gengap.learners.own.local_files import is_local, with_imports
+from gengap.learners.own.parts import is_of
 
 PLAIN = (bool, int, float, complex, str, bytes, type(None), os.PathLike)
-CHANGERS = {"append", "extend", "add", "update", "COPY", "STORE_SUBSCR"}
+RECORDS = (list, dict, set, deque, int, float)  # what a function may keep its losses or its calls in
+# The instructions that follow its load in `log.append(…)`, `log[key] = …`, `log[key] += …` and `calls += 1`.
+ONLY_WRITES = re.compile(
+    r"LOAD_(METHOD|ATTR):(append|extend|add|update) "
+    r"|LOAD_\S+ (STORE_SUBSCR|COPY:2 COPY:2)"
+    r"|LOAD_\S+ BINARY_OP:13 STORE_(GLOBAL|DEREF):(?P<stored>\w+)"
+)
 SETTINGS_FILES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
 DEEPEST = 100
 
@@ -39,16 +48,15 @@ def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
         yield from _codes(inner)
 
 
-def _logs(code: types.CodeType) -> Iterator[str]:
-    """The outer names that it writes to, such as a list of losses. They are records, not settings."""
-    steps = list(dis.get_instructions(code))
+def _read_names(code: types.CodeType) -> Iterator[str]:
+    """The outer names that it reads. One that it only writes to, such as a list of losses, is no setting."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for place, step in enumerate(steps):
-        after = {
-            part for one in steps[place + 1 : place + 3] for part in (one.opname, one.argrepr.split(" ")[0])
-        }
-        reads = step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
-        if step.opname in ("STORE_GLOBAL", "STORE_DEREF") or (reads and after & CHANGERS):
-            yield step.argval
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_CLASSDEREF"):
+            following = steps[place + 1 : place + 4]
+            found = ONLY_WRITES.match("".join(f"{one.opname}:{one.argval} " for one in following))
+            if not found or found["stored"] not in (None, step.argval):
+                yield step.argval
 
 
 def _parts_of(function: Any) -> dict[str, Any]:
@@ -62,10 +70,12 @@ def _parts_of(function: Any) -> dict[str, Any]:
     codes = list(_codes(function.__code__))
     names = {name for code in codes for name in code.co_names}
     constants = [one for code in codes for one in code.co_consts if not inspect.iscode(one)]
-    outer |= {name: function.__globals__[name] for name in names & function.__globals__.keys()}
-    written = {name for code in codes for name in _logs(code)}
-    parts = {name: value for name, value in outer.items() if name not in written}
-    parts["its code"] = [[code.co_code for code in codes], sorted(names), constants]
+    outer |= {name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())}
+    read = {name for code in codes for name in _read_names(code)}
+    parts = {name: value for name, value in outer.items() if name in read or not isinstance(value, RECORDS)}
+    tables = ("co_code", "co_exceptiontable", "co_names", "co_varnames", "co_freevars")
+    parts["its code"] = [[getattr(code, table) for code in codes for table in tables], constants]
+    parts["its attributes"] = vars(function)
     parts["its defaults"] = [function.__defaults__, function.__kwdefaults__]
     parts["its environment"] = [
         os.environ.get(one) for one in constants if isinstance(one, str) and one.isidentifier()
@@ -81,12 +91,19 @@ def _members(owner: Any) -> dict[str, Any]:
 
 def _state(value: Any) -> Mapping[Any, Any]:
     """What pickling would save, which every object that can be sent to a worker has."""
+    if hasattr(value, "rvs") and is_of(value, "scipy"):  # a search draws from it with its own generator
+        return {name: part for name, part in value.__getstate__().items() if name != "_random_state"}
     try:
         saved = value.__reduce_ex__(2)
     except Exception:  # a lock, an open file, or the user's own refusal
         return getattr(value, "__dict__", {})
-    parts = [saved] if isinstance(saved, str) else saved
+    parts = [saved, getattr(value, "__wrapped__", None)] if isinstance(saved, str) else saved
     return dict(enumerate(list(part) if isinstance(part, Iterator) else part for part in parts))
+
+
+def _public(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Less a module's mode, which each run sets."""
+    return {name: one for name, one in attributes.items() if name[0] != "_" and name != "training"}
 
 
 def _inside(value: Any) -> Mapping[Any, Any]:
@@ -104,6 +121,7 @@ def _inside(value: Any) -> Mapping[Any, Any]:
         return {
             "its layers": repr(value),
             "its classes": list(map(type, value.modules())),
+            "its settings": [_public(vars(layer)) for layer in value.modules()],
             **value.state_dict(),
         }
     return _state(value)
@@ -148,7 +166,8 @@ class Description:
             self._write(value)
             self._texts.update([str(value)] if isinstance(value, str | os.PathLike) else ())
         elif hasattr(type(value), "__array__"):
-            self._add(list(getattr(value, "columns", ())), depth + 1)
+            axes = value.axes if hasattr(value, "iloc") else [getattr(value, "columns", ())]
+            self._add([list(axis) for axis in axes], depth + 1)
             self._add_array(as_array(value, "A setting"), depth)
         elif isinstance(value, tuple) and depth < DEEPEST:  # whether equal ones are one object is chance
             self._add_parts(value, depth)
@@ -166,7 +185,7 @@ class Description:
             self._sources.add(Path(_file_of(value) or ""))
         inside = _inside(value)
         self._write(len(inside))
-        for name, part in sorted(inside.items(), key=lambda item: str(item[0])):
+        for name, part in inside.items():
             self._write(name)
             self._add(part, depth + 1)
 

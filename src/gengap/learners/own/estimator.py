@@ -26,6 +26,7 @@ from gengap.learners.own.routing import names_for
 from gengap.learners.refitted import RefittedFit
 from gengap.learners.training import Predictor, Trainer, contained, score_with
 from gengap.metrics.intervals import standard_error
+from gengap.metrics.paired import is_clear
 from gengap.metrics.scores import Need, Scores
 from gengap.models.scikit import last_step
 from gengap.notes import decide, warn
@@ -35,8 +36,7 @@ from gengap.samples.splits import Fold, at_most
 from gengap.seeds import generator
 
 COMPARED_ROWS = 5000  # on which a fitted model is set against its clone
-CLEARLY = 4.0  # standard errors, between their squared errors
-MATERIALLY = 0.25  # of the larger of those; less may come from another seed
+SEED_SPREAD = 0.25  # of their squared error, by which two fits may differ for their seeds alone
 NEGLIGIBLE = 0.01  # of the targets' variance
 
 
@@ -60,6 +60,7 @@ class EstimatorTrainer(Trainer):
     need: Need
     least_need: Need  # the metric's own, without which there is no score
     boundary: Boundary
+    seed: int
     is_shared: bool = False
 
     def _metadata(self, model: Any, samples: Samples, boundary: Boundary) -> dict[str, Array]:
@@ -68,7 +69,7 @@ class EstimatorTrainer(Trainer):
 
     def train(self, samples: Samples) -> Regressor | Classifier:
         boundary = replace(self.boundary)
-        model = boundary.call(clones.clone, self.estimator)
+        model = boundary.call(clones.seeded, self.estimator, self.seed)
         x = samples.as_given()
         places = samples.source_rows(np.arange(len(samples))) if parts.is_pairwise(model) else None
         inputs = Inputs(boosters.Categories.of(model, x), places)
@@ -87,7 +88,7 @@ class EstimatorTrainer(Trainer):
         return predict
 
     def identity(self) -> bytes:
-        return Description([self.estimator, self.boundary]).digest()
+        return Description([self.estimator, self.boundary, self.seed]).digest()
 
 
 def _some(samples: Samples) -> Samples:
@@ -95,11 +96,10 @@ def _some(samples: Samples) -> Samples:
 
 
 def _differ(own: Scores, cloned: Scores, variance: float) -> bool:
-    gaps = own.losses - cloned.losses
-    larger = max(own.losses.mean(), cloned.losses.mean())
-    return bool(
-        abs(gaps.mean()) > max(CLEARLY * standard_error(gaps), MATERIALLY * larger, NEGLIGIBLE * variance)
-    )
+    differences = own.losses - cloned.losses
+    allowed = max(SEED_SPREAD * max(own.losses.mean(), cloned.losses.mean()), NEGLIGIBLE * variance)
+    is_beyond_noise = is_clear(abs(differences.mean()), standard_error(differences), loss=0, tests=2)
+    return is_beyond_noise and bool(abs(differences.mean()) > allowed)
 
 
 class EstimatorFit(RefittedFit):
@@ -181,7 +181,8 @@ class EstimatorLearner(Learner):
         self.fitted = fitted
         self.boundary = boundary or Boundary()
         self.name = self.title = type(last_step(estimator)).__name__
-        if not hasattr(estimator, "predict") and parts.task_of(estimator) == "auto":
+        is_search = parts.searched(estimator) is not estimator  # whose grid may supply the last step
+        if not hasattr(estimator, "predict") and parts.task_of(estimator) == "auto" and not is_search:
             raise InputError(f"{self.name} has no predict method, so it cannot be a learner.")
         self._recipe = None
         self.is_checked = False
@@ -263,8 +264,15 @@ class EstimatorLearner(Learner):
     def _as_given(self, samples: Samples, settings: Settings) -> Predictor:
         inputs = Inputs(boosters.Categories.of(self.estimator, samples.given and samples.given.values))
         fitted = Fitted(self.estimator, inputs, replace(self.boundary))
+        with contained() as outcome:
+            fitted.call("predict", samples.select(np.arange(1)))
+        if "NotFitted" in (outcome.failure or ""):
+            raise InputError(
+                f"This {self.name} is not fitted. Call its fit method, or give it as {option('learner')}."
+            )
         predict: Predictor = predictor_of(fitted, samples, settings.need)
-        if samples.targets.classes and not classes_of(self.estimator) and self.no_clone:
+        is_classifier = classes_of(self.estimator) or parts.task_of(self.estimator) == "classification"
+        if samples.targets.classes and not is_classifier and self.no_clone:
             predict = self._read(fitted, samples, settings.metric.need)
         if isinstance(predict, Classifier):
             predict.check(settings.metric.need)
@@ -278,9 +286,11 @@ class EstimatorLearner(Learner):
         if self.has_frozen_step and not self.no_clone:
             wording = "{learner} has a frozen step. If that saw these rows, held-out figures are too good."
             decide("frozen-step", wording, learner=self.name)
-        recipe = None if self.no_clone else clones.seeded(self._recipe, settings.seed)
+        recipe = None if self.no_clone else self._recipe
         # The user's own classes and functions may count on running in the user's own process.
         is_shared = not self.fitted and not self._description.has_users_code
-        trainer = EstimatorTrainer(recipe, settings.need, settings.metric.need, self.boundary, is_shared)
+        trainer = EstimatorTrainer(
+            recipe, settings.need, settings.metric.need, self.boundary, settings.seed, is_shared
+        )
         given = self._as_given(samples, settings) if self.fitted else None
         return EstimatorFit(self, trainer, samples, settings, given)

@@ -33,24 +33,22 @@ from gengap.samples.samples import Samples
 from gengap.samples.splits import Fold
 
 BATCH_ROWS = 256
-NO_RULE = (
-    None,
-    "predict",
-    "predict_proba",
-)  # the readings of numbers, and of an estimator with its own classes
+NO_RULE = (None, "predict", "predict_proba")  # the readings of numbers, and of an estimator's own classes
 
 
 def _run_module(module: Any, x: Any) -> Array:
-    """A PyTorch module, on the rows as they are."""
+    """A PyTorch module's outputs. Whole numbers stay whole only for a module that has embeddings."""
     torch = sys.modules["torch"]
     weight = next(module.parameters(), torch.zeros(0))
     rows = as_array(x, "X")
+    embeddings = (torch.nn.Embedding, torch.nn.EmbeddingBag)
+    looks_up = rows.dtype.kind in "iu" and any(isinstance(layer, embeddings) for layer in module.modules())
     parts = []
     module.eval()
     with torch.no_grad():
         for part in spans(len(rows), BATCH_ROWS):
-            batch = torch.tensor(rows[part], device=weight.device)
-            batch = batch if batch.dtype in (torch.int32, torch.int64) else batch.to(weight.dtype)
+            batch = torch.tensor(rows[part]).to(torch.int64 if looks_up else weight.dtype)
+            batch = batch.to(weight.device)  # only now, since MPS has no float64
             parts.append(as_array(leaves(module(batch))[0], "The outputs"))
     return np.concatenate(parts)
 

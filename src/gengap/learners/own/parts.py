@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from gengap.samples.task import Task
 
@@ -37,22 +35,6 @@ def takes_one_hot(estimator: Any) -> bool:
 
 def is_of(part: Any, *libraries: str) -> bool:
     return any(kind.__module__.partition(".")[0] in libraries for kind in type(part).__mro__)
-
-
-def is_unfitted(estimator: Any) -> bool:
-    """Known only of libraries' estimators. The user's own need not name what they learn as those do."""
-    last = steps_of(estimator)[-1]
-    if not hasattr(last, "fit"):
-        return False
-    if is_of(last, "catboost"):
-        return not last.is_fitted()
-    if type(last).__module__.partition(".")[0] not in ("sklearn", "lightgbm", "xgboost"):
-        return False
-    try:
-        check_is_fitted(last)
-    except NotFittedError:
-        return True
-    return False
 
 
 def is_splitter(part: Any) -> bool:

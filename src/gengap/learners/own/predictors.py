@@ -68,7 +68,7 @@ class AnyModel:
         if reading is None:
             some = training.select(at_most(np.arange(len(training)), READ_ROWS, generator()))
             reading = str(outputs.reading_of(self._outputs(some), some.targets.values, self.trained_on, need))
-        if (need is Need.RANKS or need.is_probabilistic) and reading in (outputs.LABELS, outputs.CODES):
+        if (need.is_ranked or need.is_probabilistic) and reading in (outputs.LABELS, outputs.CODES):
             raise ValueError("its model gives labels, but the metric needs a score for each class")
         return replace(self, reading=reading)
 
@@ -143,7 +143,7 @@ class Classifier:
 
     def check(self, need: Need) -> None:
         """Only a fitted model knows: a stack has the methods of a final estimator that it makes itself."""
-        is_lacking = need.is_probabilistic or (need is Need.RANKS and not self._has_margins)
+        is_lacking = need.is_probabilistic or (need.is_ranked and not self._has_margins)
         if is_lacking and self.reading == "predict":
             raise InputError(
                 f"The metric needs a score for each class, but {self.fitted.name} has no predict_proba. "
@@ -190,10 +190,11 @@ class Classifier:
             prediction = Prediction.of_probabilities(
                 self._by_class(self._probabilities(samples), width, 0), labels
             )
-        # As scikit-learn's scorers do: margins for two classes, and probabilities for more.
-        by_margins = prediction.logs is None or len(self.columns) == 2
+        # ROC AUC ranks as in scikit-learn: by margins for two classes, and by probabilities for more.
+        by_margins = self.need is Need.RESPONSES or prediction.logs is None or len(self.columns) == 2
         if self.need.is_ranked and by_margins and self._has_margins:
-            return replace(prediction, ranks=self._by_class(self._margins(samples), width, -np.inf))
+            margins = self._by_class(self._margins(samples), width, -np.inf)
+            return replace(prediction, ranks=margins, margins=margins)
         return prediction
 
 
