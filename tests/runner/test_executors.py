@@ -2,7 +2,6 @@ import os
 import signal
 import socket
 import threading
-import types
 from pathlib import Path
 
 import numpy as np
@@ -55,13 +54,17 @@ def test_local_workers_have_one_thread_each():
     assert libraries and {library["num_threads"] for library in libraries} == {1}
 
 
-def test_closing_ends_a_worker_that_never_lets_go_of_the_interpreter(tmp_path):
-    executor = executors.LocalExecutor(1)
+def test_leaving_early_ends_a_worker_that_never_lets_go_of_the_interpreter(tmp_path, recwarn):
     started = tmp_path / "started"
-    task = executor.submit(exec, f"open({str(started)!r}, 'w').close(); sum(range(10**13))")
-    wait_until(started.exists)
-    executor.close()
-    assert isinstance(task.exception(), executor.lost)
+    stuck = f"import os; os.mkdir({str(started)!r} + str(os.getpid())); sum(range(10**13))"
+    with Pool(2) as pool:
+        answers = pool.completed(exec, [stuck, "pass"])
+        assert next(answers) == (1, None)
+        wait_until(lambda: list(tmp_path.iterdir()))
+        answers.close()
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(next(tmp_path.iterdir()).name.removeprefix("started")), 0)
+    assert not recwarn
 
 
 def test_a_task_that_kills_its_worker_costs_no_other():
@@ -160,7 +163,7 @@ def test_an_absent_scheduler_is_named(monkeypatch):
 
 def test_a_cluster_with_no_workers_says_so_and_gives_up(monkeypatch, caplog):
     monkeypatch.setattr(executors, "WORKER_SECONDS", 1)
-    monkeypatch.setattr("gengap.runner.pool.POLL_SECONDS", 0.1)
+    monkeypatch.setattr(executors, "POLL_SECONDS", 0.1)
     with local_cluster(1) as cluster:
         with (
             Pool(scheduler=cluster.scheduler_address) as pool,
@@ -172,9 +175,3 @@ def test_a_cluster_with_no_workers_says_so_and_gives_up(monkeypatch, caplog):
         with pytest.raises(gengap.InputError, match="no workers"):
             Pool(scheduler=cluster.scheduler_address)
     assert "Waiting 1 seconds" in caplog.text
-
-
-def test_a_pool_on_windows_has_at_most_61_workers(monkeypatch):
-    monkeypatch.setattr(executors.LocalExecutor, "_start", lambda self: None)
-    monkeypatch.setattr(executors, "sys", types.SimpleNamespace(platform="win32"))
-    assert executors.LocalExecutor(128).slots() == 61

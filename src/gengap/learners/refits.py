@@ -62,19 +62,10 @@ def _unless_failed(trainer: Trainer, need: Need, sets: list[Samples]) -> Outcome
 
 
 class Refits:
-    """Making one does the work. `rounds` are in order of size, and none is empty.
-
-    `meanwhile` is other work for this process, during which its other cores can begin.
-    """
+    """Making one does the work. `rounds` are in order of size, and none is empty."""
 
     def __init__(
-        self,
-        trainer: Trainer,
-        samples: Samples,
-        plan: list[Fold],
-        settings: Settings,
-        known: Known,
-        meanwhile: Callable[[], object],
+        self, trainer: Trainer, samples: Samples, plan: list[Fold], settings: Settings, known: Known
     ):
         self._known = known
         self._trainer = trainer
@@ -84,17 +75,17 @@ class Refits:
         self._kept = None if settings.out is None else Kept(settings.out, trainer, samples, settings.need)
         self.resumed = 0
         sure = [one for one in plan if not one.is_spare]
-        self._carry_out(sure, meanwhile)
+        self._carry_out(sure)
         unsettled = self._unsettled()
         spares = [one for one in plan if one.is_spare and one.divisor in unsettled]
-        self._carry_out(spares, lambda: None)
+        self._carry_out(spares)
         self.planned = len(sure) + len(spares)
         self.skipped = self.planned - len(self._finished)
         self.failures = [(one, outcome.failure) for one, outcome in self._finished if outcome.failure]
         self.warnings = [text for _, outcome in self._finished for text in outcome.warnings]
         self.rounds = self._rounds()
 
-    def _carry_out(self, plan: list[Fold], meanwhile: Callable[[], object]) -> None:
+    def _carry_out(self, plan: list[Fold]) -> None:
         waiting = []
         for one in plan:
             if outcome := self._known.get((one.divisor, one.number)):
@@ -105,7 +96,7 @@ class Refits:
             else:
                 waiting.append(one)
         with suppress(Overrun):
-            for one, outcome in track(self._outcomes(waiting, meanwhile), "Refitting", len(waiting)):
+            for one, outcome in track(self._outcomes(waiting), "Refitting", len(waiting)):
                 self._finished.append((one, outcome))
                 if self._kept:
                     self._kept.put(one, outcome)
@@ -150,16 +141,14 @@ class Refits:
             sets.append(samples.select(at_most(fold.train, TRAINING_ROWS_SCORED, rng)))
         return sets
 
-    def _outcomes(
-        self, waiting: list[Fold], meanwhile: Callable[[], object]
-    ) -> Iterator[tuple[Fold, Outcome]]:
+    def _outcomes(self, waiting: list[Fold]) -> Iterator[tuple[Fold, Outcome]]:
         settings = self._settings
         inputs = self._samples.inputs
         is_light = len(inputs) * inputs.width <= MOST_SHARED_CELLS
         if settings.pool is not None:
             return self._on_workers(waiting, settings.pool)
         if self._trainer.is_shared and is_light and not settings.clock.is_bounded:
-            return self._on_every_core(waiting, meanwhile)
+            return self._on_every_core(waiting)
         return self._in_turn(waiting)
 
     def _refit(self, fold: Fold) -> Outcome:
@@ -175,18 +164,16 @@ class Refits:
                 outcome = self._refit(one)
             yield one, outcome
 
-    def _on_every_core(
-        self, waiting: list[Fold], meanwhile: Callable[[], object]
-    ) -> Iterator[tuple[Fold, Outcome]]:
+    def _on_every_core(self, waiting: list[Fold]) -> Iterator[tuple[Fold, Outcome]]:
         """Each on one thread, wherever it runs, so that no result depends on the number of cores."""
 
         def task(fold: Fold) -> Callable[[], Outcome | None]:
             sets = [one.portable() for one in self._sets(fold)]
             return partial(_unless_failed, self._trainer, self._settings.need, sets)
 
-        largest_first = sorted(waiting, key=lambda one: -len(one.train))
+        by_size = sorted(waiting, key=lambda one: len(one.train))
         with threadpool_limits(1):
-            yield from shared(self._refit, task, self._trainer.prepare, largest_first, meanwhile)
+            yield from shared(self._refit, task, self._trainer.prepare, by_size)
 
     def _on_workers(self, waiting: list[Fold], pool: Pool) -> Iterator[tuple[Fold, Outcome]]:
         started: list[Fold] = []

@@ -1,7 +1,7 @@
 """The fit of any learner that can be held out only by training it again."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
@@ -126,12 +126,6 @@ class RefittedFit(Fit):
 
     @cached_property
     def trained(self) -> Scores:
-        """Where a curve will be wanted too, the other cores work on that meanwhile."""
-        settings = self.settings
-        is_free = settings.pool is None and not settings.clock.is_bounded and self.trainer.is_shared
-        has_curve = settings.with_curve and not self.samples.has_many_repeats
-        if is_free and has_curve and "_refits" not in vars(self):
-            vars(self)["_refits"] = self._make_refits(lambda: self.predictor)
         return self.score(self.samples)
 
     def with_settings(self, settings: Settings) -> Self:
@@ -147,14 +141,14 @@ class RefittedFit(Fit):
 
     @cached_property
     def _refits(self) -> Refits:
-        return self._make_refits(lambda: None)
+        return self._make_refits()
 
-    def _make_refits(self, meanwhile: Callable[[], object]) -> Refits:
+    def _make_refits(self) -> Refits:
         """Curves are about distinct rows, so samples with copies need only their folds, in half the time."""
         has_copies = self.samples.has_many_repeats
         settings = replace(self.settings, clock=self.settings.clock.share(0.5 if has_copies else 1))
         plan = self.plan(with_subsets=settings.with_curve and not has_copies)
-        done = Refits(self.trainer, self.samples, plan, settings, self._known, meanwhile)
+        done = Refits(self.trainer, self.samples, plan, settings, self._known)
         self._check_folds(done)
         self._note_refits(done)
         self._note_warnings(done.warnings)

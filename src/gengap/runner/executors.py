@@ -1,33 +1,38 @@
 """The two places where tasks can run: processes on this machine, and a Dask cluster."""
 
-import ctypes
+import io
 import logging
 import multiprocessing
 import os
 import signal
-import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import contextmanager
+from contextvars import copy_context
+from itertools import islice
 from typing import Any, Protocol
 
+from gengap.capture import capturing
 from gengap.errors import InputError, first_line, option, require
 from gengap.version import __version__
 
-MOST_ON_WINDOWS = 61  # processes in a pool
-SET_PARENT_DEATH_SIGNAL = 1
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 300  # a cluster's workers may still be waiting in a queue
+POLL_SECONDS = 5  # how soon workers that join a cluster get tasks
+
+Answers = Iterator[tuple[int, Any]]  # each item's place and answer, as they finish
+
+
+class WorkerLost:
+    """In place of the answer of a task that kills its worker, also when it runs alone."""
+
+    message = "Its worker died twice, by a crash or for want of memory. Try fewer workers."
 
 
 class Executor(Protocol):
-    lost: type[Exception]  # what a task's future raises when its worker died
-
     def slots(self) -> int: ...
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
-    def await_workers(self) -> None: ...
-    def restart(self) -> None: ...
+    def completed(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Answers: ...
     def close(self) -> None: ...
 
 
@@ -35,70 +40,90 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def start_worker(lifeline: Any) -> None:
+def _start_worker(lifeline: Any) -> None:
     """A worker ends when its parent closes the pipe, which even SIGKILL does."""
 
-    def wait() -> None:
+    def await_end() -> None:
         try:
             lifeline.recv()
         finally:
             os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=await_end, daemon=True).start()
 
 
-def _start_own_worker(lifeline: Any) -> None:
-    """On Linux the kernel also ends it with its parent, even while native code holds the interpreter."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    start_worker(lifeline)
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A worker that starts meanwhile inherits the block, and so prints no traceback of its own."""
+    mask = getattr(signal, "pthread_sigmask", lambda *_: None)
+    before = mask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        mask(signal.SIG_SETMASK, before)
+
+
+def _numbered(function: Callable[[Any], Any], place: int, item: Any) -> tuple[int, Any]:
+    return place, function(item)
 
 
 class LocalExecutor:
-    lost: type[Exception] = BrokenProcessPool
+    """joblib's processes, each with one thread."""
 
     def __init__(self, workers: int):
-        self.workers = min(workers, MOST_ON_WINDOWS) if sys.platform == "win32" else workers
-        self._start()
-
-    def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")  # a fork would copy BLAS's and CUDA's threads' locks
-        self._ends = context.Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(self.workers, context, _start_own_worker, (self._ends[0],))
+        self._workers = workers
+        self._lifeline = multiprocessing.Pipe(duplex=False)
 
     def slots(self) -> int:
-        return self.workers
+        return self._workers
 
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        """Ctrl-C is held back meanwhile, so that a worker that starts now inherits the block."""
-        mask = getattr(signal, "pthread_sigmask", None)
-        before = mask(signal.SIG_BLOCK, [signal.SIGINT]) if mask else ()
+    def _run(self, function: Callable[[Any], Any], tasks: Iterable[tuple[int, Any]]) -> Answers:
+        from joblib import Parallel, delayed, parallel_config
+
+        start = {"initializer": _start_worker, "initargs": self._lifeline[:1]}
+        with parallel_config("loky", inner_max_num_threads=1, **start), _ctrl_c_held_back():
+            answers = Parallel(
+                max(self._workers, 2),  # joblib would run a single job in this process
+                return_as="generator_unordered",
+                pre_dispatch=2 * self._workers - 1,
+                batch_size=1,
+                max_nbytes=None,
+            )(delayed(_numbered)(function, *task) for task in tasks)
         try:
-            return self._pool.submit(function, *arguments)
-        except BrokenProcessPool as error:
-            failed: Future[Any] = Future()
-            failed.set_exception(error)
-            return failed
+            for answer in answers:  # noqa: UP028  (`yield from` would close it before the capture)
+                yield answer
         finally:
-            if mask:
-                mask(signal.SIG_SETMASK, before)
+            with capturing(io.StringIO()):  # joblib warns that it has cancelled the rest
+                answers.close()
 
-    def await_workers(self) -> None:
-        """Its own are always there."""
+    def completed(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Answers:
+        """One worker's death fails every task that has begun, so each of those is tried again alone."""
+        waiting = enumerate(items)
+        unfinished: dict[int, Any] = {}
+        context = copy_context()  # joblib draws the items on a thread of its own
 
-    def restart(self) -> None:
-        self.close()
-        self._start()
+        def tasks() -> Iterator[tuple[int, Any]]:
+            while task := context.run(next, waiting, None):
+                unfinished[task[0]] = task[1]
+                yield task
+
+        while True:
+            try:
+                for place, answer in self._run(function, tasks()):
+                    del unfinished[place]
+                    yield place, answer
+                return
+            except BrokenExecutor:
+                for place in sorted(unfinished):
+                    try:
+                        yield from self._run(function, [(place, unfinished.pop(place))])
+                    except BrokenExecutor:
+                        yield place, WorkerLost()
 
     def close(self) -> None:
-        """A worker that is busy in native code may never notice the pipe."""
-        self._ends[1].close()
-        for process in list((self._pool._processes or {}).values()):
-            process.kill()
-        self._pool.shutdown()
-        self._ends[0].close()
+        for end in self._lifeline:
+            end.close()
 
 
 def _installed_version() -> str:
@@ -110,7 +135,7 @@ class DaskExecutor:
 
     def __init__(self, address: str):
         distributed = require("distributed", "dask", option("scheduler"))
-        self.lost = distributed.KilledWorker
+        self._lost = distributed.KilledWorker
         self._address = address
         try:
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -120,7 +145,7 @@ class DaskExecutor:
                 "`dask scheduler` printed, such as tcp://127.0.0.1:8786."
             ) from error
         try:
-            self.await_workers()
+            self._await_workers()
             versions = set(self._client.run(_installed_version).values())
         except InputError:
             self._client.close()
@@ -138,10 +163,29 @@ class DaskExecutor:
     def slots(self) -> int:
         return max(sum(self._client.nthreads().values()), 1)
 
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self._executor.submit(function, *arguments)
+    def _answer(self, future: Future[Any]) -> Any:
+        try:
+            return future.result()
+        except self._lost:
+            return WorkerLost()
+        except CancelledError as error:
+            raise InputError("The scheduler has gone. Start it, and run this command again.") from error
 
-    def await_workers(self) -> None:
+    def completed(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Answers:
+        waiting = enumerate(items)
+        running: dict[Future[Any], int] = {}
+        while True:
+            for place, item in islice(waiting, max(2 * self.slots() - len(running), 0)):
+                running[self._executor.submit(function, item)] = place
+            if not running:
+                return
+            done = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
+            if not done:
+                self._await_workers()
+            for future in done:
+                yield running.pop(future), self._answer(future)
+
+    def _await_workers(self) -> None:
         if self._client.status != "running" or self._client.nthreads():
             return
         lack = f"The scheduler at {self._address} has no workers"
@@ -150,9 +194,6 @@ class DaskExecutor:
             self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except TimeoutError as error:
             raise InputError(f"{lack}. Start some with `dask worker`, and run this command again.") from error
-
-    def restart(self) -> None:
-        """The cluster is the user's, and replaces its own workers."""
 
     def close(self) -> None:
         """If the scheduler has gone, Dask would log a traceback for its attempt to reconnect."""

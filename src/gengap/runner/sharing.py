@@ -1,47 +1,50 @@
-"""Work that is shared between this process and its other cores, with nothing asked of the user.
-
-loky's processes, unlike the standard library's, need no `if __name__ == "__main__"` in the user's script.
-"""
+"""Work that moves to a pool on every core once it has lasted a while, with nothing asked of the user."""
 
 import importlib
 import multiprocessing
-import queue
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
+from operator import call
 from typing import Any, TypeVar
 
-from gengap.runner.executors import start_worker
+from gengap.runner.pool import Pool, WorkerLost
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
-MOST_HELPERS = 15
-PATIENCE_SECONDS = 0.5  # work that ends sooner starts no helper
-IDLE_SECONDS = 20  # after which a helper ends
+MOST_WORKERS = 16
+PATIENCE_SECONDS = 0.5  # work that ends sooner starts no worker
+
+_starting = threading.Lock()  # it is never released: the workers are started once
+_ready = threading.Event()
 
 
-def spare_cores() -> int:
-    """None inside another pool's worker."""
+def usable_cores() -> int:
+    """One inside another pool's worker, and where the user has set joblib to work in parallel."""
     import joblib
 
-    return 0 if multiprocessing.parent_process() else min(joblib.effective_n_jobs(-1) - 1, MOST_HELPERS)
+    is_taken = multiprocessing.parent_process() or joblib.effective_n_jobs(None) > 1
+    return 1 if is_taken else min(joblib.cpu_count(), MOST_WORKERS)
 
 
-class _Helper:
-    """One process. It ends with this one, or when it has been idle."""
-
-    def __init__(self) -> None:
-        from joblib.externals import loky
-
-        self._ends = multiprocessing.Pipe(duplex=False)
-        threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-        self.executor = loky.ProcessPoolExecutor(
-            1, timeout=IDLE_SECONDS, initializer=start_worker, initargs=(self._ends[0],), env=threads
-        )
+@cache
+def _pool() -> Pool:
+    return Pool(usable_cores())
 
 
-_helpers: dict[int, _Helper] = {}
+def _start(prepare: Callable[[], Any]) -> None:
+    if _starting.acquire(blocking=False):
+        with suppress(Exception):  # the work then stays in this process
+            list(_pool().map(call, [prepare] * _pool().slots))
+            _ready.set()
+
+
+def _start_later(seconds: float, prepare: Callable[[], Any]) -> threading.Timer:
+    timer = threading.Timer(seconds, _start, [prepare])
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 def _load(*modules: str) -> None:
@@ -50,10 +53,9 @@ def _load(*modules: str) -> None:
 
 
 def warm_up(*modules: str) -> None:
-    """Start one helper now, so that it imports these while this process does its own imports."""
-    if spare_cores() and not _helpers:
-        _helpers[0] = _Helper()
-        _helpers[0].executor.submit(_load, *modules)
+    """Start the workers now, so that they import these while this process does its own imports."""
+    if usable_cores() > 1:
+        _start_later(0, partial(_load, *modules))
 
 
 def shared(
@@ -61,50 +63,28 @@ def shared(
     there: Callable[[Item], Callable[[], Answer | None]],
     prepare: Callable[[], Any],
     items: Sequence[Item],
-    meanwhile: Callable[[], Any],
 ) -> Iterator[tuple[Item, Answer]]:
-    """Each item with its answer, as they finish.
+    """Each item with its answer, as they finish. The items come in order of size.
 
-    A helper first runs `prepare`, and then the tasks that `there` makes. It takes no item until it is ready,
-    so that short work never waits for it. Whatever fails there, or gives None, is done `here`. This
-    process begins with `meanwhile`.
+    This process does the smallest ones `here` until the workers have run `prepare`, so that short work
+    never waits for them. They get the rest, largest first, as the tasks that `there` makes. Whatever fails
+    there, or gives None, is done here after all.
     """
-    waiting = deque(items)
-    answers: queue.SimpleQueue[tuple[Item, Answer | None]] = queue.SimpleQueue()
-
-    ended = threading.Event()
-    helpers: list[_Helper] = []
-
-    def feed(number: int) -> None:
-        if number not in _helpers and (ended.wait(PATIENCE_SECONDS) or not waiting):
-            return
-        with suppress(Exception):  # no item is left, or something cannot be pickled
-            helper = _helpers[number] = _helpers.get(number) or _Helper()
-            helpers.append(helper)
-            helper.executor.submit(prepare).result()
-            while True:
-                item = waiting.popleft()
-                answer = None
-                try:
-                    answer = helper.executor.submit(there(item)).result()
-                finally:
-                    answers.put((item, answer))
-
-    for number in range(min(spare_cores(), len(items))):
-        threading.Thread(target=feed, args=(number,), daemon=True).start()
+    waiting = dict(enumerate(items))
+    has_cores = usable_cores() > 1
+    timer = _start_later(PATIENCE_SECONDS, prepare) if has_cores else None
     try:
-        meanwhile()
-        for _ in items:
-            try:
-                item, answer = answers.get_nowait() if not answers.empty() else (waiting.popleft(), None)
-            except IndexError:
-                item, answer = answers.get()
-            yield item, here(item) if answer is None else answer
-    except BaseException:
-        waiting.clear()
-        for helper in helpers:
-            helper.executor.shutdown(wait=False, kill_workers=True)
-        _helpers.clear()
-        raise
+        while waiting and not (has_cores and _ready.is_set() and len(waiting) > 1):
+            item = waiting.pop(min(waiting))
+            yield item, here(item)
     finally:
-        ended.set()
+        if timer:
+            timer.cancel()
+    places = sorted(waiting, reverse=True)
+    tasks = (there(items[place]) for place in places)
+    with suppress(Exception):  # something cannot be pickled
+        for number, answer in _pool().completed(call, tasks) if places else ():
+            if answer is not None and not isinstance(answer, WorkerLost):
+                yield waiting.pop(places[number]), answer
+    for item in waiting.values():
+        yield item, here(item)

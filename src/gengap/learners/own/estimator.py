@@ -289,6 +289,7 @@ class EstimatorLearner(Learner):
         recipe = None if self.no_clone else self._recipe
         # The user's own classes and functions may count on running in the user's own process.
         is_shared = not self.fitted and not self._description.has_users_code
+        is_shared = is_shared and not parts.has_own_jobs(recipe)
         trainer = EstimatorTrainer(
             recipe, settings.need, settings.metric.need, self.boundary, settings.seed, is_shared
         )

@@ -119,13 +119,13 @@ class FunctionFit(RefittedFit):
             self.trainer = replace(self.trainer, reading=learner.reading)
             note_reading(learner.name, learner.reading)
 
-    def _make_refits(self, meanwhile: Callable[[], object]) -> Refits:
-        done = super()._make_refits(meanwhile)
+    def _make_refits(self) -> Refits:
+        done = super()._make_refits()
         alike = (*NO_RULE, self.learner.reading)
         misread = [key for key, outcome in self._known.items() if outcome.reading not in alike]
         for key in misread:
             del self._known[key]
-        return super()._make_refits(lambda: None) if misread else done
+        return super()._make_refits() if misread else done
 
     def plan(self, with_subsets: bool) -> list[Fold]:
         return plans.lean_plan(self.samples, self.settings.seed, with_subsets)

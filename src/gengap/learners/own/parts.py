@@ -52,6 +52,14 @@ def parts(value: Any) -> Iterator[Any]:
             yield from parts(value.get_params(deep=False))
 
 
+def has_own_jobs(estimator: Any) -> bool:
+    """Whether it spreads its own work with joblib, whose one pool of processes it then needs."""
+    jobs = (
+        getattr(part, "n_jobs", None) for part in parts(estimator) if not is_of(part, "lightgbm", "xgboost")
+    )
+    return any(count not in (None, 1) for count in jobs)
+
+
 def searched(estimator: Any) -> Any:
     """The estimator that a search tunes, or has found."""
     if not hasattr(estimator, "refit") or not hasattr(estimator, "estimator"):
