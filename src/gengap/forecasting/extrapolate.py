@@ -15,11 +15,12 @@ from gengap.forecasting.curves import ScoreCurve, in_scores
 from gengap.forecasting.forecast import DEFAULT_FACTORS
 from gengap.forecasting.needed import LabelsNeeded
 from gengap.forecasting.run_losses import losses_of, measured_in, observed_in
+from gengap.forecasting.turn import Turn
 from gengap.formats import files, tables
 from gengap.formats.options import ReadOptions, check_options
 from gengap.intake import runs as reading
 from gengap.intake.arguments import as_row_counts, check_amount, check_level
-from gengap.intake.run_columns import UNITS, run_metric
+from gengap.intake.run_columns import LOG_UNITS, UNITS, run_metric
 from gengap.metrics.table import Metric
 from gengap.notes import decisions, recording, warn
 from gengap.results import Result
@@ -52,6 +53,8 @@ class Extrapolation(Result):
     next_size: int  # the run that would narrow the interval at the largest of `sizes` most
     next_narrowing: float  # by this share of its width in logs, if it came out as forecast
     _curve: Curve = field(repr=False, compare=False)
+    best_at: int | None = None  # the size at which a run's held-out score turns for the worse
+    turn: Turn | None = None  # and its scores there
     needed: tuple[LabelsNeeded, ...] = ()
     others: tuple["Extrapolation", ...] = ()  # the table's other curves, best first
     chance_better: float | None = None  # that one of the `others` beats the first curve, at the largest size
@@ -70,7 +73,7 @@ class Extrapolation(Result):
         """The same forecast at other sizes."""
         wanted = as_row_counts(sizes)
         moved = replace(self, **_at(self._curve, self._metric, wanted, self._perfect, self.cost_per_label))
-        return _beside(moved, [other.at(wanted) for other in self.others])
+        return _beside(_without_gain(moved), [other.at(wanted) for other in self.others])
 
     def _as_fraction(self, score: float) -> float:
         metric = self._metric
@@ -88,11 +91,18 @@ class Extrapolation(Result):
     def chance_of(self, *, score: float, sizes: Any = None) -> Array:
         """The chance of a score, in the units of the runs, or a better one. By default at `self.sizes`."""
         wanted = self.sizes if sizes is None else as_row_counts(sizes)
-        return needed.chance_of(self._curve, self._metric, self._as_fraction(score), wanted)
+        target = self._as_fraction(score)
+        if self.turn is None:
+            return needed.chance_of(self._curve, self._metric, target, wanted)
+        return 1.0 * (self._metric.score(self.at(wanted).score / self._perfect) <= self._metric.score(target))
 
     def labels_needed(self, *, score: float, chance: float = 0.5) -> LabelsNeeded:
         """The size that gives a score, in the units of the runs, so much of a chance."""
         target = self._as_fraction(score)
+        if self.turn is not None:
+            raise InputError(
+                f"The run is at its best at {self.best_at:,} {self.unit}, so no more are needed."
+            )
         need = needed.labels_needed(self._curve, self._metric, target, None, chance, self.cost_per_label)
         least = LEAST.get(self.metric, -np.inf)
         floors: dict[str, Any] = {
@@ -124,12 +134,13 @@ def extrapolate(
     level: float = 0.9,
     **options: Unpack[ReadOptions],
 ) -> Extrapolation:
-    """Continue the measured learning curve of any learner.
+    """Continue the measured learning curve of any learner, or find where a training run starts to overfit.
 
     Args:
         sizes, scores: each run's number of training rows, and its score on unseen rows. A repeated
             size is another run, as is each column of a matrix of scores. Or, as `sizes` alone, a path, a
-            data frame or a mapping of columns, or what scikit-learn's `learning_curve` returns.
+            data frame or a mapping of columns, or what scikit-learn's `learning_curve` returns. A training
+            log of Keras, Lightning, ultralytics or the Hugging Face Trainer is read as it is.
         metric: such as "accuracy", "error_rate" or "loss". A table's column may name it.
         to: the numbers of rows to forecast. By default 2, 4, 8 and 16 times the largest size.
         train_scores: each run's score on its own training rows. The gap says how much is left to gain.
@@ -163,8 +174,15 @@ def extrapolate(
     results = []
     for name, own in losses.by_curve().items():
         seen = observed_in(own, chosen, level, counts_rows=runs.unit == "rows")
+        measured = measured_in(own, seen, chosen)
+        turn = Turn.of(seen, measured.score, own.unit, runs.epochs) if runs.unit in LOG_UNITS else None
+        if not own.sizes.all():  # a curve is modelled in the logarithm of its sizes
+            trained = own.only(own.sizes > 0)
+            seen = observed_in(trained, chosen, level, counts_rows=False)
+            measured = measured if turn else measured_in(trained, seen, chosen)
         curve = Curve(seen, int(seen.sizes[-1]))
-        _warn(curve, name, wanted.max(), runs.unit)
+        if turn is None:
+            _warn(curve, name, wanted.max(), runs.unit)
         result = Extrapolation(
             data=runs.name,
             name=name or None,
@@ -176,15 +194,45 @@ def extrapolate(
             test_rows=own.test_rows,
             level=level,
             cost_per_label=cost_per_label,
-            measured=measured_in(own, seen, chosen),
+            measured=measured,
             **_at(curve, chosen, wanted, own.unit, cost_per_label),
             _curve=curve,
+            best_at=turn.at if turn else None,
+            turn=turn,
         )
-        if target_score is not None:
-            result = replace(result, needed=(result.labels_needed(score=target_score, chance=chance),))
-        results.append(result)
-    best, *others = sorted(results, key=lambda one: one._curve.band(wanted).estimate[wanted.argmax()])
+        result = _without_gain(result)
+        results.append(result if target_score is None else _with_target(result, target_score, chance))
+    best, *others = sorted(results, key=_least_loss)
     return replace(_beside(best, others), warnings=decisions().warnings(), notes=decisions().notes())
+
+
+def _without_gain(result: Extrapolation) -> Extrapolation:
+    """A run that has turned stays at its last score, between its best one and its decline carried on."""
+    if result.turn is None:
+        return result
+    seen, metric, perfect = result.measured, result._metric, result._perfect
+    score = np.interp(result.sizes, seen.sizes, seen.score)
+    slope = (seen.score[-1] - result.turn.score) / max(seen.sizes[-1] - result.turn.at, 1)
+    further = np.maximum(result.sizes - seen.sizes[-1], 0)
+    worst = score + slope * further
+    worst = worst.clip(0, perfect) if metric.bounded else worst
+    low, high = np.sort([np.where(further, result.turn.score, score), worst], axis=0)
+    return replace(result, score=score, score_low=low, score_high=high, next_narrowing=0.0)
+
+
+def _with_target(result: Extrapolation, target: float, chance: float) -> Extrapolation:
+    if result.turn is None:
+        return replace(result, needed=(result.labels_needed(score=target, chance=chance),))
+    is_met = result.chance_of(score=target, sizes=[max(result.turn.at, 1)])[0]
+    wording = "At its best{whose}, the run " + ("meets" if is_met else "falls short of") + " {target:g}."
+    warn("turned-run", wording, whose=f" in {result.name}" if result.name else "", target=target)
+    return result
+
+
+def _least_loss(result: Extrapolation) -> float:
+    """At the largest size; or at the turn, where one would stop."""
+    score = result.turn.score if result.turn else result.score[result.sizes.argmax()]
+    return float(result._metric.score(score / result._perfect))
 
 
 def _read(
@@ -196,6 +244,8 @@ def _read(
     metric: str | None,
     options: ReadOptions,
 ) -> reading.Runs:
+    if isinstance(getattr(sizes, "history", None), dict):  # what Keras's `fit` returns
+        sizes = sizes.history
     if isinstance(sizes, list) and sizes and all(isinstance(run, Mapping) for run in sizes):
         sizes = {key: [run.get(key) for run in sizes] for one in sizes for key in one}
     if scores is not None:
@@ -244,7 +294,12 @@ def _at(curve: Curve, metric: Metric, sizes: Array, perfect: int, cost: float | 
 
 def _beside(first: Extrapolation, others: list[Extrapolation]) -> Extrapolation:
     size = first.sizes.max()
-    compared = (replace(one, chance_better=one._curve.chance_below(first._curve, size)) for one in others)
+    compared = (
+        one
+        if one.turn or first.turn
+        else replace(one, chance_better=one._curve.chance_below(first._curve, size))
+        for one in others
+    )
     return replace(first, others=tuple(compared))
 
 

@@ -9,7 +9,7 @@ from gengap.arrays import Array
 from gengap.curves.observed import Observed
 from gengap.errors import InputError, listing, option
 from gengap.forecasting.curves import ScoreCurve
-from gengap.intake.run_columns import RUN_METRICS
+from gengap.intake.run_columns import LOG_UNITS, RUN_METRICS
 from gengap.intake.runs import Runs
 from gengap.metrics.intervals import wilson
 from gengap.metrics.table import Family, Metric
@@ -30,16 +30,19 @@ class Losses:
     unit: int
     test_rows: int | None
 
+    def only(self, kept: Array) -> "Losses":
+        train = None if self.train is None else self.train[kept]
+        return replace(
+            self, sizes=self.sizes[kept], test=self.test[kept], train=train, curves=self.curves[kept]
+        )
+
     def by_curve(self) -> dict[str, "Losses"]:
-        """Those that have two sizes or more."""
+        """Those that have two sizes or more, besides a log's epoch or step 0."""
         found = {}
         for name in dict.fromkeys(self.curves.tolist()):
-            own = self.curves == name
-            if np.ptp(self.sizes[own]):
-                train = None if self.train is None else self.train[own]
-                found[name] = replace(
-                    self, sizes=self.sizes[own], test=self.test[own], train=train, curves=self.curves[own]
-                )
+            own = self.only(self.curves == name)
+            if len(set(own.sizes) - {0}) > 1:
+                found[name] = own
             else:
                 decide("runs-left-out", "Left out {curve!r}, which has runs at only one size.", curve=name)
         if not found:
@@ -48,9 +51,36 @@ class Losses:
         return found
 
 
+def _at_evaluations(runs: Runs) -> Array | None:
+    """A log's training score for each evaluation, where they are written on separate lines.
+
+    It is the one logged at the same step; or else the mean of those since the last evaluation; or else it is
+    interpolated.
+    """
+    logged = runs.train_scores
+    if logged is None or runs.unit not in LOG_UNITS:
+        return logged
+    found = logged.copy()
+    is_logged = np.isfinite(logged) & np.isfinite(runs.sizes)
+    for name in set(runs.curves[np.isfinite(runs.scores)]):
+        own = runs.curves == name
+        lacking = own & np.isfinite(runs.scores) & ~is_logged
+        if not lacking.any() or (own & is_logged).sum() < 2:
+            continue
+        steps, places = np.unique(runs.sizes[own & is_logged], return_inverse=True)
+        values = _means(logged[own & is_logged], places)
+        evaluated = np.unique(runs.sizes[own & np.isfinite(runs.scores)])
+        periods = np.searchsorted(evaluated, steps)
+        since_last = _means(np.r_[values, np.nan], np.r_[periods, len(evaluated)])[:-1]
+        is_interpolated = np.isin(evaluated, steps) | np.isnan(since_last)
+        aligned = np.where(is_interpolated, np.interp(evaluated, steps, values), since_last)
+        found[lacking] = aligned[np.searchsorted(evaluated, runs.sizes[lacking])]
+    return found
+
+
 def _checked_sizes(runs: Runs) -> None:
     sizes = runs.sizes
-    wrong = ~((sizes >= 1) & (sizes <= 1e15) & (sizes == sizes.round()))
+    wrong = ~((sizes >= 0) & (sizes <= 1e15) & (sizes == sizes.round()))
     if wrong.any():
         raise InputError(
             f"{runs.name} has the size {sizes[wrong][0]:g} in run {wrong.argmax() + 1}. Sizes must be whole "
@@ -92,17 +122,20 @@ def _as_losses(scores: Array, metric: Metric, unit: int, what: str) -> Array:
 
 def losses_of(runs: Runs, metric: Metric, percent: bool | None) -> Losses:
     finished = np.isfinite(runs.scores)
-    if not finished.all():
-        decide("runs-left-out", "Left out {runs:,} row(s) with no finite score.", runs=(~finished).sum())
-    if (untrained := finished & (runs.sizes == 0)).any():
+    is_log = runs.unit in LOG_UNITS
+    is_training_line = (
+        np.isfinite(runs.train_scores) if is_log and runs.train_scores is not None else np.False_
+    )
+    if unscored := int((~finished & ~is_training_line).sum()):
+        decide("runs-left-out", "Left out {runs:,} row(s) with no finite score.", runs=unscored)
+    if not is_log and (untrained := finished & (runs.sizes == 0)).any():
         decide("runs-left-out", "Left out {runs:,} run(s) of size 0.", runs=untrained.sum())
         finished &= ~untrained
+    runs = replace(runs, train_scores=_at_evaluations(runs))
     runs = replace(runs, sizes=runs.sizes[finished])
     _checked_sizes(runs)
-    if len(np.unique(runs.sizes)) < 2:
-        raise InputError(
-            f"{runs.name} has scores at {len(np.unique(runs.sizes))} size(s). A curve needs at least two."
-        )
+    if (count := len(np.unique(runs.sizes[runs.sizes > 0]))) < 2:
+        raise InputError(f"{runs.name} has scores at {count} size(s). A curve needs at least two.")
     rows = runs.test_rows
     if rows is not None and not (isinstance(rows, int | float | np.number) and 2 <= rows < np.inf):
         raise InputError(f"test_rows must be a number of rows, at least 2, not {rows!r}.")

@@ -35,7 +35,7 @@ _NAMES: dict[str, str | tuple[str, str, str]] = {
     "rouge": ("ROUGE", "f1", "rougel rougelsum"),
     "iou": ("IoU", "f1", "miou jaccard"),
     "dice": ("Dice score", "f1", ""),
-    "map": ("mAP", "f1", "map50b map5095b"),
+    "map": ("mAP", "f1", "map50b map5095b map5095 map05 map05095"),
     "ndcg": ("NDCG", "f1", ""),
     "exact_match": ("exact match", "f1", "em"),
 }
@@ -71,6 +71,7 @@ _AROUND_SCORES = re.compile(
 )
 _AROUND_OTHERS = re.compile(r"n|num|number|of|count|total|set|data|dataset|sample|subset|abs|trainer|metrics")
 UNITS = ("rows", "steps", "epochs", "tokens", "examples seen", "parameters")
+LOG_UNITS = UNITS[1:-1]  # which count how long one run has trained
 
 
 def _like(like: str, name: str, title: str) -> Metric:
@@ -88,7 +89,7 @@ _ROLE_OF = {spelling: role for role, spellings in _ROLES.items() for spelling in
 
 
 class Meaning(NamedTuple):
-    role: str | None  # a key of _ROLES
+    role: str | None  # a key of _ROLES; or "part" for one term of a loss, such as val/box_loss
     side: str | None  # "train" or "unseen"
     metric: str | None = None
     core: str = ""  # the name without its side, which a column of training scores shares
@@ -109,6 +110,8 @@ def meaning(name: str) -> Meaning:
     plain = "".join(part for part in own if not _AROUND_OTHERS.fullmatch(part)).rstrip("0123456789")
     role = _ROLE_OF.get(core) or _ROLE_OF.get("".join(own)) or _ROLE_OF.get(plain)
     is_score = _ROLE_OF.get(bare) == "score" if bare else side or "score" in parts
+    if not role and side and parts[-1:] == ["loss"]:
+        return Meaning("part", side, "loss", core)
     return Meaning(role or ("score" if is_score else None), side, None, core)
 
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gengap.arrays import Array
+from gengap.columns.kinds import ColumnReader
 from gengap.errors import InputError, option
-from gengap.formats.tables import TEXT, Table
-from gengap.intake.run_columns import meaning
+from gengap.formats.tables import TEXT, Table, filled
+from gengap.intake.run_columns import UNITS, meaning
 from gengap.notes import decide
 
 UNFINISHED = {"crashed", "failed", "fail", "killed", "running", "scheduled", "pending", "preempted", "error"}
@@ -52,6 +53,26 @@ def finished_runs(table: Table) -> Table:
         if not len(table):
             raise InputError(f"By its column {name!r}, no run of {table.name} has finished.")
     return table
+
+
+def as_log(table: Table) -> Table:
+    """A training log with the columns that its writer leaves implied, and without what follows the run."""
+    if "train_runtime" in table.columns and "step" in table.columns:  # the Trainer's closing summary
+        closing = np.flatnonzero(filled(table.columns["train_runtime"]))
+        table = table.select(np.arange(closing[0])) if len(closing) == 1 and closing[0] else table
+    found = {name: meaning(name) for name in table.columns}
+    columns = dict(table.columns)
+    if {"loss", "val_loss"} <= found.keys() and not any(one.role in UNITS for one in found.values()):
+        decide("epochs", "The rows are taken as epochs from 1, as in a Keras history.")
+        columns["epoch"] = pa.array(np.arange(len(table)) + 1)
+    for side in ("train", "unseen"):
+        losses = [name for name, one in found.items() if one.side == side and one.metric == "loss"]
+        if losses and all(found[name].role == "part" for name in losses):
+            total = "train/loss" if side == "train" else "val/loss"
+            reader = ColumnReader(table, {})
+            columns[total] = pa.array(sum(reader.read(name, "number").values for name in losses))
+            decide("summed-loss", "{total!r} is the sum of {parts}.", total=total, parts=losses)
+    return replace(table, columns=columns)
 
 
 def written_sizes(table: Table, name: str, decimal: str | None, settled: bool) -> Array | None:

@@ -1,7 +1,7 @@
 """Measured runs of any learner, from arrays or from a table of them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,16 +13,16 @@ from gengap.formats.names import match_name, words
 from gengap.formats.options import ReadOptions
 from gengap.formats.tables import TEXT, Table
 from gengap.intake.opening import open_table
-from gengap.intake.run_columns import RUN_METRICS, UNITS, meaning, names_a_loss
+from gengap.intake.run_columns import LOG_UNITS, RUN_METRICS, UNITS, meaning, names_a_loss
 from gengap.intake.run_curves import RunSettings
-from gengap.intake.run_rows import finished_runs, widened, written_sizes
+from gengap.intake.run_rows import as_log, finished_runs, widened, written_sizes
 from gengap.notes import decide
 
 NO_SPLITS = ("job type", "job_type", "tags")  # a tracker's, whose "train" and "eval" mark no split
 NAME = "The list of runs"
 MOST_RUNS = 500  # a longer table is taken to hold samples
 LOSSES = ("log_loss", "squared_error", "absolute_error")  # what a column that is called "loss" may hold
-TRAINERS_COLUMNS = {"eval_loss", "train_runtime", "total_flos", "train/train_runtime", "train/total_flos"}
+TRAINERS_COLUMNS = {"train_runtime", "total_flos", "train/train_runtime", "train/total_flos"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Runs:
     metric: str | None
     unit: str = "rows"  # what the sizes count
     percent: bool | None = None  # where the table says so
+    epochs: dict[float, float] = field(default_factory=dict)  # at each step, where a log has both
 
 
 class Columns(NamedTuple):
@@ -73,12 +74,12 @@ class _RunTable:
         self.table = table
         self.reader = ColumnReader(table, options)
         self.meanings = {name: meaning(name) for name in table.columns}
-        numeric = [
+        self.numeric = [
             name
             for name, cells in table.columns.items()
             if cells.type != TEXT or self.reader.is_numeric(name)
         ]
-        self.scores = [name for name in numeric if self.meanings[name].role == "score"]
+        self.scores = [name for name in self.numeric if self.meanings[name].role == "score"]
 
     def only(self, found: list[str], what: str, setting: str) -> str:
         if len(found) == 1:
@@ -103,6 +104,7 @@ class _RunTable:
         found = [name for name in found if len(self.table.columns[name].drop_null().unique()) > 1] or found
         if any(self.meanings[name].role == "steps" for name in found):  # which count epochs more finely
             found = [name for name in found if self.meanings[name].role != "epochs"]
+            found = [name for name in found if name != "num_input_tokens_seen"]  # which a Trainer may add
         rows = [name for name in found if self.meanings[name].role == "rows"]
         marked = [name for name in rows if self.meanings[name].side]
         return self.only(marked or rows or found, "sizes", "size_column")
@@ -129,28 +131,46 @@ class _RunTable:
         found = self.scores or [name for name in self.meanings if name != size and len(self.meanings) == 2]
         found = [name for name in found if self.meanings[name].side != "train"]
         found = found if metric is None else self._in_metric(found, metric)
-        marked = [name for name in found if self.meanings[name].side]
-        return self.only(marked or found, "scores on unseen rows", "score_column")
+        found = [name for name in found if self.meanings[name].side] or found
+        if len(found) > 1 and self.meanings[size].role in LOG_UNITS:
+            return self._watched(found)
+        return self.only(found, "scores on unseen rows", "score_column")
 
-    def train_column(self, score: str) -> str | None:
+    def _watched(self, found: list[str]) -> str:
+        """Of a log's scores, one that is evaluated all along; the loss, if that is."""
+        counts = {name: np.isfinite(self.read(name)).sum() for name in found}
+        found = [name for name in found if 2 * counts[name] > max(counts.values())]
+        losses = [name for name in found if self.meanings[name].metric in ("loss", "log_loss")]
+        chosen = self.only(losses or found, "scores on unseen rows", "score_column")
+        if others := [name for name in found if name != chosen]:
+            wording = "The log also has {others:4}, which may turn elsewhere; {other} chooses one."
+            decide("other-scores", wording, others=others, other=option("score_column"))
+        return chosen
+
+    def train_column(self, size: str, score: str) -> str | None:
         """The one that differs from the column of unseen scores only in saying so."""
         unseen = self.meanings[score]
-        found = {name: self.meanings[name] for name in self.scores if name != score}
-        alike = [
+        found = {name: one for name, one in self.meanings.items() if name != score and one.side != "unseen"}
+        found = {name: one for name, one in found.items() if one.side or unseen.side}
+        is_log = self.meanings[size].role in LOG_UNITS
+        if TRAINERS_COLUMNS & {*self.meanings} or ("eval_loss" in self.meanings and not is_log):
+            for name in [name for name in found if name.endswith("train_loss") and unseen.metric == "loss"]:
+                wording = "{column!r} is not used: the Hugging Face Trainer makes it the mean over all steps."
+                decide("trainers-loss", wording, column=name)
+                del found[name]
+        alike = [name for name in found if found[name].core == unseen.core and name in self.numeric] or [
             name
-            for name, one in found.items()
-            if one.core == unseen.core
-            or (one.metric and one.metric == unseen.metric and _digits(name) == _digits(score))
+            for name in self.scores
+            if name in found
+            and found[name].metric == (unseen.metric or "")
+            and _digits(name) == _digits(score)
         ]
-        marked = [name for name in alike if found[name].side == "train"]
-        if TRAINERS_COLUMNS & {*self.meanings} and (
-            means := [one for one in marked if one.endswith("train_loss")]
-        ):
-            wording = "{column!r} is not used: the Hugging Face Trainer makes it the mean over all steps."
-            decide("trainers-loss", wording, column=means[0])
-            return None
-        alike = marked or [name for name in alike if unseen.side and not found[name].side]
+        alike = [name for name in alike if found[name].side] or alike
         return self.only(alike, "training scores", "train_column") if alike else None
+
+    def epochs(self, steps: Array, scored: Array) -> dict[float, float]:
+        found = [name for name in self.numeric if self.meanings[name].role == "epochs"]
+        return dict(zip(steps[scored], self.read(found[0])[scored].tolist(), strict=True)) if found else {}
 
     def test_rows(self) -> int | None:
         found = [name for name, one in self.meanings.items() if (one.role, one.side) == ("rows", "unseen")]
@@ -168,12 +188,12 @@ def _digits(name: str) -> list[str]:
 
 
 def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, options: ReadOptions) -> Runs:
-    table = widened(finished_runs(open_table(source, NAME, options, besides=NO_SPLITS)))
+    table = as_log(widened(finished_runs(open_table(source, NAME, options, besides=NO_SPLITS))))
     found = _RunTable(table, options)
     size, score, train, curve = (name and match_name(name, [*table.columns], table.name) for name in given)
     size = size or found.size_column()
     score = score or found.score_column(size, metric)
-    train = train or found.train_column(score)
+    train = train or found.train_column(size, score)
     wording = "Sizes are in {size!r}, and scores in {score!r}" + (
         "; training scores in {train!r}." if train else "."
     )
@@ -200,6 +220,7 @@ def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, 
         metric=metric or found.meanings[score].metric,
         unit=role if role in UNITS else "rows",
         percent=percent or None,
+        epochs=found.epochs(sizes, scored) if role == "steps" else {},
     )
 
 

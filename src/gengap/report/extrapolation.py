@@ -6,7 +6,7 @@ from gengap.errors import option
 from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.needed import LabelsNeeded
 from gengap.intake.run_columns import run_metric
-from gengap.report import forecast_charts
+from gengap.report import forecast_charts, turn
 from gengap.report.document import Document, Grid, Section
 from gengap.report.plan import Plan, money, odds
 from gengap.report.scores import Scale, capital
@@ -16,6 +16,14 @@ MOST_LISTED = 12  # sizes in the table of runs
 
 def describe(result: Extrapolation) -> Document:
     scale = Scale(run_metric(result.metric, result.better), unit=100 if result.percent else 1)
+    if result.turn is not None:
+        sections = [*_curves(result, scale), _runs(result, scale)]
+        about = f"{result.data}: {len(result.measured.sizes):,} evaluations."
+        answer = [*turn.sentences(result, scale), *_ranking(result, scale)]
+        chart = turn.chart(result, scale)
+        return Document(
+            "When to stop training", answer, about, sections, result.warnings, result.notes, chart
+        )
     plans = [_plan(result, need, scale) for need in result.needed]
     answer = [
         _now(result, scale),
@@ -85,11 +93,21 @@ def _later(result: Extrapolation, scale: Scale) -> str:
 
 def _ranking(result: Extrapolation, scale: Scale) -> list[str]:
     at = int(result.sizes.argmax())
-    return [
-        f"Next comes {_who(other)}, at about {scale(other.score[at])}; the chance that it does better "
-        f"there is {odds(other.chance_better or 0)}."
-        for other in result.others[:1]
-    ]
+    for other in result.others[:1]:
+        if other.turn is not None:
+            return [f"Next comes {_who(other)}, with {_outlook(other, scale)}."]
+        chance = other.chance_better
+        better = "" if chance is None else f"; the chance that it does better there is {odds(chance)}"
+        where = f" with {result.sizes[at]:,} {result.unit}" if chance is None else ""
+        return [f"Next comes {_who(other)}, at about {scale(other.score[at])}{where}{better}."]
+    return []
+
+
+def _outlook(result: Extrapolation, scale: Scale) -> str:
+    if result.turn is not None:
+        return f"{scale(result.turn.score)} at {turn.place(result)}, and worse after that"
+    at = int(result.sizes.argmax())
+    return scale.with_span(result.score[at], result.score_low[at], result.score_high[at])
 
 
 def _next_run(result: Extrapolation) -> list[str]:
@@ -109,7 +127,7 @@ def _curves(result: Extrapolation, scale: Scale) -> list[Section]:
         [
             one.name or "",
             f"{scale(one.measured.score[-1])} at {one.measured.sizes[-1]:,}",
-            scale.with_span(one.score[at], one.score_low[at], one.score_high[at]),
+            _outlook(one, scale),
             "" if one.chance_better is None else odds(one.chance_better),
         ]
         for one in (result, *result.others)
@@ -139,6 +157,7 @@ def _forecast(result: Extrapolation, scale: Scale) -> Section:
 def _runs(result: Extrapolation, scale: Scale) -> Section:
     seen = result.measured
     listed = np.unique(np.linspace(0, len(seen.sizes) - 1, MOST_LISTED).round().astype(int))
+    listed = np.union1d(listed, np.flatnonzero(seen.sizes == result.best_at))
     columns = {
         capital(result.unit): [f"{size:,}" for size in seen.sizes[listed]],
         "Unseen rows": list(map(scale, seen.score[listed])),
