@@ -56,11 +56,7 @@ class Reader:
     def training(self, value, labelled=True):
         self._opened = opening.open_training(value, self.options, labelled)
         samples = self._reader.training(self._opened.train, labelled)
-        samples = (
-            samples.without([key.name for key in samples.keys if key.is_declared])
-            if samples.features
-            else samples
-        )
+        samples = samples.without([key.name for key in samples.keys]) if samples.features else samples
         self._design = Design.fit(samples, False, False, None) if samples.inputs.is_numeric else None
         return self._designed(samples)
 
@@ -74,7 +70,7 @@ class Reader:
         return decisions().notes()
 
     def _designed(self, samples):
-        groups = next((key.values for key in samples.keys if key.role == "groups" and key.is_declared), None)
+        groups = next((key.values for key in samples.keys if key.role == "groups"), None)
         inputs = self._design(samples).inputs if self._design else samples.inputs
         return replace(samples, inputs=inputs, groups=groups)
 

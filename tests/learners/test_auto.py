@@ -89,7 +89,6 @@ def test_boosting_is_given_up_where_it_starts_behind():
 def test_ridge_gives_way_to_thousands_of_categories(classes, learner, rng, monkeypatch):
     for limit in ("learners.auto.MOST_SPARSE_ROWS", "learners.auto.MOST_SPARSE_SIDE", "limits.SQUARE_SIDE"):
         monkeypatch.setattr(f"gengap.{limit}", 70)
-    monkeypatch.setattr("gengap.learners.new_values.SCREENED_ROWS", 70)
     frame = pd.DataFrame(
         {"town": [f"t{row}" for row in rng.integers(100, size=300)], "x": rng.normal(size=300)}
     )

@@ -7,10 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.columns.identifiers import is_free_text, is_named_like_one, is_too_varied, names_rows
+from gengap.columns.identifiers import (
+    MANY_GROUPS,
+    is_free_text,
+    is_index,
+    is_named_like_one,
+    is_personal,
+    is_too_varied,
+)
 from gengap.columns.kinds import Column, ColumnReader, Kind, NotAFeature
 from gengap.columns.roles import leave_out
-from gengap.errors import InputError
+from gengap.errors import InputError, listing
 from gengap.formats.cells import category
 from gengap.formats.names import match_name
 from gengap.formats.tables import Table
@@ -50,8 +57,10 @@ def _codes(feature: Feature, values: Array, where: str) -> Array:
     places = {f"{text}.0": place for text, place in places.items() if text.isdigit()} | places
     known = {text: places.get(category(text), NEW) for text in set(values)} | {"": np.nan}
     if new := sorted(text for text, code in known.items() if code == NEW):
-        wording = "{table}, column {column!r}: {values:4} not in the training set, so coded as none."
-        decide("new-categories", wording, table=where, column=feature.name, values=new)
+        may_be_groups = is_personal(feature.name) or len(feature.categories) + len(new) >= MANY_GROUPS
+        shown = f"{len(new):,} value(s)" if may_be_groups else listing(new, 4)
+        wording = "{table}, column {column!r}: {values} not in the training set, so coded as none."
+        decide("new-categories", wording, table=where, column=feature.name, values=shown)
     return np.fromiter(map(known.__getitem__, values), np.float64, len(values))
 
 
@@ -67,7 +76,6 @@ class Coder:
         self.features: list[Feature] = []
         self.texts: list[str] = []  # the columns of free text
         self.row_names: list[str] = []  # indexes, and identifiers of single rows
-        self._read: dict[str, Array] = {}  # the training table's values, until it is coded
         left_out = defaultdict(list)
         for name in names:
             if reason := self._learn(reader, name):
@@ -81,10 +89,9 @@ class Coder:
     def _learn(self, reader: ColumnReader, name: str) -> str | None:
         """Returns why it is no feature, if it is none."""
         table = reader.table
-        is_first = name == next(iter(table.columns))
         head = _first_rows(table, name)
         may_be_key = name in self._groups or is_named_like_one(name)
-        if head and (head.kind == "vector" or not (may_be_key or names_rows(name, head, is_first))):
+        if head and (head.kind == "vector" or not (may_be_key or is_index(name, head))):
             self.features.append(Feature(name, head.kind, head.values[0].size))
             return None
         try:
@@ -97,11 +104,11 @@ class Coder:
             column.values == "" if column.kind == "text" else np.isnan(column.values)
         ):
             return "as empty"
-        if name not in self._groups and names_rows(name, column, is_first):
+        if name not in self._groups and is_index(name, column):
             self.row_names.append(name)
             return "as an index or an identifier"
         if is_too_varied(column):
-            self.texts += [name] * is_free_text(column)
+            self.texts += [name] * is_free_text(column.values)
             return None if name in self.texts else "as an index or an identifier"
         spellings = set(column.values) - {""} if column.kind == "text" else set()
         categories = tuple(sorted(set(map(category, spellings))))
@@ -109,13 +116,12 @@ class Coder:
             wording = "In {column!r}, spellings that differ only in case or form are merged."
             decide("merged-spellings", wording, column=name)
         self.features.append(Feature(name, column.kind, np.size(column.values[0]), categories))
-        self._read[name] = column.values
         return None
 
     def _block(self, reader: ColumnReader, name: str, feature: Feature) -> Rows:
         table = reader.table
         try:
-            values = self._read.pop(name) if name in self._read else reader.read(name, feature.kind).values
+            values = reader.read(name, feature.kind).values
         except InputError:
             if not self.lenient:
                 raise
@@ -124,12 +130,12 @@ class Coder:
         return ArrayRows(values.reshape(len(table), -1))
 
     def transform(self, reader: ColumnReader) -> Rows:
-        """The training table must come first. Neighbouring columns on disk are decoded together."""
+        """Neighbouring columns on disk are decoded together."""
         table = reader.table
         blocks: list[Rows | dict[str, int]] = []
         for feature in self.features:
             name = match_name(feature.name, list(table.columns), table.name)
-            head = None if name in self._read else _first_rows(table, name)
+            head = None if name in reader.known else _first_rows(table, name)
             if head is None or head.kind != feature.kind:
                 blocks.append(self._block(reader, name, feature))
             elif blocks and isinstance(blocks[-1], dict):

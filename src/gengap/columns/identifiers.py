@@ -5,20 +5,21 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from gengap.arrays import Array
 from gengap.columns.kinds import Column
-from gengap.formats.names import words
+from gengap.formats.names import ordered_words
 from gengap.formats.tables import TEXT, Table
 
 _INDEX = re.compile(
-    r"(?i)unnamed: 0(\.\d)?|__index_level_\d+__|index|idx|id|uuid|row ?_?(names?|id|number)|#"
+    r"(?i)unnamed: 0(\.\d)?|__index_level_\d+__|index|idx|id|uuid"
+    r"|row ?_?(names?|id|number)?|#|(s\.? ?)?n[or]\.?"
 )
-_OWNERS = {
+_PEOPLE = {
     *("patient", "subject", "subj", "participant", "person", "individual", "respondent", "child", "student"),
-    *("user", "customer", "client", "account", "speaker", "author", "writer", "session", "document"),
-    *("household", "animal", "donor", "device", "recording", "encounter"),
-    *("pupil", "employee", "worker", "player", "driver", "member", "rater", "annotator", "reviewer"),
-    *("mouse", "rat"),
+    *("user", "customer", "client", "speaker", "author", "writer", "household", "donor", "pupil", "employee"),
+    *("worker", "player", "driver", "member", "rater", "annotator", "reviewer", "animal", "mouse", "rat"),
 }
+_THINGS = {"account", "session", "document", "device", "recording", "encounter", "visit", "clip", "video"}
 _PLACES = {
     *("clinic", "hospital", "site", "centre", "center", "lab", "school", "firm", "company", "shop", "store"),
     *(
@@ -35,43 +36,61 @@ _PLACES = {
         "team",
     ),
 }
-_KEYS = {"id", "ids", "uuid", "guid", "uid", "identifier", "mrn"}
+_OWNERS = _PEOPLE | _THINGS | _PLACES
+_KEYS = {"id", "ids", "uuid", "guid", "uid", "identifier", "mrn", "pid", "hhid", "famid"}
 _NUMBERED = {"no", "nr", "nbr", "num", "number", "code", "name", "key", "idx", "index", "hash"}
-# Words that end in "id", and are no word joined to it as `childid` is.
-_ENDS_IN_ID = re.compile(
-    r".*(acid|aid|oid|uid|valid|grid|humid|lipid|hybrid|solid|rapid|covid|rigid|morbid|arid|amid|madrid)"
-    r"|[bklmr]id|[a-z]*(vivid|turbid|lucid|candid|orchid|aphid|squid|skid|eyelid|maxbid|openbid|minbid)"
-)
-FEWEST_OWNERS = 5  # with fewer, holding some out tells nothing
-MOST_OWNERS = 0.98  # of the rows; with more, it names the rows themselves
+_PERSONAL = {
+    "name",
+    "first",
+    "last",
+    "full",
+    "surname",
+    "firstname",
+    "lastname",
+    "username",
+    "email",
+    "phone",
+}
+MANY_GROUPS = 16  # of equal size; fewer are more likely all the categories that there are than a sample
 FEWEST_WORDS = 3  # in a text, on average; fewer make a name
 
 
+def _parts(name: str) -> list[str]:
+    """The words of a name in their order, with `childid` and `idcode` taken apart."""
+    parts = []
+    for word in filter(None, ordered_words(name)):
+        stem = word.removesuffix("id").removeprefix("id")
+        parts += [stem, "id"] if stem != word and stem in _OWNERS | _NUMBERED else [word]
+    return parts or [""]
+
+
 def is_named_like_one(name: str) -> bool:
-    parts = words(name) - {""}
-    joined = re.sub(r"[^a-z]", "", name.lower())
-    if parts & _KEYS or (parts & _OWNERS and parts <= _OWNERS | _NUMBERED):
-        return True
-    if joined.startswith("id") and joined[2:] in _OWNERS | _NUMBERED:
-        return True
-    return joined.endswith("id") and (joined[:-2] in _OWNERS or not _ENDS_IN_ID.fullmatch(joined))
+    """Whether a name suggests an identifier: `order_id`, `patient` or `session_no`, but not `num_child`."""
+    first, *rest = parts = _parts(name)
+    is_owner = first in _PEOPLE | _THINGS and set(rest) <= _OWNERS | _NUMBERED
+    return is_owner or bool(_KEYS.intersection(parts))
 
 
-def names_places(name: str) -> bool:
-    """Whether its numbers may be those of clinics, shops or the like."""
-    return bool(words(name) & _PLACES)
+def names_people(name: str) -> bool:
+    """Whether it suggests an identifier of people or animals. A bare `id` may well be one."""
+    parts = set(_parts(name))
+    return is_named_like_one(name) and bool(parts & _PEOPLE or parts <= _KEYS | _NUMBERED)
+
+
+def is_personal(name: str) -> bool:
+    """Whether a column's values may tell who a row is about."""
+    return names_people(name) or set(_parts(name)) <= _PERSONAL
 
 
 def plural_owner(name: str) -> str | None:
     """As "patients" for `patient_id`."""
-    parts = {*words(name), name.lower().removesuffix("id")}
-    owner = min(parts & (_OWNERS | _PLACES) - {"subj"}, default=None)
+    owner = min(_OWNERS.intersection(_parts(name)) - {"subj"}, default=None)
     irregular = {"child": "children", "person": "people", "mouse": "mice", "batch": "batches"}
     return owner and irregular.get(owner, re.sub(r"y$", "ie", owner) + "s")
 
 
 def names_groups(name: str, table: Table) -> bool:
-    """Whether a column is an identifier that repeats, such as a patient's."""
+    """Whether a column is named like an identifier and repeats names or whole numbers: it is read as text."""
     if not is_named_like_one(name):
         return False
     array = table.columns[name]
@@ -80,21 +99,16 @@ def names_groups(name: str, table: Table) -> bool:
     values = array.drop_null().unique()
     cells = values[:1000].cast(TEXT).to_pylist()
     is_measured = any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", cell) for cell in cells)
-    return not is_measured and FEWEST_OWNERS <= len(values) <= MOST_OWNERS * (len(array) - array.null_count)
+    return not is_measured and 2 < len(values) < len(array) - array.null_count
 
 
-def names_rows(name: str, column: Column, is_first: bool) -> bool:
-    """Whether a column is an index, or an identifier of little more than single rows."""
+def is_index(name: str, column: Column) -> bool:
+    """Whether a column is named like an index or an identifier, and has little more than a row a value."""
     values = column.values
-    if column.kind == "number":
-        known = values[~np.isnan(values)]
-        if (known != np.round(known)).any():
-            return False
-        if is_first and len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all():
-            return True
-    elif column.kind != "text":
+    if not (_INDEX.fullmatch(name) or "id" in _parts(name)) or column.kind not in ("number", "text"):
         return False
-    return bool(_INDEX.fullmatch(name)) or ("id" in words(name) and 2 * len(set(values)) >= len(values))
+    is_whole = column.kind == "text" or not np.nan_to_num(values % 1).any()
+    return is_whole and 2 * len(set(values)) >= len(values)
 
 
 def is_too_varied(column: Column) -> bool:
@@ -102,6 +116,6 @@ def is_too_varied(column: Column) -> bool:
     return column.kind == "text" and len(set(column.values)) >= max(len(column.values) / 2, 25)
 
 
-def is_free_text(column: Column) -> bool:
+def is_free_text(texts: Array) -> bool:
     """Whether a column that is too varied for categories holds sentences, and not names."""
-    return bool(np.mean([len(text.split()) for text in column.values[:500]]) >= FEWEST_WORDS)
+    return bool(np.mean([len(text.split()) for text in texts[:500]]) >= FEWEST_WORDS)

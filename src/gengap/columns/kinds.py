@@ -53,11 +53,20 @@ class ColumnReader:
 
     def __init__(self, table: Table, options: ReadOptions, inherited: dict[str, str] | None = None):
         self.table, self.given, self.inherited = table, dict(options), inherited or {}
+        self.options = options
         self.conventions: dict[str, str] = {}
         self.units: dict[str, str] = {}  # of each column of numbers that was read; "" for none
+        self.known: dict[str, Column] = {}  # each column, as it was first read
 
     def read(self, name: str, kind: Kind | None = None) -> Column:
         """The column as `kind`, or as whatever it holds."""
+        if name in self.known and self.known[name].kind == kind:
+            return self.known[name]
+        column = self._read(name, kind)
+        self.known.setdefault(name, column)
+        return column
+
+    def _read(self, name: str, kind: Kind | None) -> Column:
         array = self.table.columns[name]
         if kind == "text":
             return self._text(name)

@@ -22,7 +22,8 @@ _TRUTHS = {"1": True, "1.0": True, "0": False, "0.0": False} | {
     word: bool(truth) for word, truth in cells.TRUTH.items()
 }
 MOST_VALUES = 8
-MOST_OTHERS = 2  # further values, such as "calibration"; with more, train and test are two categories of many
+# Beside values of other kinds, such as "production", train and test are two categories among several.
+_OTHER_SPLITS = re.compile(r"(?i)calib|tun(e|ing)|unlabel|unused|extra|exclu|none|other")
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _by_values(table: Table, name: str, values: list[str]) -> dict[str, str | No
             raise _in_doubt(table, name, values)
         return splits if is_named and not others and found - {None} else None
     if found & {"test", "validation"}:
-        return splits if is_named or len(others) <= MOST_OTHERS else None
+        return splits if is_named or all(map(_OTHER_SPLITS.match, others)) else None
     if is_named and None in found:
         raise _in_doubt(table, name, values)
     return None if None in found else splits
@@ -74,10 +75,12 @@ def _by_name(table: Table, name: str, counts: dict[str, int]) -> dict[str, str |
         return None
     sides = {True: marked, False: "test" if marked == "train" else "train"}
     splits: dict[str, str | None] = {value: sides[bool(truth)] for value, truth in truths.items()}
-    if len(words(name)) > 1 and marked != "validation":
+    is_flag = marked == "test" and "flag" in words(name)  # as the treated arm of an A/B test is marked
+    if len(words(name)) > 1 and marked != "validation" and not is_flag:
         return splits
     # A bare `train` may be a treatment, and `is_valid` a check. Training rows are seldom the fewer.
-    if 2 * sum(counts[value] for value in splits if splits[value] == "train") < len(table):
+    trained = sum(counts[value] for value in splits if splits[value] == "train") / len(table)
+    if trained < (0.6 if is_flag else 0.5):
         return None
     if name.lower() not in ("train", "holdout"):
         raise _in_doubt(table, name, list(counts))

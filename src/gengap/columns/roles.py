@@ -20,9 +20,8 @@ class Roles:
     targets: list[str]
     inputs: list[str]
     is_raw: bool  # whether the inputs are one column of texts or images, to be passed on as it is
-    others: list[
-        str
-    ]  # every column but the targets and those that are left out; they may hold dates or groups
+    others: list[str]  # all but the targets and those that are left out; they may hold dates or groups
+    ignored: list[str]
 
 
 def find_column(wanted: str | int, table: Table) -> str:
@@ -110,4 +109,6 @@ def find_roles(
     spare = [name for name in spare if name not in targets]
     if inputs:
         leave_out([name for name in spare if name not in keys], f"since only {listing(inputs, 4)} is read")
-    return Roles(targets, inputs or spare, raw is not None, [name for name in others if name not in targets])
+    return Roles(
+        targets, inputs or spare, raw is not None, [name for name in others if name not in targets], ignored
+    )

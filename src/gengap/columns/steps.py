@@ -12,12 +12,15 @@ import numpy as np
 from scipy import sparse
 
 from gengap.arrays import Array, Matrix, as_array
+from gengap.columns.coding import NEW
 from gengap.rows.base import Rows
 from gengap.rows.joined import in_one_array
 from gengap.rows.passes import Workers, over_rows
 from gengap.rows.sparse import SparseRows
 
 Step = Callable[[Rows], Rows]
+OUTLYING_SHARE = 0.02  # at each end of a column, outside its usual range
+OUTLYING_RANGES = 5  # times that range; a lognormal column seldom reaches so far beyond it
 
 
 @dataclass(frozen=True)
@@ -157,6 +160,52 @@ class Keep:
 
     def __call__(self, inputs: Rows) -> Rows:
         return in_one_array(inputs.mapped(self._kept, len(self.places)))
+
+
+@dataclass(frozen=True)
+class AsCategory:
+    """One column's numbers as codes: their places among the known `numbers`, or `NEW`."""
+
+    place: int
+    numbers: Array
+
+    def _coded(self, batch: Array) -> Array:
+        values = batch[:, self.place]
+        codes = np.where(np.isin(values, self.numbers), np.searchsorted(self.numbers, values), NEW)
+        coded = batch.copy()
+        coded[:, self.place] = np.where(np.isnan(values), np.nan, codes)
+        return coded
+
+    def __call__(self, inputs: Rows) -> Rows:
+        return in_one_array(inputs.mapped(self._coded))
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Far outliers, such as a mistyped year, are pulled in to the range of the other training values."""
+
+    low: Array
+    high: Array
+
+    @classmethod
+    def fit(cls, values: Array, codes: Array) -> "Clip":
+        """Only columns with a value that lies many times their usual range away are clipped."""
+        first, last = np.quantile(values, [OUTLYING_SHARE, 1 - OUTLYING_SHARE], axis=0)
+        reach = np.where(last > first, OUTLYING_RANGES * (last - first), np.inf)
+        reach[codes] = np.inf
+        usual = np.where((first - reach <= values) & (values <= last + reach), values, np.nan)
+        low, high = np.nanmin(usual, 0), np.nanmax(usual, 0)
+        return cls(np.where(values.min(0) < low, low, -np.inf), np.where(values.max(0) > high, high, np.inf))
+
+    @property
+    def places(self) -> Array:
+        return np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
+
+    def _clipped(self, batch: Array) -> Array:
+        return np.clip(batch, self.low, self.high)
+
+    def __call__(self, inputs: Rows) -> Rows:
+        return in_one_array(inputs.mapped(self._clipped))
 
 
 def apply(steps: Sequence[Step], inputs: Rows) -> Rows:

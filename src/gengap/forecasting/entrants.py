@@ -213,6 +213,7 @@ def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gat
                 replace(request, train=one.source, model=one.model, demands=demands, options=own)
             )
             taken[key].train.check_can_hold_out()
+            taken[key].note_split()
             taken[key].warn_of_seen_rows()
         sample_sets[name] = _pilot(taken[key])
     return Gathered(

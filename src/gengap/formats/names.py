@@ -18,8 +18,12 @@ SPLITS = {
 }
 
 
+def ordered_words(name: str) -> list[str]:
+    return re.split(r"[^a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+
+
 def words(name: str) -> set[str]:
-    return set(re.split(r"[^a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
+    return set(ordered_words(name))
 
 
 def split_of(name: str) -> str | None:

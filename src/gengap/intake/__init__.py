@@ -1,11 +1,13 @@
 """The way in, the same for every command: open → roles → encode → features → check."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gengap.errors import InputError, option
 from gengap.intake import checks
+from gengap.intake.arrangement import Arrangement, Sets
 from gengap.intake.metric import choose_metric, expected_task, open_metric
 from gengap.intake.opening import Opened, open_training, open_unseen
 from gengap.intake.outputs import Head, find_head, task_of_outputs
@@ -15,6 +17,7 @@ from gengap.intake.splitting import arrange
 from gengap.metrics.metric import Metric
 from gengap.models.extraction import Extractor
 from gengap.notes import decide, warn
+from gengap.samples.candidates.decision import Reading, leader
 from gengap.samples.samples import Samples
 from gengap.samples.targets import encode_targets
 from gengap.samples.task import Task, guess_task
@@ -27,9 +30,6 @@ class Intake:
     """With a model, the inputs of every set are its features."""
 
     train: Samples  # or the test set, if there is no other
-    rival: Samples | None  # the same rows under a split that leads if it is less hopeful
-    second: Samples | None  # and under one whose score is given second
-    detects: bool  # whether the split was left to the data
     test: Samples | None
     validation: Samples | None  # like the training rows, but never seen by the model
     unlabelled: Samples | None
@@ -37,6 +37,25 @@ class Intake:
     head: Head | None  # how to read the model's own outputs, if they predict this target
     metric: Metric
     options: Options
+    arrangement: Arrangement  # every candidate split, with its verdict
+    is_pilot: bool = False  # whether the training rows are only the distinct ones
+
+    def sets_under(self, reading: Reading | None) -> Sets:
+        """The sets as they would be if this candidate led; with None, under a random split."""
+        sets = self.arrangement.under(reading)
+        return sets._replace(train=sets.train.distinct()) if self.is_pilot else sets
+
+    def decided(self, readings: Sequence[Reading]) -> "Intake":
+        """Under new verdicts. The sets stay the very same unless another candidate leads."""
+        before, after = self.arrangement.lead, leader(readings)
+        rows = replace(self, arrangement=replace(self.arrangement, readings=tuple(readings)))
+        is_same = (before and before.candidate) is (after and after.candidate)
+        return rows if is_same else replace(rows, **rows.sets_under(after)._asdict())
+
+    def note_split(self) -> None:
+        """Say which split leads and what follows from it. A command calls this once the decision is final."""
+        self.arrangement.note(self.train, self.test)
+        checks.of_units(self.train)
 
     def warn_of_seen_rows(self) -> None:
         """Without a test set, nothing can show whether a model for this target was trained on these rows."""
@@ -79,7 +98,12 @@ def _task(request: Request, train: Samples, model: Extractor | None, expected: T
     demands = request.demands
     if demands.own_outputs and model and expected == "auto":
         expected = task_of_outputs(train, model.adapter)
-    task = guess_task(train.labels, expected) if request.task == "auto" else request.task
+    expected = "regression" if train.has_unit and expected == "auto" else expected
+    task = (
+        guess_task(train.labels, expected, train.inputs, train.categorical)
+        if request.task == "auto"
+        else request.task
+    )
     if demands.task not in ("auto", task):
         found = "numbers" if task == "regression" else "classes"
         raise InputError(
@@ -114,22 +138,9 @@ def take_in(request: Request) -> Intake:
     validation = validation and replace(validation, targets=targets[-1])
     for other in filter(None, (test, validation)):
         checks.of_test_classes(train, other)
-    sets = arrange(train, test, validation, unlabelled, request)
-    train = sets.train
-    head = None if model is None else find_head(train, model.adapter, request)
-    metric = choose_metric(request, train.targets)
-    checks.of_targets(train)
-    detects = request.options.get("split") in (None, "auto")
-    return Intake(
-        train,
-        sets.rival,
-        sets.second,
-        detects,
-        sets.test,
-        sets.validation,
-        sets.unlabelled,
-        model,
-        head,
-        metric,
-        request.options,
-    )
+    arrangement = arrange(Sets(train, test, validation, unlabelled), request)
+    sets = arrangement.under(arrangement.lead)
+    head = None if model is None else find_head(sets.train, model.adapter, request)
+    metric = choose_metric(request, sets.train.targets)
+    checks.of_targets(sets.train)
+    return Intake(*sets, model, head, metric, request.options, arrangement)

@@ -5,6 +5,7 @@ import numpy as np
 from gengap.errors import InputError, listing
 from gengap.metrics.scores import Scores
 from gengap.notes import warn
+from gengap.samples.candidates.sorting import is_sorted
 from gengap.samples.samples import Samples
 from gengap.samples.targets import Targets
 
@@ -28,15 +29,6 @@ def of_test_classes(train: Samples, test: Samples) -> None:
         )
 
 
-def is_sorted(targets: Targets) -> bool:
-    if len(targets.values) < max(20, 3 * targets.outputs):
-        return False
-    if targets.classes:
-        return bool(np.count_nonzero(np.diff(targets.values)) < targets.outputs)
-    steps = np.diff(targets.values[:, 0])
-    return bool(steps.min() >= 0 or steps.max() <= 0)
-
-
 def _of_classes(targets: Targets) -> None:
     classes = np.array(targets.classes, object)
     counts = np.bincount(targets.values, minlength=len(classes))
@@ -56,20 +48,26 @@ def is_imbalanced(targets: Targets) -> bool:
     return bool(targets.classes and MAJORITY <= np.bincount(targets.values).max() / len(targets.values) < 1)
 
 
-def of_targets(samples: Samples) -> None:
-    targets = samples.targets
+def of_units(samples: Samples) -> None:
     if samples.units < FEW_UNITS and samples.split.kind != "blocks":
         warn(
             "few-rows",
             "With only {units} independent rows or groups, every interval is rough.",
             units=samples.units,
         )
+
+
+def of_targets(samples: Samples) -> None:
+    targets = samples.targets
     if (targets.values == targets.values[0]).all():
         warn("constant-target", "The target never changes, so there is nothing to learn.")
         return
     if targets.classes:
         _of_classes(targets)
-    if is_sorted(targets) and samples.file_of(0) is None:  # images come one folder after another
+    values = targets.values.reshape(len(samples), -1)[:, 0]
+    is_long = len(samples) >= max(20, 3 * targets.outputs)
+    # Images come one folder after another.
+    if is_long and samples.file_of(0) is None and is_sorted(values, bool(targets.classes)):
         warn(
             "sorted-rows",
             "The rows are sorted by their target. Order changes no result, but if these are the first rows "

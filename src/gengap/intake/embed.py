@@ -60,7 +60,7 @@ def extract(
         reader = Reader(request, pool, checkpoints)
         samples = _features(reader)
         assert reader.model is not None
-        keys = {str(key.role): key.values for key in reversed(samples.keys) if key.is_declared}
+        keys = {str(key.role): key.values for key in reversed(samples.keys)}
         details = {"model": reader.model.adapter.name, "layer": options.get("layer")}
         features_file.save_features(out, samples.inputs, {"y": samples.labels, **keys}, details)
         checkpoints.clear()

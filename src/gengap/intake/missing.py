@@ -18,7 +18,7 @@ from gengap.samples.samples import Samples
 
 
 def _absent(samples: Samples, with_keys: bool) -> Array:
-    keys = [key.values for key in samples.keys if key.is_declared and with_keys]
+    keys = [key.values for key in samples.keys if with_keys]
     absent = np.zeros(len(samples), bool)
     for values in keys if samples.labels is None else [samples.labels, *keys]:
         absent |= is_absent(values)

@@ -4,37 +4,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, Matrix
 from gengap.errors import option
 from gengap.intake.request import Request
 from gengap.notes import warn
 from gengap.samples import copies
+from gengap.samples.interpolated import find_interpolated
 from gengap.samples.samples import Samples
 
 
 def without_interpolated(
-    train: Samples, test: Samples | None, made: Array | None
-) -> tuple[Samples, Samples | None, Array]:
-    """`made` marks the rows of both sets. Also returns the places of the training rows that are kept.
+    train: Samples, test: Samples | None, inputs: Matrix, categorical: Array | None
+) -> tuple[Samples, Array]:
+    """The training rows less those that SMOTE made, and the places of the kept ones. `inputs` has both sets'.
 
-    They may be trained on only if the test set has none, which shows that they were made after the split.
+    With a test set, no row is left out. If that has none of them, they were made after the split.
     """
     everyone = np.arange(len(train))
+    classes = np.concatenate([one.targets.values for one in (train, test) if one])
+    made = find_interpolated(inputs, categorical, classes) if train.targets.classes else None
     if made is None:
-        return train, test, everyone
+        return train, everyone
     own, in_test = made[: len(train)], made[len(train) :]
-    is_honest = test is not None and not in_test.any()
+    done = "they are left out" if test is None else "the curves leave them out"
+    if in_test.any():
+        done = f"the test score, which counts {in_test.sum():,} of them, is too good"
     warn(
         "interpolated-rows",
         "{count:,} rows lie on lines between others, as oversampling by SMOTE makes them. They would give "
         "held-out rows away, so {done}. To measure oversampling, make it a step of a Pipeline.",
-        harmless=is_honest,
+        harmless=test is not None and not in_test.any(),
         count=int(made.sum()),
-        done="the curves leave them out" if is_honest else "they are left out",
+        done=done,
     )
-    if is_honest:
-        return replace(train, interpolated=own), test, everyone
-    return train.select(everyone[~own]), test and test.select(np.flatnonzero(~in_test)), everyone[~own]
+    if test is None:
+        return train.select(everyone[~own]), everyone[~own]
+    return replace(train, interpolated=own), everyone
 
 
 def with_copies(train: Samples, test: Samples | None, request: Request) -> tuple[Samples, Samples | None]:

@@ -30,6 +30,7 @@ class Demands:
     needs_raw_rows: bool = False  # whether a model's features are of no use to it
     takes_outputs: bool = False  # whether the option `outputs` can be about its own
     decomposes: bool = False  # whether it needs an eigendecomposition of dense rows
+    finds_categories: bool = False  # whether whole numbers may be taken as categories, where that is better
     raw_inputs: bool = False  # whether a loader's own batches are needed after the model has run
     own_outputs: bool = False  # whether the model's outputs must be predictions of the target
 

@@ -1,17 +1,17 @@
 """A table as samples. The training table settles the roles and codes of the columns, and others follow it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.columns import units, unix_times
+from gengap.columns import units
 from gengap.columns.coding import Coder
 from gengap.columns.identifiers import names_groups
-from gengap.columns.kinds import ColumnReader
+from gengap.columns.kinds import Column, ColumnReader
 from gengap.columns.roles import find_column, find_roles, leave_out
+from gengap.columns.scalars import scalar_columns
 from gengap.errors import InputError, listing, option
 from gengap.formats.names import has_name, match_name
 from gengap.formats.options import ReadOptions
@@ -23,7 +23,7 @@ from gengap.notes import decide, recording
 from gengap.rows.base import Rows
 from gengap.rows.given import GivenRows
 from gengap.rows.raw import Takes
-from gengap.samples.keys import ROLES, Key, Role, names_in
+from gengap.samples.keys import ROLES, Key, names_in
 from gengap.samples.labels import as_labels, is_absent, type_of
 from gengap.samples.samples import Samples
 
@@ -49,6 +49,9 @@ class TableReader:
             options = {**options, "target": None}
         self.options = options
         self.demands = demands
+        self.keeps_given = demands.as_given or not isinstance(
+            options.get("split"), str | None
+        )  # for a splitter
         self.training = ColumnReader(table, options)
         self.declared = {
             find_column(name, table): role
@@ -62,11 +65,7 @@ class TableReader:
         reads = "text" if demands.takes_texts else takes
         self.roles = find_roles(table, options, taken, self.declared, needs_target, reads, demands.columns)
         self.is_model_input = self.roles.is_raw or (takes is not None and demands.columns is not None)
-        self.identifiers = [
-            name for name in self.roles.others if name not in self.declared and names_groups(name, table)
-        ]
         self.coder = self._learn_codes(takes)
-        self.dates = list(self._dates())
         self._given_names: list[Any] = []
 
     def _learn_codes(self, takes: Takes | None) -> Coder:
@@ -76,29 +75,23 @@ class TableReader:
         if takes is not None or self.options.get("time") is None:  # groups that last through time are inputs
             names = [name for name in names if name not in groups]
         if takes is None and self.options.get("split") != "random":
-            groups += self.identifiers
+            groups += [name for name in names if names_groups(name, self.training.table)]
         if not self.demands.as_given:
             return Coder(self.training, names, groups, lenient=False)
         with recording():
             return Coder(self.training, names, groups, lenient=True)
 
-    def _dates(self) -> Iterator[str]:
-        table = self.training.table
-        kinds = {feature.name: feature.kind for feature in self.coder.features}
-        for name in self.roles.others:
-            may_be_unix = kinds.get(name) == "number" and unix_times.is_named_like_one(name)
-            if (name not in kinds or may_be_unix) and not table.is_on_disk(name):
-                with suppress(InputError):  # it is no input, so it need not be readable
-                    kinds[name] = unix_times.as_dates(name, ColumnReader(table, self.options).read(name)).kind
-            if kinds.get(name) == "date" and name not in self.declared:
-                yield name
-
     def _keys(self, reader: ColumnReader) -> Iterator[Key]:
-        roles: dict[str, Role] = dict.fromkeys(self.dates, "time")
-        roles |= dict.fromkeys(self.identifiers, "groups")
-        for name, role in (self.declared | roles).items():
+        for name, role in self.declared.items():
             if has_name(name, reader.table.columns):
-                yield key_column(reader, role, _own_name(name, reader.table), name in self.declared)
+                yield key_column(reader, role, _own_name(name, reader.table))
+
+    def _scalar_columns(self, reader: ColumnReader) -> dict[str, Column]:
+        """Under the training table's names."""
+        table = reader.table
+        names = [name for name in (*self.roles.others, *self.roles.ignored) if has_name(name, table.columns)]
+        own = {_own_name(name, table): name for name in names}
+        return {own[name]: column for name, column in scalar_columns(reader, own).items()}
 
     def _frame(self, table: Table, frame: Any, names: Sequence[str]) -> Any:
         """These columns of the user's frame, under the training frame's names."""
@@ -174,7 +167,7 @@ class TableReader:
         reader = (
             self.training if is_training else ColumnReader(table, self.options, self.training.conventions)
         )
-        takes_frame = not self.roles.is_raw and (self.demands.as_given or self.is_model_input)
+        takes_frame = not self.roles.is_raw and (self.keeps_given or self.is_model_input)
         frame = table.given() if takes_frame or self.demands.as_given else None
         given = None
         texts = _joined_texts(reader, self.coder.texts)
@@ -199,15 +192,17 @@ class TableReader:
             labels if labelled else None,
             label_type=label_type,
             target=", ".join(self.roles.targets) or None,
+            has_unit=any(map(reader.units.get, self.roles.targets)),
             class_order=self.training.table.classes.get(self.roles.targets[0])
             if self.roles.targets
             else None,
             features=tuple(self.coder.features),
-            given=given if self.demands.as_given else None,
+            given=given if self.keeps_given else None,
             texts=texts,
             keys=(*source.keys, *self._keys(reader)),
-            private=frozenset(self.identifiers)
-            | {n for n, role in self.declared.items() if role == "groups"},
+            table=self._scalar_columns(reader),
+            ignored=frozenset(self.roles.ignored),
+            free_text=tuple(self.coder.texts),
             origin=table.rows if source.split_column else None,
         )
 

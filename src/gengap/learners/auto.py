@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gengap import limits
-from gengap.arrays import Array
 from gengap.errors import InputError
 from gengap.intake.request import Demands
 from gengap.learners.base import Fit, Learner, Settings, beside_rows
 from gengap.learners.boosting import BoostingLearner
 from gengap.learners.logistic import LogisticLearner
+from gengap.learners.pairs import paired_scores
 from gengap.learners.ridge import RidgeLearner, check_classes
-from gengap.metrics.intervals import standard_error
-from gengap.metrics.metric import Metric
+from gengap.metrics.paired import is_clear, is_clearly_better
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import ERROR
 from gengap.notes import Decisions, decide, decisions, recording
@@ -35,8 +34,6 @@ FIRST_LOOK = 0.3  # share of the rows; boosting is given up if it is behind on s
 MOST_TREES = 400  # columns times trees a round; with more, one fit of boosting takes many seconds
 MOST_WEIGHTS = 30_000  # columns times classes, likewise for logistic
 MOST_SPARSE_SIDE = 4000  # ridge takes minutes on more sparse rows than these, and logistic seconds
-CLEARLY = 2.0  # standard errors
-MATERIALLY = 0.02  # of the loss
 UNLIKE_SPREADS = 3  # between two columns' standard deviations; with less, standardising changes little
 
 
@@ -64,46 +61,22 @@ class _Candidate:
     decided: Decisions
 
 
-def _on_rows(scores: Scores, rows: Array | None) -> Scores:
-    if rows is None:
-        return scores
-    return scores.select(rows if scores.rows is None else np.isin(scores.rows, rows))
-
-
-def _common_rows(fits: list[Fit]) -> Array | None:
-    held = [np.unique(fit.held_out.rows) for fit in fits if fit.held_out.rows is not None]
-    return min(held, key=len, default=None)
-
-
-def _gain(metric: Metric, before: Scores, after: Scores) -> float:
-    """In standard errors; 0 if it is too small to matter."""
-    losses = metric.terms(before)
-    gains = losses - metric.terms(after)
-    if not gains.mean() > MATERIALLY * abs(losses.mean()):
-        return 0.0
-    return float(gains.mean() / (standard_error(gains, before.clusters) or 1e-300))
-
-
-def _paired(holder: Fit, challenger: Fit) -> tuple[Scores, Scores]:
-    rows = _common_rows([challenger, holder])
-    return _on_rows(holder.held_out, rows), _on_rows(challenger.held_out, rows)
-
-
 def _is_behind(challenger: Fit, holder: Fit) -> bool:
     """On the first few folds, in the metric and in the squared error. Those refits are kept for the rest."""
     settings = challenger.settings
     rows = min(settings.held_rows, round(FIRST_LOOK * len(challenger.samples)))
-    before, after = _paired(holder, challenger.with_settings(replace(settings, held_rows=rows)))
+    before, after = paired_scores([holder, challenger.with_settings(replace(settings, held_rows=rows))])
     return all(metric.loss(after) >= metric.loss(before) for metric in (settings.metric, ERROR))
 
 
 def _is_clearly_better(challenger: Fit, holder: Fit) -> bool:
-    """In the metric; or less clearly in that, and clearly in the squared error, which is less noisy."""
-    before, after = _paired(holder, challenger)
+    """In the metric; or ahead in that, and clearly better in the squared error, which is less noisy."""
+    before, after = paired_scores([holder, challenger])
     if len(before) != len(after):  # some refits failed
         return False
-    gain = _gain(holder.settings.metric, before, after)
-    return gain > CLEARLY or (gain > CLEARLY / 2 and _gain(ERROR, before, after) > CLEARLY)
+    metric = holder.settings.metric
+    is_ahead = is_clear(metric.loss(before) - metric.loss(after), 0, metric.loss(before))
+    return is_clearly_better(metric, after, before) or (is_ahead and is_clearly_better(ERROR, after, before))
 
 
 def _linear_width(samples: Samples) -> int:
@@ -135,10 +108,10 @@ def _challengers(samples: Samples, holder: RidgeLearner) -> Iterator[Learner]:
         yield BoostingLearner()
 
 
-def _described(fit: Fit, rows: Array | None, is_finished: bool = True) -> Tried:
+def _described(fit: Fit, scores: Scores | None) -> Tried:
     metric = fit.settings.metric
     learner = fit.learner
-    score = metric.score(metric.loss(_on_rows(fit.held_out, rows))) if is_finished else None
+    score = None if scores is None else metric.score(metric.loss(scores))
     return Tried(
         learner.name, getattr(learner, "scales_numbers", False), getattr(learner, "reads_words", False), score
     )
@@ -153,7 +126,7 @@ def _hold_trial(samples: Samples, settings: Settings) -> tuple[_Candidate, Trial
         with recording() as decided, suppress(*([InputError] if holder else [])):
             fit = learner.fit(samples, settings)
             if holder and isinstance(learner, BoostingLearner) and _is_behind(fit, holder.fit):
-                given_up.append(_described(fit, None, is_finished=False))
+                given_up.append(_described(fit, None))
                 return holder
             wins = holder is None or _is_clearly_better(fit, holder.fit)
             fits.append(fit)
@@ -171,9 +144,8 @@ def _hold_trial(samples: Samples, settings: Settings) -> tuple[_Candidate, Trial
     if len(samples) >= FEWEST_ROWS and samples.targets.variance:
         for learner in _challengers(samples, best.fit.learner):
             best = challenge(best, learner)
-    rows = _common_rows(fits)
-    tried = (*(_described(fit, rows) for fit in fits), *given_up)
-    return best, Trial(len(samples), tried, _described(best.fit, rows), True)
+    tried = (*map(_described, fits, paired_scores(fits)), *given_up)
+    return best, Trial(len(samples), tried, tried[fits.index(best.fit)], True)
 
 
 def _winner(samples: Samples, settings: Settings) -> tuple[Learner, Trial]:
@@ -222,7 +194,7 @@ class AutoLearner(Learner):
 
     @property
     def demands(self) -> Demands:
-        return Demands(self.name, decomposes=True)
+        return Demands(self.name, decomposes=True, finds_categories=True)
 
     def with_ridge(self, ridge: float) -> Learner:
         return RidgeLearner(ridge)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from gengap.columns.steps import Fill, OneHot, Scale, Step, Summary, apply
+from gengap.columns.steps import Clip, Fill, OneHot, Scale, Step, Summary, apply
 from gengap.intake.reader import needs_model
 from gengap.intake.words import note_words
 from gengap.notes import decide
@@ -47,6 +47,12 @@ class Design:
             add(fill)
         if scales_numbers and not scales_all:
             marks = np.arange(samples.inputs.width, inputs.width)
+            if samples.features and not inputs.on_disk:
+                clip = Clip.fit(np.nan_to_num(inputs.matrix()), np.r_[codes, marks])
+                if names := list(dict.fromkeys(samples.columns[place] for place in clip.places)):
+                    wording = "Far outliers in {columns:6} are pulled in to the range of the other values."
+                    decide("clipped", wording, columns=names)
+                    add(clip)
             add(Scale.fit(Summary.of(inputs, workers), inputs, np.r_[codes, marks]))
         if len(codes):
             add(OneHot(inputs, codes))

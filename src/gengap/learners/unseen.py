@@ -1,6 +1,6 @@
 """Which rows an answer counts as unseen, and what the score is on other choices of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -10,6 +10,7 @@ from gengap.learners.base import Fit
 from gengap.learners.periods import Period, next_period, periods
 from gengap.metrics.intervals import Interval
 from gengap.metrics.metric import Family
+from gengap.samples.candidates.decision import Reading
 from gengap.samples.samples import Samples
 from gengap.samples.splits import GroupSplit
 from gengap.samples.time_split import TimeSplit
@@ -28,9 +29,10 @@ class OtherScore:
     unseen: str
     score: float
     interval: Interval
+    option: str  # that makes this split lead
 
     @classmethod
-    def of(cls, fit: Fit) -> "OtherScore":
+    def of(cls, fit: Fit, option: str) -> "OtherScore":
         metric = fit.settings.metric
         loss, low, high = fit.estimate(metric)
         split = fit.samples.split
@@ -40,6 +42,37 @@ class OtherScore:
             split.unseen(fit.samples),
             metric.score(loss),
             Interval(*metric.scores(low, high)),
+            option,
+        )
+
+
+@dataclass(frozen=True)
+class Considered:
+    """A candidate split, what was measured of it, and why it led or not."""
+
+    detector: str
+    kind: str
+    columns: tuple[str, ...]
+    units: int  # groups, or distinct times
+    optimism: float  # the share of the probe's loss that goes when related rows may be used
+    is_clear: bool  # whether that is beyond noise
+    score: float | None  # the learner's, if it was fitted under this split
+    leads: bool
+    reason: str
+
+    @classmethod
+    def of(cls, reading: Reading, fit: Fit | None) -> "Considered":
+        candidate = reading.candidate
+        return cls(
+            candidate.detector,
+            candidate.split.kind,
+            candidate.split.columns,
+            candidate.count,
+            reading.effect.optimism,
+            reading.effect.is_clear,
+            fit.settings.metric.score(fit.estimate(fit.settings.metric).loss) if fit else None,
+            reading.leads,
+            reading.verdict.value,
         )
 
 
@@ -55,7 +88,8 @@ class Unseen:
     periods: tuple[Period, ...] = ()  # in order of time
     group_interval: Interval | None = None  # of the score on one new group
     shuffled: OtherScore | None = None  # where it is clearly better
-    others: tuple[OtherScore, ...] = field(default=())
+    others: tuple[OtherScore, ...] = ()
+    candidates: tuple[Considered, ...] = ()
 
     @classmethod
     def of_test_set(cls, test: Samples) -> "Unseen":

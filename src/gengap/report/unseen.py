@@ -3,10 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from gengap.errors import option
+from gengap.errors import listing, option
 from gengap.learners.auto import Trial, Tried
 from gengap.learners.choice import title_of
-from gengap.learners.unseen import Unseen
+from gengap.learners.unseen import Considered, Unseen
 from gengap.metrics.intervals import Interval
 from gengap.report.axes import BLUE, GREY, ORANGE
 from gengap.report.document import Chart, Grid, Section
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 READING = (
     "Each period is scored by a fit to all the rows before it. The next one's interval is from their scatter."
 )
+OPTIMISM = (
+    "Each candidate is a way in which rows may depend on each other. Its optimism is the share of a quick "
+    "predictor's loss that goes when the rows that it relates may be used."
+)
 
 
 def sentences(split: Unseen, scale: Scale) -> list[str]:
@@ -29,11 +33,12 @@ def sentences(split: Unseen, scale: Scale) -> list[str]:
     if split.group_interval:
         said.append(f"On a single new group, expect {interval(split.group_interval, scale)}.")
     for other in split.others:
-        said.append(f"On {other.unseen} it gets {scale(other.score)} ({interval(other.interval, scale)}).")
+        score = f"{scale(other.score)} ({interval(other.interval, scale)})"
+        said.append(f"On {other.unseen} it gets {score}; if those are what will come, give {other.option}.")
     if split.shuffled:
         said.append(
             f"Shuffled folds give a more hopeful {scale(split.shuffled.score)}, since they score rows that "
-            "are close to ones that were trained on."
+            f"are close to ones that were trained on; {split.shuffled.option} asks for that."
         )
     return [" ".join(said)] if said else []
 
@@ -73,6 +78,12 @@ def _draw_periods(split: Unseen, scale: Scale, score: float, around: Interval, a
     axes.legend()
 
 
+def _candidate_row(one: Considered, scale: Scale) -> list[str]:
+    name = capital(one.detector) + (f": {listing(one.columns)}" if one.columns else "")
+    optimism = f"{one.optimism:.0%}" if one.is_clear else "not clear"
+    return [name, f"{one.units:,}", optimism, "" if one.score is None else scale(one.score), one.reason]
+
+
 def sections(
     split: Unseen, trial: Trial | None, scale: Scale, score: float, around: Interval
 ) -> list[Section]:
@@ -83,6 +94,10 @@ def sections(
         chart = Chart([partial(_draw_periods, split, scale, score, around)], READING)
         table = Grid(["Period from", "Rows", capital(scale.title)], rows)
         found.append(Section("Period by period", "measured", table=table, chart=chart, page_only=True))
+    if split.candidates:
+        rows = [_candidate_row(one, scale) for one in split.candidates]
+        table = Grid(["Candidate", "Groups or times", "Optimism", capital(scale.title), "Verdict"], rows)
+        found.append(Section("Which rows are unseen", "measured", [OPTIMISM], table=table, page_only=True))
     if trial and len(trial.tried) > 1:
         rows = [
             [capital(_name(one)), _score(one, scale), "chosen" * (one == trial.best)] for one in trial.tried

@@ -29,6 +29,7 @@ CONTRAST = 3  # hits and clear misses against near misses; squared, against the 
 BY_CHANCE = 0.1  # share of natural rows that may seem to lie on a line
 FLAT = 0.01  # a direction with less than this share of the widest one's extent is no dimension
 ROUNDS = 3
+ROWS_A_LAW = 8  # on each line; and lines for each end, where every row of a curve has its own
 TELLING_COLUMNS = 3  # a line that moves in fewer is often a formula, unless there are only two, with no ties
 GRID_STEPS = 5  # two ends that are fewer last digits apart have grid points between them
 
@@ -39,19 +40,21 @@ def _steps(values: Array) -> Array:
     return np.where(gaps > 0, gaps, np.inf).min(0)
 
 
-def _bends(points: Array, steps: Array, rows: Array | None = None) -> Array:
-    """For each row, the least angle by which a path between two neighbours turns at it."""
+def _bends(points: Array, steps: Array, rows: Array | None = None) -> tuple[Array, Array]:
+    """For each row, the least angle by which a path between two neighbours turns at it; and its direction."""
     distances, neighbours = nearby(points, FARTHER, rows)
     rows = np.arange(len(points)) if rows is None else rows
     bends = np.empty(len(rows))
+    ways = np.empty((len(rows), points.shape[1]))
     for part in spans(len(rows), 128):
         offsets = points[neighbours[part]] - points[rows[part], None]
         off_grid = (np.abs(offsets) > GRID_STEPS * steps).sum(2) >= min(TELLING_COLUMNS, points.shape[1])
         directions = offsets / np.maximum(distances[part], 1e-300)[..., None]
         opposite = (directions * off_grid[..., None]).transpose(0, 2, 1)
-        cosines = (directions[:, :NEARER] @ opposite).min((1, 2))
-        bends[part] = np.sqrt(2 * np.maximum(1 + cosines, 0))
-    return bends
+        cosines = (directions[:, :NEARER] @ opposite).min(2)
+        bends[part] = np.sqrt(2 * np.maximum(1 + cosines.min(1), 0))
+        ways[part] = directions[np.arange(len(cosines)), cosines.argmin(1)]
+    return bends, ways
 
 
 def _column_choices(numbers: Array) -> Iterator[Array]:
@@ -82,7 +85,7 @@ def _made_share(bends: Array, bend: float) -> float:
 def _telling_bend(classes: list[Array]) -> float | None:
     """The widest bend that parts made rows from the others. The largest class comes first."""
     probes = max(PROBES // len(classes), FEWEST_PROBES)
-    bends = [_bends(own, _steps(own), geometry.spread_rows(len(own), probes)) for own in classes]
+    bends = [_bends(own, _steps(own), geometry.spread_rows(len(own), probes))[0] for own in classes]
     widest = [_widest_bend(own) for own in classes]
     large = [found for found in bends if 2 * len(found) >= max(map(len, bends))]
     for bend in reversed(BENDS):
@@ -92,17 +95,27 @@ def _telling_bend(classes: list[Array]) -> float | None:
     return None
 
 
+def _obey_a_law(ways: Array, bend: float, ends: int) -> np.bool_:
+    """Whether rows lie on a few full lines, as under fixed tariffs, or on a curve. `ways` are a sample's.
+
+    SMOTE joins each real row to a few neighbours. So it has about as many lines as ends, or a few times more.
+    """
+    parallel = np.abs(ways @ ways.T) >= np.cos(NEAR_MISS * bend)
+    lines = (1 / np.maximum(parallel.sum(1), 1)).sum()
+    return (lines < ends and len(ways) > ROWS_A_LAW * lines) or lines > ROWS_A_LAW * ends
+
+
 def _peeled(points: Array, bend: float) -> Array:
     """Made rows crowd the true ends out of a row's neighbours, so look again without those found."""
     made, steps = np.zeros(len(points), bool), _steps(points)
-    sample = _bends(points, steps, geometry.spread_rows(len(points), PROBES))
+    sample, ways = _bends(points, steps, geometry.spread_rows(len(points), PROBES))
     if bend > _widest_bend(points) or np.mean(sample <= bend) < LEAST_SHARE / 2:
         return made
     for _ in range(ROUNDS):
         left = np.flatnonzero(~made)
         if len(left) > 2:
-            made[left] = _bends(points[left], steps) <= bend
-    return made
+            made[left] = _bends(points[left], steps)[0] <= bend
+    return made & ~_obey_a_law(ways[sample <= bend], bend, int((~made).sum()))
 
 
 def _made_rows(points: Array, members: list[Array]) -> Array | None:

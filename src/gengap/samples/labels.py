@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gengap.arrays import Array, as_array, as_numbers
-from gengap.errors import InputError
+from gengap.errors import InputError, listing
 from gengap.formats.cells import category
 from gengap.notes import decide
 
@@ -116,8 +116,8 @@ def match(
     merged = {name for name, same in usual.items() if name != same}
     merged |= {value for own in written for value in own if isinstance(value, str) and value != value.strip()}
     if merged:
-        wording = "The {what} {names:6} are read as other spellings of the same ones."
-        decide("merged-spellings", wording, what=what, names=sorted(merged))
+        subject = f"The labels {listing(sorted(merged), 6)}" if what == "labels" else f"Some {what}"
+        decide("merged-spellings", "{subject} are read as other spellings of the same ones.", subject=subject)
     numbers_first = [] if label_sets[0].dtype == object else [written[0][one] for one in sorted(written[0])]
     names = tuple(dict.fromkeys([*numbers_first, *sorted(set(usual.values()))]))
     place = {name: number for number, name in enumerate(names)}

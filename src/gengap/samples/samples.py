@@ -1,6 +1,6 @@
 """Rows, with their labels and what is known of how they belong together."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -10,12 +10,14 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.columns.coding import Feature, names_by_place, places_of
-from gengap.columns.steps import Keep
+from gengap.columns.kinds import Column
+from gengap.columns.steps import AsCategory, Keep
 from gengap.errors import InputError, option
 from gengap.rows.base import Rows
 from gengap.rows.given import GivenRows
 from gengap.samples.copies import merge_clusters, numbered
 from gengap.samples.keys import Key
+from gengap.samples.labels import class_name
 from gengap.samples.splits import RandomSplit, Split
 from gengap.samples.targets import Targets
 
@@ -35,6 +37,7 @@ class Samples:
     targets: Targets = field(default_factory=Targets)
     label_type: Any = None  # none of the labels, in the container and the type that the user has them in
     target: str | None = None  # what the labels are called
+    has_unit: bool = False  # whether they were written with a unit or a currency
     class_order: tuple[str, ...] | None = None  # where the file numbers its classes
     features: tuple[Feature, ...] = ()  # the columns behind `inputs`, if those came from a table
     has_gaps: bool = False
@@ -44,7 +47,11 @@ class Samples:
     raw: Rows | None = None  # what a model was given
     outputs: Rows | None = None  # and what it answered
     media: Any = None  # the images or texts behind the rows
-    keys: tuple[Key, ...] = ()  # as they were read; the next three are made from them
+    free_text: tuple[str, ...] = ()  # the columns behind `texts`
+    table: Mapping[str, Column] = field(default_factory=dict)  # a table's columns as read, for the detectors
+    ignored: frozenset[str] = frozenset()  # those of them that an option leaves out
+    keys: tuple[Key, ...] = ()  # the groups, times and weights that options give
+    masks: tuple[Callable[[Array], Array], ...] = ()  # each finds the part of a file's name that is its group
     private: frozenset[str] = frozenset()  # the columns whose values no answer may show
     groups: Array | None = None  # a group has the same number in the training and the test set
     times: Array | None = None
@@ -125,8 +132,13 @@ class Samples:
 
     def shown_name(self, row: int) -> str | None:
         """The name of a row's image file as an answer may show it: no folders, and no group's part."""
-        file = self.file_of(row)
-        return file and PurePath(file).name
+        if (file := self.file_of(row)) is None:
+            return None
+        name = PurePath(file).name
+        parts = [mask(np.array([file], object))[0] for mask in self.masks]
+        for part in sorted(filter(None, parts), key=len, reverse=True):
+            name = name.replace(part, "…")
+        return name
 
     def select(self, kept: Array) -> "Samples":
         """The rows at the indices `kept`, in that order."""
@@ -134,6 +146,7 @@ class Samples:
         parts: dict[str, Any] = {name: own[name][kept] for name in _ARRAYS if own[name] is not None}
         parts |= {name: own[name].select(kept) for name in _ROWS if own[name] is not None}
         parts["keys"] = tuple(key.select(kept) for key in self.keys)
+        parts["table"] = {name: replace(one, values=one.values[kept]) for name, one in self.table.items()}
         if self.copies is not None:
             parts["copies"] = numbered(parts["copies"])
         return replace(self, **parts, targets=self.targets.select(kept), origin=self.source_rows(kept))
@@ -159,6 +172,7 @@ class Samples:
             media=None,
             labels=None,
             keys=(),
+            table={},
             split=split,
         )
 
@@ -188,4 +202,13 @@ class Samples:
             inputs=self.inputs if len(kept) == self.inputs.width else Keep(kept)(self.inputs),
             features=tuple(feature for feature in self.features if feature.name not in columns),
             given=self.given and self.given.without(columns),
+        )
+
+    def with_category(self, name: str, numbers: Array) -> "Samples":
+        """With a column of whole numbers as categories, of which the sorted `numbers` are the known ones."""
+        category = Feature(name, "text", categories=tuple(map(class_name, numbers.tolist())))
+        return replace(
+            self,
+            inputs=AsCategory(self.columns.index(name), numbers)(self.inputs),
+            features=tuple(category if one.name == name else one for one in self.features),
         )

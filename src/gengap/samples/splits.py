@@ -126,13 +126,13 @@ class RandomSplit(Split):
 
 @dataclass(frozen=True)
 class GroupSplit(RandomSplit):
-    of_values: bool = False  # whether the groups are the values of an ordinary feature
+    groups_are: str | None = None  # in words, where the name of a column does not say it
 
     kind = "groups"
 
     def unseen(self, samples: "Samples") -> str:
-        if self.of_values:
-            return f"new values of {listing(self.columns)} ({samples.units:,} of them)"
+        if self.groups_are:
+            return f"{self.groups_are} ({samples.units:,} of them)"
         owners = plural_owner(self.columns[0]) if len(self.columns) == 1 else None
         by = f", by {listing(self.columns)}" if self.columns else ""
         return f"new {owners or 'groups'} ({samples.units:,} of them{by})"

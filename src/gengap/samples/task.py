@@ -6,11 +6,17 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.errors import InputError, option
+from gengap.geometry.nearby import nearby
+from gengap.metrics.paired import is_clear_gain
 from gengap.notes import decide
+from gengap.rows.base import Rows
+from gengap.samples import points
 
 Task = Literal["auto", "regression", "classification"]
 
 FEW_CLASSES = 20  # up to this many whole numbers are classes, however they are numbered
+FEW_GRADES = 7  # up to this many are classes even if they are ordered, as stars and grades are
+UNEVEN = 5  # times as many rows in the commonest value of a scale as in its rarest
 
 
 def check_task(task: str) -> None:
@@ -30,7 +36,21 @@ def _looks_like_classes(values: Array, counts: Array) -> bool:
     return bool(repeated and (len(values) <= FEW_CLASSES or (numbered and even)))
 
 
-def guess_task(labels: Array, expected: Task = "auto") -> Task:
+def _are_ratings(ranks: Array, inputs: Rows, categorical: Array | None) -> bool:
+    """Whether alike rows that differ in their label clearly tend to have neighbouring values of it."""
+    rows = points.spread_rows(len(ranks), points.SURVEYED_ROWS)
+    places = points.as_points(*points.as_dense(inputs.operand(rows), categorical))
+    ranks = ranks[rows]
+    steps = np.abs(ranks[nearby(places, 1)[1][:, 0]] - ranks)
+    distances = np.abs(np.subtract.outer(*[np.arange(ranks.max() + 1)] * 2))
+    shares = np.bincount(ranks) / len(ranks)
+    by_chance = (distances @ shares / np.maximum(1 - shares, 1e-9))[ranks]
+    return is_clear_gain((by_chance - steps)[steps > 0], by_chance.mean())
+
+
+def guess_task(
+    labels: Array, expected: Task = "auto", inputs: Rows | None = None, categorical: Array | None = None
+) -> Task:
     """`expected` is what the learner, the metric or the predictions are for. It wins where it can be true."""
     if labels.dtype == object:
         return "classification"
@@ -42,10 +62,14 @@ def guess_task(labels: Array, expected: Task = "auto") -> Task:
         return "classification"
     if (labels != np.round(labels)).any():
         return "regression"
-    values, counts = np.unique(labels, return_counts=True)
+    values, ranks, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if expected == "classification" and len(values) <= max(len(labels) / 2, FEW_CLASSES):
         return expected
     task: Task = "classification" if _looks_like_classes(values, counts) else "regression"
+    # Classes that are numbered in the order of a taxonomy have alike neighbours too, but come in even shares.
+    may_be_scale = len(values) > FEW_GRADES and (values[0] > 1 or counts.max() > UNEVEN * counts.min())
+    if task == "classification" and may_be_scale and inputs is not None and inputs.is_numeric:
+        task = "regression" if _are_ratings(ranks, inputs, categorical) else task
     other = option("task", "regression" if task == "classification" else "classification")
     wording = "The target has {count:,} distinct whole numbers, so this is {task}; {other} overrides that."
     decide("task", wording, count=len(values), task=task, other=other)

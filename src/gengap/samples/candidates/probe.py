@@ -1,0 +1,177 @@
+"""The one measurement of a candidate: the same rows are predicted with and without the rows related to them.
+
+The predictor is a ridge fit, corrected by the residuals of related or nearby rows. It is quick, works on a
+sample of bounded size, and is the same for every learner.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from gengap.arrays import Array, squared_norms
+from gengap.metrics.paired import is_clear_gain
+from gengap.samples import points
+from gengap.samples.candidates.candidate import Candidate, Sheet
+from gengap.samples.copies import numbered
+from gengap.seeds import generator
+
+PROBED_ROWS = 1500
+ROWS_A_GROUP = 25  # at most, unless the groups are too few to fill the sample
+FEWEST_ROWS = 30
+COORDINATES = 64
+NEIGHBOURS = 3
+FOLDS = 5
+WINDOWS = 6  # of time, within which the rows of an order are related
+# A table has about so many candidates, which share the chance of a false alarm. It is fixed, so that a
+# further column cannot change what is found of the others.
+LOOKS = 10
+GIVEN_AWAY = 0.25  # of a group's own effect, which the other inputs must recover to count as giving it away
+FARTHEST = 5  # standard deviations, to which outlying inputs are pulled in
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What the probe found."""
+
+    optimism: float = 0.0  # the share of the loss that goes when related rows may be used
+    is_clear: bool = False
+    # Whether related rows help without the candidate's own column. Its groups are then units of sampling,
+    # which the other inputs give away, and no mere categories.
+    is_given_away: bool = False
+    is_quantity: bool = False  # whether a column's numbers tell the target, as numbers
+    is_category: bool = False  # or tell it better as names
+
+
+def _sample(candidate: Candidate, rows: Array) -> Array:
+    """Whole groups where they are small. A block gives consecutive rows, since its runs may be short."""
+    rng = generator()
+    if candidate.is_order or len(rows) <= PROBED_ROWS:
+        return rng.permutation(rows)[:PROBED_ROWS]
+    rows = rows if candidate.split.kind == "blocks" else rng.permutation(rows)
+    groups = rng.permutation(candidate.count)[candidate.values[rows]]
+    order = np.argsort(groups, kind="stable")
+    ranks = np.arange(len(rows)) - np.searchsorted(groups[order], groups[order])
+    chosen = order[ranks < max(ROWS_A_GROUP, PROBED_ROWS // candidate.count)][:PROBED_ROWS]
+    return rng.permutation(rows[chosen])
+
+
+def _outputs(targets: Array) -> Array:
+    """Classes as points, and numbers with their outliers pulled in."""
+    if targets.ndim == 1:
+        return points.as_points(targets[:, None].astype(float), np.array([True]))
+    return points.standardised(np.clip(targets, *np.quantile(targets, [0.01, 0.99], axis=0)))
+
+
+def _ridge_residuals(x: Array, y: Array, train: Array) -> Array:
+    """Of every row, under a fit to the rows of `train`."""
+    x = x - x[train].mean(0)
+    y = y - y[train].mean(0)
+    gram = x[train].T @ x[train]
+    penalty = np.trace(gram) / len(x[train]) + 1
+    return y - x @ np.linalg.solve(gram + penalty * np.eye(len(gram)), x[train].T @ y[train])
+
+
+def _neighbours_mean(distances: Array, residuals: Array) -> Array:
+    """The mean residual of each row's nearest rows. `distances` is overwritten."""
+    total = np.zeros_like(residuals)
+    for _ in range(NEIGHBOURS):
+        nearest = distances.argmin(1)
+        total += residuals[nearest]
+        distances[np.arange(len(distances)), nearest] = np.inf
+    return total / NEIGHBOURS
+
+
+def _less_hints(residuals: Array, *hints: Array) -> Array:
+    """The residuals, less a positive multiple of each hint in turn, by least squares."""
+    for hint in hints:
+        residuals = residuals - hint * max(np.vdot(hint, residuals), 0) / (np.vdot(hint, hint) or 1)
+    return residuals
+
+
+def _smooth_hints(numbers: Array, groups: Array, residuals: Array) -> tuple[Array, Array]:
+    """What a column's numbers tell of the residuals: along a line, and through the values on either side."""
+    line = points.standardised(numbers[:, None]) / np.sqrt(len(numbers))
+    trend = line @ (line.T @ residuals)
+    is_adjacent = np.abs(groups[:, None] - groups) == 1
+    return trend, is_adjacent @ (residuals - trend) / (is_adjacent.sum(1, keepdims=True) + 1)
+
+
+def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | None) -> Effect:
+    """Rows are related if they share one of the `groups`, but not one of the `units`."""
+    folds = generator().permutation(groups.max() + 1)[groups] % FOLDS
+    residuals = np.empty_like(y)
+    for fold in np.unique(folds):
+        residuals[folds == fold] = _ridge_residuals(x, y, folds != fold)[folds == fold]
+    plain = squared_norms(residuals)
+    if numbers is not None:
+        residuals = _less_hints(residuals, *_smooth_hints(numbers, groups, residuals))
+    alone = squared_norms(residuals)
+    smooth_gain = plain.mean() - alone.mean()
+
+    # With the candidate known: a level and slopes of its own for each group.
+    is_own_unit = units[:, None] == units
+    is_related = (groups[:, None] == groups) & ~is_own_unit
+    counts = is_related.sum(1, keepdims=True)
+    products = x @ x.T
+    levelled = _less_hints(residuals, is_related @ residuals / (counts + 1))
+    sloped = _less_hints(levelled, (products * is_related) @ levelled / (counts + x.shape[1] + 1))
+    level_gains = alone - squared_norms(levelled)
+    own_gains = alone - squared_norms(sloped)
+
+    # With only the other inputs known: the nearest rows, of any group or of the other groups.
+    ties = np.linspace(0, 1e-2, len(x), dtype=x.dtype)  # are broken alike in any order of the columns
+    distances = np.where(is_own_unit, np.inf, np.diag(products) / 2 + ties - products)
+    apart = squared_norms(residuals - _neighbours_mean(np.where(is_related, np.inf, distances), residuals))
+    decoys = generator().permutation(
+        groups
+    )  # as many other rows are barred, so that both have as many to use
+    distances[(decoys[:, None] == decoys) & ~is_related] = np.inf
+    near_gains = apart - squared_norms(residuals - _neighbours_mean(distances, residuals))
+
+    has_leak = is_clear_gain(near_gains, apart.mean(), units, LOOKS)
+    has_level = is_clear_gain(level_gains, alone.mean(), units, LOOKS)
+    return Effect(
+        optimism=float(
+            max(own_gains.mean() / (alone.mean() or 1), near_gains.mean() / (apart.mean() or 1), 0)
+        ),
+        is_clear=has_leak or has_level or is_clear_gain(own_gains, alone.mean(), units, LOOKS),
+        is_given_away=has_leak
+        and bool(near_gains.mean() >= max(GIVEN_AWAY * level_gains.mean(), smooth_gain)),
+        is_quantity=is_clear_gain(plain - alone, plain.mean(), groups),
+        is_category=has_level and bool(level_gains.mean() > smooth_gain),
+    )
+
+
+def probe(
+    sheet: Sheet, candidate: Candidate, rows: Array, given: Array | None, identifiers: Collection[str]
+) -> Effect:
+    """Measure what the rows that a candidate relates to a row give away of its target.
+
+    Args:
+        sheet: the rows, with their inputs and targets.
+        candidate: a grouping or an order of them.
+        rows: those that may be used, which are all but the copies.
+        given: groups that are known already. Rows never help their own, so only a further effect is found.
+        identifiers: columns that are no inputs for the probe.
+    """
+    if sheet.targets is None:
+        return Effect()
+    rows = _sample(candidate, rows)
+    y = _outputs(sheet.targets[rows])
+    if len(rows) < FEWEST_ROWS or not np.ptp(y, axis=0).any():
+        return Effect()
+    own = () if candidate.is_order else candidate.split.columns
+    x = points.as_points(*sheet.dense(rows, {*identifiers, *own}))
+    x = points.folded(np.clip(x - x.mean(0), -FARTHEST, FARTHEST), COORDINATES)
+    values = candidate.values[rows]
+    groups = numbered(
+        np.searchsorted(np.sort(values), values) * WINDOWS // len(rows) if candidate.is_order else values
+    )
+    if not groups.any():
+        return Effect()
+    units = np.arange(len(rows)) if given is None else numbered(given[rows])
+    numbers = sheet.of_kind("number").get(own[0]) if len(own) == 1 else None
+    return _effect(
+        x.astype(np.float32), y.astype(np.float32), groups, units, None if numbers is None else numbers[rows]
+    )
