@@ -232,3 +232,19 @@ def test_a_static_sentence_model_gives_its_own_embeddings(tmp_path):
     model = SentenceTransformer(modules=[StaticEmbedding(words, embedding_dim=3)], device="cpu")
     model.save(str(tmp_path), create_model_card=False)
     assert embed(f"hf:{tmp_path}", ["sun", "rain"]) == pytest.approx(model.encode(["sun", "rain"]))
+
+
+@pytest.mark.parametrize("name", ["test_resnet", "test_vit"])
+def test_a_timm_model_takes_images_at_the_input_shape(name, tmp_path):
+    model = timm.create_model(name).eval()
+    timm.models.save_for_hf(model, tmp_path, safe_serialization=True)
+    images = np.random.default_rng(0).integers(256, size=(3, 64, 32, 3), dtype=np.uint8)
+    config = timm.data.resolve_model_data_config(model)
+    pixels = torch.tensor((images / 255 - config["mean"]) / config["std"]).permute(0, 3, 1, 2).float()
+    if hasattr(model, "set_input_size"):
+        model.set_input_size((64, 32))
+    with torch.no_grad():
+        expected = model.forward_head(model.forward_features(pixels), pre_logits=True)
+    np.testing.assert_allclose(
+        embed(f"timm:{tmp_path}", images, input_shape=(3, 64, 32)), expected, atol=1e-4
+    )

@@ -16,6 +16,7 @@ from gengap.models.images import Decoder
 from gengap.networks.graph import Graph
 from gengap.networks.layers import Shape
 from gengap.rows.raw import Takes
+from gengap.seeds import generator
 from gengap.storage.atomic import PathLike
 
 Pass = tuple[Array, Array | None]  # features (rows, N), and the model's own outputs (rows, Q)
@@ -85,7 +86,9 @@ class Adapter(ABC):
     output_kind: str | None = None  # where the model knows it
     batch_size = 64
     takes_objects = False  # whether images reach it undecoded
+    resizes = False  # whether it brings images to the user's `input_shape` itself
     takes_bytes = False  # whether its inputs are whole numbers from 0 to 255
+    is_published = False  # whether it came from a hub by its name, and so never saw the user's rows
     source = b""  # the code that built it
     origin: tuple[Any, ModelOptions, bool]  # what `open_model` needs to open it again, in any folder
     estimator: Any = None  # a fitted estimator with no last layer, whose clone can be a learner
@@ -128,7 +131,7 @@ class Adapter(ABC):
         """Checked on random inputs. A caller that has the user's rows must check it on those too."""
         if self.input_shape and shape != self.input_shape:
             raise InputError(f"{self.name} takes samples of shape {self.input_shape}, not {shape}.")
-        rng = np.random.default_rng(0)
+        rng = generator()
         x = np.array([rng.normal(0, size, shape) for size in PROBE_SIZES], np.float32)
         many = int(np.clip(PROBE_CELLS // x[0].size, *PROBE_ROWS))
         with self.evaluating():

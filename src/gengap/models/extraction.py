@@ -53,6 +53,7 @@ class Extractor:
             )
         self.prompt = options.get("prompt")
         self.batch_size = size or adapter.batch_size
+        shape = None if adapter.resizes else shape
         self.shape = tuple(shape) if shape else adapter.input_shape if self.takes == "array" else None
         self.picture: tuple[int, ...] | None = None
         self._resize, self._settled, self._key = bool(self.shape and len(self.shape) == 3), False, b""

@@ -1,7 +1,7 @@
 """timm and Hugging Face models, with their own preprocessing and pooling."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -44,20 +44,38 @@ def _loading(name: str) -> Iterator[None]:
 
 class TimmModel(TorchModel):
     takes, batch_size = "image", 16
+    resizes = True
 
-    def __init__(self, name: str, layer: str | None, device: str | None):
+    def __init__(self, name: str, layer: str | None, device: str | None, shape: Sequence[int] | None):
         timm = require("timm", "hub", f"timm:{name}")
         with _loading(f"timm:{name}"):
             source = f"local-dir:{name}" if Path(name).is_dir() else f"hf-hub:{name}" if "/" in name else name
             module = timm.create_model(source, pretrained=True)
         super().__init__(module, f"timm:{name}", layer, device, owned=True)
-        self.transform = timm.data.create_transform(**timm.data.resolve_model_data_config(module))
+        config = timm.data.resolve_model_data_config(module)
+        self.sides = None if shape is None else self._resize_to(tuple(shape))
+        if self.sides:
+            config |= {"input_size": (3, *self.sides), "crop_pct": 1.0, "crop_mode": "squash"}
+        self.transform = timm.data.create_transform(**config)
         self.headless, self.source = not module.num_classes, f"{timm.__version__} {self.transform}".encode()
+
+    def _resize_to(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """Tell a transformer the new size, and return its height and width."""
+        shape = (shape[2], *shape[:2]) if len(shape) == 3 and shape[0] != 3 else shape
+        if len(shape) != 3 or shape[0] != 3 or min(shape) < 1:
+            raise InputError(f"For {self.name}, {option('input_shape')} must be 3, a height and a width.")
+        if hasattr(self.module, "set_input_size"):
+            with _loading(self.name):
+                self.module.set_input_size(img_size=shape[1:])  # type: ignore[operator]
+        return shape[1:]
 
     def forward(self, batch: Array) -> Any:
         ready = images.is_preprocessed(batch)
         pixels = batch if ready else torch.stack([self.transform(self.images.rgb(item)) for item in batch])
-        return self.module(self.tensor(pixels).contiguous(memory_format=torch.channels_last))
+        tensor = self.tensor(pixels)
+        if self.sides and tensor.shape[2:] != self.sides:
+            tensor = torch.nn.functional.interpolate(tensor, self.sides, mode="bilinear", antialias=True)
+        return self.module(tensor.contiguous(memory_format=torch.channels_last))
 
 
 @contextmanager

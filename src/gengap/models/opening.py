@@ -57,9 +57,13 @@ def _open(model: Any, options: ModelOptions, trust: bool) -> Adapter:
         require("torch", "hub", str(model))
         from gengap.models import hub as library
 
+        adapter: Adapter
         if hub == "timm":
-            return library.TimmModel(name, layer, device)
-        return library.open_repository(name, layer, device, bool(options.get("remote_code")))
+            adapter = library.TimmModel(name, layer, device, options.get("input_shape"))
+        else:
+            adapter = library.open_repository(name, layer, device, bool(options.get("remote_code")))
+        adapter.is_published = not os.path.exists(name)  # noqa: PTH110  (a name may be too long for a path)
+        return adapter
     return _from_file(Path(model), options, trust)
 
 
