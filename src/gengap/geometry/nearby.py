@@ -31,14 +31,16 @@ def _least(scores: Array, count: int) -> Array:
 def _candidates(points: Array, rows: Array, others: Array, count: int) -> Array:
     """The `count` of `others` that a matrix product puts nearest to each of `rows`, itself left out."""
     references = points[others]
-    references -= references.mean(0)
-    places = np.searchsorted(others, rows)
-    queries = np.c_[-references[places], np.ones(len(rows))]
+    centre = references.mean(0)
+    references -= centre
+    queries = np.c_[centre - points[rows], np.ones(len(rows))]
+    places = np.searchsorted(others, rows).clip(max=len(others) - 1)
+    is_among = others[places] == rows
     references = np.vstack([references.T, squared_norms(references) / 2])
     found = np.empty((len(rows), count), np.int64)
     for part in spans(len(rows), max(HELD_CELLS // len(others), FEWEST_QUERIES)):
         scores = queries[part] @ references
-        scores[np.arange(len(scores)), places[part]] = np.inf
+        scores[np.flatnonzero(is_among[part]), places[part][is_among[part]]] = np.inf
         found[part] = others[_least(scores, count)]
     return found
 
@@ -52,10 +54,12 @@ def _cells(points: Array, rows: Array, rng: np.random.Generator) -> list[Array]:
     return [cell for half in np.array_split(order, 2) for cell in _cells(points, half, rng)]
 
 
-def _candidates_in_cells(points: Array, count: int, seed: int) -> Array:
+def _candidates_in_cells(points: Array, count: int, known: int, seed: int) -> Array:
     found = np.empty((len(points), count), np.int64)
     for cell in _cells(points, np.arange(len(points)), np.random.default_rng(seed)):
-        found[cell] = _candidates(points, cell, cell, count)
+        others = cell[cell < known]
+        others = others if len(others) > count else np.union1d(others, np.arange(count + 1))
+        found[cell] = _candidates(points, cell, others, count)
     return found
 
 
@@ -70,19 +74,23 @@ def _nearest_of(points: Array, rows: Array, candidates: Array, count: int) -> tu
     return np.sqrt(np.take_along_axis(squares, order, 1)), np.take_along_axis(candidates, order, 1)
 
 
-def nearby(points: Array, count: int, rows: Array | None = None) -> tuple[Array, Array]:
+def nearby(
+    points: Array, count: int, rows: Array | None = None, known: int | None = None
+) -> tuple[Array, Array]:
     """Distances to, and indices of, the `count` nearest other points, nearest first.
 
     They are exact for the given `rows`, and for all rows of a set of moderate size. In a large set the
-    closest neighbours are nearly always found, and farther ones may give way to others.
+    closest neighbours are nearly always found, and farther ones may give way to others. With `known`, only
+    so many first points can be neighbours.
     """
     every = np.arange(len(points))
-    count = min(count, len(points) - 1, CELL_ROWS // 2 - 1)
-    if rows is not None or len(points) ** 2 <= EXACT_PAIRS:
+    known = known or len(points)
+    count = min(count, known - 1, CELL_ROWS // 2 - 1)
+    if rows is not None or len(points) * known <= EXACT_PAIRS:
         rows = every if rows is None else rows
-        return _nearest_of(points, rows, _candidates(points, rows, every, count), count)
+        return _nearest_of(points, rows, _candidates(points, rows, every[:known], count), count)
     found = np.empty((len(points), 0), np.int64)
     for seed in range(PARTITIONS):
-        candidates = np.hstack([found, _candidates_in_cells(points, count, seed)])
+        candidates = np.hstack([found, _candidates_in_cells(points, count, known, seed)])
         distances, found = _nearest_of(points, every, candidates, count)
     return distances, found

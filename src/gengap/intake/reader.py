@@ -10,6 +10,7 @@ from gengap.columns.steps import OneHot, Scale, Step, Summary, apply
 from gengap.errors import InputError, option
 from gengap.formats.tables import Table
 from gengap.intake.loaders import Loader
+from gengap.intake.media import MediaFinder, Passing, in_given_form
 from gengap.intake.missing import MissingValues
 from gengap.intake.request import Demands, Request
 from gengap.intake.sources import Source
@@ -19,7 +20,8 @@ from gengap.models.extraction import Extractor
 from gengap.models.on_workers import extract_rows
 from gengap.models.opening import open_model
 from gengap.progress import track
-from gengap.rows.base import Rows
+from gengap.rows.base import ArrayRows, Rows
+from gengap.rows.given import GivenRows
 from gengap.rows.spool import Spool
 from gengap.runner.pool import Pool
 from gengap.samples.samples import Samples
@@ -75,6 +77,7 @@ class Reader:
         self._width = 0  # and after it
         self._before_model: list[Step] = []
         self._after_model: list[Step] = []
+        self._media = MediaFinder(self.model, self.demands.as_given, self._read_again)
 
     def training(self, source: Source, labelled: bool = True) -> Samples:
         """Unless `labelled`, labels are kept if they are there, but not looked for."""
@@ -139,6 +142,7 @@ class Reader:
         inputs = source.inputs
         labels = source.labels
         outputs = None
+        media = None
         if isinstance(inputs, Table):
             assert self._table is not None
             samples = self._table.read(source, keeps_labels)
@@ -146,7 +150,9 @@ class Reader:
             if isinstance(loader := inputs, Loader):
                 if self.model and self._streams(source):
                     size = self.model.batch_size
-                    inputs, outputs = self.model.extract(loader.batches(size), loader.total(size))
+                    passing = Passing(loader.batches(size))
+                    inputs, outputs = self.model.extract(passing, loader.total(size))
+                    media = self._media.of_passing(passing)
                 else:
                     inputs = _drained(loader)
                 labels = loader.labels() if labels is None else labels
@@ -155,12 +161,29 @@ class Reader:
             samples = Samples(source.name, inputs, labels, target=source.target, outputs=outputs)
             samples = replace(samples, keys=source.keys, given=source.given, texts=_texts(inputs))
             samples = replace(samples, label_type=source.label_type)
+        if not self._streams(source):
+            media = self._media.of(samples)
         if needs_labels and samples.labels is None:
             raise InputError(
                 f"{source.name} has no labels. Pass (X, y), or a file of labels beside it; give "
                 f"{option('target', -1)} if they are the last column; or put images in one subfolder a class."
             )
-        return samples
+        return replace(samples, media=media)
+
+    def _read_again(self, samples: Samples, rows: Rows) -> Samples:
+        """The same samples, with inputs that are made from these edited images or texts."""
+        if self.model:
+            features, outputs = extract_rows(self.model, rows, None)
+            return replace(samples, inputs=apply(self._after_model, features), outputs=outputs)
+        if self._words:
+            return self._words(replace(samples, inputs=rows, texts=rows.values))
+        values = rows.whole()
+        return replace(
+            samples,
+            inputs=ArrayRows(values) if rows.is_numeric else GivenRows(values),
+            given=samples.given and in_given_form(values, samples.given),
+            texts=None if samples.texts is None else values,
+        )
 
     def _through_model(self, samples: Samples, source: Source) -> Samples:
         if self.model is None or self._streams(source):

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from gengap.arrays import Array, Matrix
 from gengap.samples import points as geometry
+from gengap.seeds import generator, random_state
 
 FOLDS = 3
 FEWEST_UNITS = 2 * FOLDS  # rows, or sets of related rows, on each side
@@ -92,13 +93,13 @@ def _classifier(values: Array, categorical: Array, rows: int) -> tuple[Any, Arra
         l2_regularization=1.0,
         categorical_features=categorical,
         early_stopping=False,
-        random_state=0,
+        random_state=random_state(),
     )
     return trees, tree_inputs(values, categorical)
 
 
 def _cross_fitted(values: Array, categorical: Array, units: list[Array]) -> Array:
-    rng = np.random.default_rng(0)
+    rng = generator()
     folds = np.concatenate([rng.permutation(own.max() + 1)[own] % FOLDS for own in units])
     side = np.repeat([0, 1], [len(own) for own in units])
     classifier, inputs = _classifier(values, categorical, min(map(len, units)))

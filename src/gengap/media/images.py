@@ -1,0 +1,108 @@
+"""The images behind the rows. Each is read once, and only its properties and a thumbnail are kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from gengap.arrays import Array, spans
+from gengap.columns.coding import Feature
+from gengap.media import measures
+from gengap.media.pixels import Layout, as_picture, decoded, shrunk
+from gengap.progress import track
+from gengap.rows.base import Rows
+from gengap.rows.spool import Spool
+from gengap.samples.media import Media, Reading
+
+MEASURED_SIDE = 96  # larger images are shrunk before they are measured
+THUMBNAIL_SIDE = 32
+PLAIN_SIDE = 10
+BATCH_CELLS = 2**20
+BATCH_FILES = 32
+
+
+@dataclass(frozen=True)
+class Survey:
+    properties: Array
+    fingerprints: Array
+    thumbnails: Rows  # on disk, if they are many
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSource:
+    """Arrays with their `layout`; or with none, paths, bytes or Pillow images."""
+
+    rows: Rows
+    layout: Layout | None
+
+    def _pixels(self, part: slice) -> tuple[Array, Array]:
+        """And each image's size, as the side of a square of its area."""
+        batch = self.rows.read(part)
+        if self.layout:
+            size = np.sqrt(self.layout.height * self.layout.width)
+            return shrunk(self.layout.pixels(batch), MEASURED_SIDE), np.full(len(batch), size)
+        pixels, sizes = [], []
+        for image in map(decoded, batch):
+            small = image.resize((MEASURED_SIDE, MEASURED_SIDE), Image.Resampling.BILINEAR)
+            pixels.append(np.asarray(small.convert("RGB")))
+            sizes.append(np.sqrt(image.width * image.height))
+        return np.stack(pixels) / np.float32(255), np.array(sizes)
+
+    @cached_property
+    def survey(self) -> Survey:
+        properties, fingerprints, thumbnails = [], [], Spool()
+        batch_rows = max(BATCH_CELLS // self.rows.width, 1) if self.layout else BATCH_FILES
+        for part in track(spans(len(self.rows), batch_rows), "Looking at the images"):
+            pixels, sizes = self._pixels(part)
+            small = shrunk(pixels, THUMBNAIL_SIDE)
+            properties.append(measures.properties(pixels, sizes))
+            fingerprints.append(measures.fingerprints(small).astype(np.float32))
+            thumbnails.add(small.clip(-6e4, 6e4).astype(np.float16))
+        return Survey(np.concatenate(properties), np.concatenate(fingerprints), thumbnails.rows())
+
+
+@dataclass(frozen=True, eq=False)
+class Images(Media):
+    source: ImageSource
+    places: Array  # in the source
+    reading: Reading
+    kind = "images"
+
+    @classmethod
+    def of(cls, rows: Rows, layout: Layout | None, reading: Reading | None = None) -> "Images":
+        return cls(ImageSource(rows, layout), np.arange(len(rows)), reading or Reading())
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def select(self, kept: Array) -> "Images":
+        return replace(self, places=self.places[kept])
+
+    def rows(self) -> Rows:
+        """As the user gave them."""
+        rows = self.source.rows
+        return rows if len(rows) == len(self) else rows.select(self.places)
+
+    def of_thumbnails(self, measure: Callable[[Array], Array]) -> Array:
+        """`measure` of the thumbnails' pixels, a batch at a time."""
+        thumbnails = self.source.survey.thumbnails
+        batches = (self.places[part] for part in spans(len(self), BATCH_CELLS // thumbnails.width))
+        return np.concatenate([measure(thumbnails.read(batch).astype(np.float32)) for batch in batches])
+
+    def fingerprints(self) -> Array:
+        return self.source.survey.fingerprints[self.places]
+
+    def plain_features(self) -> Array:
+        return self.of_thumbnails(lambda pixels: shrunk(pixels, PLAIN_SIDE).reshape(len(pixels), -1))
+
+    def properties(self) -> tuple[tuple[Feature, ...], Array]:
+        features = tuple(Feature(name, "number") for name in measures.PROPERTIES)
+        return features, self.source.survey.properties[self.places]
+
+    def picture(self, row: int) -> Image.Image:
+        """One of them, at its own size."""
+        batch = self.source.rows.read(self.places[[row]])
+        layout = self.source.layout
+        return as_picture(layout.pixels(batch)[0]) if layout else decoded(batch[0])

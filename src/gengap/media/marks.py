@@ -1,0 +1,197 @@
+"""The sign of a shortcut: a mark that gives the label away in the training rows, and not in the test rows.
+
+Any other source changes many associations a little. A mark changes a few, and far more than any of the rest.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from gengap.arrays import Array
+from gengap.media import measures
+from gengap.media.associations import Associations, compare_associations
+from gengap.media.edits import Box, Edit, Equalise, Mask, Strip
+from gengap.media.images import Images
+from gengap.media.texts import LEAST_TEXTS, Texts, words_of
+from gengap.samples.media import Media
+from gengap.samples.points import spread_rows
+
+SURVEYED_ROWS = 2000  # of each set
+STANDS_OUT = 2.0  # a mark's change is at least so many times that of anything else
+LARGEST_MASK = 0.3  # share of an image
+GIVES_AWAY = 0.7  # the correlation at which a whole image's colour or brightness tells half of the label
+SAME_PHRASE = 0.9  # share of a word's uses that have one neighbour, if the two belong to one phrase
+MOST_PHRASES = 20
+
+Phrase = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Mark:
+    names: tuple[str, ...]  # the regions, phrases or property, strongest first
+    removal: Edit
+    rows: Array  # training rows that show it well, of several classes
+    strength: float  # the correlation with the label that it loses
+
+
+def find_mark(train: Media, train_classes: Array, test: Media, test_classes: Array) -> Mark | None:
+    """The mark in these images or texts, if there is one. Classes are numbered from 0."""
+    rows, others = (spread_rows(len(media), SURVEYED_ROWS) for media in (train, test))
+    first, second = train.select(rows), test.select(others)
+    classes = train_classes[rows], test_classes[others]
+    mark = None
+    if isinstance(first, Images) and isinstance(second, Images):
+        mark = _marked_region(first, second, *classes) or _telling_light(first, second, *classes)
+    elif isinstance(first, Texts) and isinstance(second, Texts):
+        mark = _marked_words(first, second, *classes)
+    return mark and replace(mark, rows=rows[mark.rows])
+
+
+def _one_of_each(order: Array, classes: Array) -> Array:
+    """The rows of `order`, with the first of each class ahead of the others."""
+    firsts = np.sort(np.unique(classes[order], return_index=True)[1])
+    return np.r_[order[firsts], np.delete(order, firsts)]
+
+
+def _layers(pixels: Array) -> Array:
+    """For each pixel: its level, how it differs from those around it, and its colour."""
+    levels = measures.grey(pixels)
+    detail = levels - ndimage.uniform_filter(levels, (1, 3, 3))
+    colours = list(np.moveaxis(pixels - levels[..., None], 3, 0)) if pixels.shape[3] == 3 else []
+    return np.stack([levels, detail, np.abs(detail), *colours], axis=1)
+
+
+def _marked_pixels(lost: Array, found: Associations) -> Array | None:
+    """Those that lose most, and any between them; None if they do not stand out from the rest."""
+    peak = lost.max()
+    if not found.is_clear(peak):
+        return None
+    core = np.pad(lost >= peak / STANDS_OUT, 2)
+    marked = ndimage.binary_closing(core, np.ones((3, 3)))[2:-2, 2:-2]
+    around = ndimage.binary_dilation(marked, np.ones((3, 3)))
+    if marked.mean() > LARGEST_MASK or around.all():
+        return None
+    # The things in a picture fade out, where a mark has an edge.
+    beyond = ndimage.binary_dilation(around, np.ones((3, 3))) & ~around
+    rest = max(np.quantile(lost[~around], 0.95), np.quantile(lost[beyond], 0.75))
+    return marked if rest < peak / STANDS_OUT**2 else None
+
+
+def _boxes(marked: Array) -> list[Box]:
+    height, width = marked.shape
+    grown = ndimage.binary_dilation(marked, np.ones((3, 3)))
+    parts = ndimage.find_objects(ndimage.label(grown, np.ones((3, 3)))[0])
+    return [
+        (one.start / height, two.start / width, one.stop / height, two.stop / width) for one, two in parts
+    ]
+
+
+def _marked_region(train: Images, test: Images, classes: Array, test_classes: Array) -> Mark | None:
+    first, second = train.of_thumbnails(_layers), test.of_thumbnails(_layers)
+    if first.shape[1:] != second.shape[1:]:
+        return None
+    found = compare_associations(
+        first.reshape(len(first), -1), classes, second.reshape(len(second), -1), test_classes
+    )
+    layers = found.lost.reshape(first.shape[1:])
+    lost = layers.max(0)
+    marked = _marked_pixels(lost, found)
+    if marked is None:
+        return None
+    regions: Counter[str] = Counter()
+    for down, across in np.argwhere(marked):
+        regions[measures.region_at((down + 0.5) / len(lost), (across + 0.5) / lost.shape[1])] += 1
+    names = [name for name, count in regions.most_common() if count >= max(regions.values()) / STANDS_OUT]
+    telling = first[:, layers >= lost.max() / STANDS_OUT]
+    means = np.stack([telling[classes == label].mean(0) for label in np.unique(classes)])
+    profile = (means - means.mean(0))[np.unique(classes, return_inverse=True)[1]]
+    order = np.argsort(-((telling - means.mean(0)) * profile).sum(1), kind="stable")
+    return Mark(tuple(names), Mask(tuple(_boxes(marked))), _one_of_each(order, classes), lost.max())
+
+
+def _light(pixels: Array) -> Array:
+    """Each image's brightness, and its channels' shares of that."""
+    channels = pixels.mean((1, 2))
+    brightness = channels.mean(1, keepdims=True)
+    return np.hstack([brightness, channels / np.maximum(brightness, measures.DARKEST)])
+
+
+def _telling_light(train: Images, test: Images, classes: Array, test_classes: Array) -> Mark | None:
+    """The colour or the brightness of whole images."""
+    first, second = train.of_thumbnails(_light), test.of_thumbnails(_light)
+    if first.shape[1] != second.shape[1]:
+        return None
+    found = compare_associations(first, classes, second, test_classes)
+    lost = np.where(found.strength >= GIVES_AWAY, found.lost, 0)
+    if not found.is_clear(lost.max()):
+        return None
+    is_colour = found.is_clear(lost[1:].max())
+    removal = Equalise(float(np.median(first[:, 0])), keeps_colour=not is_colour)
+    rows = _one_of_each(np.arange(len(first)), classes)
+    return Mark(("colour" if is_colour else "brightness",), removal, rows, lost.max())
+
+
+def _terms(words: Sequence[str]) -> set[Phrase]:
+    return {*zip(words), *pairwise(words)}
+
+
+def _presence(texts: Sequence[set[Phrase]], places: dict[Phrase, int]) -> sparse.csr_array:
+    columns = [[places[term] for term in terms if term in places] for terms in texts]
+    starts = np.cumsum([0, *map(len, columns)])
+    cells = np.ones(starts[-1]), np.array([place for own in columns for place in own], int), starts
+    return sparse.csr_array(cells, (len(texts), len(places)))
+
+
+def _whole_phrase(phrase: Phrase, texts: Sequence[Phrase]) -> Phrase:
+    """With the words that nearly always come before and after it."""
+    uses = [
+        (words, at)
+        for words in texts
+        for at, word in enumerate(words)
+        if word == phrase[0] and words[at : at + len(phrase)] == phrase
+    ]
+    sides: list[list[str]] = [[], []]
+    for side, start, step in zip(sides, (-1, len(phrase)), (-1, 1), strict=True):
+        while True:
+            places = ((words, at + start + step * len(side)) for words, at in uses)
+            beside = Counter(words[at] for words, at in places if 0 <= at < len(words))
+            if max(beside.values(), default=0) < SAME_PHRASE * len(uses):
+                break
+            side.append(beside.most_common(1)[0][0])
+    return (*reversed(sides[0]), *phrase, *sides[1])
+
+
+def _marked_words(train: Texts, test: Texts, classes: Array, test_classes: Array) -> Mark | None:
+    """Phrases are taken one by one, each without the texts' uses of those before it."""
+    texts = [tuple(words_of(text)) for text in train.texts]
+    own, others = list(map(_terms, texts)), [_terms(words_of(text)) for text in test.texts]
+    counts = Counter(term for terms in own for term in terms)
+    private = train.vocabulary.private
+    terms = sorted(
+        term for term, count in counts.items() if count >= LEAST_TEXTS and private.isdisjoint(term)
+    )
+    if not terms:
+        return None
+    places = {term: place for place, term in enumerate(terms)}
+    first = _presence(own, places)
+    found = compare_associations(first, classes, _presence(others, places), test_classes)
+    lost = found.lost
+    peak = lost.max()
+    if not found.is_clear(peak):
+        return None
+    phrases: list[Phrase] = []
+    while lost.max() >= peak / STANDS_OUT and found.is_clear(lost.max()) and len(phrases) < MOST_PHRASES:
+        term = terms[lost.argmax()]
+        phrases.append(_whole_phrase(term, texts))
+        # Its own words, and its pairs with whatever follows, say nothing more.
+        lost = np.where([not set(phrases[-1]).isdisjoint(other) for other in terms], 0, lost)
+    if lost.max() >= peak / STANDS_OUT:
+        return None
+    removal = Strip(tuple(phrases))
+    rows = np.flatnonzero([bool(removal.spans(text)) for text in train.texts])
+    names = (" ".join("…" if word in private else word for word in phrase) for phrase in phrases)
+    return Mark(tuple(names), removal, _one_of_each(rows, classes), peak)

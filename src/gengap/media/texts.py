@@ -1,0 +1,91 @@
+"""The texts behind the rows."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from gengap.arrays import Array, spans
+from gengap.columns.coding import Feature
+from gengap.samples.media import Media, Reading
+from gengap.samples.points import spread_rows
+
+# Chinese and Japanese put no spaces between words, so there each character counts as one.
+WORD = re.compile(r"[぀-ヿ一-鿿]|[^\W぀-ヿ一-鿿]+")
+FINGERPRINT_WIDTH = 128
+PLAIN_WIDTH = 1024
+NAMED_WORDS = 60  # the commonest, which are properties
+SURVEYED_TEXTS = 3000
+LEAST_TEXTS = 10  # a word in fewer could tell whom a text is about, and is never named
+BATCH_TEXTS = 2000
+
+
+def words_of(text: str) -> list[str]:
+    return WORD.findall(text.lower())
+
+
+def _hashed(words: Iterable[Collection[str]], width: int) -> Array:
+    """Which words each text has, as a point of length 1."""
+    from sklearn.feature_extraction import FeatureHasher
+
+    points = FeatureHasher(width, input_type="string", dtype=np.float32).transform(words).toarray()
+    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1)
+
+
+class Vocabulary:
+    """The words that serve as properties of all the sets of one analysis. `private` ones are never named."""
+
+    def __init__(self, sets: Iterable[Array] = ()):
+        self.sets = list(sets)
+        self.private: set[str] = set()
+
+    @cached_property
+    def common(self) -> tuple[str, ...]:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        shares: dict[str, float] = {}
+        for texts in self.sets:
+            sample = texts[spread_rows(len(texts), SURVEYED_TEXTS)]
+            counts = Counter(word for text in sample for word in set(words_of(text)))
+            for word, count in counts.items():
+                if count >= LEAST_TEXTS and (len(word) > 2 or not word.isascii()):
+                    shares[word] = max(shares.get(word, 0), count / len(sample))
+        words = shares.keys() - ENGLISH_STOP_WORDS - self.private - {"length"}
+        return tuple(sorted(words, key=lambda word: (-shares[word], word))[:NAMED_WORDS])
+
+
+@dataclass(frozen=True, eq=False)
+class Texts(Media):
+    texts: Array
+    vocabulary: Vocabulary
+    reading: Reading = field(default_factory=Reading)
+    kind = "texts"
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def select(self, kept: Array) -> "Texts":
+        return replace(self, texts=self.texts[kept])
+
+    def _points(self, width: int) -> Array:
+        batches = (self.texts[part] for part in spans(len(self), BATCH_TEXTS))
+        return np.concatenate([_hashed([set(words_of(text)) for text in batch], width) for batch in batches])
+
+    def fingerprints(self) -> Array:
+        return self._points(FINGERPRINT_WIDTH)
+
+    def plain_features(self) -> Array:
+        return self._points(PLAIN_WIDTH)
+
+    def properties(self) -> tuple[tuple[Feature, ...], Array]:
+        """The length in words, and whether each common word is present."""
+        places = {word: place for place, word in enumerate(self.vocabulary.common, 1)}
+        values = np.zeros((len(self), 1 + len(places)))
+        for row, words in zip(values, map(words_of, self.texts), strict=True):
+            row[0] = len(words)
+            row[[places[word] for word in places.keys() & words]] = 1
+        words_as_features = (Feature(word, "text", categories=("absent", "present")) for word in places)
+        return (Feature("length", "number"), *words_as_features), values
