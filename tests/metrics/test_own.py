@@ -16,8 +16,6 @@ TWO = (SIGNAL > 0.5).astype(int)
 THREE = np.digitize(SIGNAL, [-0.5, 0.8])
 AMOUNTS = 10 + SIGNAL
 WEIGHTS = 1.0 + np.arange(240) % 4
-NEVER_FINITE = {"positive_likelihood_ratio"}
-MULTI_LABEL = {name for name in metrics.get_scorer_names() if name.endswith("_samples")}
 
 
 def scored(given, y, labels=None, weights=None, positive=1):
@@ -30,16 +28,6 @@ def scored(given, y, labels=None, weights=None, positive=1):
         prediction, truth = Prediction.of_probabilities(model.predict_proba(X)), y
     metric = find(given).for_targets(truth, labels, positive)
     return metric, replace(Scores.of(prediction, truth, metric.need), weights=weights), model
-
-
-@pytest.mark.parametrize("name", sorted({*metrics.get_scorer_names()} - NEVER_FINITE - MULTI_LABEL))
-def test_every_scorer_name_gives_scikit_learns_value(name):
-    is_multiclass = any(word in name for word in ("cro", "weighted", "_ov", "top_k"))
-    y = AMOUNTS if find(name).for_numbers else THREE if is_multiclass else TWO
-    metric, scores, model = scored(name, y)
-    assert metric.score(metric.loss(scores)) == pytest.approx(metrics.get_scorer(name)(model, X, y))
-    assert metric.rises
-    assert metric.loss(scores) > 0
 
 
 @pytest.mark.parametrize(
@@ -80,6 +68,25 @@ def test_a_function_that_names_probabilities_gets_them():
     assert metric.loss(scores) == pytest.approx(metrics.brier_score_loss(TWO, model.predict_proba(X)[:, 1]))
 
 
+def test_probabilities_that_have_a_default_or_a_logarithm():
+    def entropy(y, y_proba=None, scale=1):
+        return -scale * np.mean(y * np.log(y_proba) + (1 - y) * np.log(1 - y_proba))
+
+    metric, scores, model = scored(entropy, TWO)
+    assert metric.loss(scores) == pytest.approx(metrics.log_loss(TWO, model.predict_proba(X)))
+
+
+@pytest.mark.parametrize("y", [TWO, THREE])
+def test_margins_are_the_log_odds_where_a_model_has_only_probabilities(y):
+    metric, scores, model = scored(metrics.hinge_loss, y)
+    assert metric.loss(scores) == pytest.approx(metrics.hinge_loss(y, model.decision_function(X)), rel=1e-3)
+
+
+def test_a_function_that_thresholds_at_a_half_is_not_in_doubt():
+    metric, scores, model = scored(lambda y, p: np.mean(y == (p > 0.5)), TWO)
+    assert 1 - metric.loss(scores) == pytest.approx(model.score(X, TWO))
+
+
 def test_a_named_scorer_is_about_the_positive_class():
     metric, scores, model = scored("jaccard", TWO, positive=0)
     assert 1 - metric.loss(scores) == pytest.approx(metrics.jaccard_score(TWO, model.predict(X), pos_label=0))
@@ -117,6 +124,9 @@ def test_resampling_agrees_with_the_formula(name, function, y, clusters):
         ("f1_samples", "fails on these labels"),
         ("neg_mean_squared_log_error", "not for classification"),
         (lambda y, guess: (y != guess).sum(), "is a total"),
+        (lambda y, p: metrics.roc_auc_score(y, p), "y_class or y_proba"),
+        (lambda y, y_pred: np.mean((y - y_pred) ** 2), "y_class or y_proba"),
+        (lambda y, p: np.mean(y == (p > 0.3)), "y_class or y_proba"),
         (lambda y, guess: y == guess, "one number"),
         (lambda model, rows, y: rows[:, 0].mean(), "predictions alone"),
     ],

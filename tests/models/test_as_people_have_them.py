@@ -1,5 +1,6 @@
 """Images, checkpoints and exports that could give wrong features in silence."""
 
+import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -124,10 +125,33 @@ def test_onnx_with_a_zipmap(tmp_path, rng):
     assert analyze((x[:40], y[:40]), (x[40:], y[40:]), model).network.own.measured.accuracy == 1
 
 
-def test_tf32_is_off_and_comes_back(monkeypatch):
+@pytest.mark.parametrize(
+    "set_by_user",
+    [
+        lambda: torch.set_float32_matmul_precision("medium"),
+        lambda: setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32"),
+        lambda: setattr(torch.backends.cudnn.conv, "fp32_precision", "ieee"),
+    ],
+)
+def test_tf32_is_off_and_the_users_settings_come_back(set_by_user):
     from gengap.models.pytorch import full_precision
 
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
-    with full_precision():
-        assert not torch.backends.cudnn.allow_tf32 and not torch.backends.cuda.matmul.allow_tf32
-    assert torch.backends.cudnn.allow_tf32
+    backends = torch.backends
+
+    def settings():
+        found = [
+            one.fp32_precision for one in (backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn)
+        ]
+        for read in (torch.get_float32_matmul_precision, lambda: backends.cudnn.allow_tf32):
+            with contextlib.suppress(RuntimeError):  # the user's own mix of settings can be unreadable
+                found.append(read())
+        return found
+
+    at_first = settings()
+    with full_precision():  # which undoes what this test sets
+        set_by_user()
+        before = settings()
+        with full_precision():
+            assert settings() == ["ieee", "ieee", "ieee", "highest", False]
+        assert settings() == before
+    assert settings() == at_first

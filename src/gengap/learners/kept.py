@@ -1,7 +1,7 @@
 """Finished refits in a folder, each under a hash of its learner and its rows, for a killed run to resume."""
 
 from contextlib import suppress
-from importlib import metadata
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from gengap.storage.atomic import PathLike
 from gengap.version import __version__
 
 KIND, FORMAT_VERSION = "refit", 1
-LIBRARIES = ("numpy", "scipy", "scikit-learn")  # that any learner may train with
+LIBRARIES = ("numpy", "scipy", "sklearn")  # that any learner may train with
 
 
 def prepare_folder(out: PathLike | None) -> Path | None:
@@ -68,7 +68,8 @@ class Kept(store.Store[Fold, Outcome]):
     def __init__(self, folder: Path, trainer: Trainer, samples: Samples, need: Need):
         super().__init__(folder)
         self._digest = xxhash.xxh3_128(trainer.identity() + need.name.encode())
-        self._digest.update(repr([__version__, *map(metadata.version, LIBRARIES)]).encode())
+        versions = [__version__, *(import_module(name).__version__ for name in LIBRARIES)]
+        self._digest.update(repr(versions).encode())
         for one in {samples: None, samples.split.scored(samples): None}:
             self._add(one)
 

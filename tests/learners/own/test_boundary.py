@@ -1,28 +1,41 @@
 import subprocess
 import sys
+import threading
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier, StackingClassifier
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    TunedThresholdClassifierCV,
+    cross_val_score,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import ExtraTreeClassifier
 from support import blobs, codes
 
 from gengap import InputError, analyze, certify, forecast
 from gengap.learners.own.clones import seeded
+from gengap.learners.own.routing import names_for
+from gengap.learners.training import contained
 
 X, Y = blobs(200, 4, 2)
 TRAIN, TEST = (X[:100], Y[:100]), (X[100:], Y[100:])
@@ -111,6 +124,74 @@ def test_the_seed_reaches_splitters_and_the_estimators_of_a_grid():
     copy = seeded(search, 7)
     assert (copy.cv.random_state, copy.param_grid["step"][0].random_state) == (7, 7)
     assert (search.cv.random_state, grid["step"][0].random_state) == (None, None)
+
+
+class Committee(BaseEstimator):
+    def __init__(self, member=None):
+        self.member = member
+
+    def fit(self, x, y):
+        self.estimators_ = [clone(self.member).fit(x, y) for _ in range(3)]
+        return self
+
+
+@pytest.mark.parametrize(
+    "ensemble",
+    [VotingClassifier([(name, ExtraTreeClassifier()) for name in "abc"]), Committee(ExtraTreeClassifier())],
+)
+def test_the_members_of_an_ensemble_differ_and_follow_the_seed(ensemble):
+    def cuts(seed):
+        return [tree.tree_.threshold[0] for tree in seeded(ensemble, seed).fit(X, Y).estimators_]
+
+    assert len(set(cuts(3))) == 3 and cuts(3) == cuts(3) != cuts(4)
+
+
+def test_the_seed_governs_an_unseeded_splitter():
+    def interval(seed, split):
+        found = forecast(X, X[:, 0] ** 2, learner="ridge", metric="neg_max_error", split=split, seed=seed)
+        return found.pilot_score, found.measured.score_low[-1]
+
+    shuffled = KFold(2, shuffle=True)
+    assert interval(1, shuffled) == interval(1, shuffled) != interval(2, shuffled)
+
+
+def test_wrappers_pass_groups_on_and_a_forest_takes_weights_under_routing():
+    search = GridSearchCV(Ridge(), {}, cv=GroupKFold(2))
+    assert names_for(TransformedTargetRegressor(make_pipeline(search)), "groups") == ["gridsearchcv__groups"]
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert names_for(RandomForestClassifier(), "sample_weight") == ["sample_weight"]
+
+
+@pytest.mark.parametrize("is_tuned", [False, True])
+def test_a_model_with_a_threshold_of_its_own_is_measured_at_it(is_tuned):
+    tuned = TunedThresholdClassifierCV(GaussianNB(), cv=2, thresholds=4).fit(*TRAIN)
+    fixed = FixedThresholdClassifier(FrozenEstimator(GaussianNB().fit(*TRAIN)), threshold=0.99)
+    model = tuned if is_tuned else fixed
+    assert analyze(TRAIN, TEST, model, time_budget=0).measured.test_score == pytest.approx(model.score(*TEST))
+
+
+def test_overlapping_fits_capture_only_their_own_thread(capsys):
+    before = sys.stdout, warnings.showwarning, list(warnings.filters)
+    began, may_end, outcomes = threading.Event(), threading.Event(), []
+
+    def fit():
+        with contained() as outcome:
+            began.set()
+            may_end.wait(60)
+            print("chatter")
+            warnings.warn("slow", stacklevel=1)
+        outcomes.append(outcome)
+
+    thread = threading.Thread(target=fit)
+    with contained() as first:
+        thread.start()
+        began.wait(60)
+    print("the user's own line")
+    may_end.set()
+    thread.join()
+    assert capsys.readouterr().out == "the user's own line\n"
+    assert (first.warnings, outcomes[0].warnings) == ([], ["UserWarning: slow"])
+    assert (sys.stdout, warnings.showwarning, warnings.filters) == before
 
 
 def test_a_stack_has_the_probabilities_of_the_final_estimator_that_it_makes():

@@ -1,3 +1,4 @@
+import functools
 import os
 import subprocess
 import sys
@@ -65,3 +66,41 @@ def test_it_is_the_same_in_every_process():
         for seed in "12"
     }
     assert len(printed) == 1
+
+
+def cell(text):
+    names = {"__name__": "__main__", "functools": functools, "np": np}
+    exec(compile(text, "<cell>", "exec"), names)
+    return names["train"]
+
+
+@pytest.mark.parametrize(
+    ("text", "one", "other"),
+    [
+        ("def train(x): return np.{}(np.{}(x))", ("exp", "sin"), ("sin", "exp")),
+        ("STEPS = dict({}, {})\ndef train(x): return list(STEPS)", ("a=1", "b=2"), ("b=2", "a=1")),
+        ("SET = dict(depth={})\ndef train(x):\n SET.update(rows=x)\n return SET", "1", "2"),
+        ("RATE = {}\ndef train(x):\n a = b = RATE\n return a * b", "1", "2"),
+        ("@functools.cache\ndef rate(): return {}\ndef train(x): return rate()", "1", "2"),
+    ],
+)
+def test_an_edit_to_a_notebooks_cell_changes_it(text, one, other):
+    assert (
+        digest(cell(text.format(*one)))
+        == digest(cell(text.format(*one)))
+        != digest(cell(text.format(*other)))
+    )
+
+
+@pytest.mark.parametrize("write", ["LOG.append(x)", "LOG[0] += 1", "LOG[0] = x", "global N; N += 1"])
+def test_what_a_function_only_records_does_not_change_it(write):
+    train = cell(f"LOG, N = [0], 0\ndef train(x): {write}")
+    before = digest(train)
+    train(5)
+    assert digest(train) == before
+
+
+def test_a_distributions_generator_is_no_setting():
+    first, second = stats.loguniform(1, 9), stats.loguniform(1, 9)
+    second.random_state = 5
+    assert digest(first) == digest(second)

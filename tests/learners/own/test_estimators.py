@@ -1,12 +1,16 @@
 import json
 import pickle
 import time
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -18,7 +22,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, GroupKFold
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, GroupKFold, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -344,3 +348,36 @@ def test_test_labels_are_matched_by_spelling_or_refused():
 
 def test_one_names_true():
     assert forecast(X, Y > 0, metric="f1", positive=1).positive.lower() == "true"
+
+
+def test_of_the_labels_one_and_two_the_first_is_positive():
+    assert forecast(X, 1 + (X[:, 0] > 2), metric="f1", learner="ridge").positive == "1"
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_boosted_trees_get_text_as_categories_and_decimals_as_numbers(library):
+    frame = messy(200).dropna().assign(size=lambda rows: rows["size"].round(2))
+    trees = HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=5)
+    x = frame.drop(columns="outcome").astype({"town": "category"})
+    expected = metrics.log_loss(
+        frame.outcome[100:], trees.fit(x[:100], frame.outcome[:100]).predict_proba(x[100:])
+    )
+    frame["size"] = [Decimal(str(size)) for size in frame["size"]]
+    convert = {"pandas": pd.DataFrame, "polars": pytest.importorskip("polars").from_pandas}
+    train, test = map(
+        convert.get(library, partial(pa.Table.from_pandas, preserve_index=False)), (frame[:100], frame[100:])
+    )
+    found = analyze(train, test, learner=trees, metric="log_loss", time_budget=0).measured.test_score
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("learner", ["boosting", LogisticRegression()])
+def test_refits_of_an_arrow_table_resume_until_a_library_changes(learner, tmp_path, monkeypatch):
+    def resumes():
+        table = pa.table({"a": X[:30, 0].tolist(), "b": X[:30, 1].tolist(), "y": Y[:30].tolist()})
+        notes = forecast(table, learner=learner, split=KFold(2), out=tmp_path).notes
+        return any("kept from an earlier run" in note for note in notes)
+
+    assert [resumes(), resumes()] == [False, True]
+    monkeypatch.setattr(sklearn, "__version__", "1.99")
+    assert not resumes()

@@ -134,3 +134,19 @@ def test_kept_runs_are_not_served_for_other_settings(tmp_path, monkeypatch):
         for _ in range(2):
             forecast(X, Y, learner=train, out=tmp_path)
             assert len(calls) == 4 * count
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.float64])
+def test_a_returned_modules_rows_are_cast_before_they_are_moved(kind, monkeypatch):
+    torch = pytest.importorskip("torch")
+    from gengap.learners.own.function import _run_module
+
+    moved, move = [], torch.Tensor.to
+
+    def to(tensor, where):
+        moved.extend([tensor.dtype] * isinstance(where, torch.device))
+        return move(tensor, where)
+
+    monkeypatch.setattr(torch.Tensor, "to", to)
+    assert _run_module(torch.nn.Linear(2, 1), np.ones((3, 2), kind)).shape == (3, 1)
+    assert moved == [torch.float32]
