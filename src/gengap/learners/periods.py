@@ -3,56 +3,47 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-import numpy as np
-
 from gengap.formats.cells import EPOCH, YEAR_SECONDS
 from gengap.learners.base import Fit
 from gengap.samples.samples import Samples
-from gengap.samples.time_split import GROWTH, TimeSplit, by_fold
-
-_SPANS = {"years": 1.0, "months": 1 / 12, "days": 1 / 365.25, "hours": 1 / 8766, "minutes": 1 / 525_960}
+from gengap.samples.time_split import TimeSplit, by_fold
 
 
 @dataclass(frozen=True)
 class Period:
+    """One past period, as it was scored by a fit to all the rows before it."""
+
     start: str
     rows: int
     score: float
 
 
-def _moment(value: float, samples: Samples, step: float) -> str:
-    split = samples.split
-    if not isinstance(split, TimeSplit) or not split.is_date:
-        return f"{value:.10g}" if split.columns else f"row {value + 1:,.0f}"
-    moment = EPOCH + timedelta(seconds=round(value * YEAR_SECONDS))
-    return f"{moment:%Y-%m-%d}" if step > _SPANS["days"] else f"{moment:%Y-%m-%d %H:%M}"
-
-
-def _span(samples: Samples) -> float:
-    """Of a period with a fifth as many rows again, at the pace of the latest rows."""
-    times = np.sort(np.asarray(samples.times))
-    times = times[np.isfinite(times)]
-    steps = np.diff(np.unique(times))
-    count = min(round((GROWTH - 1) * len(samples)), len(times) - 1)
-    return float(max(times[-1] - times[-1 - count], steps[-1] if len(steps) else 0))
-
-
 def next_period(samples: Samples) -> str:
-    rows = f"{(GROWTH - 1) * len(samples):,.0f} rows"
-    if not isinstance(samples.split, TimeSplit) or not samples.split.is_date:
-        return rows
-    span = _span(samples)
-    unit = next((name for name, length in _SPANS.items() if span >= 3 * length), None)
-    return rows if unit is None else f"{span / _SPANS[unit]:,.0f} {unit}"
+    """The length of the period that the score is for, in words."""
+    assert isinstance(samples.split, TimeSplit) and samples.times is not None
+    return str(samples.split.settled(samples.times).horizon)
+
+
+def _written(starts: list[float], split: TimeSplit) -> list[str]:
+    """The periods' first times. Dates get a time of day only where that is needed to tell them apart."""
+    if not split.is_date:
+        return [f"{start:.10g}" if split.columns else f"row {start + 1:,.0f}" for start in starts]
+    moments = [EPOCH + timedelta(seconds=round(start * YEAR_SECONDS)) for start in starts]
+    for form in ("%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"):
+        written = [moment.strftime(form) for moment in moments]
+        if len(set(written)) == len(written):
+            break
+    return written
 
 
 def periods(fit: Fit) -> tuple[Period, ...]:
+    """The periods that were scored, the earliest first."""
     samples = fit.samples
+    assert isinstance(samples.split, TimeSplit) and samples.times is not None
     metric = fit.settings.metric
-    times = np.asarray(samples.times)
-    step = _span(samples)
-    windows = by_fold(fit.held_out)[::-1]
+    scored = by_fold(fit.held_out)[::-1]
+    starts = _written([samples.times[one.rows].min() for one in scored], samples.split)
     return tuple(
-        Period(_moment(times[one.rows].min(), samples, step), len(one), metric.score(metric.loss(one)))
-        for one in windows
+        Period(start, len(one), metric.score(metric.loss(one)))
+        for start, one in zip(starts, scored, strict=True)
     )

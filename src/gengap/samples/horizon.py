@@ -75,10 +75,11 @@ class Horizon:
         return found
 
 
-def round_durations() -> list[Horizon]:
-    """The lengths that a default may have, the shortest first."""
+def round_durations(years: float) -> list[Horizon]:
+    """The round length that is nearest to so many years, and then each shorter one."""
     lengths = [Horizon(count, unit) for unit, counts in ROUND_COUNTS.items() for count in counts]
-    return sorted(lengths, key=lambda length: length.years)
+    lengths.sort(key=lambda length: -length.years)
+    return lengths[np.argmin([abs(length.years - years) for length in lengths]) :]
 
 
 def _parsed(value: object) -> Horizon | None:
@@ -87,15 +88,18 @@ def _parsed(value: object) -> Horizon | None:
     if isinstance(value, timedelta):
         return _in_largest_unit(value.total_seconds())
     if isinstance(value, np.timedelta64):
-        return _parsed(str(value))  # such as "30 days"
+        is_calendar = np.datetime_data(value.dtype)[0] in ("M", "Y")
+        return _parsed(str(value) if is_calendar else value.astype("timedelta64[us]").item())
     if isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool):
         return Horizon(float(value), "row")
     written = _WRITTEN.fullmatch(value) if isinstance(value, str) else None
-    if written is None or not any(written.groups()):
+    if written is None:
         return None
-    count, word = written[1] or "1", written[2] or "row"
+    count, word = written[1], written[2] or "row"
     unit = _UNITS.get(word) or _UNITS.get(word.lower())
-    return Horizon(float(count.replace(",", "")), unit) if unit else None
+    if unit is None or (unit == "row" and not count):
+        return None
+    return Horizon(float(count.replace(",", "")) if count else 1, unit)
 
 
 def _in_largest_unit(seconds: float) -> Horizon:
