@@ -97,9 +97,9 @@ class Curve:
 
     def _held_back(self, belief: Belief) -> Belief:
         """Only the rest of the loss falls. The lower end stays: a shift may cost a better model less."""
-        start = self.with_shift(0)._forward(self.seen.sizes[-1:]).centre
+        start = self.seen.logs[-1]
         centre = start + np.log(self.shift_share + (1 - self.shift_share) * np.exp(belief.centre - start))
-        below = belief.below + (centre - belief.centre) / deviations(CALIBRATED_SHARE)
+        below = belief.below + np.maximum(centre - belief.centre, 0) / deviations(CALIBRATED_SHARE)
         return Belief(centre, below, belief.above)
 
     def _backward(self, sizes: Array) -> Array:
