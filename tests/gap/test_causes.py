@@ -113,7 +113,7 @@ def test_the_steps_add_up_to_the_gap(name, metric):
 
 
 def test_a_harder_mix_is_no_changed_relation():
-    assert not analysis("changed_inputs").causes["changed_relation"].clear
+    assert "changed_relation" not in analysis("changed_inputs").causes
 
 
 def test_shared_rows_flatter():
@@ -138,7 +138,7 @@ def test_more_of_the_same_rows_are_no_advice_for_a_shift(name):
     ("name", "action"),
     [
         ("leaking_column", "drop_columns"),
-        ("unseen_inputs", "check_columns"),
+        ("unseen_inputs", "repair_inputs"),
         ("changed_relation", "label_new_rows"),
         ("shared_rows", "remove_copies"),
     ],

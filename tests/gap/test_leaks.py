@@ -7,7 +7,7 @@ from sklearn.datasets import load_iris
 
 import gengap
 from gengap.columns.coding import Feature
-from gengap.gap.causes.leaks import label_in_disguise
+from gengap.gap.causes.disguised_label import label_in_disguise
 from gengap.gap.causes.table import Table
 
 pytestmark = pytest.mark.trials

@@ -39,6 +39,6 @@ def test_a_weighted_auc_is_that_of_scikit_learn(seed):
     truth = np.arange(60) % 2
     scores = Scores.of(Prediction(np.c_[1 - chances, chances]), truth, Need.RANKS)
     scored = Scored(METRICS["roc_auc"].for_targets(truth, positive=1), scores, Source(np.arange(60)))
-    assert 1 - scored.loss(weights).value == pytest.approx(
+    assert 1 - scored.weighted(weights).loss().value == pytest.approx(
         roc_auc_score(truth, chances, sample_weight=weights)
     )

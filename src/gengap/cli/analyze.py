@@ -21,6 +21,7 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
 @options.scoring
 @options.model
 @options.test
+@click.option("--validation", metavar="FILE", help="Rows like the training ones that the model never saw.")
 @click.option("--unlabelled", metavar="FILE", help="New rows without labels: say how their inputs differ.")
 @click.option(
     "--ridge",

@@ -1,6 +1,6 @@
-"""How large is the gap, how does it fall with data, and does the theory describe it?"""
+"""How large is the gap, where does it come from, and how does it fall with more data?"""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,9 +14,12 @@ from gengap.gap.advice.action import Advice
 from gengap.gap.advice.ranking import advise
 from gengap.gap.advice.slices import Slice, weakest_slices
 from gengap.gap.assessment import Assessment
-from gengap.gap.causes.cause import Cause, main_cause
-from gengap.gap.causes.diagnosis import Diagnosis
-from gengap.gap.causes.new_rows import NewRows
+from gengap.gap.causes.cause import Cause, Stop, main_cause
+from gengap.gap.causes.diagnosis import diagnose
+from gengap.gap.causes.new_rows import NewRows, describe_new_rows
+from gengap.gap.causes.state import Subject
+from gengap.gap.causes.wrong_labels import training_label_errors
+from gengap.gap.label_errors import LabelErrors
 from gengap.gap.network import NetworkGap
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import as_ridge, check_optional_budget
@@ -35,8 +38,8 @@ from gengap.notes import decide, decisions, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
-from gengap.samples.samples import Samples
 from gengap.samples.task import Task
+from gengap.seeds import seeded
 from gengap.storage.atomic import PathLike
 
 
@@ -59,30 +62,35 @@ class Analysis(Result):
     split: Unseen
     trial: Trial | None  # how the learner was chosen, if it was not given
     measured: Measured
-    causes: dict[str, Cause]  # in the order of the way from the training score to the unseen one
-    main_cause: str | None
-    advice: tuple[Advice, ...]  # the best first
-    slices: tuple[Slice, ...]
-    new_rows: NewRows | None  # with unlabelled rows
-    network: NetworkGap | None  # with a model and a test set
-    theory: Theory | None
-    linear_layer: Measured | None  # the ridge layer that the theory is about, if that is not `measured`
-    curve: LearningCurve | None
-    spectrum: Spectrum | None
-    forecast: Forecast | None
-    no_forecast: str | None  # why there is neither that nor a curve: a model that cannot be trained again
-    certificate: Certificate | None
-    no_certificate: str | None  # why there is none
-    warnings: tuple[Caution, ...]
-    notes: tuple[str, ...]
+    # In the order of the way from the training score to the score on unseen rows:
+    causes: dict[str, Cause] = field(default_factory=dict)
+    stops: tuple[Stop, ...] = ()
+    main_cause: str | None = None
+    advice: tuple[Advice, ...] = ()  # the best first
+    label_errors: LabelErrors | None = None  # for classes
+    slices: tuple[Slice, ...] = ()
+    new_rows: NewRows | None = None  # with unlabelled rows
+    network: NetworkGap | None = None  # with a model and a test set
+    theory: Theory | None = None
+    linear_layer: Measured | None = None  # the ridge layer that the theory is about, if not `measured`
+    curve: LearningCurve | None = None
+    spectrum: Spectrum | None = None
+    forecast: Forecast | None = None
+    no_forecast: str | None = None  # why there is neither that nor a curve
+    certificate: Certificate | None = None
+    no_certificate: str | None = None  # why there is none
+    warnings: tuple[Caution, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
+@seeded
 @recording()
 def analyze(
     train: Any,
     test: Any = None,
     model: Any = None,
     *,
+    validation: Any = None,
     unlabelled: Any = None,
     learner: Any = None,
     metric: Any = None,
@@ -101,11 +109,13 @@ def analyze(
     scheduler: str | None = None,
     **options: Unpack[Options],
 ) -> Analysis:
-    """Train a learner, measure its generalization gap, and set that against the theory where there is one.
+    """Train a learner, measure its generalization gap, find the causes, and say what to do about them.
 
     Args:
         train: (X, y), a path, a data frame, or a loader of (X, y) batches.
         test: the same, held out. Without it, training rows are held out in turn.
+        validation: rows like the training rows that the model never saw. They part its own overfitting
+            from a shift of the test set.
         unlabelled: new rows with no labels, whose inputs are set against those of the training rows.
         model: a network whose last layer's inputs are the features (docs/models.md); or a fitted
             scikit-learn estimator, which is measured as it is, and whose clone is the learner.
@@ -121,7 +131,7 @@ def analyze(
         backtest: check the forecast, by making it from an eighth of the rows.
         bounds: whether to add the bounds of `certify`. By default, if there is a test set and they are quick.
         level: the coverage of every interval.
-        seed: for the random subsets of the learning curve.
+        seed: for every random draw.
         time_budget: seconds for the refits. By default all of them are made.
         out: a folder in which each finished refit is kept, so that a killed run resumes.
         workers: spread the refits, and the passes over the rows, across this many local processes.
@@ -141,6 +151,7 @@ def analyze(
     request = Request(
         train=train,
         test=test,
+        validation=validation,
         unlabelled=unlabelled,
         model=backbone,
         task=task,
@@ -156,102 +167,34 @@ def analyze(
         settings = replace(settings, metric=rows.metric, pool=pool, clock=Clock(time_budget))
         settings = replace(settings, with_ranks=is_imbalanced(rows.train.targets))
         is_auto = isinstance(chosen, AutoLearner)
-        chosen = (
-            RidgeLearner() if is_auto and rows.head else chosen
-        )  # a network's own last layer is the subject
+        if is_auto and rows.head:
+            chosen = RidgeLearner()  # a network's own last layer is the subject
         validated = Validated(chosen, rows, settings)
-        if rows.test is not None and validated.fit.no_refits:
-            return _as_it_is(rows, rows.test, validated.fit, bounds)
-        return _analysis(rows, validated, is_auto, backtest, bounds)
-
-
-def _as_it_is(rows: Intake, test: Samples, fit: Fit, bounds: bool | None) -> Analysis:
-    """Of a model that cannot be trained again: all but its own scores would need refits."""
-    samples = rows.train
-    measured = Assessment(rows, fit).measured
-    certificate, no_certificate = certify_alongside(rows, fit, bounds)
-    return Analysis(
-        data=samples.name,
-        model=fit.learner.name,
-        learner=fit.learner.name,
-        target=samples.target,
-        task=samples.task,
-        classes=samples.targets.classes,
-        rows=len(samples),
-        features=fit.features,
-        outputs=samples.targets.outputs,
-        level=fit.settings.level,
-        ridge=None,
-        ridge_method=None,
-        split=Unseen.of_test_set(test),
-        trial=None,
-        measured=measured,
-        causes={},
-        main_cause=None,
-        advice=(),
-        slices=(),
-        new_rows=None,
-        network=None,
-        theory=None,
-        linear_layer=None,
-        curve=None,
-        spectrum=None,
-        forecast=None,
-        no_forecast=fit.no_refits,
+        rows, fit = validated.rows, validated.fit  # the learner has the last word on the split
+        assessment = Assessment(rows, fit)
+        result = _measured(rows, validated, assessment)
+        if not result.no_forecast:
+            distinct = fit.distinct()  # curves and the theory are about independent rows
+            result = _with_forecast(result, rows, validated, distinct, backtest)
+            result = _with_theory(result, distinct, is_auto)
+            result = _with_causes(result, rows, validated, assessment)
+        certificate, no_certificate = certify_alongside(rows, fit, bounds)
+    return replace(
+        result,
         certificate=certificate,
         no_certificate=no_certificate,
-        warnings=decisions().warnings(),
-        notes=decisions().notes(),
+        warnings=(*decisions().warnings(), *assessment.cautions, *result.warnings),
+        notes=decisions().without("trial").notes(),
     )
 
 
-def _linear_layer(fit: Fit, is_auto: bool) -> Fit | None:
-    """The ridge layer that the theory describes, where it does not describe the fit's own figures."""
-    if isinstance(fit, RefittedRidge):
-        return fit.exact
-    if isinstance(fit, Penalised) or not is_auto or not is_quick_for_ridge(fit.samples):
-        return None
-    with recording():
-        return RidgeLearner(scales_numbers=True).exact(fit.samples, fit.settings)
-
-
-def _analysis(
-    rows: Intake, validated: Validated, is_auto: bool, backtest: bool, bounds: bool | None
-) -> Analysis:
-    fit = validated.fit
-    found = Assessment(rows, fit)
-    samples = rows.train
-    distinct = fit.distinct()  # curves and the theory are about independent rows
-    overfit = bool(found.network and found.network.feature_overfit)
-    pilot = distinct
-    if overfit and rows.test is not None:
-        pilot = fit.learner.fit(
-            rows.test.distinct(), replace(fit.settings, clock=fit.settings.clock.share(0.5))
-        )
-        decide(
-            "pilot", "The forecast is made from the test rows, for a new last layer on these frozen features."
-        )
-    if fit.learner.fitted and rows.test is None:
-        decide(
-            "clones",
-            "The training figures are the fitted model's own, and the held-out ones are its clones'.",
-        )
+def _measured(rows: Intake, validated: Validated, assessment: Assessment) -> Analysis:
+    """The scores alone, which is all that can be said of a model that cannot be trained again."""
+    fit, samples = validated.fit, rows.train
     backbone = rows.model.adapter.name if rows.model else None
-    sizes = len(distinct.samples) * np.array(DEFAULT_FACTORS)
-    steady = None if overfit else unshifted(validated)
-    ahead = forecast_from(pilot, sizes, backbone, backtest, with_points=not overfit, unshifted=steady)
-    split = validated.unseen if rows.test is None else Unseen.of_test_set(rows.test)
-    curve = learning_curve(distinct)
-    layer = _linear_layer(distinct, is_auto)
-    layer_measured = measure_held_out(layer) if layer else None
-    linear = layer or distinct
-    is_unlike = rows.test is not None and fit.is_unlike_its_clones(rows.test)  # that is no fault of the rows
-    diagnosis = Diagnosis(validated, found.measured, rows.test, found.scores, overfit or is_unlike)
-    new_rows = diagnosis.of_new_rows(rows.unlabelled) if rows.unlabelled else None
-    causes = diagnosis.causes | (new_rows.causes if new_rows and not rows.test else {})
-    advice = advise(diagnosis, causes, ahead, new_rows, validated.trial is not None)
-    unseen = diagnosis.test_side if rows.test else diagnosis.held_side
-    certificate, no_certificate = certify_alongside(rows, fit, bounds)
+    if fit.learner.fitted and rows.test is None:
+        wording = "The training figures are the fitted model's own, and the held-out ones are its clones'."
+        decide("clones", wording)
     return Analysis(
         data=samples.name,
         model=fit.learner.name if fit.learner.fitted else backbone,
@@ -265,25 +208,85 @@ def _analysis(
         level=fit.settings.level,
         ridge=fit.ridge if isinstance(fit, Penalised) else None,
         ridge_method=fit.ridge_method if isinstance(fit, Penalised) else None,
-        split=split,
+        split=validated.unseen,
         trial=validated.trial,
-        measured=found.measured,
+        measured=assessment.measured,
+        network=assessment.network,
+        no_forecast=fit.no_refits if rows.test else None,
+    )
+
+
+def _has_fitted_features(result: Analysis) -> bool:
+    return bool(result.network and result.network.feature_overfit)
+
+
+def _with_forecast(
+    result: Analysis, rows: Intake, validated: Validated, fit: Fit, backtest: bool
+) -> Analysis:
+    """The learning curve of `fit`, and its forecast."""
+    sizes = len(fit.samples) * np.array(DEFAULT_FACTORS)
+    backbone = rows.model.adapter.name if rows.model else None
+    if _has_fitted_features(result) and rows.test is not None:
+        settings = replace(fit.settings, clock=fit.settings.clock.share(0.5))
+        pilot = fit.learner.fit(rows.test.distinct(), settings)
+        wording = "The forecast is made from the test rows, for a new last layer on these frozen features."
+        decide("pilot", wording)
+        forecast = forecast_from(pilot, sizes, backbone, backtest, with_points=False)
+    else:
+        forecast = forecast_from(fit, sizes, backbone, backtest, unshifted=unshifted(validated))
+    return replace(result, forecast=forecast, curve=learning_curve(fit), warnings=tuple(forecast.warnings))
+
+
+def _linear_layer(fit: Fit, is_auto: bool) -> Fit | None:
+    """The ridge layer that the theory describes, where it does not describe the fit's own figures."""
+    if isinstance(fit, RefittedRidge):
+        return fit.exact
+    if isinstance(fit, Penalised) or not is_auto or not is_quick_for_ridge(fit.samples):
+        return None
+    with recording():
+        return RidgeLearner(scales_numbers=True).exact(fit.samples, fit.settings)
+
+
+def _with_theory(result: Analysis, fit: Fit, is_auto: bool) -> Analysis:
+    """The theory of the fit if it is a linear layer, or else of one that stands beside it."""
+    if layer := _linear_layer(fit, is_auto):
+        fit, result = layer, replace(result, linear_layer=measure_held_out(layer))
+    if isinstance(fit, Penalised):
+        theory = fit.explain(result.linear_layer or result.measured, _has_fitted_features(result))
+        result = replace(result, theory=theory)
+    return replace(result, spectrum=fit.spectrum()) if isinstance(fit, LeastSquares) else result
+
+
+def _with_causes(result: Analysis, rows: Intake, validated: Validated, assessment: Assessment) -> Analysis:
+    """Why there is a gap, where the model is weakest, and what to do."""
+    assert result.forecast is not None
+    # A model that is unlike its clones is flattered by their folds, as one is by features that saw them.
+    is_unlike = rows.test is not None and validated.fit.is_unlike_its_clones(rows.test)
+    subject = Subject(
+        validated,
+        result.measured,
+        rows.test,
+        assessment.scores if rows.test else None,
+        rows.validation,
+        fitted_features=_has_fitted_features(result) or is_unlike,
+    )
+    diagnosis = diagnose(subject)
+    given = diagnosis.given
+    with recording():
+        new_rows = describe_new_rows(given, rows.unlabelled) if rows.unlabelled else None
+        errors = training_label_errors(diagnosis.repaired)
+    causes = diagnosis.causes
+    if new_rows and not rows.test:
+        causes |= new_rows.causes
+    return replace(
+        result,
         causes=causes,
         main_cause=main_cause(causes),
-        advice=advice,
-        slices=weakest_slices(unseen, samples.targets.classes, fit.settings.level),
+        stops=diagnosis.stops,
+        advice=advise(diagnosis, result.forecast, errors, new_rows),
+        label_errors=errors,
+        slices=weakest_slices(
+            given.test_side if rows.test else given.held_side, result.classes, result.level
+        ),
         new_rows=new_rows,
-        network=found.network,
-        theory=linear.explain(layer_measured or found.measured, overfit)
-        if isinstance(linear, Penalised)
-        else None,
-        linear_layer=layer_measured,
-        curve=curve,
-        spectrum=linear.spectrum() if isinstance(linear, LeastSquares) else None,
-        forecast=ahead,
-        no_forecast=None,
-        certificate=certificate,
-        no_certificate=no_certificate,
-        warnings=(*decisions().warnings(), *found.cautions, *ahead.warnings),
-        notes=decisions().without("trial").notes(),
     )

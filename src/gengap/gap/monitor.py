@@ -67,6 +67,7 @@ class Monitor:
         request = replace(self._request, model=model, options=self._options)
         with unchanged_random_state([request.train, request.test]):
             rows = take_in(request)
+            rows.note_split()
         rows.train.check_can_hold_out()
         fit = learner.exact(rows.train, Settings(metric=rows.metric))
         found = Assessment(rows, fit)

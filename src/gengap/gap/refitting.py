@@ -1,16 +1,21 @@
 """The user's own learner, trained again on other rows or columns."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from gengap.arrays import Array
 from gengap.learners.base import Fit, Learner
 from gengap.learners.capabilities import Penalised
 from gengap.rows.given import GivenRows
+from gengap.rows.joined import in_one_array
 from gengap.samples.samples import Samples
+
+Convert = Callable[[Array], Array]
 
 
 def same_learner(fit: Fit) -> Learner:
@@ -55,3 +60,49 @@ def without_columns(samples: Samples, columns: Collection[str], training: Sample
     row = int(np.isnan(head).sum(1).argmin())
     given = GivenRows(_constant(samples.given.values, training.given.values, columns, places, row))
     return replace(replace(samples, given=None).without(columns), given=given)
+
+
+def can_convert(samples: Samples, name: str) -> bool:
+    """Whether this is a column of numbers that the learner itself is given."""
+    if samples.raw is not None or samples.inputs.is_sparse or samples.columns.count(name) != 1:
+        return False
+    given = samples.given and samples.given.values
+    if given is None or isinstance(given, np.ndarray):
+        return given is None or given.dtype.kind in "iuf"
+    import narwhals as nw
+
+    frame = nw.from_native(given, eager_only=True, pass_through=True)
+    types = getattr(frame, "schema", {})
+    return any(str(own).strip() == name and kind.is_numeric() for own, kind in types.items())
+
+
+def _converted_matrix(conversions: Mapping[int, Convert], values: Array) -> Array:
+    flat = values.reshape(len(values), -1).astype(np.result_type(values.dtype, np.float32))
+    for place, convert in conversions.items():
+        flat[:, place] = convert(flat[:, place])
+    return flat.reshape(values.shape)
+
+
+def _converted_frame(conversions: Mapping[str, Convert], values: Any) -> Any:
+    import narwhals as nw
+
+    frame = nw.from_native(values, eager_only=True)
+    for own in frame.columns:
+        if convert := conversions.get(str(own).strip()):
+            numbers = convert(frame.get_column(own).cast(nw.Float64).to_numpy().astype(float))
+            frame = frame.with_columns(nw.new_series(own, numbers, backend=frame.implementation))
+    return frame.to_native()
+
+
+def with_converted(samples: Samples, conversions: Mapping[str, Convert]) -> Samples:
+    """The same rows, with a function applied to each of these columns."""
+    by_place = partial(
+        _converted_matrix, {samples.columns.index(name): one for name, one in conversions.items()}
+    )
+    given = samples.given
+    if given is not None:
+        is_matrix = isinstance(given.values, np.ndarray)
+        given = GivenRows(
+            by_place(given.values) if is_matrix else _converted_frame(conversions, given.values)
+        )
+    return replace(samples, inputs=in_one_array(samples.inputs.mapped(by_place)), given=given)

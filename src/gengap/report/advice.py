@@ -2,7 +2,7 @@
 
 from gengap.gap.advice.action import Advice
 from gengap.gap.analyze import Analysis
-from gengap.gap.causes import cause
+from gengap.gap.causes.registry import kind_of
 from gengap.report.causes import row_numbers, scale_of
 from gengap.report.document import Grid, Section
 from gengap.report.scores import Scale, capital
@@ -11,8 +11,12 @@ from gengap.report.scores import Scale, capital
 def _outcome(advice: Advice, scale: Scale) -> str:
     if advice.gain is None or advice.low is None or advice.high is None:
         return "its gain could not be measured here"
-    gain = scale.gap(advice.gain, advice.low, advice.high)
-    return f"a refit gained {gain}" if advice.basis == "refit" else f"the forecast is a gain of {gain}"
+    if advice.basis == "forecast":
+        return f"the forecast is a gain of {scale.gap(advice.gain, advice.low, advice.high)}"
+    who = "a refit" if advice.basis == "refit" else "doing so"
+    if advice.high < 0:
+        return f"{who} made the score worse by {scale.gap(-advice.gain, -advice.high, -advice.low)}"
+    return f"{who} gained {scale.gap(advice.gain, advice.low, advice.high)}"
 
 
 def _action(advice: Advice) -> str:
@@ -28,7 +32,7 @@ def sentence(result: Analysis) -> str:
 
 
 def _item(place: int, advice: Advice, scale: Scale) -> str:
-    checked = f", on {advice.checked_rows:,} rows that did not choose it" if advice.checked_rows else ""
+    checked = f", on {advice.checked_rows:,} unseen rows" if advice.checked_rows else ""
     rows = f" Start with rows {row_numbers(advice.rows)}, counted from 1." if advice.rows else ""
     finding = f" {advice.finding}" if advice.finding else ""
     return f"{place}. {advice.text} {capital(_outcome(advice, scale))}{checked}.{finding}{rows}"
@@ -53,7 +57,7 @@ def _slices(result: Analysis) -> Section:
 def sections(result: Analysis) -> list[Section]:
     scale = scale_of(result)
     text = [_item(place, advice, scale) for place, advice in enumerate(result.advice, 1)]
-    if result.main_cause in cause.SHIFTS:
+    if result.main_cause and kind_of(result.main_cause).is_shift:
         text.append("More rows like the training rows will not mend the main cause.")
     bases = {advice.basis for advice in result.advice}
     details = ["Each gain is that of one action alone."] if len(bases - {"untried"}) else []

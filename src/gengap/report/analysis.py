@@ -33,7 +33,7 @@ def describe(result: Analysis) -> Document:
     split = result.network
     own = split.own if split else None
     unseen_score = result.measured.test_score, result.measured.test_score_interval
-    why = [*causes.sections(result), *causes.unlabelled_sections(result)]
+    why = [*causes.sections(result), *causes.unlabelled_sections(result), *causes.label_sections(result)]
     if split and own:
         answer = network.answer(result, split, own)
         chart = network.own_chart(own.measured)

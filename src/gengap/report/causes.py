@@ -1,134 +1,43 @@
 """The causes of a gap, in words and tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from gengap.errors import listing
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes import cause
-from gengap.gap.causes.cause import Cause
+from gengap.gap.causes.cause import Cause, size_of
 from gengap.gap.causes.new_rows import NewRows
+from gengap.gap.causes.registry import KINDS, kind_of
 from gengap.report.document import Grid, Section
 from gengap.report.scores import Scale, capital
 from gengap.report.wording import span
 
-TITLES = {
-    cause.OVERFITTING: "overfitting",
-    cause.RELATED_ROWS: "related rows",
-    cause.TIME: "change over time",
-    cause.LEAKING_COLUMN: "a leaking column",
-    cause.SHARED_ROWS: "test rows seen in training",
-    cause.UNSEEN_INPUTS: "inputs unlike any in training",
-    cause.CHANGED_INPUTS: "another mix of rows",
-    cause.CHANGED_RELATION: "other labels for the same inputs",
-}
+TITLES = {kind.name: kind.title for kind in KINDS}
 SLIGHT = 0.2  # a step under this share of the loss on unseen rows is a little overfitting
-NAMED = 3  # columns in a sentence
+MINOR = 0.5  # of the main cause; a smaller one is on the first screen only if it has a repair
+MORE_CAUSES = 2  # on the first screen, besides the main one
 
 
 def scale_of(result: Analysis) -> Scale:
     return Scale.of(result.measured.metric, result.measured.positive)
 
 
-def _named(found: Cause) -> str:
-    return listing(found.columns[:NAMED])
-
-
-def _size(found: Cause, scale: Scale) -> str:
-    """As in "costs 3.0 points (2.0 to 4.0)"."""
-    assert found.value is not None and found.low is not None and found.high is not None
-    if found.value >= 0:
-        return (
-            f"{'costs' if found.measured else 'would cost'} {scale.gap(found.value, found.low, found.high)}"
-        )
-    verb = "flatters the score by" if found.measured else "would gain"
-    return f"{verb} {scale.gap(-found.value, -found.high, -found.low)}"
-
-
-def _held_out_at_random(result: Analysis, scale: Scale) -> str:
-    trained = scale.metric.score(result.measured.train_score)
-    return scale(scale.metric.score(trained + (result.causes[cause.OVERFITTING].value or 0)))
-
-
-def _related(found: Cause, result: Analysis, scale: Scale) -> str:
-    shuffled = f"shuffled folds show {_held_out_at_random(result, scale)}"
-    if found.finding:
-        return f"{found.share:.0%} of the training rows {found.finding}, so {shuffled}"
-    if result.split.kind == "splitter":
-        return f"the folds that were given keep alike rows apart from training, while {shuffled}"
-    by = f"with the same {_named(found)}" if found.columns else "of one group"
-    by = "that are close in the file" if result.split.kind == "blocks" else by
-    return f"rows {by} are alike, so {shuffled}"
-
-
-def _time(found: Cause, result: Analysis, scale: Scale) -> str:
-    by = f", by {_named(found)}," if found.columns else ""
-    how = "harder" if (found.value or 0) > 0 else "easier"
-    return f"later rows{by} are {how} than shuffled folds, which show {_held_out_at_random(result, scale)}"
-
-
-def _leak(found: Cause, result: Analysis, scale: Scale) -> str:
-    verb, them = ("give", "them") if len(found.columns) > 1 else ("gives", "it")
-    without = (
-        ""
-        if found.score_without is None
-        else f", and without {them} the score is {scale(found.score_without)}"
-    )
-    return f"{_named(found)} {verb} the label away ({found.finding}){without}"
-
-
-def _shared(found: Cause, result: Analysis, scale: Scale) -> str:
-    what = (
-        f"have a {_named(found)} that training has too"
-        if found.columns
-        else "are copies or near-copies of training rows"
-    )
-    return f"{found.share:.0%} of the test rows {what}" if found.share else f"test rows {what}"
-
-
-def _unseen(found: Cause, result: Analysis, scale: Scale) -> str:
-    rows = "test" if found.measured else "new"
-    return f"{found.share:.0%} of the {rows} rows lie outside what it was trained on{_where(found)}"
-
-
-def _where(found: Cause) -> str:
-    if found.finding:
-        return f" ({found.finding})"
-    return f", in {_named(found)}" if found.columns else ""
-
-
-def _mix(found: Cause, result: Analysis, scale: Scale) -> str:
-    how = "harder" if (found.value or 0) > 0 else "easier"
-    return f"the {'test set' if found.measured else 'new set'} has more of the {how} rows{_where(found)}"
-
-
-def _relation(found: Cause, result: Analysis, scale: Scale) -> str:
-    how = "worse" if (found.value or 0) > 0 else "better"
-    where = f", {found.finding}" if found.finding else ""
-    twins = f" ({listing(found.columns[1:NAMED])} would tell as much)" if len(found.columns) > 1 else ""
-    return f"test rows are predicted {how} than training rows with the same inputs{where}{twins}"
-
-
-def _overfitting(found: Cause, result: Analysis, scale: Scale) -> str:
-    return "it fits details of its own rows that other rows do not share"
-
-
-_REASONS: dict[str, Callable[[Cause, Analysis, Scale], str]] = {
-    cause.OVERFITTING: _overfitting,
-    cause.RELATED_ROWS: _related,
-    cause.TIME: _time,
-    cause.LEAKING_COLUMN: _leak,
-    cause.SHARED_ROWS: _shared,
-    cause.UNSEEN_INPUTS: _unseen,
-    cause.CHANGED_INPUTS: _mix,
-    cause.CHANGED_RELATION: _relation,
-}
+def _size(name: str, found: Cause, scale: Scale) -> str:
+    """As in ", which costs 3.0 points (2.0 to 4.0)"; nothing where the cost is 0 or unknown."""
+    if not found.value or found.low is None or found.high is None:
+        return ""
+    if found.value > 0 or found.high >= 0:
+        verb = "costs" if found.measured else "would cost"
+        return f", which {verb} {scale.gap(found.value, found.low, found.high)}"
+    verb = kind_of(name).if_negative if found.measured else "would gain"
+    return f", which {verb} {scale.gap(-found.value, -found.high, -found.low)}"
 
 
 def reason(name: str, result: Analysis, lead: str) -> str:
-    """`lead` names the cause."""
+    """One cause as a sentence. `lead` names it."""
     found, scale = result.causes[name], scale_of(result)
-    size = f", which {_size(found, scale)}" if found.value else ""
-    return f"{lead}{size}: {_REASONS[name](found, result, scale)}."
+    without = "" if found.score_without is None else f"; {kind_of(name).without} {scale(found.score_without)}"
+    return f"{lead}{_size(name, found, scale)}: {found.reason}{without}."
 
 
 def _only_overfitting(result: Analysis, scale: Scale) -> str:
@@ -149,49 +58,41 @@ def _only_overfitting(result: Analysis, scale: Scale) -> str:
     return f"{own}, a gap of {gap} to rows held out at random{others}."
 
 
-def _unclear_shift(result: Analysis, scale: Scale) -> list[str]:
-    """A column in other units is a fault worth knowing of, even where its cost is lost in the noise."""
-    found = result.causes.get(cause.UNSEEN_INPUTS)
-    if found is None or not found.is_widespread:
-        return []
-    return [f"Also, {_unseen(found, result, scale)}; these rows cannot show what that costs."]
+def _lead(result: Analysis, main: Cause) -> str:
+    if not main.measured:
+        return "The new rows have"
+    if not main.value and main.score_without is not None:
+        return "That is too good, because of"
+    is_smaller = (result.causes[cause.OVERFITTING].value or 0) > abs(main.value or 0)
+    trained = scale_of(result)(result.measured.train_score)
+    start = "Overfitting aside, the" if is_smaller else "The"
+    return f"On its own training rows it has {trained}. {start} main cause is"
 
 
 def sentences(result: Analysis) -> list[str]:
-    """The main cause; and with it shared rows or a leak, which make the headline itself too good."""
-    main, scale = result.main_cause, scale_of(result)
-    if main in (None, cause.OVERFITTING):
-        return [_only_overfitting(result, scale), *_unclear_shift(result, scale)]
-    assert main is not None
-    start = f"On its own training rows it has {scale(result.measured.train_score)}. The main cause is"
-    if (result.causes[cause.OVERFITTING].value or 0) > abs(result.causes[main].value or 0):
-        start = start.replace("The main cause is", "Overfitting aside, the main cause is")
-    if not result.causes[main].measured:
-        start = "The new rows have"
-    elif not result.causes[main].value:
-        start = "That is too good, because of"
-    voiding = [
-        name for name in (cause.LEAKING_COLUMN, cause.SHARED_ROWS) if name != main and _is_clear(result, name)
+    """The main cause, and the next largest clear ones."""
+    main, causes = result.main_cause, result.causes
+    if main is None or main == cause.OVERFITTING:
+        return [_only_overfitting(result, scale_of(result))]
+    others = [name for name, found in causes.items() if found.clear and name not in (main, cause.OVERFITTING)]
+    advised = {advice.cause for advice in result.advice}
+    least = MINOR * size_of(causes[main])
+    others = [name for name in others if name in advised or size_of(causes[name]) >= least]
+    others.sort(key=lambda name: -size_of(causes[name]))
+    return [
+        reason(main, result, f"{_lead(result, causes[main])} {TITLES[main]}"),
+        *(reason(name, result, f"Another cause is {TITLES[name]}") for name in others[:MORE_CAUSES]),
     ]
-    others = [
-        reason(name, result, f"There {'are' if name == cause.SHARED_ROWS else 'is'} also {TITLES[name]}")
-        for name in voiding
-    ]
-    return [reason(main, result, f"{start} {TITLES[main]}"), *others[:1]]
-
-
-def _is_clear(result: Analysis, name: str) -> bool:
-    return name in result.causes and result.causes[name].clear
 
 
 def row_numbers(rows: Sequence[int]) -> str:
     return ", ".join(str(row + 1) for row in rows)
 
 
-def _evidence(name: str, found: Cause) -> list[str]:
+def _evidence(found: Cause) -> list[str]:
     if not found.rows:
         return []
-    whose = "Training" if name == cause.RELATED_ROWS else "Test" if found.measured else "New"
+    whose = capital(found.rows_of)
     if not found.training_rows:
         return [f"{whose} rows that show it, counted from 1: {row_numbers(found.rows)}."]
     pairs = ", ".join(
@@ -201,7 +102,7 @@ def _evidence(name: str, found: Cause) -> list[str]:
 
 
 def _row(name: str, found: Cause, scale: Scale) -> list[str]:
-    columns = ", ".join(found.columns[:NAMED]) if found.clear else ""
+    columns = ", ".join(found.columns[: cause.NAMED_COLUMNS]) if found.clear else ""
     title = capital(TITLES[name]) + ("" if found.clear else " (not clear)")
     if found.value is None or found.low is None or found.high is None:
         return [title, "unknown", "", columns]
@@ -226,7 +127,7 @@ def sections(result: Analysis) -> list[Section]:
     details = []
     for name, found in measured.items():
         if found.clear:
-            details.append(" ".join([reason(name, result, capital(TITLES[name])), *_evidence(name, found)]))
+            details.append(" ".join([reason(name, result, capital(TITLES[name])), *_evidence(found)]))
     details.append("The steps add up to the gap. A cost below 0 makes the score better.")
     return [Section("Where the gap comes from", "measured", table=_table(measured, result), details=details)]
 
@@ -241,7 +142,7 @@ def unlabelled_sentence(new: NewRows, result: Analysis) -> str:
         else "The new rows look like the training rows, but their score is not known"
     )
     if has_moved and (result.main_cause is None or result.causes[result.main_cause].measured):
-        where = f" in {listing(new.moved[:NAMED])}" if new.moved else ""
+        where = f" in {listing(new.moved[: cause.NAMED_COLUMNS])}" if new.moved else ""
         start = f"The new rows differ{where}, and their score is not known"
     return (
         f"{start}, since a changed relation cannot be seen without labels; about {new.labels_needed:,} fresh "
@@ -252,16 +153,36 @@ def unlabelled_sentence(new: NewRows, result: Analysis) -> str:
 def unlabelled_sections(result: Analysis) -> list[Section]:
     if (new := result.new_rows) is None:
         return []
-    scale = scale_of(result)
     text = [f"Columns that moved: {listing(new.moved)}." if new.moved else "No column has clearly moved."]
     details = []
-    for name, found in new.causes.items():
+    for found in new.causes.values():
         if found.clear:
-            details.append(
-                " ".join([f"{capital(_REASONS[name](found, result, scale))}.", *_evidence(name, found)])
-            )
+            details.append(" ".join([f"{capital(found.reason)}.", *_evidence(found)]))
     details.append(
         "A cost here is that of the inputs alone, from held-out training rows weighed to match them."
     )
     table = _table(new.causes, result) if new.causes else None
     return [Section(f"The {new.rows:,} new rows with no labels", "estimated", text, table, details)]
+
+
+def label_sections(result: Analysis) -> list[Section]:
+    """In the terminal only where wrong labels can be told from hard rows, or are a cause."""
+    errors = result.label_errors
+    if errors is None or not errors.rows:
+        return []
+    if errors.is_upper_limit:
+        text = (
+            f"Up to about {errors.share:.1%} of the training labels may be wrong. That is an upper limit, "
+            "since hard rows cannot be told from wrong ones here."
+        )
+    else:
+        around = f"{errors.low:.1%} to {errors.high:.1%}"
+        text = f"About {errors.share:.1%} of the training labels look wrong ({around})."
+    pairs = zip(errors.rows[: cause.SHOWN_ROWS], errors.predicted, strict=False)
+    suspects = ", ".join(f"{row + 1} ({name!r})" for row, name in pairs)
+    details = [
+        f"The likeliest rows, counted from 1, each with the class that it seems to be: {suspects}.",
+        "The share is that of the labels which contradict the most confident held-out predictions.",
+    ]
+    is_advised = any(advice.action == "check_labels" for advice in result.advice)
+    return [Section("Wrong labels", "estimated", [text], details=details, page_only=not is_advised)]

@@ -1,11 +1,12 @@
 """The chart of the way from the training score to the score on unseen rows."""
 
 import textwrap
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from gengap.gap.analyze import Analysis
-from gengap.gap.causes.cause import Cause
+from gengap.gap.causes.cause import Cause, Stop
 from gengap.report.causes import TITLES, scale_of
 from gengap.report.document import Chart
 from gengap.report.scores import Scale, capital
@@ -17,13 +18,35 @@ if TYPE_CHECKING:
 INK, MAIN, CLEAR, BETTER, UNCLEAR = "#1c1c1c", "#d55e00", "#f0b98d", "#0072b2", "#c8c8c8"
 ROW_INCHES = 0.48
 LONGEST_LABEL = 42
+INVISIBLE = 0.01  # of the longest bar
 
 
-def _label(name: str, found: Cause) -> str:
+def _label(name: str, found: Cause, on: str = "") -> str:
     names = ", ".join(map(repr, found.columns[:2])) if found.clear else ""
     names = names if len(names) <= LONGEST_LABEL else names[: LONGEST_LABEL - 1] + "…"
-    title = capital(TITLES[name]) + ("" if found.measured else " (new rows)")
+    on = on if found.measured else "new rows"
+    title = capital(TITLES[name]) + (f" ({on})" if on else "")
     return "\n".join([*textwrap.wrap(title, LONGEST_LABEL), *([printable(names)] if names else [])])
+
+
+def _shown_stops(result: Analysis) -> list[tuple[float, Stop]]:
+    """Each with the loss before it. The lesser stop of a cause is left out where it would be invisible."""
+    metric = scale_of(result).metric
+    longest = max(abs(stop.value) for stop in result.stops)
+    shown = []
+    for stop in result.stops:
+        largest = max(
+            (one for one in result.stops if one.cause == stop.cause), key=lambda one: abs(one.value)
+        )
+        if stop is largest or abs(stop.value) > INVISIBLE * longest:
+            shown.append((metric.score(stop.score) - stop.value, stop))
+    return shown
+
+
+def _beyond_the_way(result: Analysis) -> dict[str, Cause]:
+    """The causes that are no part of the measured gap."""
+    on_the_way = {stop.cause for stop in result.stops}
+    return {name: found for name, found in result.causes.items() if name not in on_the_way}
 
 
 def _colour(found: Cause, is_main: bool) -> str:
@@ -72,25 +95,25 @@ def _draw(result: Analysis, axes: "Axes") -> None:
         _figure(axes, len(labels), scale(score), True)
         labels.append(label)
 
-    def steps(chosen: dict[str, Cause], loss: float) -> None:
-        for name, found in chosen.items():
-            before = scale.factor * scale.metric.score(loss)
-            axes.plot([before, before], [len(labels) - 1, len(labels)], color="#888888", linewidth=0.7)
-            _step(axes, len(labels), loss, found, name == result.main_cause, scale)
-            labels.append(_label(name, found))
-            loss += found.value or 0
+    def step(label: str, name: str, found: Cause, loss: float) -> None:
+        before = scale.factor * scale.metric.score(loss)
+        axes.plot([before, before], [len(labels) - 1, len(labels)], color="#888888", linewidth=0.7)
+        _step(axes, len(labels), loss, found, name == result.main_cause, scale)
+        labels.append(label)
 
-    on_the_way = {
-        name: one for name, one in result.causes.items() if one.measured and (one.value or not one.clear)
-    }
     mark("Training rows", measured.train_score)
-    steps(on_the_way, scale.metric.score(measured.train_score))
+    stops = _shown_stops(result)
+    for loss, stop in stops:
+        found = replace(result.causes[stop.cause], value=stop.value, low=stop.low, high=stop.high)
+        has_two = len({one.on for _, one in stops if one.cause == stop.cause}) > 1
+        label = _label(stop.cause, found, stop.on if has_two else "")
+        step(label, stop.cause, replace(found, score_without=None), loss)
     end, around = scale.factor * measured.test_score, measured.test_score_interval
     axes.plot([end, end], [len(labels) - 1, len(labels)], color="#888888", linewidth=0.7)
     axes.plot([scale.factor * around.low, scale.factor * around.high], [len(labels)] * 2, color=INK)
     mark("Test set" if measured.method == "test set" else "Held-out rows", measured.test_score)
-    beyond = {name: one for name, one in result.causes.items() if name not in on_the_way}
-    steps(beyond, scale.metric.score(measured.test_score))
+    for name, found in _beyond_the_way(result).items():
+        step(_label(name, found), name, found, scale.metric.score(measured.test_score))
 
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
@@ -105,13 +128,13 @@ def _draw(result: Analysis, axes: "Axes") -> None:
 def chart(result: Analysis) -> Chart:
     reading = (
         "From the top: the score on the training rows, what each cause takes from it, and the score that is "
-        f"left. Lines are {result.level:.0%} intervals. Grey steps are too small or unsure to count, and "
-        "blue ones make the score look better."
+        f"left. Each bar ends at a measured score. Lines are {result.level:.0%} intervals. Grey steps are "
+        "too small or unsure to count, and blue ones make the score look better."
     )
-    if any(
-        not one.measured or (one.score_without is not None and not one.value)
-        for one in result.causes.values()
-    ):
+    stops, beyond = _shown_stops(result), _beyond_the_way(result)
+    if len({stop.cause for _, stop in stops}) < len(stops):
+        reading += " A cause has two bars where its repair changes both the held-out and the test score."
+    if beyond:
         reading += " Hatched bars are no part of the measured gap."
-    height = ROW_INCHES * (len(result.causes) + 2) + 0.3
+    height = ROW_INCHES * (len(stops) + len(beyond) + 2) + 0.3
     return Chart([partial(_draw, result)], reading, wide=True, heights=[height])

@@ -10,11 +10,12 @@ class Advice:
 
     action: str
     text: str  # what to do, as a sentence with no figures for the gain
-    basis: Literal["refit", "forecast", "untried"] = "untried"
+    basis: Literal["refit", "rescored", "forecast", "untried"] = "untried"
     gain: float | None = None
     low: float | None = None
     high: float | None = None
     columns: tuple[str, ...] = ()
     rows: tuple[int, ...] = ()  # to look at, counted from 0
     finding: str | None = None  # what else the refits showed
-    checked_rows: int | None = None  # that measured the gain, and had no part in choosing the action
+    cause: str | None = None  # the one that it is sure to remove
+    checked_rows: int | None = None  # the unseen rows that measured the gain

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from gengap.errors import InputError, listing
+from gengap.arrays import Array
+from gengap.errors import listing
 from gengap.gap.advice import penalties
 from gengap.gap.advice.action import Advice
 from gengap.gap.advice.trials import Change
@@ -49,16 +50,21 @@ def _on_recent_rows(fit: Fit, train: Samples, scored: Samples) -> Scores:
 
 
 def dropping(fit: Fit, causes: Mapping[str, Cause]) -> Iterator[Change]:
-    """A leak's columns go together. Of those that moved, only the first is suspect enough."""
-    suspects = [
-        found.columns if name == cause.LEAKING_COLUMN else found.columns[:1]
-        for name, found in causes.items()
-        if name in cause.SHIFTS and found.clear and (found.value or 0) > 0
-    ]
+    """Training without the column that moved most, for each of these causes that does harm."""
+    suspects = [found.columns[:1] for found in causes.values() if found.clear and (found.value or 0) > 0]
     for columns in dict.fromkeys(suspects):
         if can_drop(fit.samples, columns):
             advice = Advice("drop_columns", f"Train without {listing(columns)}.", columns=columns)
             yield Change(advice, partial(_without, fit, columns))
+
+
+def _without_rows(fit: Fit, rows: Array, train: Samples, scored: Samples) -> Scores:
+    kept = np.flatnonzero(~np.isin(train.source_rows(np.arange(len(train))), rows))
+    return _with_learner(fit, None, train.select(kept), scored)
+
+
+def without_suspects(fit: Fit, advice: Advice, rows: Array) -> Change:
+    return Change(advice, partial(_without_rows, fit, fit.samples.source_rows(rows)))
 
 
 def _other_learners(fit: Fit) -> Iterator[Learner]:
@@ -90,17 +96,3 @@ def recent_rows(fit: Fit) -> Iterator[Change]:
             "recent_rows", "Train on the later half of the rows only.", columns=fit.samples.split.columns
         )
         yield Change(advice, partial(_on_recent_rows, fit))
-
-
-def on_new_rows(fit: Fit, labelled: Samples) -> Change:
-    """Training on some of the test rows alone. It may be scored only on the others."""
-
-    def score(train: Samples, scored: Samples) -> Scores:
-        if not labelled.can_hold_out:
-            raise InputError("There are too few test rows to train on.")
-        return _with_learner(fit, None, replace(labelled, split=RandomSplit()), scored)
-
-    text = f"Label about {len(labelled):,} rows of the new kind, and train on those."
-    return Change(
-        Advice("label_new_rows", text, finding="It was trained on half of the test rows alone."), score
-    )

@@ -1,44 +1,46 @@
-"""Four times the labels, as a rival of the other actions; with groups, whether of new ones or the same."""
+"""Four times the labels, where the forecast shows a gain worth having."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, squared_norms
 from gengap.errors import InputError
 from gengap.forecasting.forecast import Forecast
 from gengap.gap.advice.action import Advice
-from gengap.gap.advice.trials import WORTHWHILE, Change, Trials, halves
-from gengap.gap.causes.diagnosis import Diagnosis
+from gengap.gap.advice.trials import WORTHWHILE, Change, Trials
+from gengap.gap.causes.losses import halves
+from gengap.gap.causes.state import State
 from gengap.gap.refitting import refit
 from gengap.metrics.metric import Metric
-from gengap.metrics.paired import difference
+from gengap.metrics.paired import difference, is_clear, is_clear_gain
 from gengap.metrics.scores import Scores
 from gengap.samples.samples import Samples
 from gengap.samples.splits import GroupSplit, NearCopySplit
 
 FACTOR = 4
 FEWEST_GROUPS = 10
+PERFECT = 1e-6  # of a constant answer's loss; what is left is rounding
 LEAST_DOUBT = 0.5  # of a forecast gain, to either side
 
 
-def _halved(found: Diagnosis, by_group: bool) -> Change:
+def _halved(state: State, by_group: bool) -> Change:
     def score(train: Samples, scored: Samples) -> Scores:
         units = np.arange(len(train)) if train.clusters is None or not by_group else train.clusters
-        return refit(found.fit, train.select(halves(units)[0])).score(scored)
+        return refit(state.fit, train.select(halves(units)[0])).score(scored)
 
     return Change(Advice("more_groups", ""), score)
 
 
-def _groups_against_rows(found: Diagnosis) -> str | None:
+def _groups_against_rows(state: State) -> str | None:
     """Half of the rows of every group are set against all the rows of half the groups."""
-    trials = Trials.on_folds(found.fit, found.held)
-    changes = _halved(found, False), _halved(found, True)
+    trials = Trials.on_folds(state.subject.held_fit, state.held)
+    changes = _halved(state, False), _halved(state, True)
     try:
         many_groups, few_groups = (trials.paired(change, trials.measuring)[0] for change in changes)
     except InputError:
         return None
-    verdict = difference(found.metric, many_groups, few_groups, found.fit.settings.level).verdict
+    verdict = difference(state.metric, many_groups, few_groups, state.fit.settings.level).verdict
     return {
         "better": "In refits, more groups did clearly better than as many more rows of the same groups.",
         "worse": "In refits, more rows of the same groups did even better.",
@@ -62,19 +64,35 @@ def _forecast_gain(ahead: Forecast, metric: Metric) -> tuple[float, float, float
     return gain, gain - reach(highs - losses), gain + reach(losses - lows)
 
 
-def more_labels(found: Diagnosis, ahead: Forecast, can_refit: bool) -> list[Advice]:
-    """Where the rows are too few for a forecast, it has no gain."""
-    samples = found.fit.samples
-    advice = Advice(
-        "more_labels", f"Label {FACTOR} times as many rows like these, {FACTOR * ahead.rows:,} in all."
-    )
-    if not ahead.unclear:
-        if (gain := _forecast_gain(ahead, found.metric)) is None:
-            return []
-        advice = replace(advice, basis="forecast", gain=gain[0], low=gain[1], high=gain[2])
+def _has_room(state: State) -> bool:
+    """Whether the model has learnt something, and still makes errors. A curve of noise promises nothing."""
+    measured, metric = state.subject.measured, state.metric
+    loss, constant = metric.score(measured.test_score), metric.score(measured.baseline_score)
+    if not loss < constant or abs(loss) <= PERFECT * abs(constant):
+        return False
+    scores = state.held.scores
+    if scores.labels is None:  # a few large targets blur both losses, but not their difference
+        gains = squared_norms(scores.truth - scores.truth.mean(0)) - scores.losses
+        if is_clear_gain(gains, 0, scores.clusters):
+            return True
+    return is_clear(constant - loss, state.unseen_loss.error, 0)
+
+
+def more_labels(state: State, ahead: Forecast, can_refit: bool) -> list[Advice]:
+    gain = _forecast_gain(ahead, state.metric) if _has_room(state) else None
+    if gain is None or (ahead.unclear and gain[1] <= 0):
+        return []
+    samples = state.fit.samples
+    text = f"Label {FACTOR} times as many rows like these, {FACTOR * ahead.rows:,} in all."
+    advice = Advice("more_labels", text, "forecast", *gain)
     if samples.split.kind != GroupSplit.kind or isinstance(samples.split, NearCopySplit):
         return [advice]
-    can_refit = can_refit and samples.units >= FEWEST_GROUPS and bool(found.fit.settings.clock.left)
-    finding = _groups_against_rows(found) if can_refit else None
+    can_refit = (
+        can_refit
+        and not state.subject.validation
+        and samples.units >= FEWEST_GROUPS
+        and bool(state.fit.settings.clock.left)
+    )
+    finding = _groups_against_rows(state) if can_refit else None
     text = f"Label {FACTOR} times as many groups, {FACTOR * samples.units:,} in all."
     return [replace(advice, action="more_groups", text=text, columns=samples.split.columns, finding=finding)]

@@ -1,152 +1,163 @@
-"""The best few actions for one diagnosis."""
+"""The best few actions for one diagnosis: first the repairs of its causes, and then other changes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from gengap.errors import listing
+from gengap.errors import InputError
 from gengap.forecasting.forecast import Forecast
-from gengap.gap.advice import changes, labels
+from gengap.gap.advice import changes
 from gengap.gap.advice.action import Advice
 from gengap.gap.advice.more_labels import more_labels
 from gengap.gap.advice.trials import Trials
 from gengap.gap.causes import cause
-from gengap.gap.causes.cause import Cause
-from gengap.gap.causes.diagnosis import Diagnosis
+from gengap.gap.causes.diagnosis import Diagnosis, Step
 from gengap.gap.causes.new_rows import NewRows
+from gengap.gap.causes.registry import kind_of
+from gengap.gap.causes.state import Repair, State
+from gengap.gap.causes.wrong_labels import checking_labels
+from gengap.gap.label_errors import LabelErrors
+from gengap.metrics.intervals import wider
+from gengap.metrics.paired import difference
 from gengap.notes import recording
 
 MOST_ACTIONS = 3
-VAGUE_SHARE = 0.1  # of a step; an action that wins back less comes after labelling the new kind of rows
+UNSURE_SHARE = 0.1  # of a cause's cost, which advice that only lessens it is taken to win back
+WORTH_CHECKING = 0.01  # share of wrong labels; a few surprising labels are natural
+REFIT_INFLATION = 1.2  # of an interval, since another run of the training would gain a little more or less
 TRIED_ROWS, TRIED_CELLS = 500_000, 2e7  # a refit on more is no longer a small part of the work
 
-Ranked = tuple[float, Advice]  # by its gain; an untried remedy, by the size of the step that it removes
+Ranked = tuple[float, Advice]
 
 
-def _is_cheap(found: Diagnosis) -> bool:
-    fit = found.fit
-    inputs = fit.samples.inputs
+def _is_cheap(state: State) -> bool:
+    inputs = state.train.inputs
     is_small = len(inputs) <= TRIED_ROWS and (inputs.is_sparse or len(inputs) * inputs.width <= TRIED_CELLS)
-    return is_small and not fit.validation.cut_short
+    return is_small and not state.fit.validation.cut_short
 
 
-def _trials(found: Diagnosis) -> Trials:
-    if not found.test or not found.tested:
-        return Trials.on_folds(found.fit, found.held)
-    tested = found.tested
-    if found.shared is not None:
-        tested = found.test_side.scored.select(~found.shared.new)
-    has_rows = len(tested) > len(found.test_side.table) / 10
-    return (
-        Trials.on_test_set(found.fit, found.test, tested)
-        if has_rows
-        else Trials.on_folds(found.fit, found.held)
+def _with_gain(advice: Advice, remedy: Repair, given: State) -> Advice:
+    """What the test score gains when this alone is done to the data as they were given."""
+    after, level = given.repaired(remedy), given.settings.level
+    if remedy.changes_predictions:
+        before = given.repaired(Repair(test_weights=remedy.test_weights)).tested.scores
+        level = wider(level, REFIT_INFLATION) if remedy.training else level
+        changed = replace(after.tested.scores, clusters=before.clusters, weights=before.weights)
+        found = difference(given.metric, changed, before, level)
+        gain, low, high = found.value, found.low, found.high
+    else:
+        gain, low, high = (given.tested_loss - after.tested_loss).estimate(level)
+    if not np.isfinite([gain, low, high]).all():
+        return advice
+    basis = "refit" if remedy.training else "rescored"
+    return replace(advice, basis=basis, gain=gain, low=low, high=high, checked_rows=len(after.tested))  # type: ignore[arg-type]
+
+
+def _of_step(diagnosis: Diagnosis, step: Step) -> Ranked:
+    """Its rank is the size of its cause, unless its gain is larger, or it does harm until another is made."""
+    finding, given = step.finding, diagnosis.given
+    assert finding.advice is not None
+    found = diagnosis.cause_of(step)
+    is_about_new_labels = finding.advice.action == "label_new_rows"
+    advice = replace(
+        finding.advice,
+        rows=finding.advice.rows or (() if is_about_new_labels else found.rows),
+        cause=step.name if finding.is_sure else None,
     )
+    remedy = finding.followed_advice
+    needs_refit = remedy is not None and remedy.training is not None and remedy is not finding.repair
+    if remedy is not None and (not needs_refit or (_is_cheap(given) and given.settings.clock.left)):
+        with suppress(InputError):  # the learner cannot take so few rows
+            advice = _with_gain(advice, remedy, given)
+    if not finding.is_sure:
+        return UNSURE_SHARE * cause.size_of(found), advice
+    does_harm = remedy is not None and remedy.changes_predictions and (advice.high or 0) < 0
+    return (0.0 if does_harm else max(cause.size_of(found), advice.gain or 0)), advice
 
 
-def _with_new_rows(found: Diagnosis, trials: Trials) -> Advice | None:
-    round_, rows = trials.choosing[0]
-    if round_.train is not None or not trials.is_possible:
-        return None
-    return trials.measure(changes.on_new_rows(found.fit, round_.scored.select(round_.own.rows[rows])))
+def _trials(diagnosis: Diagnosis) -> Trials:
+    """On the test set, once the repairs that need no refit are made; or else on the folds."""
+    given = diagnosis.given
+    remedies = [step.finding.followed_advice for step in diagnosis.steps if step.finding.clear]
+    kept = tuple(one for one in remedies if one and one.training is None and one.predictions is None)
+    state = State(given.subject, kept)
+    if given.subject.test and len(state.tested) > len(given.test_side) / 10:
+        return Trials.on_test_set(given.fit, state.test, state.tested)
+    if given.subject.validation:
+        return Trials.on_test_set(given.fit, given.held_samples, given.held)
+    return Trials.on_folds(given.subject.held_fit, given.held)
 
 
-def _tried(found: Diagnosis, causes: Mapping[str, Cause], was_chosen: bool) -> list[Advice]:
+def _other_changes(diagnosis: Diagnosis, trials: Trials) -> list[Advice]:
     """A training function may take hours, so it is run again only for a suspect column."""
-    fit = found.fit
-    trials = _trials(found)
-    wanted = list(changes.dropping(fit, causes))
-    if fit.learner.is_costly:
-        return trials.confirmed(wanted)
-    if cause.LEAKING_COLUMN not in causes:  # every model is then judged by a column that cannot stay
-        wanted += [
-            *changes.other_models(fit, causes, found.held.loss().value, was_chosen),
-            *changes.recent_rows(fit),
-        ]
-    advice = trials.confirmed(wanted)
-    relation = causes.get(cause.CHANGED_RELATION)
-    if relation and _is_harmful(relation) and not relation.of_target and fit.settings.clock.left:
-        advice += filter(None, [_with_new_rows(found, trials)])
-    return advice
+    fit, causes = diagnosis.given.fit, diagnosis.causes
+    unrepaired = [
+        step
+        for step in diagnosis.steps
+        if step.finding.followed_advice is not step.finding.repair or not step.finding.repair
+    ]
+    shifts = {step.name: diagnosis.cause_of(step) for step in unrepaired if kind_of(step.name).is_shift}
+    wanted = list(changes.dropping(fit, shifts))
+    if not fit.learner.is_costly:
+        was_chosen = diagnosis.given.subject.validated.trial is not None
+        wanted += changes.other_models(fit, causes, diagnosis.given.held_loss.value, was_chosen)
+        wanted += changes.recent_rows(fit)
+    return trials.confirmed(wanted)
 
 
-def _is_harmful(found: Cause | None) -> bool:
-    return found is not None and found.clear and (found.value is None or found.value > 0)
-
-
-def _untried(name: str, found: Cause) -> Advice | None:
-    names = listing(found.columns[:3])
-    if name == cause.LEAKING_COLUMN:
-        text = f"Train without {names}, unless known when a prediction is made."
-        return Advice("drop_columns", text, columns=found.columns)
-    if name == cause.SHARED_ROWS:
-        what = (
-            f"of groups that training has, by {names}"
-            if found.columns
-            else "that are copies of training rows"
+def _doubtful_labels(given: State, errors: LabelErrors | None, trials: Trials | None) -> Iterator[Advice]:
+    """Labels that are wrong in every set alike are no cause of the gap, but are still worth checking."""
+    if given.train.targets.classes and (
+        errors is None or errors.is_upper_limit or errors.share < WORTH_CHECKING
+    ):
+        return
+    advice, _, rows = checking_labels(given)
+    if len(rows) and trials and trials.is_possible and not given.fit.learner.is_costly:
+        yield (
+            trials.measure(changes.without_suspects(given.fit, advice, rows), -np.finfo(float).max) or advice
         )
-        return Advice(
-            "remove_copies", f"Remove the test rows {what}.", columns=found.columns, rows=found.rows
-        )
-    if name == cause.RELATED_ROWS and found.rows:
-        text = "Split the rows before any are copied, augmented or oversampled, and test only on originals."
-        return Advice("remove_copies", text, rows=found.rows)
-    if name == cause.UNSEEN_INPUTS and found.columns and (_is_harmful(found) or found.is_widespread):
-        text = f"Check the units, range and coding of {names} in the new rows."
-        return Advice("check_columns", text, columns=found.columns, rows=found.rows)
-    if not _is_harmful(found):
-        return None
-    if found.of_target:
-        return Advice("check_columns", "Check the units of the target in both sets.", columns=found.columns)
-    if name == cause.TIME:
-        return Advice("label_new_rows", "Label the latest rows as they come, and retrain often.")
-    if name in (cause.UNSEEN_INPUTS, cause.CHANGED_INPUTS, cause.CHANGED_RELATION):
-        return Advice(
-            "label_new_rows", "Label rows of the new kind, and train on them too.", columns=found.columns
-        )
-    return None
+    elif len(rows):
+        yield advice
 
 
-def _to_look_at(causes: Mapping[str, Cause]) -> Iterator[Ranked]:
-    for name, found in causes.items():
-        if (found.clear or name == cause.UNSEEN_INPUTS) and (advice := _untried(name, found)):
-            is_vague = advice.action == "label_new_rows" and name != cause.CHANGED_RELATION
-            stake = abs(found.value or np.inf) if found.clear else max(found.high or 0.0, 0.0)
-            yield (VAGUE_SHARE if is_vague else 1) * stake, advice
+def _for_unlabelled_rows(new: NewRows) -> list[Advice]:
+    text = f"Label {new.labels_needed:,} of the new rows, drawn at random, to measure the score on them."
+    return [*new._repairs, Advice("label_new_rows", text)]
 
 
-def _doubtful_labels(found: Diagnosis) -> Iterator[Ranked]:
-    side = found.held_side
-    places = labels.doubtful_rows(side)
-    if len(places):
-        rows = found.fit.samples.source_rows(side.scored.rows[places[: cause.SHOWN_ROWS]])
-        text = f"Check the {len(places) / len(side.table):.1%} of training labels that look wrong."
-        yield 0.0, Advice("check_labels", text, rows=tuple(rows.tolist()))
+def _best_first(ranked: list[Ranked]) -> list[Advice]:
+    return [advice for _, advice in sorted(ranked, key=lambda pair: -pair[0])]
 
 
+@recording()
 def advise(
-    found: Diagnosis, causes: Mapping[str, Cause], ahead: Forecast, new: NewRows | None, was_chosen: bool
+    diagnosis: Diagnosis, ahead: Forecast, errors: LabelErrors | None, new: NewRows | None
 ) -> tuple[Advice, ...]:
-    """`was_chosen` says that a trial chose the learner."""
-    main = cause.main_cause(causes)
-    with recording():
-        tried = _tried(found, causes, was_chosen) if _is_cheap(found) else []
-        if main not in cause.SHIFTS:
-            tried += more_labels(found, ahead, _is_cheap(found) and not found.fit.learner.is_costly)
-    ranked: list[Ranked] = [(advice.gain or 0, advice) for advice in tried]
-    dropping = max((one.gain or 0 for one in tried if one.action == "drop_columns"), default=0)
-    for stake, advice in _to_look_at(causes):
-        if advice.action == "check_columns":  # a mended column is worth at least as much as none
-            stake = max(stake, np.nextafter(dropping, np.inf))
-        same = [place for place, (_, one) in enumerate(ranked) if one.action == advice.action]
-        if same:
-            ranked[same[0]] = max(stake, ranked[same[0]][0]), ranked[same[0]][1]
-        else:
-            ranked.append((stake, advice))
-    if new is not None and not found.test:
-        ranked = [pair for pair in ranked if pair[1].action != "label_new_rows"]
-        text = f"Label {new.labels_needed:,} of the new rows, drawn at random, to measure the score on them."
-        ranked.append((np.finfo(float).max if new.moved else 0.0, Advice("label_new_rows", text)))
-    if cause.LEAKING_COLUMN not in causes:
-        ranked += _doubtful_labels(found)
-    return tuple(advice for _, advice in sorted(ranked, key=lambda pair: -pair[0])[:MOST_ACTIONS])
+    given, causes = diagnosis.given, diagnosis.causes
+    repairs: list[Ranked] = []
+    others: list[Ranked] = []
+    for step in diagnosis.steps:
+        if step.finding.clear and step.finding.advice:
+            (repairs if step.finding.is_sure else others).append(_of_step(diagnosis, step))
+
+    has_leak = any(
+        found.score_without is not None and kind_of(name).is_shift for name, found in causes.items()
+    )
+    if not has_leak:  # or else every model would be judged with a column that cannot stay
+        trials = _trials(diagnosis) if _is_cheap(given) else None
+        tried = _other_changes(diagnosis, trials) if trials else []
+        main = cause.main_cause(causes | (new.causes if new and not given.subject.test else {}))
+        if main is None or not kind_of(main).is_shift:
+            tried += more_labels(given, ahead, trials is not None and not given.fit.learner.is_costly)
+        if not any(advice.action == "check_labels" for _, advice in repairs):
+            tried += _doubtful_labels(given, errors, trials)
+        others += [(advice.gain or 0, advice) for advice in tried]
+
+    ordered = [*_best_first(repairs), *_best_first(others)]
+    if new is not None and not given.subject.test:
+        rest = [advice for advice in ordered if advice.action != "label_new_rows"]
+        ordered = [*_for_unlabelled_rows(new), *rest] if new.moved else [*rest, *_for_unlabelled_rows(new)]
+    first_of_each = {advice.action: advice for advice in reversed(ordered)}
+    return tuple(advice for advice in ordered if advice is first_of_each[advice.action])[:MOST_ACTIONS]

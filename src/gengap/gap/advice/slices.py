@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.gap.advice.trials import halves
-from gengap.gap.causes.losses import CLEAR_ERRORS, Scored
-from gengap.gap.causes.regions import FEWEST_ROWS, high_regions
-from gengap.gap.causes.shifts import Side
+from gengap.gap.causes.losses import FEWEST_ROWS, Scored, halves
+from gengap.gap.causes.regions import high_regions
+from gengap.gap.causes.state import Side
 from gengap.metrics.metric import Family, Metric
 from gengap.metrics.table import ACCURACY, SQUARED_ERROR
 
@@ -49,7 +48,7 @@ def _confirmed(scored: Scored, inside: Array, where: str, column: str | None, le
     own, others = scored.select(inside), scored.select(~inside)
     loss, other_loss = own.loss(), others.loss()
     excess = loss - other_loss
-    if not excess.value > max(CLEAR_ERRORS * excess.error, (WORSE - 1) * abs(other_loss.value)):
+    if not excess.is_clear(0) or excess.value <= (WORSE - 1) * abs(other_loss.value):
         return None
     metric = scored.metric
     around = metric.interval(own.scores, level)
@@ -80,7 +79,7 @@ def _by_class(first: Scored, second: Scored, classes: tuple[str, ...], level: fl
 
 def weakest_slices(side: Side, classes: tuple[str, ...] | None, level: float) -> tuple[Slice, ...]:
     side = replace(side, scored=replace(side.scored, metric=_plain_metric(side.scored)))
-    first, second = map(side.select, halves(side.units))
+    first, second = map(side.select, halves(side.scored.units))
     if min(len(first.table), len(second.table)) < 2 * FEWEST_ROWS:
         return ()
     of_classes = _by_class(first.scored, second.scored, classes, level) if classes else ()

@@ -12,7 +12,7 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.errors import InputError
 from gengap.gap.advice.action import Advice
-from gengap.gap.causes.losses import Scored
+from gengap.gap.causes.losses import FEWEST_ROWS, Scored, halves
 from gengap.learners.base import Fit
 from gengap.learners.refitted import RefittedFit
 from gengap.metrics.intervals import standard_error, wider
@@ -22,7 +22,6 @@ from gengap.samples.samples import Samples
 
 CHOOSING_SHARE = 0.4  # of the folds
 ENOUGH_ROWS = 2000  # to choose; twice as many measure
-FEWEST_ROWS = 20
 WORTHWHILE = 0.01  # of the loss
 # In standard errors above that. A change is given up, measured, and at last advised, at these:
 HOPELESS, PROMISING, CONFIRMED = -0.5, 0.3, 0.8
@@ -37,7 +36,7 @@ class Change:
 
     advice: Advice
     score: Callable[[Samples, Samples], Scores]
-    rivals: str | None = None  # of the changes with one such name, only the most promising is measured
+    family: str | None = None  # of the changes of one family, only the most promising is measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +63,6 @@ class Round:
 Part = list[tuple[Round, Array]]  # some rows of each of these rounds
 
 
-def halves(units: Array) -> tuple[Array, Array]:
-    """Two sets of places, with every unit whole in one."""
-    first = np.random.default_rng(0).permutation(units.max() + 1)[units] % 2 == 0
-    return np.flatnonzero(first), np.flatnonzero(~first)
-
-
 def _whole(rounds: Sequence[Round], enough: int) -> Part:
     before = np.cumsum([0, *(len(one.own) for one in rounds)])
     return [
@@ -88,7 +81,7 @@ class Trials:
         """The most telling rounds come first, and are the ones that measure."""
         first = rounds[0]
         if len(rounds) == 1 or (len(first.own) >= 3 * ENOUGH_ROWS and fit.samples.split.is_exchangeable):
-            choosing, measuring = halves(first.own.source.units[first.own.rows])
+            choosing, measuring = halves(first.own.units)
             return cls(fit, [(first, choosing)], [(first, measuring)])
         cut = len(rounds) - max(round(CHOOSING_SHARE * len(rounds)), 1)
         return cls(fit, _whole(rounds[cut:], ENOUGH_ROWS), _whole(rounds[:cut], 2 * ENOUGH_ROWS))
@@ -135,7 +128,7 @@ class Trials:
         return gains.mean(), excess / max(standard_error(gains, own.clusters), 1e-300) if excess else 0.0
 
     def _promise(self, change: Change) -> float:
-        """Its gain on the rows that choose, or 0 as soon as it is plain that it has none."""
+        """The gain of a change on the choosing rows, or 0 if it is not promising."""
         gain = errors = 0.0
         for count in range(1, len(self.choosing) + 1):
             if errors < HOPELESS or not self.fit.settings.clock.left:
@@ -143,9 +136,9 @@ class Trials:
             gain, errors = self._gain(change, self.choosing[:count])
         return gain if errors >= PROMISING else 0.0
 
-    def measure(self, change: Change) -> Advice | None:
-        """On the rows that had no part in choosing it."""
-        if not self._gain(change, self.measuring)[1] >= CONFIRMED:
+    def measure(self, change: Change, least: float = CONFIRMED) -> Advice | None:
+        """The advice with its gain on the rows that did not choose it; None below `least` standard errors."""
+        if not self._gain(change, self.measuring)[1] >= least:
             return None
         settings = self.fit.settings
         on_folds = self.measuring[0][0].train is not None
@@ -159,7 +152,7 @@ class Trials:
         best: dict[object, tuple[float, Change]] = {}
         for change in changes if self.is_possible else ():
             gain = self._promise(change)
-            key = change.rivals or id(change)
+            key = change.family or id(change)
             if gain > best.get(key, (0, None))[0]:
                 best[key] = gain, change
         found = (self.measure(change) for _, change in best.values() if self.fit.settings.clock.left)

@@ -1,102 +1,146 @@
-"""How the inputs of new rows differ from those of the training rows. No labels are needed."""
+"""How the inputs of new rows differ from those of held-out training rows. No labels are needed."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gengap.arrays import Array
 from gengap.gap.causes import distances, overlap
-from gengap.gap.causes.regions import MOST_COLUMNS
+from gengap.gap.causes.relevance import idle_columns
+from gengap.gap.causes.state import Side, State
 from gengap.gap.causes.table import Table
 from gengap.samples import points as geometry
 from gengap.samples.shift import Moved, Shift, moved_columns, tell_apart
 
 CERTAIN = 0.95  # chance of being a new row, above which training has next to nothing like it
-NAMED_COLUMNS = 5
+WIDESPREAD = 0.2  # share of the new rows; so many are worth knowing of, whatever they cost
+LISTED_COLUMNS = 5
 STRONG = 0.3  # of the distance of the column that moved most
-RESCALED = 2.5  # a column's spread and its middle grow by this factor, or shrink by it, in other units
 
 
-def _commonest(values: Array) -> tuple[float, float]:
-    levels, counts = np.unique(values, return_counts=True)
-    return levels[counts.argmax()], counts.max() / len(values)
+def ignored_columns(state: State) -> tuple[str, ...]:
+    """Later rows have later dates, new groups have new names, and idle columns change no score."""
+    split = state.subject.validated.fit.samples.split
+
+    def find() -> tuple[str, ...]:
+        return *split.columns, *idle_columns([state.held_side, state.test_side])
+
+    return state.subject.once(("ignored", state.repairs), find)
 
 
-def _change_in_words(train: Table, new: Table, column: int) -> str:
-    before, after = train.values[:, column], new.values[:, column]
-    name = repr(train.features[column].name)
-    gaps = np.isnan(before).mean(), np.isnan(after).mean()
-    if abs(gaps[1] - gaps[0]) > 0.2 or max(gaps) == 1:
-        return f"{name} is empty in {gaps[1]:.0%} of them, against {gaps[0]:.0%} in training"
-    if train.categorical[column] or len(np.unique(np.r_[before, after])) <= 2:
+def input_sides(state: State) -> tuple[Side, Side]:
+    """The held-out and the test rows, with only the columns in which a change could matter."""
+    ignored = ignored_columns(state)
+    return state.held_side.without(ignored), state.test_side.without(ignored)
+
+
+def _change_in_words(old: Table, new: Table, column: int) -> str:
+    before, after = old.values[:, column], new.values[:, column]
+    name = repr(old.features[column].name)
+    if not old.may_show(column):
+        return f"{name} has other values than in training"
+    missing = np.isnan(before).mean(), np.isnan(after).mean()
+    if abs(missing[1] - missing[0]) > WIDESPREAD or max(missing) == 1:
+        return f"{name} is empty in {missing[1]:.0%} of the rows, against {missing[0]:.0%} in training"
+    if old.categorical[column] or len(np.unique(np.r_[before, after])) <= 2:
         levels = np.unique(after[~np.isnan(after)])[: geometry.SURVEYED_ROWS]
         shares = np.array([[np.mean(side == level) for side in (before, after)] for level in levels])
         at = np.argmax(shares[:, 1] - shares[:, 0])
-        value = train.spell(column, levels[at])
-        return f"{name} is {value} in {shares[at, 1]:.0%} of them, against {shares[at, 0]:.0%} in training"
-    middles = [np.nanmedian(side) for side in (before, after)]
-    what = "median"
-    if middles[0] == middles[1]:
-        what, middles = "mean", [np.nanmean(side) for side in (before, after)]
-    old, now = (train.spell(column, middle) for middle in middles)
-    words = f"the {what} of {name} is {now}, against {old} in training"
-    with np.errstate(divide="ignore", invalid="ignore"):
-        factors = np.abs([middles[1] / middles[0], np.nanstd(after) / np.nanstd(before)])
-        is_rescaled = (np.abs(np.log(factors)) > np.log(RESCALED)).all() and 0.5 < factors[0] / factors[1] < 2
-    return f"{words}, as if in other units" if is_rescaled else words
+        value = old.spell(column, levels[at])
+        return (
+            f"{name} is {value} in {shares[at, 1]:.0%} of the rows, against {shares[at, 0]:.0%} in training"
+        )
+    what, middle = (
+        ("mean", np.nanmean) if np.nanmedian(before) == np.nanmedian(after) else ("median", np.nanmedian)
+    )
+    was, now = (old.spell(column, float(middle(side))) for side in (before, after))
+    return f"the {what} of {name} is {now}, against {was} in training"
 
 
-def moved_facts(train: Table, new: Table, moved: tuple[Moved, ...]) -> dict:
-    """The `columns` and the `finding` of a cause."""
-    if not moved or not train.features:
-        return {}
-    strong = [one.column for one in moved if one.distance >= STRONG * moved[0].distance]
-    names = train.names(strong)[:NAMED_COLUMNS]
-    if len(train.features) > MOST_COLUMNS or train.features[strong[0]].width > 1:
-        return {"columns": names}
-    return {"columns": names, "finding": _change_in_words(train, new, strong[0])}
+def where(facts: dict[str, Any]) -> str:
+    """What `Comparison.facts` found, to end a clause with."""
+    if facts.get("finding"):
+        return f" ({facts['finding']})"
+    return f", in {facts['columns'][0]!r}" if facts.get("columns") else ""
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`units` number the independent rows of each table."""
+    """`table` and `points` are those of the new rows, and `units` numbers their independent ones."""
 
-    train: Table
-    new: Table
-    units: tuple[Array, Array]
-    shift: Shift
-    far: distances.Marked | None
+    old: Side
+    table: Table
+    points: Table
+    units: Array
 
     @classmethod
-    def of(cls, train: Table, new: Table, train_units: Array, new_units: Array) -> "Comparison":
-        units = tuple(np.unique(own, return_inverse=True)[1] for own in (train_units, new_units))
-        shift = tell_apart(train.values, new.values, train.categorical, *units)
-        certain = (shift.second > CERTAIN) & shift.clear
-        far = distances.far_rows(train.values, new.values, train.categorical, units[0], certain)
-        return cls(train, new, (units[0], units[1]), shift, far)
+    def of(cls, state: State) -> "Comparison":
+        def make() -> Comparison:
+            old, new = input_sides(state)
+            return cls(old, new.table, new.points, new.scored.units)
 
-    @property
-    def familiar(self) -> Array:
-        """Which new rows are of the kinds that training had."""
-        return np.ones(len(self.new), bool) if self.far is None else ~self.far.new
+        return state.subject.once(("comparison", state.repairs), make)
+
+    def select(self, kept: Array) -> "Comparison":
+        return Comparison(self.old, self.table.select(kept), self.points.select(kept), self.units[kept])
+
+    @cached_property
+    def shift(self) -> Shift:
+        old = self.old.points
+        return tell_apart(old.values, self.points.values, old.categorical, self.old.scored.units, self.units)
 
     @property
     def has_moved(self) -> bool:
         return self.shift.clear or bool(self.shift.moved)
 
-    def moved(self, chosen: Array) -> tuple[Moved, ...]:
-        """The columns in which the chosen new rows differ from the training rows."""
-        if chosen.all():
-            return self.shift.moved
-        counts = [float(len(np.unique(own))) for own in (self.units[0], self.units[1][chosen])]
-        return moved_columns(self.train.values, self.new.values[chosen], self.train.categorical, counts)
+    @cached_property
+    def moved(self) -> tuple[Moved, ...]:
+        """The columns of `table` that clearly differ, strongest first."""
+        old = self.old.table
+        counts = [float(len(np.unique(units))) for units in (self.old.scored.units, self.units)]
+        return moved_columns(old.values, self.table.values, old.categorical, counts) if old.features else ()
 
-    def facts(self, chosen: Array) -> dict:
-        return moved_facts(self.train, self.new.select(chosen), self.moved(chosen))
+    def _far_in(self, columns: Array) -> distances.Marked | None:
+        old = self.old.points
+        units = np.unique(self.old.scored.units, return_inverse=True)[1]
+        certain = (self.shift.second > CERTAIN) & self.shift.clear
+        values = old.values[:, columns], self.points.values[:, columns]
+        return distances.far_rows(*values, old.categorical[columns], units, certain)
 
-    def balance(self, hardness: Array) -> overlap.Balance:
-        """Of the training rows and the familiar new ones. `hardness` is of both, in that order."""
-        values = np.vstack([self.train.values, self.new.values[self.familiar]])
-        numbers = [one.column for one in self.moved(self.familiar) if not self.train.categorical[one.column]]
-        rough = np.r_[self.shift.first, self.shift.second[self.familiar]]
-        return overlap.Balance.of(rough, hardness, values[:, numbers], len(self.train))
+    @cached_property
+    def far(self) -> distances.Marked | None:
+        """The new rows that are unlike any old row.
+
+        Many columns that stayed as they were can drown a few in which rows are new, such as the coordinates
+        of new places. So the measurements that moved are also looked at alone.
+        """
+        old = self.old.points
+        found = self._far_in(np.arange(old.values.shape[1]))
+        moved = np.array([one.column for one in self.shift.moved], int)
+        moved = moved[geometry.continuous_columns(old.values[:, moved]) & ~old.categorical[moved]]
+        alone = self._far_in(moved) if 1 < len(moved) < old.values.shape[1] else None
+        least = max(WIDESPREAD, found.new.mean() if found else 0)
+        return alone if alone and alone.new.mean() > least else found
+
+    def facts(self, chosen: Array | None = None) -> dict[str, Any]:
+        """The `columns` in which the chosen new rows differ, and a `finding` about all the new rows."""
+        moved = self.moved if chosen is None or chosen.all() else self.select(chosen).moved
+        if not moved:
+            return {}
+        old = self.old.table
+        strong = [one.column for one in moved if one.distance >= STRONG * moved[0].distance]
+        facts: dict[str, Any] = {"columns": old.names(strong)[:LISTED_COLUMNS]}
+        is_plain = old.has_columns and old.features[strong[0]].width == 1
+        if is_plain and strong[0] in [one.column for one in self.moved]:
+            facts["finding"] = _change_in_words(old, self.table, strong[0])
+        return facts
+
+    def chances(self, hardness: Array) -> list[Array]:
+        """Each old and each new row's chance of being a new one. `hardness` is of both, in that order."""
+        old = self.old.points
+        numbers = [one.column for one in self.shift.moved if not old.categorical[one.column]]
+        values = np.vstack([old.values[:, numbers], self.points.values[:, numbers]])
+        rough = np.r_[self.shift.first, self.shift.second]
+        return overlap.balanced_chances(rough, hardness, values, len(old))

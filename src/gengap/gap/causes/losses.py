@@ -11,12 +11,15 @@ import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
-from gengap.gap.causes.cause import Cause
 from gengap.metrics.metric import Metric
+from gengap.metrics.paired import is_clear
 from gengap.metrics.scores import Scores
+from gengap.samples.samples import Samples
+from gengap.samples.splits import Estimate
+from gengap.seeds import generator
 
-CLEAR_ERRORS = 2.5  # standard errors; several steps are tested, and each should seldom alarm
-MATERIAL = 0.05  # of the loss on unseen rows; a smaller step is no answer to "why?", however sure
+STEPS_TESTED = 4  # in a usual diagnosis; they share the chance of a false alarm
+FEWEST_ROWS = 20  # with fewer, a part of a set has no loss worth comparing
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,10 @@ class Source:
 
     units: Array
     inflation: float = 1.0  # of standard errors, where fits share their training rows
+
+    @classmethod
+    def of(cls, samples: Samples, inflation: float = 1.0) -> "Source":
+        return cls(np.arange(len(samples)) if samples.clusters is None else samples.clusters, inflation)
 
     def totals(self, rows: Array, influences: Array) -> Array:
         return self.inflation * np.bincount(self.units[rows], influences, self.units.max() + 1)
@@ -46,20 +53,34 @@ class Loss:
     def __sub__(self, other: "Loss") -> "Loss":
         return self + -other
 
+    def __abs__(self) -> "Loss":
+        return self if self.value >= 0 else -self
+
     @classmethod
     def with_error(cls, value: float, error: float) -> "Loss":
-        """One whose error is its own."""
+        """A loss whose error is independent of every other."""
         return cls(value, {object(): np.array([error])})
+
+    def widened(self, value: float, error: float) -> "Loss":
+        """The same loss, moved to `value`, with a standard error of at least `error`."""
+        return self + Loss.with_error(value - self.value, np.sqrt(max(error**2 - self.error**2, 0)))
 
     @property
     def error(self) -> float:
         return float(np.sqrt(sum(_variance(parts) for parts in self.influences.values())))
 
-    def cause(self, level: float, scale: float, errors: float = CLEAR_ERRORS, **facts: Any) -> Cause:
-        """`scale` is the loss against which a step counts as large."""
-        reach = self.error * float(special.ndtri((1 + level) / 2))
-        clear = abs(self.value) > max(errors * self.error, MATERIAL * abs(scale))
-        return Cause(self.value, self.value - reach, self.value + reach, clear, **facts)
+    def is_clear(self, scale: float, tests: int = STEPS_TESTED) -> bool:
+        """Whether it is clearly above 0, and not negligible beside the loss `scale`."""
+        return is_clear(self.value, self.error, scale, tests)
+
+    def estimate(self, level: float) -> Estimate:
+        reach = self.error * normal_reach(level)
+        return Estimate(self.value, self.value - reach, self.value + reach)
+
+
+def normal_reach(level: float) -> float:
+    """How many standard errors an interval at this level reaches to either side."""
+    return float(special.ndtri((1 + level) / 2))
 
 
 def _variance(parts: Array) -> float:
@@ -83,19 +104,36 @@ class Scored:
     def rows(self) -> Array:
         return np.arange(len(self.scores)) if self.scores.rows is None else self.scores.rows
 
+    @property
+    def units(self) -> Array:
+        return self.source.units[self.rows]
+
     def select(self, index: Array) -> "Scored":
         return replace(self, scores=replace(self.scores, rows=self.rows).select(index))
 
-    def terms(self, weights: Array | None = None) -> Array:
-        scores = self.scores
-        if weights is not None:
-            scores = replace(scores, weights=weights * scores.relative_weights())
-        return self.metric.terms(scores)
+    def weighted(self, weights: Array) -> "Scored":
+        """With one more factor on each row's weight. Rows whose factor is 0 are left out."""
+        kept = self.select(weights > 0)
+        factors = weights[weights > 0]
+        if (factors == 1).all():
+            return kept
+        return replace(kept, scores=replace(kept.scores, weights=factors * kept.scores.relative_weights()))
 
-    def of_terms(self, terms: Array) -> Loss:
+    def mean_of(self, terms: Array) -> Loss:
+        """The plain mean of one number a row."""
         influences = self.source.totals(self.rows, (terms - terms.mean()) / len(terms))
-        return Loss(self.metric.mean(terms), {self.source: influences})
+        return Loss(float(terms.mean()), {self.source: influences})
 
-    def loss(self, weights: Array | None = None) -> Loss:
+    def loss(self) -> Loss:
         """NaN where the metric is undefined on these rows."""
-        return self.of_terms(self.terms(weights)) if len(self) else Loss(np.nan)
+        if not len(self):
+            return Loss(np.nan)
+        terms = self.metric.terms(self.scores)
+        return replace(self.mean_of(terms), value=self.metric.mean(terms))
+
+
+def halves(units: Array) -> tuple[Array, Array]:
+    """Two random sets of places, with every unit whole in one."""
+    units = np.unique(units, return_inverse=True)[1]
+    first = generator().permutation(units.max() + 1)[units] % 2 == 0
+    return np.flatnonzero(first), np.flatnonzero(~first)

@@ -1,16 +1,27 @@
 """What can be said of new rows that have no labels. A changed relation cannot be seen in them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
-from gengap.gap.causes import cause
+from gengap.arrays import Array
+from gengap.gap.advice.action import Advice
+from gengap.gap.causes import cause, other_units
 from gengap.gap.causes.cause import Cause
+from gengap.gap.causes.changed_inputs import other_mix
+from gengap.gap.causes.diagnosis import as_cause
+from gengap.gap.causes.finding import Finding
 from gengap.gap.causes.inputs import Comparison
-from gengap.gap.causes.losses import Loss, Scored
-from gengap.gap.causes.shifts import FEWEST_ROWS, Side, Step, examples, hardness
-from gengap.gap.causes.table import Table
+from gengap.gap.causes.losses import FEWEST_ROWS, Loss, Scored, Source, normal_reach
+from gengap.gap.causes.overlap import hardness
+from gengap.gap.causes.relevance import idle_columns
+from gengap.gap.causes.state import State, tables_of
+from gengap.gap.causes.table import affordable
+from gengap.gap.causes.unseen_inputs import far_rows
+from gengap.samples.points import spread_rows
+from gengap.samples.samples import Samples
+from gengap.samples.splits import Estimate
 
 HEAVIEST = 20  # times the usual weight, that a training row may stand for
 PRECISION = 0.2  # of the loss, to either side, with which fresh labels should measure it
@@ -28,42 +39,67 @@ class NewRows:
     labels_needed: int  # drawn at random from them, to measure the score
     labels_reach: float  # to either side, in the metric's units
     causes: dict[str, Cause]
+    _repairs: tuple[Advice, ...] = ()  # of columns that look faulty
 
 
 def labels_needed(held: Scored, level: float) -> tuple[int, float]:
     """How many fresh labels measure a loss like the held-out one usefully, and how closely."""
     terms = held.metric.terms(held.scores)
-    spread = float(special.ndtri((1 + level) / 2) * terms.std())
+    spread = float(normal_reach(level) * terms.std())
     wanted = PRECISION * abs(terms.mean())
     count = int(np.clip(float(f"{(spread / wanted) ** 2:.1g}") if wanted else 0, 100, MOST_LABELS))
     return count, spread / np.sqrt(count) or 3 / count
 
 
-def _reweighed(held: Side, new: Table, inputs: Comparison) -> Loss:
-    """The held-out loss under the mix of the familiar new rows, less the plain one."""
-    expected = hardness(held.table, held.scored.scores.losses, held.units, new.select(inputs.familiar))
-    chances = inputs.balance(expected).chances[0]
+def _cost_of_mix(inputs: Comparison) -> Loss:
+    """The held-out loss under the mix of the new rows, less the plain one."""
+    held = inputs.old.scored
+    expected = hardness(inputs.old.points, inputs.points, held.scores.losses, held.units)
+    chances = inputs.chances(expected)[0]
     weights = np.minimum(chances / (1 - chances + 1e-9), HEAVIEST)
-    own, theirs = np.split(expected, [len(held.table)])
-    terms = held.scored.metric.terms(held.scored.scores)
-    slope = np.cov(terms, own)[0, 1] / (own.var() or np.inf)
+    own, theirs = np.split(expected, [len(held)])
+    slope = np.cov(held.metric.terms(held.scores), own)[0, 1] / (own.var() or np.inf)
     from_new_rows = Loss.with_error(0, abs(slope) * theirs.std() / np.sqrt(len(theirs)))
-    return held.scored.loss(weights) - held.scored.loss() + from_new_rows
+    return held.weighted(weights).loss() - held.loss() + from_new_rows
 
 
-def new_row_steps(held: Side, new: Table, rows: np.ndarray, units: np.ndarray) -> tuple[list[Step], tuple]:
-    """The steps that need no labels, and the columns that moved."""
-    inputs = Comparison.of(held.table, new, held.units, units)
-    steps = []
-    if (far := inputs.far) is not None:
-        facts = examples(far.new, rows, held.scored.rows[far.nearest]) | inputs.facts(far.new)
-        steps.append(Step(cause.UNSEEN_INPUTS, Loss(np.nan), facts))
-    if inputs.has_moved and min(inputs.familiar.sum(), len(held.table)) >= FEWEST_ROWS:
-        steps.append(Step(cause.CHANGED_INPUTS, _reweighed(held, new, inputs), inputs.facts(inputs.familiar)))
-    return steps, new.names([one.column for one in inputs.shift.moved])
+def _findings(
+    state: State, inputs: Comparison, new: Samples, rows: Array
+) -> Iterator[tuple[str, Finding, Estimate | None]]:
+    evident = {name: one for name, one in other_units.proposals(inputs, new) if one.is_evident}
+    if evident:
+        yield cause.UNSEEN_INPUTS, other_units.finding_of(evident, inputs), None
+        return
+    if far := far_rows(inputs, rows, "new"):
+        yield cause.UNSEEN_INPUTS, replace(far, clear=True), None
+    familiar = inputs if inputs.far is None else inputs.select(~inputs.far.new)
+    if min(len(familiar.table), len(inputs.old)) >= FEWEST_ROWS and familiar.has_moved:
+        cost = _cost_of_mix(familiar)
+        finding = replace(other_mix(familiar, cost.value, "new"), clear=abs(cost).is_clear(state.scale))
+        if np.isfinite(cost.value):
+            yield cause.CHANGED_INPUTS, finding, cost.estimate(state.settings.level)
 
 
-def as_estimate(found: Cause, name: str) -> Cause:
-    if name == cause.UNSEEN_INPUTS:
-        return replace(found, value=None, low=None, high=None, clear=True, measured=False)
-    return replace(found, measured=False)
+def describe_new_rows(state: State, new: Samples) -> NewRows:
+    rows = spread_rows(len(new), affordable(new))
+    table, points = tables_of(new, rows, state.fit)
+    units = Source.of(new).units[rows]
+
+    def compared(ignored: tuple[str, ...]) -> Comparison:
+        return Comparison(
+            state.held_side.without(ignored), table.without(ignored), points.without(ignored), units
+        )
+
+    keys = state.subject.validated.fit.samples.split.columns
+    whole = compared(keys)
+    found = list(_findings(state, compared((*keys, *idle_columns([state.held_side], table))), new, rows))
+    causes = {
+        name: replace(as_cause(finding, cost, new, state.held_samples), measured=False, rows_of="new")
+        for name, finding, cost in found
+    }
+    advice = [finding.advice for _, finding, _ in found if finding.advice]
+    repairs = tuple(one for one in advice if one.action != "label_new_rows")
+    unseen = causes.get(cause.UNSEEN_INPUTS)
+    moved = whole.table.names([one.column for one in whole.moved])
+    needed = labels_needed(state.held, state.settings.level)
+    return NewRows(new.name, len(new), moved, (unseen and unseen.share) or 0.0, *needed, causes, repairs)

@@ -5,22 +5,25 @@ then stand for the inputs that the sets share (Cai, Namkoong and Yadlowsky 2023)
 left between their losses is a change in the relation.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import special
 
 from gengap.arrays import Array
+from gengap.gap.causes.losses import halves
+from gengap.gap.causes.table import Table
 from gengap.samples import points as geometry
-from gengap.samples.shift import one_thread, tree_inputs
+from gengap.samples.shift import TREE_COLUMNS, one_thread, tree_inputs
+from gengap.seeds import random_state
 
 FITTED_ROWS = 6000
+TREE_OUTPUTS = 4  # at most, since each needs trees of its own
 BALANCED_COLUMNS = 4  # that moved most
 LEAST_CHANCE = 1e-3
+STRAY = 4  # standard deviations, at which a column is clipped so that no outlier sets the weights
 
 
-def trees_for(known: Array, losses: Array, asked: Array, categorical: Array) -> Array:
-    """The losses that small trees expect of the `asked` inputs, having seen those of the `known` ones."""
+def small_trees(known: Array, outcomes: Array, asked: Array, categorical: Array) -> Array:
+    """The outcomes that small boosted trees expect of the `asked` inputs, having seen the `known` ones."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     trees = HistGradientBoostingRegressor(
@@ -30,55 +33,43 @@ def trees_for(known: Array, losses: Array, asked: Array, categorical: Array) -> 
         max_bins=63,
         categorical_features=categorical,
         early_stopping=False,
-        random_state=0,
+        random_state=random_state(),
     )
     rows = geometry.spread_rows(len(known), FITTED_ROWS)
     inputs = tree_inputs(np.vstack([known[rows], asked]), categorical)
     with one_thread():
-        return trees.fit(inputs[: len(rows)], losses[rows]).predict(inputs[len(rows) :])
+        return trees.fit(inputs[: len(rows)], outcomes[rows]).predict(inputs[len(rows) :])
 
 
-def expected_losses(values: Array, categorical: Array, losses: Array, units: Array) -> Array:
-    """How hard each row's inputs are, judged by the losses of other units. Only the first rows have those."""
-    rng = np.random.default_rng(0)
-    half = np.r_[rng.permutation(units.max() + 1)[units], np.arange(len(values) - len(units))] % 2 == 0
+def hardness(old: Table, new: Table, losses: Array, units: Array) -> Array:
+    """The expected size of each row's error from its inputs alone: the old rows', then the new rows'.
+
+    `losses` and `units` are of the old rows, or of both. A row is judged by the losses of other units.
+    """
+    values, categorical = np.vstack([old.values, new.values]), old.categorical
+    if values.shape[1] > TREE_COLUMNS and not categorical.any():
+        values = geometry.folded(geometry.standardised(values), TREE_COLUMNS)
+        categorical = categorical[:TREE_COLUMNS]
+    first, second = halves(np.r_[units, units.max() + 1 + np.arange(len(values) - len(units))])
     expected = np.zeros(len(values))
-    for asked in half, ~half:
-        known = np.flatnonzero(~asked[: len(units)])
-        if len(known) and asked.any():
-            expected[asked] = trees_for(values[known], losses[known], values[asked], categorical)
+    for asked, others in (first, second), (second, first):
+        known = others[others < len(units)]
+        if len(known) and len(asked):
+            expected[asked] = small_trees(values[known], np.sqrt(losses[known]), values[asked], categorical)
     return expected
 
 
-@dataclass(frozen=True)
-class Balance:
-    """Each list holds the training rows' values, and then the new rows'."""
+def balanced_chances(rough_chances: Array, hardness: Array, moved: Array, old_rows: int) -> list[Array]:
+    """π for the old rows and for the new rows.
 
-    chances: list[Array]
-    covariates: list[Array]
+    It comes from a logistic fit, whose weights give both sets the same mean of a classifier's rough odds, of
+    their hardness, and of the columns that moved most.
+    """
+    from sklearn.linear_model import LogisticRegression
 
-    @classmethod
-    def of(cls, rough_chances: Array, hardness: Array, moved: Array, training_rows: int) -> "Balance":
-        """π from a logistic fit, whose weights give both sets the same mean of every covariate."""
-        from sklearn.linear_model import LogisticRegression
-
-        odds = special.logit(rough_chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
-        numbers = geometry.standardised(moved[:, :BALANCED_COLUMNS]).clip(-4, 4)
-        covariates = geometry.standardised(np.c_[odds, hardness, numbers])
-        is_new = np.arange(len(covariates)) >= training_rows
-        fit = LogisticRegression(class_weight="balanced").fit(covariates, is_new)
-        chances = fit.predict_proba(covariates)[:, 1]
-        return cls(np.split(chances, [training_rows]), np.split(covariates, [training_rows]))
-
-    @property
-    def weights(self) -> list[Array]:
-        return [self.chances[0], 1 - self.chances[1]]
-
-    def unexplained(self, terms: list[Array]) -> list[Array]:
-        """The terms of the weighted losses, less what the balanced covariates explain."""
-        slopes, weighted = [], []
-        for own, weights, covariates in zip(terms, self.weights, self.covariates, strict=True):
-            centred = covariates - np.average(covariates, 0, weights)
-            weighted.append(centred * (weights / weights.mean())[:, None])
-            slopes.append(np.linalg.lstsq(centred.T @ weighted[-1], centred.T @ (own - own.mean()))[0])
-        return [own - part @ np.mean(slopes, 0) for own, part in zip(terms, weighted, strict=True)]
+    odds = special.logit(rough_chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
+    numbers = geometry.standardised(moved[:, :BALANCED_COLUMNS]).clip(-STRAY, STRAY)
+    covariates = geometry.standardised(np.c_[odds, hardness, numbers])
+    is_new = np.arange(len(covariates)) >= old_rows
+    fit = LogisticRegression(class_weight="balanced").fit(covariates, is_new)
+    return np.split(fit.predict_proba(covariates)[:, 1], [old_rows])

@@ -6,11 +6,10 @@ from typing import Literal
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.gap.causes.losses import FEWEST_ROWS
 from gengap.gap.causes.table import Table
 
 LEAST_SHARE = 0.04  # of the rows, on either side
-FEWEST_ROWS = 15
-MOST_COLUMNS = 200  # wider inputs are embeddings or pixels, and no one column means anything
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,10 @@ def _best_region(table: Table, column: int, scores: Array) -> Region:
 
 
 def high_regions(table: Table, values: Array) -> list[Region]:
-    """For each column, where `values` are highest. The clearest comes first."""
-    if not 0 < len(table.features) <= MOST_COLUMNS or not len(values) or not values.std() > 0:
+    """For each column that is not private, where `values` are highest. The clearest comes first."""
+    if not table.has_columns or not len(values) or not values.std() > 0:
         return []
     scores = (values - values.mean()) / values.std()
-    regions = [_best_region(table, column, scores) for column in range(len(table.features))]
+    shown = filter(table.may_show, range(len(table.features)))
+    regions = [_best_region(table, column, scores) for column in shown]
     return sorted((one for one in regions if one.deviations), key=lambda one: -one.deviations)

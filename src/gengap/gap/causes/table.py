@@ -14,7 +14,9 @@ from gengap.samples.samples import Samples
 
 MOST_ROWS = 20_000
 MOST_CELLS = 2e6
-FEWEST_ROWS = 200
+SEARCHED_CELLS, SEARCHED_ROWS = 1e7, 100_000  # of a set in which the neighbours of other rows are sought
+LEAST_SAMPLE = 200  # rows that are looked at, however wide they are
+MOST_COLUMNS = 200  # wider inputs are embeddings or pixels, and no one column means anything
 WIDEST = 1024  # wider inputs are folded, and have no columns to name
 
 
@@ -30,7 +32,7 @@ def affordable(samples: Samples, cells: float = MOST_CELLS, rows: int = MOST_ROW
     """How many rows may be looked at."""
     inputs = samples.inputs
     width = geometry.DENSE_COLUMNS if inputs.is_sparse and inputs.width > WIDEST else inputs.width
-    return int(np.clip(cells / width, FEWEST_ROWS, rows))
+    return int(np.clip(cells / width, LEAST_SAMPLE, rows))
 
 
 @dataclass(frozen=True)
@@ -40,17 +42,25 @@ class Table:
     values: Array
     categorical: Array
     features: tuple[Feature, ...] = ()
+    private: frozenset[str] = frozenset()  # the columns whose values must not be shown
 
     @classmethod
-    def of(cls, samples: Samples, rows: Array, workers: Workers | None, named: bool = True) -> "Table":
-        """Of these rows, which may come in any order and more than once."""
-        distinct, places = np.unique(rows, return_inverse=True)
-        values = on_sample(samples.inputs, distinct, _values, workers)[places]
+    def of(cls, samples: Samples, workers: Workers | None) -> "Table":
+        values = on_sample(samples.inputs, np.arange(len(samples)), _values, workers)
         if values.shape[1] != samples.inputs.width or not samples.inputs.is_numeric:
             return cls(values, np.zeros(values.shape[1], bool))
         features = [feature for feature in samples.features for _ in range(feature.width)]
         features = features or [Feature(name, "number") for name in samples.columns]
-        return cls(values, samples.categorical, tuple(features) if named else ())
+        are_named = samples.raw is None
+        return cls(values, samples.categorical, tuple(features) if are_named else (), samples.private)
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether its columns have names, and are few enough for one of them to mean something."""
+        return 0 < len(self.features) <= MOST_COLUMNS
+
+    def may_show(self, column: int) -> bool:
+        return self.features[column].name not in self.private
 
     def __len__(self) -> int:
         return len(self.values)
@@ -59,10 +69,12 @@ class Table:
         return replace(self, values=self.values[rows])
 
     def without(self, names: tuple[str, ...]) -> "Table":
+        """Less the columns with these names, unless none would be left."""
         kept = [place for place, feature in enumerate(self.features) if feature.name not in names]
         if len(kept) in (0, len(self.features)):
             return self
-        return Table(self.values[:, kept], self.categorical[kept], tuple(self.features[at] for at in kept))
+        features = tuple(self.features[place] for place in kept)
+        return Table(self.values[:, kept], self.categorical[kept], features, self.private)
 
     def names(self, columns: list[int] | Array) -> tuple[str, ...]:
         """An embedding is named once."""

@@ -1,0 +1,138 @@
+"""The classes come in other shares, and each looks as it did.
+
+The step weighs the test rows to the training shares. The remedy shifts the predicted probabilities to the new
+shares (Saerens, Latinne and Decaestecker 2002), which needs no refit.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from gengap.arrays import Array
+from gengap.gap.advice.action import Advice
+from gengap.gap.causes.finding import Finding, Kind
+from gengap.gap.causes.inputs import input_sides
+from gengap.gap.causes.losses import STEPS_TESTED, Scored
+from gengap.gap.causes.state import Repair, Side, State
+from gengap.learners.base import Fit
+from gengap.metrics.paired import FALSE_ALARMS
+from gengap.metrics.scores import LEAST_SCORE, Prediction, Scores
+from gengap.samples.samples import Samples
+from gengap.samples.shift import tell_apart
+from gengap.seeds import generator
+
+LEAST_CHANGE = 0.05  # share of the rows that would have to change class to give the old shares
+LEAST_RATIO = 2  # or the factor by which one class's share has changed, which matters for a rare class
+ALIKE_AUC = 0.6  # a classifier that tells the sets apart no better than this has found no real shift
+ALIKE_ERRORS = 0.03  # the mean change in the size of each class's errors, on a scale from 0 to √2
+FEWEST_OF_A_CLASS = 5  # in each set, for its errors to be compared
+NAMED_CLASSES = 10
+
+
+def _shares(scored: Scored, classes: int) -> Array:
+    scores = scored.scores
+    return np.bincount(scores.truth, scores.relative_weights(), classes) / len(scores)
+
+
+def _are_significant(deviations: list[float]) -> bool:
+    """A chi-squared test of several differences, each in standard errors."""
+    return bool(special.chdtrc(len(deviations), np.square(deviations).sum()) < FALSE_ALARMS / STEPS_TESTED)
+
+
+def _shares_differ(state: State, old: Array, new: Array) -> bool:
+    held, tested = state.held, state.tested
+    classes = np.flatnonzero(old + new)
+    changes = [
+        tested.mean_of((tested.scores.truth == one) * tested.scores.relative_weights())
+        - held.mean_of((held.scores.truth == one) * held.scores.relative_weights())
+        for one in classes
+    ]
+    deviations = np.array([change.value / (change.error or 1e-9) for change in changes])
+    has_leapt = (np.maximum(old, new) >= LEAST_RATIO * np.minimum(old, new))[classes]
+    if any(abs(changes[one]).is_clear(0, STEPS_TESTED * len(classes)) for one in np.flatnonzero(has_leapt)):
+        return True
+    independent = deviations[1:]  # the shares add up to 1
+    return np.abs(new - old).sum() / 2 >= LEAST_CHANGE and _are_significant(list(independent))
+
+
+def _errors_are_alike(held: Scored, tested: Scored) -> bool:
+    """Whether each class is predicted about as well in both sets."""
+    changes = []
+    for one in np.intersect1d(held.scores.truth, tested.scores.truth):
+        parts = [scored.select(scored.scores.truth == one) for scored in (held, tested)]
+        if min(map(len, parts)) >= FEWEST_OF_A_CLASS:
+            old, new = (part.mean_of(np.sqrt(part.scores.losses)) for part in parts)
+            changes.append(new - old)
+    if not changes or np.mean([abs(change.value) for change in changes]) < ALIKE_ERRORS:
+        return True
+    return not _are_significant([change.value / (change.error or 1e-9) for change in changes])
+
+
+def _matched(side: Side, counts: Array) -> Side:
+    """A random sample with so many rows of each class."""
+    truth = side.scored.scores.truth
+    order = generator().permutation(len(truth))
+    kept = [order[truth[order] == one][:count] for one, count in enumerate(counts)]
+    return side.select(np.sort(np.concatenate(kept)))
+
+
+def _inputs_are_alike(state: State, classes: int) -> bool:
+    """Whether the sets cannot be told apart, once they have equally many rows of each class."""
+    sides = input_sides(state)
+    counts = np.minimum(*(np.bincount(side.scored.scores.truth, minlength=classes) for side in sides))
+    old, new = (_matched(side, counts) for side in sides)
+    categorical = old.points.categorical
+    shift = tell_apart(old.points.values, new.points.values, categorical, old.scored.units, new.scored.units)
+    return not shift.clear or shift.auc < ALIKE_AUC
+
+
+def _reweighted(factors: Array, fit: Fit, samples: Samples) -> Scores:
+    values = fit.predict(samples).values
+    chances = values[:, : len(factors)].clip(LEAST_SCORE if values.min() < 0 else 1e-12, 1) * factors
+    prediction = Prediction.of_probabilities(chances / chances.sum(1, keepdims=True))
+    scores = Scores.of(prediction, samples.targets.values, fit.settings.need)
+    return replace(scores, weights=samples.weights, clusters=samples.clusters)
+
+
+def _instruction(factors: Array, classes: tuple[str, ...]) -> str:
+    if len(classes) > NAMED_CLASSES:
+        which = "each class by its share in the new rows over its share in training"
+    else:
+        which = ", ".join(f"{name!r} by {factor:.3g}" for name, factor in zip(classes, factors, strict=True))
+    return (
+        f"Reweight the classes: multiply the predicted probability of {which}, and then choose the likeliest."
+    )
+
+
+def _ratios(wanted: Array, known: Array) -> Array:
+    return np.divide(wanted, known, out=np.zeros(len(known)), where=known > 0)
+
+
+def find(state: State) -> Finding | None:
+    classes = state.train.targets.classes
+    if not classes:
+        return None
+    old, new = _shares(state.held, len(classes)), _shares(state.tested, len(classes))
+    if not _shares_differ(state, old, new) or not (old * new).any():
+        return None
+    if not state.saw_held and not _errors_are_alike(state.held, state.tested):
+        return None
+    if not _inputs_are_alike(state, len(classes)):
+        return None
+    most = int(np.argmax(new - old))
+    finding = f"{classes[most]!r} is {new[most]:.0%} of the test rows, against {old[most]:.0%} in training"
+    repair = Repair(
+        test_weights=_ratios(old, new)[state.test.targets.values],
+        held_weights=None if new[old > 0].all() else 1.0 * (new > 0)[state.held_samples.targets.values],
+    )
+    factors = _ratios(new, old)
+    remedy = Repair(predictions=partial(_reweighted, factors))
+    does_harm = (state.repaired(remedy).tested_loss - state.tested_loss).is_clear(state.scale, tests=1)
+    advice = None if does_harm else Advice("reweight_classes", _instruction(factors, classes))
+    reason = f"{finding}, and each class looks as it did"
+    return Finding(reason, {"finding": finding}, repair, advice=advice, remedy=remedy)
+
+
+KIND = Kind("changed_classes", "other shares of the classes", find, if_negative="raises the score by")

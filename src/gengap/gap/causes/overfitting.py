@@ -1,0 +1,41 @@
+"""From the training rows to rows that are held out at random, or to the validation rows."""
+
+from dataclasses import replace
+
+from gengap.gap.causes import cause
+from gengap.gap.causes.finding import Finding, Kind
+from gengap.gap.causes.state import State, Subject
+from gengap.gap.refitting import refit
+from gengap.learners.base import Fit
+from gengap.samples.splits import Estimate, RandomSplit
+
+SHUFFLED_ROWS = 2000  # are held out at random, at most
+REASON = "it fits details of its own rows that other rows do not share"
+
+
+def shuffled_fit(subject: Subject) -> Fit:
+    """The fit under plain shuffled folds, which part even copies of a row, as a user's own script does."""
+
+    def make() -> Fit:
+        fit = subject.validated.shuffled or subject.held_fit
+        samples = fit.samples
+        if samples.has_many_repeats and samples.split.kind == RandomSplit.kind and fit.settings.clock.left:
+            return refit(fit, replace(samples, copies=None, interpolated=None), held_rows=SHUFFLED_ROWS)
+        return fit
+
+    return subject.held_fit if subject.validation else subject.once("shuffled fit", make)
+
+
+def find(state: State) -> Finding:
+    subject, metric = state.subject, state.metric
+    if subject.validation:
+        around = metric.interval(state.held.scores, state.settings.level)
+        unseen = Estimate(state.held_loss.value, around.low, around.high)
+    else:
+        unseen = shuffled_fit(subject).estimate(metric)
+    trained = metric.score(subject.measured.train_score)
+    cost = Estimate(*(float(loss - trained) for loss in unseen))
+    return Finding(REASON, cost=cost, clear=cost.low > 0)
+
+
+KIND = Kind(cause.OVERFITTING, "overfitting", find, needs_test_set=False)

@@ -1,0 +1,60 @@
+"""New rows that lie far from all training rows. The step leaves them out, since nothing can repair them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gengap.arrays import Array
+from gengap.errors import listing
+from gengap.gap.advice.action import Advice
+from gengap.gap.causes import cause
+from gengap.gap.causes.finding import Finding, Kind, examples
+from gengap.gap.causes.inputs import WIDESPREAD, Comparison, where
+from gengap.gap.causes.state import Repair, State
+
+LABEL_THEM = "Label rows of the new kind, and train on them too."
+
+
+def _is_faulty(inputs: Comparison, name: str) -> bool:
+    """Whether a column looks broken in the new rows: constant, far emptier, or with other categories."""
+    old = inputs.old.table
+    column = [feature.name for feature in old.features].index(name)
+    before, after = old.values[:, column], inputs.table.values[:, column]
+    is_emptier = np.isnan(after).mean() - np.isnan(before).mean() > WIDESPREAD
+    return old.has_columns and bool(is_emptier or old.categorical[column] or len(np.unique(after)) == 1)
+
+
+def far_rows(inputs: Comparison, rows: Array, whose: str) -> Finding | None:
+    """Without its repair. `rows` are the places of the new rows in their set, which `whose` names."""
+    far = inputs.far
+    if far is None:
+        return None
+    facts = examples(far.new, rows, inputs.old.rows[far.nearest]) | inputs.facts(far.new)
+    columns = facts.get("columns", ())
+    is_faulty = bool(columns) and _is_faulty(inputs, columns[0])
+    advice = Advice("label_new_rows", LABEL_THEM, columns=columns)
+    if is_faulty:
+        text = f"Check how {listing(columns[:1])} is filled in and coded in the new rows."
+        advice = Advice("check_columns", text, columns=columns[:1])
+    return Finding(
+        f"{facts['share']:.0%} of the {whose} rows lie outside what it was trained on{where(facts)}",
+        facts,
+        advice=advice,
+        clear=True if facts["share"] >= WIDESPREAD else None,
+        is_sure=is_faulty or facts["share"] >= WIDESPREAD,
+    )
+
+
+def find(state: State) -> Finding | None:
+    if state.is_reweighted:
+        return None
+    inputs, side = Comparison.of(state), state.test_side
+    found = far_rows(inputs, side.rows, "test")
+    if found is None or inputs.far is None:
+        return None
+    if state.subject.validation:  # the nearest rows are then not training rows
+        del found.facts["training_rows"]
+    return replace(found, repair=Repair(test_weights=side.weights(~inputs.far.new)))
+
+
+KIND = Kind(cause.UNSEEN_INPUTS, "inputs unlike any in training", find, is_shift=True)
