@@ -104,7 +104,7 @@ def test_no_gain_is_forecast_after_a_turn(tmp_path):
     for one in (result, result.at([31, 10**5])):
         assert (one.score_high <= accuracy.max()).all() and (one.score <= accuracy[-1]).all()
         assert (one.score_low >= 0).all() and not one.chance_of(score=accuracy.max() + 0.1).any()
-    assert "falls short of 90" in result.warnings[0].message
+    assert "falls short of 90" in result.notes[-1]
     with pytest.raises(InputError, match="at its best"):
         result.labels_needed(score=90)
     assert [line.get_xdata()[0] for line in result.plot().axes[0].lines[-2:]] == [BEST + 1] * 2
@@ -113,6 +113,11 @@ def test_no_gain_is_forecast_after_a_turn(tmp_path):
 def test_a_run_that_diverges_is_not_said_to_overfit():
     result = extrapolate(SimpleNamespace(history={"loss": HELD_OUT - 0.05, "val_loss": HELD_OUT}))
     assert result.best_at == BEST + 1 and "overfit" not in str(result)
+
+
+def test_a_log_that_ends_in_nan_is_pointed_out():
+    result = extrapolate({"epoch": EPOCHS + 1, "val_loss": np.where(EPOCHS < 20, TRAINING, np.nan)})
+    assert "no finite held-out score after 20" in result.warnings[0].message
 
 
 def test_a_run_may_be_best_at_its_first_epoch():

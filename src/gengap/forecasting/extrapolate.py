@@ -22,7 +22,7 @@ from gengap.intake import runs as reading
 from gengap.intake.arguments import as_row_counts, check_amount, check_level
 from gengap.intake.run_columns import LOG_UNITS, UNITS, run_metric
 from gengap.metrics.table import Metric
-from gengap.notes import decisions, recording, warn
+from gengap.notes import decide, decisions, recording, warn
 from gengap.results import Result
 
 NEXT_FACTORS = (0.25, 0.5, 1, 2, 4)  # of the largest size so far
@@ -223,9 +223,9 @@ def _without_gain(result: Extrapolation) -> Extrapolation:
 def _with_target(result: Extrapolation, target: float, chance: float) -> Extrapolation:
     if result.turn is None:
         return replace(result, needed=(result.labels_needed(score=target, chance=chance),))
-    is_met = result.chance_of(score=target, sizes=[max(result.turn.at, 1)])[0]
+    is_met = _least_loss(result) <= result._metric.score(result._as_fraction(target))
     wording = "At its best{whose}, the run " + ("meets" if is_met else "falls short of") + " {target:g}."
-    warn("turned-run", wording, whose=f" in {result.name}" if result.name else "", target=target)
+    decide("target", wording, whose=f" in {result.name}" if result.name else "", target=target)
     return result
 
 

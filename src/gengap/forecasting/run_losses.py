@@ -13,7 +13,7 @@ from gengap.intake.run_columns import LOG_UNITS, RUN_METRICS
 from gengap.intake.runs import Runs
 from gengap.metrics.intervals import wilson
 from gengap.metrics.table import Family, Metric
-from gengap.notes import decide
+from gengap.notes import decide, warn
 
 ROWS_WORTH = 0.5  # of the test rows, for a score that rests on each class's own
 LOSS_VARIATION = 1.7  # a row's loss usually has about this standard deviation, over its mean
@@ -78,6 +78,17 @@ def _at_evaluations(runs: Runs) -> Array | None:
     return found
 
 
+def _check_ending(sizes: Array, is_scored: Array, unit: str) -> None:
+    """A run that diverges logs NaN, and what it did before says little of what more training would do."""
+    scored = np.unique(sizes[is_scored])
+    if len(scored) > 1 and np.nanmax(sizes) > scored[-1] + 1.5 * np.diff(scored).max():
+        wording = (
+            "The log goes on to {end:,.0f} {unit}, but has no finite held-out score after {last:,.0f}. If "
+            "the run diverged there, training longer will not help."
+        )
+        warn("odd-curve", wording, end=np.nanmax(sizes), last=scored[-1], unit=unit)
+
+
 def _checked_sizes(runs: Runs) -> None:
     sizes = runs.sizes
     wrong = ~((sizes >= 0) & (sizes <= 1e15) & (sizes == sizes.round()))
@@ -128,6 +139,8 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None) -> Losses:
     )
     if unscored := int((~finished & ~is_training_line).sum()):
         decide("runs-left-out", "Left out {runs:,} row(s) with no finite score.", runs=unscored)
+    if is_log:
+        _check_ending(runs.sizes, finished, runs.unit)
     if not is_log and (untrained := finished & (runs.sizes == 0)).any():
         decide("runs-left-out", "Left out {runs:,} run(s) of size 0.", runs=untrained.sum())
         finished &= ~untrained

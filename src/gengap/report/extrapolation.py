@@ -166,4 +166,4 @@ def _runs(result: Extrapolation, scale: Scale) -> Section:
         columns["Training rows"] = list(map(scale, seen.train_score[listed]))
     text = [f"{len(listed)} of the {len(seen.sizes):,} sizes are listed."] * (len(listed) < len(seen.sizes))
     table = Grid(list(columns), list(zip(*columns.values(), strict=True)))
-    return Section("The runs' means", "measured", text, table)
+    return Section("The runs' means" if result.turn is None else "The log", "measured", text, table)

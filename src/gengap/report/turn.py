@@ -61,4 +61,6 @@ def chart(result: Extrapolation, scale: Scale) -> Chart:
         axes.legend()
 
     better = "Higher" if scale.metric.rises else "Lower"
-    return Chart([panel], f"{better} is better. Every point is measured, and the dotted line marks the turn.")
+    return Chart(
+        [panel], f"{better} is better. The curves are from the log, and the dotted line marks the turn."
+    )

@@ -67,7 +67,7 @@ def _stand_in(samples: "Samples") -> Any:
 
 def _own_groups(samples: "Samples") -> Array | None:
     """As the user has them, since a splitter may order or compare them. A table's column is read as text."""
-    keys = [key for key in samples.keys if key.role == "groups" and key.is_declared]
+    keys = [key for key in samples.keys if key.role == "groups"]
     if len(keys) != 1 or keys[0].values.dtype != object:
         return keys[0].values if len(keys) == 1 else samples.groups
     import pandas as pd
