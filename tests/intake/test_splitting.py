@@ -107,7 +107,7 @@ def test_each_period_is_scored_as_retraining_scores_it(rng):
 def test_the_page_names_the_next_period_and_draws_the_past_ones(rng, tmp_path):
     analyze(table(rng, sold=DAYS), learner="ridge").to_html(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert "next 60 days" in page
+    assert "next 2 months" in page
     assert "Period by period" in page
 
 

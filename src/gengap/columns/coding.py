@@ -52,12 +52,12 @@ def _first_rows(table: Table, name: str) -> Column | None:
     return ColumnReader(table.head, {}).read(name) if table.head and table.is_on_disk(name) else None
 
 
-def _codes(feature: Feature, values: Array, where: str) -> Array:
+def _codes(feature: Feature, values: Array, where: str, is_private: bool) -> Array:
     places = {text: place for place, text in enumerate(feature.categories)}
     places = {f"{text}.0": place for text, place in places.items() if text.isdigit()} | places
     known = {text: places.get(category(text), NEW) for text in set(values)} | {"": np.nan}
     if new := sorted(text for text, code in known.items() if code == NEW):
-        may_be_groups = is_personal(feature.name) or len(feature.categories) + len(new) >= MANY_GROUPS
+        may_be_groups = is_private or len(feature.categories) + len(new) >= MANY_GROUPS
         shown = f"{len(new):,} value(s)" if may_be_groups else listing(new, 4)
         wording = "{table}, column {column!r}: {values} not in the training set, so coded as none."
         decide("new-categories", wording, table=where, column=feature.name, values=shown)
@@ -126,7 +126,8 @@ class Coder:
             if not self.lenient:
                 raise
             return ArrayRows(np.full((len(table), feature.width), np.nan))
-        values = _codes(feature, values, table.name) if feature.kind == "text" else values
+        if feature.kind == "text":
+            values = _codes(feature, values, table.name, feature.name in self._groups or is_personal(name))
         return ArrayRows(values.reshape(len(table), -1))
 
     def transform(self, reader: ColumnReader) -> Rows:

@@ -17,6 +17,7 @@ from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
 from gengap.learners.kept import prepare_folder
 from gengap.learners.unseen import Unseen
+from gengap.learners.validation import Alternatives
 from gengap.notes import decisions, recording
 from gengap.progress import track
 from gengap.results import Result
@@ -61,7 +62,7 @@ class Comparison(Result):
     budget: int
     level: float
     metric: str
-    split: Unseen
+    split: Unseen  # with the other scores of today's best
     today: tuple[str, ...]  # the candidates by their held-out scores, best first
     clear_today: bool  # whether the first of those is clearly ahead of all the others
     best: str
@@ -131,11 +132,11 @@ def compare(
         options={},
     )
     with optional_pool(workers, scheduler) as pool:
-        rows = gather(field, replace(request, pool=pool), options)
+        clock = Clock(time_budget)
+        rows = gather(field, replace(request, pool=pool), options, replace(settings, pool=pool, clock=clock))
         settings = replace(settings, metric=rows.metric, pool=pool)
         count = len(next(iter(rows.sample_sets.values())))
         sizes = np.array([DEFAULT_FACTOR * count]) if sizes is None else sizes
-        clock = Clock(time_budget)
         fits = {}
         forecasts = {}
         cautions = list(decisions().warnings())
@@ -145,15 +146,17 @@ def compare(
             forecasts[name] = result = forecast_from(fit, sizes, one.model.name if one.model else None)
             found = [*result.warnings, *pilot_cautions(fit)]
             cautions += [replace(caution, message=f"{name}: {caution.message}") for caution in found]
+        today = sorted(fits, key=lambda name: rows.metric.score(forecasts[name].pilot_score))
+        pilot = replace(rows.intakes[today[0]], train=fits[today[0]].samples, test=None, is_pilot=True)
+        split = Alternatives(fits[today[0]], pilot).unseen
     curves = {name: curve_of(fit, rows.metric) for name, fit in fits.items()}
     ranking = _ranking(fits, curves, forecasts)
-    today = sorted(fits, key=lambda name: rows.metric.score(forecasts[name].pilot_score))
     return Comparison(
         rows=count,
         budget=int(sizes[0]),
         level=level,
         metric=rows.metric.name,
-        split=ranking[0].forecast.split,
+        split=split,
         today=tuple(today),
         clear_today=all(differ_now(fits[today[0]], fits[name]) for name in today[1:]),
         best=ranking[0].name,

@@ -13,10 +13,10 @@ from gengap.errors import InputError, listing
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.metric import open_metric
 from gengap.intake.outputs import stated_kind
-from gengap.learners.base import Learner
+from gengap.learners.base import Learner, Settings
 from gengap.learners.choice import open_learner, pair_up
-from gengap.learners.validation import pilot_of
-from gengap.metrics.table import Metric
+from gengap.learners.validation import confirmed, pilot_of
+from gengap.metrics.metric import Metric
 from gengap.models.base import Adapter, ModelOptions
 from gengap.models.opening import open_model
 from gengap.models.scripts import Script
@@ -37,6 +37,7 @@ class Entrant:
 @dataclass(frozen=True)
 class Gathered:
     sample_sets: dict[str, Samples]  # the same distinct rows and groups for every entrant
+    intakes: dict[str, Intake]
     metric: Metric
 
 
@@ -161,7 +162,6 @@ def _aligned(sample_sets: dict[str, Samples]) -> dict[str, Samples]:
             )
     weights = next((one.weights for one in sample_sets.values() if one.weights is not None), None)
     finest = max(sample_sets.values(), key=lambda samples: len(samples.distinct()))
-    # What one candidate's inputs show of the rows, such as their dates, holds for all.
     strictest = max([finest, *sample_sets.values()], key=lambda samples: samples.split.kind != "random")
     return {
         name: replace(
@@ -195,7 +195,7 @@ def _options_for(one: Entrant, field: dict[str, Entrant], options: Options) -> O
     return cast(Options, {key: value for key, value in options.items() if key not in unused})
 
 
-def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gathered:
+def gather(field: dict[str, Entrant], request: Request, options: Options, settings: Settings) -> Gathered:
     """The built-in learners share one reading of a feature set, and a model runs once."""
     task = _shared_task(field)
     request = replace(request, metric=open_metric(request.metric))
@@ -203,7 +203,7 @@ def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gat
     if request.metric is None and len(preferred) == 1 and (usual := preferred.pop()):
         request = replace(request, metric=usual.name)
     taken: dict[object, Intake] = {}
-    sample_sets = {}
+    settled = {}
     for name, one in field.items():
         demands = replace(one.learner.demands, task=task)
         key = one.features, one.model or (name if demands.as_given else None)
@@ -213,10 +213,13 @@ def gather(field: dict[str, Entrant], request: Request, options: Options) -> Gat
                 replace(request, train=one.source, model=one.model, demands=demands, options=own)
             )
             taken[key].train.check_can_hold_out()
-            taken[key].note_split()
             taken[key].warn_of_seen_rows()
-        sample_sets[name] = _pilot(taken[key])
+        settled[name] = confirmed(one.learner, taken[key], replace(settings, metric=taken[key].metric))
+    # What one learner or one set of inputs shows of the rows, such as their dates, holds for all.
+    strictest = max(settled.values(), key=lambda rows: rows.train.split.kind != "random")
+    strictest.note_split()
+    for name, rows in settled.items():
+        settled[name] = strictest if rows.arrangement.sets is strictest.arrangement.sets else rows
     return Gathered(
-        sample_sets=_aligned(sample_sets),
-        metric=next(iter(taken.values())).metric,
+        _aligned({name: _pilot(rows) for name, rows in settled.items()}), settled, strictest.metric
     )

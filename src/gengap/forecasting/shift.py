@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from gengap.learners.base import Fit
-from gengap.learners.validation import Validated, is_clearly_harder
+from gengap.learners.pairs import is_clearly_harder
+from gengap.learners.validation import Validated
 from gengap.metrics.metric import Metric
 from gengap.samples.fixed_splits import TestSetSplit
 

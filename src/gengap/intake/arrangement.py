@@ -167,7 +167,9 @@ class Arrangement:
         found: list[Samples | None] = []
         for samples, own_groups, own_times in zip(self.sets, groups, times, strict=True):
             if samples is not None:
-                samples = replace(samples.without(useless), given=samples.given, **privacy)  # type: ignore[arg-type]
+                samples = replace(samples, **privacy)  # type: ignore[arg-type]
+                if useless:
+                    samples = replace(replace(samples, given=None).without(useless), given=samples.given)
                 for name, numbers in categories.items():
                     samples = samples.with_category(name, numbers)
                 samples = replace(samples, groups=own_groups, times=own_times)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gengap.curves.curve import LARGEST_SIZE
 from gengap.forecasting.compare import Comparison
+from gengap.report import unseen
 from gengap.report.axes import GREY, PALETTE, rows_axis
 from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.scores import Scale, capital, subject
@@ -26,6 +27,7 @@ def _today(result: Comparison, scale: Scale) -> list[str]:
         f"Today, on {result.split.unseen}, {first} {lead} with {scale.named(forecasts[first].pilot_score)}, "
         f"against {behind}."
     ]
+    said += unseen.sentences(result.split, scale)
     return said + [text for name in result.today for text in scale.tuned(forecasts[name].tuned, name)]
 
 

@@ -29,7 +29,7 @@ def sentences(split: Unseen, scale: Scale) -> list[str]:
     """What follows the first sentence."""
     said = []
     if split.next_period:
-        said.append(f"That is for the next {split.next_period}.")
+        said.append(f"That is for the next {split.next_period.removeprefix('1 ')}.")
     if split.group_interval:
         said.append(f"On a single new group, expect {interval(split.group_interval, scale)}.")
     for other in split.others:
@@ -73,7 +73,9 @@ def _draw_periods(split: Unseen, scale: Scale, score: float, around: Interval, a
     axes.errorbar([count], [scale.factor * score], reach, fmt="s", capsize=4, color=ORANGE, label="Expected")
     if split.shuffled:
         axes.axhline(scale.factor * split.shuffled.score, color=GREY, linestyle="--", label="Shuffled folds")
-    axes.set_xticks(range(count + 1), [*(period.start for period in split.periods), "Next"], rotation=20)
+    labels = [*(period.start for period in split.periods), "Next"]
+    ticks = range(count, -1, -(count // 7 + 1))  # as many as fit
+    axes.set_xticks(ticks, [labels[tick] for tick in ticks], rotation=20)
     axes.set(xlabel="Period, by its start", ylabel=scale.label)
     axes.legend()
 

@@ -7,7 +7,6 @@ from enum import Enum
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.columns.identifiers import MANY_GROUPS
 from gengap.samples.candidates.candidate import Candidate, Sheet, Standing, follows
 from gengap.samples.candidates.probe import Effect, probe
 from gengap.samples.splits import NearCopySplit
@@ -69,10 +68,7 @@ def measure(sheet: Sheet, candidates: Sequence[Candidate], rows: Array) -> list[
     ]
     readings: list[Reading] = []
     for candidate in sorted(candidates, key=rank):
-        clear = [one for one in readings if one.effect.is_clear and not one.candidate.is_order]
-        clear = [
-            one for one in clear if one.candidate.split.kind != "blocks" or one.candidate.count >= MANY_GROUPS
-        ]
+        clear = [one for one in readings if one.effect.is_clear and one.candidate.split.kind == "groups"]
         credible = [one for one in clear if one.is_named or one.is_borne_out]
         inner = [one for one in clear if follows(candidate.values, one.candidate.values)]
         given = next((one.candidate.values for one in reversed(credible or inner)), None)
@@ -89,15 +85,16 @@ def lasts(groups: Candidate, order: Candidate) -> bool:
 
 
 def _least_hopeful(readings: Sequence[Reading]) -> Reading | None:
-    """By the learner's loss where it found some clearly harder, and else by the probe. Dates win ties."""
+    """By the learner's loss where it found some clearly harder, and else by the probe."""
+
+    def by_probe(one: Reading) -> tuple[bool, bool, bool, float]:
+        # Groups in a row seem to drift, so they come before an order. With no effect, dates are the safest.
+        is_clear = one.effect.is_clear
+        return is_clear, one.is_named, is_clear != one.candidate.is_order, is_clear * one.effect.optimism
+
     if harder := [one for one in readings if one.is_harder]:
         return max(harder, key=lambda one: one.loss or 0)
-    rest = [one for one in readings if one.is_harder is None] or readings
-    return max(
-        rest,
-        key=lambda one: (one.effect.is_clear * one.effect.optimism, one.candidate.is_order),
-        default=None,
-    )
+    return max([one for one in readings if one.is_harder is None] or readings, key=by_probe, default=None)
 
 
 def decide_split(readings: Sequence[Reading], kind: str = "auto") -> list[Reading]:

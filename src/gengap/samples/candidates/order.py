@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.columns.identifiers import MANY_GROUPS
 from gengap.errors import option
 from gengap.formats.names import words
 from gengap.geometry.nearby import nearby
 from gengap.metrics.paired import is_clear
 from gengap.samples import points
 from gengap.samples.candidates.candidate import FILES, Candidate, Sheet, Standing
-from gengap.samples.candidates.sorting import sort_keys, surveyed
+from gengap.samples.candidates.sorting import STRETCH_ROWS, sort_keys, surveyed
 from gengap.samples.splits import BlockSplit
 from gengap.samples.time_split import TimeSplit
 from gengap.seeds import generator
@@ -23,6 +24,7 @@ _AFTERWARDS = {"updated", "modified", "last", "end", "enddate", "due", "expiry",
 CLOCKS = {"year", "yr", "quarter", "month", "week", "day", "date", "time", "timestamp", "period", "t", "step"}
 OUTCOME = 0.5  # the correlation of the target with the wait for a date, above which that date is its outcome
 COORDINATES = 48
+FOLLOWING = 0.3  # of an input's variance; if a column that sorts the file explains more, it shows no runs
 LEAST_NEARBY = 0.1  # share of the rows, beyond chance, whose nearest row is also near in the file
 RUNS_A_BLOCK = 4
 BLOCKS = (8, 40)  # at least and at most
@@ -85,16 +87,18 @@ def file_order(sheet: Sheet) -> Iterator[Candidate]:
         yield by_place(sheet, standing)
 
 
-def _run_length(places: Array) -> int:
-    """How far apart in the file the rows lie that are most alike; 0 if they may lie anywhere."""
+def _run_length(places: Array, stretches: Array) -> int:
+    """How far apart in the file the most alike rows lie; 0 if anywhere within their sorted stretch."""
     rows = len(places)
     order = generator().permutation(rows)  # so that ties do not go to nearby rows
     probes = np.arange(min(rows, points.SURVEYED_ROWS // 2))
-    nearest = nearby(places[order], 1, probes)[1][:, 0]
+    nearest = order[nearby(places[order], 1, probes)[1][:, 0]]
+    own = stretches[nearest]
+    decoys = generator().integers(np.searchsorted(stretches, own), np.searchsorted(stretches, own, "right"))
     reaches = np.unique(np.geomspace(2, max(rows / BLOCKS[0] / 1.5, 2), 12).astype(int))
-    chance = 2 * reaches / rows
-    excess = (np.abs(order[probes] - order[nearest]) <= reaches[:, None]).mean(1) - chance
-    errors = np.sqrt(2 * chance * (1 - chance) / len(probes))  # neighbours come in pairs
+    found, chance = ((np.abs(order[probes] - one) <= reaches[:, None]).mean(1) for one in (nearest, decoys))
+    excess = found - chance
+    errors = np.sqrt(3 * chance * (1 - chance) / len(probes))  # neighbours come in pairs, and decoys vary too
     best = int(np.argmax(excess >= 0.9 * excess.max()))
     is_found = excess[best] > LEAST_NEARBY and is_clear(excess[best], errors[best], 0, len(reaches))
     return int(reaches[best]) if is_found else 0
@@ -104,11 +108,10 @@ def blocks(sheet: Sheet, length: int) -> Candidate:
     """Stretches of several runs each. A cut moves to the largest step nearby, which is where a run ends."""
     rows = sheet.rows
     count = min(int(np.clip(rows // (RUNS_A_BLOCK * length), *BLOCKS)), rows)
-    reach = min(length, rows // count // 3)
-    cuts = []
-    for cut in np.arange(1, count) * rows // count:
-        places = points.as_points(*sheet.dense(np.arange(cut - reach - 1, cut + reach + 1)))
-        cuts.append(cut - reach + int(np.linalg.norm(np.diff(places, axis=0), axis=1).argmax()))
+    reach = min(2 * length, rows // count // 3, STRETCH_ROWS)
+    around = (np.arange(1, count) * rows // count)[:, None] + np.arange(-reach - 1, reach + 1)
+    places = points.as_points(*sheet.dense(around.ravel())).reshape(*around.shape, -1)
+    cuts = around[:, 1] + np.linalg.norm(np.diff(places, axis=1), axis=2).argmax(1)
     groups = np.searchsorted(cuts, np.arange(rows), "right")
     return Candidate(BlockSplit(), groups, Standing.MEASURED, option("split", "blocks"))
 
@@ -118,9 +121,15 @@ def runs(sheet: Sheet) -> Iterator[Candidate]:
     if sheet.inputs is None or FILES in sheet.columns or sheet.rows < RUNS_A_BLOCK * BLOCKS[0]:
         return
     rows, stretch = surveyed(sheet.rows)
-    places = points.folded(points.as_points(*sheet.dense(rows)), COORDINATES)
-    if keys := sort_keys(sheet):
-        sorted_by = np.hstack([np.ones((len(rows), 1)), *(key.points() for key in keys)])
-        places = places - sorted_by @ np.linalg.lstsq(sorted_by, places)[0]
-    if places.shape[1] and places.std(0).max() > 1e-6 and (length := _run_length(places)):
+    keys = sort_keys(sheet)
+    if any(key.level == 0 and key.name in sheet.of_kind("date") for key in keys):
+        return
+    places = points.as_points(*sheet.dense(rows))
+    changes = np.zeros(len(rows), bool)
+    for key in keys:
+        if key.is_target or key.name in sheet.ignored or len(np.unique(key.values)) < MANY_GROUPS:
+            changes[1:] |= np.diff(key.values) != 0
+        else:
+            places = places[:, key.explained(places) < FOLLOWING]
+    if places.shape[1] and (length := _run_length(points.folded(places, COORDINATES), changes.cumsum())):
         yield blocks(sheet, length if length < stretch else length * sheet.rows // len(rows))

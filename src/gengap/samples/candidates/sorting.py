@@ -28,12 +28,11 @@ class SortKey:
         steps = np.diff(self.values)
         return bool(steps.min() >= 0 or steps.max() <= 0)
 
-    def points(self) -> Array:
-        """Columns from which a linear fit can tell what follows this key smoothly."""
+    def explained(self, columns: Array) -> Array:
+        """The share of each column's variance that follows this key, as a cubic in its ranks."""
         ranks = np.searchsorted(np.sort(self.values), self.values) / len(self.values)
-        if self.is_category:
-            return points.as_points(self.values[:, None], np.array([True]))
-        return points.standardised(np.c_[self.values, ranks, ranks**2, ranks**3])
+        basis = np.linalg.qr(np.vander(ranks, 4, increasing=True))[0][:, 1:]
+        return ((basis.T @ points.standardised(columns)) ** 2).sum(0) / len(columns)
 
 
 def surveyed(rows: int) -> tuple[Array, int]:
