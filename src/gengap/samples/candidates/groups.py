@@ -118,7 +118,10 @@ def _clusters(places: Array) -> Array:
 
 
 def clusters_of_coordinates(sheet: Sheet) -> Iterator[Candidate]:
-    """Two columns of fractions whose points lie in many tight clusters, as samples from a few sites do."""
+    """Two columns of fractions whose points lie in many tight clusters, as samples from a few sites do.
+
+    They can lead only if both are named like coordinates.
+    """
     some = spread_rows(sheet.rows, MAPPED_ROWS)
     numbers = {name: np.nan_to_num(values) for name, values in sheet.of_kind("number").items()}
     axes = [name for name, values in numbers.items() if (values[some] % 1).any()]
@@ -134,7 +137,8 @@ def clusters_of_coordinates(sheet: Sheet) -> Iterator[Candidate]:
             nearest = KDTree(np.c_[first, second]).query(np.column_stack([ranks[name] for name in pair]))[1]
             groups = numbered(clusters[nearest])
             split = GroupSplit(pair, f"new clusters of {listing(pair)}")
-            yield Candidate(split, groups, _standing(groups), option("split", "groups"))
+            standing = _standing(groups) if set(pair) <= set(named) else Standing.SECOND
+            yield Candidate(split, groups, standing, option("split", "groups"))
 
 
 def near_copies(sheet: Sheet) -> Iterator[Candidate]:
