@@ -45,6 +45,7 @@ def test_the_plan_gives_two_sizes_with_their_odds():
     )
     assert f"With {likely:,.0f} labels the chance of an accuracy of 83.5% is 80%;" in text
     assert f"; with {even:,.0f} labels it is even." in text
+    assert f"to {float(f'{result.needed[0].high:.2g}'):,.0f}." in text
     assert "cannot tell" not in text
 
 
@@ -53,6 +54,7 @@ def test_a_vague_range_gives_way_to_a_next_step_that_narrows_it():
     (need,) = result.needed
     assert need.high > 30 * need.low
     assert f"cannot tell yet: label {need.next_rows:,} more, and ask again" in prose(result)
+    assert "it is even" not in prose(result) and "may take any number of labels from" in prose(result)
     later = runs(np.r_[SIZES, 2000 + need.next_rows])
     now, then = (one.at([need.even]) for one in (result, later))
     assert then.score_high - then.score_low < 0.8 * (now.score_high - now.score_low)

@@ -56,9 +56,15 @@ class Plan:
             start = f"With {self._size(size)} the chance of {target} is {chance:.0%}"
         else:
             start = f"With unlimited {self.unit} the chance of {target} is {odds(need.chance_unlimited)}"
-        if math.isinf(need.even):
-            return f"{start}."
-        return f"{start}; with {self._size(need.even)} it is even."
+        even = f"; with {self._size(need.even)} it is even" if math.isfinite(need.even) else ""
+        return f"{start}{even}. It may take anything {self._range()}."
+
+    def _range(self) -> str:
+        """Of the numbers that the target may take, at the forecast's level."""
+        need = self.need
+        fewest = f"the {self.rows:,} at hand" if need.low <= self.rows else rounded(need.low)
+        is_bounded = need.high <= FARTHEST * self.rows  # no forecast was checked beyond that
+        return f"from {fewest} to {rounded(need.high)}" if is_bounded else f"from {fewest} up"
 
     def _next_step(self) -> str:
         more = self.need.next_rows
@@ -86,8 +92,12 @@ class Plan:
             return f"{capital(target)} is probably met already: its chance as it stands is {now}."
         if need.can_tell:
             return self._chances(target)
-        advice = f"How many it takes, gengap cannot tell yet: {self._next_step()}, and ask again."
-        return f"{self._chances(target)} {advice}"
+        # Any one number would move severalfold with the seed, or with one row more.
+        return (
+            f"{capital(target)} may take any number of {self.unit} {self._range()}; with unlimited ones "
+            f"its chance is {odds(need.chance_unlimited)}. How many it takes, gengap cannot tell yet: "
+            f"{self._next_step()}, and ask again."
+        )
 
     def section(self, sizes: Array) -> Section:
         sizes = np.unique(np.r_[self.rows, sizes])
@@ -104,9 +114,8 @@ class Plan:
 
     def _chart(self, asked: Array) -> Chart:
         need = self.need
-        marked = [
-            (size, chance) for size, chance in [(need.even, 0.5), (need.likely, LIKELY)] if size < np.inf
-        ]
+        named = [(need.even, 0.5), (need.likely, LIKELY)] if need.can_tell else []
+        marked = [(size, chance) for size, chance in named if size < np.inf]
         ends = [self.rows, *asked, *(min(size, FARTHEST * self.rows) for size, _ in marked)]
         sizes = np.unique(np.geomspace(max(min(ends) / 1.5, 2), 1.5 * max(ends), 120).round())
         chances = self.chance_of(sizes)
