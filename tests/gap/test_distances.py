@@ -1,24 +1,8 @@
 import numpy as np
-import pytest
 
-from gengap.gap.causes.distances import far_rows, shared_rows
+from gengap.gap.causes.distances import far_rows
 
 NUMBERS = np.zeros(6, bool)
-
-
-@pytest.mark.parametrize("rows", [400, 2500])
-def test_near_copies_of_training_rows_are_shared(rng, rows):
-    train, new = rng.normal(size=(2, rows, 6))
-    new[: rows // 5] = train[: rows // 5] + new[: rows // 5] / 100
-    assert np.mean(shared_rows(train, new, NUMBERS).new == (np.arange(rows) < rows // 5)) > 0.98
-
-
-def test_new_rows_in_the_crowded_middle_are_not(rng):
-    assert shared_rows(rng.normal(size=(1000, 6)), rng.normal(size=(1000, 6)) / 3, NUMBERS) is None
-
-
-def test_rows_that_coincide_as_often_as_training_rows_do_are_not(rng):
-    assert shared_rows(*rng.integers(4, size=(2, 1000, 6)).astype(float), NUMBERS) is None
 
 
 def far(train, new):

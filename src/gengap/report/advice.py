@@ -58,7 +58,7 @@ def sections(result: Analysis) -> list[Section]:
     scale = scale_of(result)
     text = [_item(place, advice, scale) for place, advice in enumerate(result.advice, 1)]
     if result.main_cause and kind_of(result.main_cause).is_shift:
-        text.append("More rows like the training rows will not mend the main cause.")
+        text.append("More training rows of the same kind will not mend the main cause.")
     bases = {advice.basis for advice in result.advice}
     details = ["Each gain is that of one action alone."] if len(bases - {"untried"}) else []
     steps = Section(

@@ -55,7 +55,8 @@ def _only_overfitting(result: Analysis, scale: Scale) -> str:
     if sum(one.measured for one in result.causes.values()) == 1:
         return f"{own}, a gap of {gap}."
     others = "" if result.split.shuffled else ", and no other cause is clear"
-    return f"{own}, a gap of {gap} to rows held out at random{others}."
+    rows = "unseen rows like them" if result.measured.method == "test set" else "rows held out at random"
+    return f"{own}, a gap of {gap} to {rows}{others}."
 
 
 def _lead(result: Analysis, main: Cause) -> str:

@@ -135,4 +135,4 @@ def find(state: State) -> Finding | None:
     return Finding(reason, {"finding": finding}, repair, advice=advice, remedy=remedy)
 
 
-KIND = Kind("changed_classes", "other shares of the classes", find, if_negative="raises the score by")
+KIND = Kind("changed_classes", "other shares of the classes", find, if_negative="improves the score by")

@@ -128,5 +128,7 @@ def in_test_set(state: State) -> Finding | None:
     return replace(_finding(*shares, "test", rows), advice=Advice("check_labels", text))
 
 
-IN_TRAINING = Kind("wrong_labels", "wrong labels", in_training, if_negative="lowers the held-out score by")
+IN_TRAINING = Kind(
+    "wrong_labels", "wrong labels", in_training, if_negative="makes held-out rows look worse by"
+)
 IN_TEST_SET = replace(IN_TRAINING, find=in_test_set)
