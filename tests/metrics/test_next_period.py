@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gengap.metrics import next_period
 from gengap.metrics.next_period import next_loss
 from gengap.metrics.scores import Scores
-from gengap.metrics.table import ERROR
+from gengap.metrics.table import ACCURACY, ERROR
 
 
 def periods_of(losses):
@@ -32,6 +32,13 @@ def test_it_is_calibrated_on_draws_from_its_own_model(count, rng):
 def test_periods_of_a_few_rows_are_not_biased_by_the_logarithm(rng):
     found = [next_loss(ERROR, periods_of(rng.exponential(size=(24, 2))), 0.9)[0] for _ in range(100)]
     assert np.mean(found) == pytest.approx(1, abs=0.12)
+
+
+def test_short_periods_with_few_mistakes_get_about_the_binomials_range(rng):
+    wrong = (rng.random((17, 12)) < 0.05).astype(int)
+    periods = [Scores(np.zeros(12, int), own.astype(float), labels=own) for own in wrong]
+    _, low, high = next_loss(ACCURACY, periods, 0.9)
+    assert low == 0 and 2 / 12 <= high <= 4 / 12  # two mistakes are the binomial's 95th percentile
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=8), st.floats(-20, 20))

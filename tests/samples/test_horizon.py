@@ -21,8 +21,8 @@ def dates(count, step="D", start="2021-01-01"):
     return (moments - EPOCH).total_seconds().to_numpy() / YEAR_SECONDS
 
 
-def period_rows(times, horizon=None, is_date=True, kept=slice(None)):
-    split = TimeSplit.of(times, ("when",), is_date, horizon)
+def period_rows(times, horizon=None, is_date=True, kept=slice(None), name="when"):
+    split = TimeSplit.of(times, (name,), is_date, horizon)
     samples = Samples("rows", ArrayRows(np.zeros((len(times[kept]), 1))), times=times[kept], split=split)
     return [len(fold.test) for fold in split.folds(samples, np.random.default_rng(0))]
 
@@ -86,6 +86,13 @@ def test_each_period_is_as_long_as_the_horizon():
     assert period_rows(np.repeat(dates(60, "ME"), 50), "30D") == [50] * 6
     assert period_rows(np.repeat(dates(200, "B"), 10), "1 week") == [50] * 6
     assert period_rows(np.arange(1000.0), is_date=False) == [200] * 4
+
+
+def test_a_column_that_is_named_by_its_unit_takes_a_duration():
+    assert period_rows(np.repeat(np.arange(2010.0, 2020), 40), "2 years", False, name="Year") == [80] * 4
+    assert period_rows(np.repeat(np.arange(100.0), 10), "28D", False, name="week_number") == [40] * 6
+    with pytest.raises(InputError, match="holds no dates"):
+        period_rows(np.arange(365.0), "1 month", False, name="day_of_year")
 
 
 def test_short_periods_are_more():

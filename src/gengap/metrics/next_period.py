@@ -46,10 +46,16 @@ def next_loss(metric: Metric, periods: Sequence[Scores], level: float) -> tuple[
         noise = np.mean(errors**2 * sizes) / rows
         found = _quantiles(losses, noise, scale * np.abs(losses).mean(), shares)
     else:
-        relative = np.hypot(errors, floor * metric.bounded) / (losses + floor)
-        noise = np.mean(relative**2 * sizes) / rows
+        # Rows with no mistake still leave room for one: among all of them, or for a metric that rests on
+        # a class's few rows, in each period.
+        room = floor * metric.bounded / (sizes.sum() if metric.family is Family.RATE else sizes.mean())
+        relative = (errors**2 + room) / (losses + floor) ** 2
+        noise = np.log1p(np.mean(relative * sizes) / rows)  # the variance of a log-normal's logarithm
         logs = _quantiles(np.log(losses + floor), noise, scale, shares)
-        found = np.clip(np.exp(logs) - floor, 0, 1 if metric.bounded else np.inf)
+        found = np.exp(logs) - floor
+        if metric.family is Family.RATE:  # mistakes are whole, and a short period often has none
+            found[1] -= 0.5 / rows[0]
+        found = np.clip(found, 0, 1 if metric.bounded else np.inf)
     loss, low, high = found.tolist()
     return loss, low, high
 

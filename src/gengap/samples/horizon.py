@@ -8,6 +8,7 @@ import numpy as np
 
 from gengap.errors import InputError, option
 from gengap.formats.cells import YEAR_SECONDS
+from gengap.formats.names import words
 
 SECONDS = {
     "second": 1,
@@ -80,6 +81,12 @@ def round_durations(years: float) -> list[Horizon]:
     lengths = [Horizon(count, unit) for unit, counts in ROUND_COUNTS.items() for count in counts]
     lengths.sort(key=lambda length: -length.years)
     return lengths[np.argmin([abs(length.years - years) for length in lengths]) :]
+
+
+def named_unit(name: str) -> Horizon | None:
+    """One of the unit that a column such as `year` or `week_number` counts, if its name has exactly one."""
+    units = [unit for unit in SECONDS if words(name) & {unit, f"{unit}s"}]
+    return Horizon(1, units[0]) if len(units) == 1 else None
 
 
 def _parsed(value: object) -> Horizon | None:

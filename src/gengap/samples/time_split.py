@@ -11,7 +11,7 @@ from gengap.errors import InputError, option
 from gengap.metrics.metric import Metric
 from gengap.metrics.next_period import next_loss
 from gengap.metrics.scores import Scores
-from gengap.samples.horizon import Horizon, round_durations
+from gengap.samples.horizon import Horizon, named_unit, round_durations
 from gengap.samples.splits import Estimate, Fold, Split, plain_estimate
 
 if TYPE_CHECKING:
@@ -69,20 +69,28 @@ class TimeSplit(Split):
         """This split, with the default horizon for these times if it has none."""
         return self if self.horizon else self.of(times, self.columns, self.is_date)
 
+    @property
+    def _unit(self) -> float | None:
+        """The years that one unit of the times lasts, if that is known."""
+        if self.is_date:
+            return 1.0
+        named = named_unit(self.columns[0]) if self.columns else None
+        return named.years if named else None
+
     def _checked(self, ordered: Array) -> "TimeSplit":
         """This split, if the user's horizon can be measured on these times."""
         assert self.horizon is not None
         asked = f"{option('horizon')} is {self.horizon}"
-        if self.horizon.is_duration and not self.is_date:
+        if self.horizon.is_duration and not self._unit:
             lack = f"{self.columns[0]!r} holds no dates" if self.columns else "the rows have no dates"
             remedy = f"Give a number of rows, or name a column of dates with {option('time')}."
             raise InputError(f"{asked}, but {lack}. {remedy}")
         if not (step := _usual_step(ordered)):
             return self
         usual = TimeSplit.of(ordered, self.columns, self.is_date).horizon
-        if self.horizon.is_duration and self.horizon.years < LEAST_STEPS * step:
-            apart = round_durations(step)[0]
-            raise InputError(f"{asked}, but the dates lie about {apart} apart. Give at least that.")
+        if self._unit and self.horizon.is_duration and self.horizon.years < LEAST_STEPS * step * self._unit:
+            apart = round_durations(step * self._unit)[0]
+            raise InputError(f"{asked}, but the times lie about {apart} apart. Give at least that.")
         together = np.median(np.unique(ordered[np.isfinite(ordered)], return_counts=True)[1])
         if not self.horizon.is_duration and self.horizon.count < LEAST_STEPS * together:
             raise InputError(
@@ -98,9 +106,9 @@ class TimeSplit(Split):
 
     def _cut(self, ordered: Array, end: int, step: float) -> int:
         """The place among the sorted times at which the period begins that ends before the place `end`."""
-        if self.horizon and self.horizon.is_duration:
+        if self._unit and self.horizon and self.horizon.is_duration:
             # Half a step keeps the edge away from regular dates, whose months differ in length.
-            edge = ordered[end - 1] - max(self.horizon.years - step / 2, 0)
+            edge = ordered[end - 1] - max(self.horizon.years / self._unit - step / 2, 0)
             return int(np.searchsorted(ordered, edge))
         wanted = int(np.clip(round(end - self.share * len(ordered)), 0, end - 1))
         before, after = (int(np.searchsorted(ordered, ordered[wanted], side)) for side in ("left", "right"))
