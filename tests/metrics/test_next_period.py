@@ -35,10 +35,14 @@ def test_periods_of_a_few_rows_are_not_biased_by_the_logarithm(rng):
 
 
 def test_short_periods_with_few_mistakes_get_about_the_binomials_range(rng):
-    wrong = (rng.random((17, 12)) < 0.05).astype(int)
-    periods = [Scores(np.zeros(12, int), own.astype(float), labels=own) for own in wrong]
-    _, low, high = next_loss(ACCURACY, periods, 0.9)
-    assert low == 0 and 2 / 12 <= high <= 4 / 12  # two mistakes are the binomial's 95th percentile
+    covered, highs = [], []
+    for coming, *past in (rng.random((200, 18, 12)) < 0.05).astype(int):
+        periods = [Scores(np.zeros(12, int), own.astype(float), labels=own) for own in past]
+        _, low, high = next_loss(ACCURACY, periods, 0.9)
+        covered.append(low <= coming.mean() <= high)
+        highs.append(high)
+    assert np.mean(covered) >= 0.85
+    assert np.mean(highs) < 3 / 12  # two mistakes are the binomial's 95th percentile
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=8), st.floats(-20, 20))
