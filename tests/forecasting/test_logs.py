@@ -41,7 +41,9 @@ def lightning(path):
             for back in (75, 25)
         ]
         lines.append({"epoch": epoch, "step": step - 1, "val_loss": HELD_OUT[epoch], "val_acc": 0.8})
-    pd.DataFrame([*lines, {"epoch": 30, "step": 3000, "test_loss": 0.7}]).to_csv(path, index=False)
+    pd.DataFrame(
+        [*lines, *({"epoch": 30, "step": 3000, name: 0.5} for name in ("val_loss", "test_loss"))]
+    ).to_csv(path, index=False)
     return STEPS[BEST] - 1
 
 
@@ -115,9 +117,31 @@ def test_a_run_that_diverges_is_not_said_to_overfit():
     assert result.best_at == BEST + 1 and "overfit" not in str(result)
 
 
-def test_a_log_that_ends_in_nan_is_pointed_out():
-    result = extrapolate({"epoch": EPOCHS + 1, "val_loss": np.where(EPOCHS < 20, TRAINING, np.nan)})
-    assert "no finite held-out score after 20" in result.warnings[0].message
+def test_a_log_that_ends_in_nan_forecasts_no_gain():
+    result = extrapolate(
+        {"epoch": EPOCHS, "val_loss": np.where(EPOCHS < 9, TRAINING, np.nan), "val_acc": 1 - HELD_OUT / 2}
+    )
+    assert (result.best_at, result.turn.kind) == (8, "diverges") and "seems to diverge" in str(result)
+
+
+@pytest.mark.parametrize("kept", [np.r_[0:30], np.r_[0:22, 18:30]], ids=["anew", "from a checkpoint"])
+def test_a_resumed_log_is_one_run(kept):
+    epochs = np.r_[0:15, 0:15] if len(kept) == 30 else kept
+    result = extrapolate({"epoch": epochs, "loss": TRAINING[kept], "val_loss": HELD_OUT[kept]})
+    assert result.best_at == BEST and result.measured.score == pytest.approx(HELD_OUT)
+
+
+def test_runs_that_start_afresh_are_averaged():
+    result = extrapolate({"epoch": np.tile(EPOCHS, 2), "val_loss": np.r_[HELD_OUT - 0.01, HELD_OUT + 0.01]})
+    assert result.measured.score == pytest.approx(HELD_OUT)
+
+
+@pytest.mark.parametrize("shift", [0.6, 2])
+def test_a_loss_below_zero_keeps_its_sign(shift):
+    result = extrapolate({"epoch": EPOCHS, "loss": TRAINING - shift, "val_loss": HELD_OUT - shift})
+    assert (result.best_at, result.turn.score) == (BEST, pytest.approx(HELD_OUT[BEST] - shift))
+    with pytest.raises(InputError, match="has not turned"):
+        extrapolate({"epoch": EPOCHS, "val_loss": TRAINING - shift})
 
 
 def test_a_run_may_be_best_at_its_first_epoch():

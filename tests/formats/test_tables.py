@@ -194,6 +194,11 @@ def test_a_header_may_name_its_columns_by_numbers(tmp_path, rng, names, title):
     assert data.labels.tolist() == frame[names[-1]].tolist()
 
 
+def test_a_header_of_years_stands_out_among_numbers_of_like_size(tmp_path, rng):
+    frame = pd.DataFrame(rng.integers(1700, 2300, (80, 4)), columns=["1995", "2005", "2018", "2022"])
+    assert len(read(tmp_path, frame.to_csv(index=False))) == 80
+
+
 def test_a_first_row_of_years_is_data_above_other_years(tmp_path, rng):
     built = rng.integers(1950, 2000, 40)
     frame = pd.DataFrame({"town": FRAME.city, "built": built, "sold": built + rng.integers(1, 20, 40)})

@@ -8,13 +8,13 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.curves.curve import Curve
-from gengap.curves.observed import oddity
+from gengap.curves.observed import Observed, oddity
 from gengap.errors import Caution, InputError, listing, option
 from gengap.forecasting import needed
 from gengap.forecasting.curves import ScoreCurve, in_scores
 from gengap.forecasting.forecast import DEFAULT_FACTORS
 from gengap.forecasting.needed import LabelsNeeded
-from gengap.forecasting.run_losses import losses_of, measured_in, observed_in
+from gengap.forecasting.run_losses import Losses, ends_unscored, losses_of, measured_in, observed_in
 from gengap.forecasting.turn import Turn
 from gengap.formats import files, tables
 from gengap.formats.options import ReadOptions, check_options
@@ -175,7 +175,7 @@ def extrapolate(
     for name, own in losses.by_curve().items():
         seen = observed_in(own, chosen, level, counts_rows=runs.unit == "rows")
         measured = measured_in(own, seen, chosen)
-        turn = Turn.of(seen, measured.score, own.unit, runs.epochs) if runs.unit in LOG_UNITS else None
+        turn = _turn(runs, name, own, seen, measured) if runs.unit in LOG_UNITS else None
         if not own.sizes.all():  # a curve is modelled in the logarithm of its sizes
             trained = own.only(own.sizes > 0)
             seen = observed_in(trained, chosen, level, counts_rows=False)
@@ -204,6 +204,20 @@ def extrapolate(
         results.append(result if target_score is None else _with_target(result, target_score, chance))
     best, *others = sorted(results, key=_least_loss)
     return replace(_beside(best, others), warnings=decisions().warnings(), notes=decisions().notes())
+
+
+def _turn(runs: reading.Runs, name: str, losses: Losses, seen: Observed, measured: ScoreCurve) -> Turn | None:
+    turn = Turn.of(seen, measured.score, losses.unit, runs.epochs, ends_unscored(runs, name))
+    if turn is None and losses.shift:
+        raise InputError(
+            f"The run in {runs.name} has not turned for the worse, and a loss that goes below 0 cannot be "
+            f"forecast. Choose another score with {option('score_column')}."
+        )
+    if seen.sizes[0] == 0 == seen.test.argmin() and not (turn and turn.at == 0):
+        warn(
+            "odd-curve", "The first evaluation, at 0 {unit}, is better than every later one.", unit=runs.unit
+        )
+    return turn
 
 
 def _without_gain(result: Extrapolation) -> Extrapolation:

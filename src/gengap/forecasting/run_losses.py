@@ -13,7 +13,7 @@ from gengap.intake.run_columns import LOG_UNITS, RUN_METRICS
 from gengap.intake.runs import Runs
 from gengap.metrics.intervals import wilson
 from gengap.metrics.table import Family, Metric
-from gengap.notes import decide, warn
+from gengap.notes import decide
 
 ROWS_WORTH = 0.5  # of the test rows, for a score that rests on each class's own
 LOSS_VARIATION = 1.7  # a row's loss usually has about this standard deviation, over its mean
@@ -29,6 +29,7 @@ class Losses:
     curves: Array
     unit: int
     test_rows: int | None
+    shift: float = 0.0  # that was added to a logged loss to keep it above 0
 
     def only(self, kept: Array) -> "Losses":
         train = None if self.train is None else self.train[kept]
@@ -78,15 +79,11 @@ def _at_evaluations(runs: Runs) -> Array | None:
     return found
 
 
-def _check_ending(sizes: Array, is_scored: Array, unit: str) -> None:
-    """A run that diverges logs NaN, and what it did before says little of what more training would do."""
-    scored = np.unique(sizes[is_scored])
-    if len(scored) > 1 and np.nanmax(sizes) > scored[-1] + 1.5 * np.diff(scored).max():
-        wording = (
-            "The log goes on to {end:,.0f} {unit}, but has no finite held-out score after {last:,.0f}. If "
-            "the run diverged there, training longer will not help."
-        )
-        warn("odd-curve", wording, end=np.nanmax(sizes), last=scored[-1], unit=unit)
+def ends_unscored(runs: Runs, curve: str) -> bool:
+    """Whether a log goes on past its last finite held-out score, as that of a run that diverges does."""
+    own = runs.curves == curve
+    scored = np.unique(runs.sizes[own & np.isfinite(runs.scores)])
+    return bool(np.nanmax(runs.sizes[own]) > scored[-1] + 1.5 * np.diff(scored).max())
 
 
 def _checked_sizes(runs: Runs) -> None:
@@ -139,8 +136,6 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None) -> Losses:
     )
     if unscored := int((~finished & ~is_training_line).sum()):
         decide("runs-left-out", "Left out {runs:,} row(s) with no finite score.", runs=unscored)
-    if is_log:
-        _check_ending(runs.sizes, finished, runs.unit)
     if not is_log and (untrained := finished & (runs.sizes == 0)).any():
         decide("runs-left-out", "Left out {runs:,} run(s) of size 0.", runs=untrained.sum())
         finished &= ~untrained
@@ -153,6 +148,11 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None) -> Losses:
     if rows is not None and not (isinstance(rows, int | float | np.number) and 2 <= rows < np.inf):
         raise InputError(f"test_rows must be a number of rows, at least 2, not {rows!r}.")
     scores = runs.scores[finished]
+    shift = 0.0
+    if is_log and metric.name == "loss" and scores.min() < 0:  # as a density's log loss may be
+        logged = np.r_[scores, () if runs.train_scores is None else runs.train_scores]
+        shift = np.ptp(scores) / 2 - logged[np.isfinite(logged)].min()
+        scores = scores + shift
     sign = -1 if not metric.rises and scores.max() <= 0 and scores.min() < 0 else 1
     if sign < 0:
         decide(
@@ -162,12 +162,12 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None) -> Losses:
     unit = _unit(sign * scores, metric, runs.percent if percent is None else percent)
     train = None
     if runs.train_scores is not None:
-        trained = sign * runs.train_scores[finished]
+        trained = sign * runs.train_scores[finished] + shift
         if unit > 1 and metric.rises and not (trained > 1).any():
             raise InputError("The scores are in per cent, but the training scores look like fractions.")
         train = _as_losses(np.where(np.isfinite(trained), trained, np.nan), metric, unit, "training score")
     test = _as_losses(sign * scores, metric, unit, "score")
-    return Losses(runs.sizes, test, train, runs.curves[finished], unit, None if rows is None else int(rows))
+    return Losses(runs.sizes, test, train, runs.curves[finished], unit, rows and int(rows), shift)
 
 
 def interval_of(loss: float, metric: Metric, rows: int, level: float) -> tuple[float, float]:
@@ -201,7 +201,7 @@ def observed_in(losses: Losses, metric: Metric, level: float, counts_rows: bool)
 
 def measured_in(losses: Losses, seen: Observed, metric: Metric) -> ScoreCurve:
     """Without the number of test rows, the ends are the worst and the best run."""
-    if losses.test_rows is None:
+    if losses.test_rows is None or losses.shift:
         ends = [
             (losses.test[losses.sizes == size].min(), losses.test[losses.sizes == size].max())
             for size in seen.sizes
@@ -209,11 +209,6 @@ def measured_in(losses: Losses, seen: Observed, metric: Metric) -> ScoreCurve:
     else:
         ends = [interval_of(loss, metric, losses.test_rows, seen.level) for loss in seen.test]
     low, high = metric.scores(*np.array(ends).T)
-    train = None if seen.train is None else losses.unit * metric.score(seen.train)
-    return ScoreCurve(
-        seen.sizes.astype(np.int64),
-        train,
-        losses.unit * metric.score(seen.test),
-        losses.unit * low,
-        losses.unit * high,
-    )
+    train = None if seen.train is None else losses.unit * metric.score(seen.train) - losses.shift
+    scores = (losses.unit * values - losses.shift for values in (metric.score(seen.test), low, high))
+    return ScoreCurve(seen.sizes.astype(np.int64), train, *scores)

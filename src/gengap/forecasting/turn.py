@@ -1,7 +1,7 @@
 """Where the held-out loss of a training run turns for the worse, by more than its noise."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -88,19 +88,25 @@ class Turn:
     score: float
     gap: float | None  # None without training scores
     last_gap: float | None
-    overfits: bool  # or else it got worse on its training rows too
+    kind: Literal["overfits", "worsens", "diverges"]  # the second on its training rows too; the third to NaN
 
     @classmethod
-    def of(cls, seen: Observed, scores: Array, unit: int, epochs: dict[float, float]) -> "Turn | None":
+    def of(
+        cls, seen: Observed, scores: Array, unit: int, epochs: dict[float, float], diverges: bool
+    ) -> "Turn | None":
         """`scores` are `seen`'s as the user has them, and `unit` is what a loss of 1 is in those."""
         best = find_turn(seen.test)
-        if best is None:
+        if best is None and not diverges:
             return None
+        kind: Literal["overfits", "diverges"] = "diverges" if best is None else "overfits"
+        best = int(seen.test.argmin()) if best is None else best
         at = int(seen.sizes[best])
-        turn = cls(at, epochs.get(at), float(scores[best]), None, None, overfits=True)
+        turn = cls(at, epochs.get(at), float(scores[best]), None, None, kind)
         if seen.train is None:
             return turn
         gaps = unit * (seen.test - seen.train)
         rise, training_rise = (losses[-1] - losses[best] for losses in (seen.test, seen.train))
-        diverges = training_rise > rise / 2 and find_turn(seen.train) is not None
-        return replace(turn, gap=float(gaps[best]), last_gap=float(gaps[-1]), overfits=not diverges)
+        worsens = kind == "overfits" and training_rise > rise / 2 and find_turn(seen.train) is not None
+        return replace(
+            turn, gap=float(gaps[best]), last_gap=float(gaps[-1]), kind="worsens" if worsens else kind
+        )

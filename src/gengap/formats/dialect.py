@@ -17,7 +17,7 @@ DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "spa
 SAMPLE_ROWS = 300
 SAMPLE_CHARACTERS = 2**24  # enough for several rows of a very wide table
 EVEN_NAMES, SORTED_NAMES = 5, 8  # fewer numbers than these are evenly spaced, or sorted, by chance too often
-_PERIOD = re.compile(r"(1[89]|20|21)\d\d(\.0|[-/]\d\d?|[-/]\d{4})?|\d+([-/.])\d+\3\d+\b.*|\d\d?/\d{4}")
+_PERIOD = re.compile(r"(1[89]|20)\d\d(\.0|[-/]\d\d?|[-/]\d{4})?|\d+([-/.])\d+\3\d+\b.*|\d\d?/\d{4}")
 _NUMERIC = re.compile(r"[-+−($€£\s]*[.,]?\d[\d.,'’\s/:T-]*([eE][-+]?\d+)?[%)€$£Z\s]*|\[.*\]", re.DOTALL)
 
 
@@ -157,10 +157,12 @@ def _patterns(cells: Sequence[str]) -> set[str]:
     are_periods = all(map(_PERIOD.fullmatch, cells))
     steps = np.diff([float(cell) if re.fullmatch(r"\d+(\.\d*)?", cell) else np.nan for cell in cells])
     is_even = len(steps) > 1 and np.allclose(steps, steps[0])
+    is_sorted = abs(np.sign(steps).sum()) == len(steps)
     found = {
         "periods": are_periods,
         "even": is_even and (are_periods or cells[0] == "0" or len(cells) >= EVEN_NAMES),
-        "sorted": len(cells) >= SORTED_NAMES and abs(np.sign(steps).sum()) == len(steps),
+        "sorted": is_sorted and len(cells) >= SORTED_NAMES,
+        "recent years": is_sorted and all(re.fullmatch(r"19[5-9]\d|20[0-3]\d", cell) for cell in cells),
     }
     return {name for name, holds in found.items() if holds}
 

@@ -105,3 +105,26 @@ def _increases(progress: Array, runs: Array) -> bool:
     order = np.argsort(runs, kind="stable")
     steps = np.diff(progress[order])[np.diff(runs[order]) == 0]
     return len(runs) >= LOGGED_ROWS * len(set(runs)) and bool((steps > 0).all())
+
+
+def continued(progress: Array, scores: Array, name: str) -> Array:
+    """A log's counter, run on wherever training was resumed. It is NaN on lines that are no part of the run.
+
+    Where the counter goes back and the score goes on from where it was, training went on: anew from the
+    counter's start, or from a checkpoint. If the score starts afresh too, that is another run.
+    """
+    progress = progress.copy()
+    rows = np.flatnonzero(np.isfinite(scores))
+    restarts = np.flatnonzero(np.diff(progress[rows]) < 0) + 1
+    for restart in restarts if len(rows) >= LOGGED_ROWS * (len(restarts) + 1) else ():
+        first, before, after = rows[[0, restart - 1, restart]]
+        if abs(scores[after] - scores[before]) < abs(scores[after] - scores[first]) / 2:
+            if progress[after] <= progress[first]:
+                progress[after:] += progress[before] + progress[rows[1]] - progress[first] - progress[after]
+            progress[:after][progress[:after] >= progress[after]] = np.nan
+            wording = "{column!r} goes back at row {row:,}, where the run was resumed. It is counted on."
+            decide("resumed-log", wording, column=name, row=after + 1)
+    strides = np.diff(progress[rows])
+    if len(strides) >= LOGGED_ROWS and strides[-1] == 1 and strides[:-1].min() > 2:
+        progress[rows[-1]] = np.nan  # Lightning's `validate`, after the run, and often of its best weights
+    return progress

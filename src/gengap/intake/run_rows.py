@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from gengap.arrays import Array
 from gengap.columns.kinds import ColumnReader
 from gengap.errors import InputError, option
+from gengap.formats.names import train_and_test
 from gengap.formats.tables import TEXT, Table, filled
 from gengap.intake.run_columns import UNITS, meaning
 from gengap.notes import decide
@@ -47,6 +48,10 @@ def widened(table: Table) -> Table:
 
 
 def finished_runs(table: Table) -> Table:
+    """Less those that a column of any other name marks as scored on training rows."""
+    for name in [name for name in table.columns if meaning(name).role is None]:
+        values = _values(table, name)
+        table = _without(table, name, set(values).difference(train_and_test(values)[1] or values))
     for name in [name for name in table.columns if meaning(name).role == "state"]:
         unfinished = {cell for cell in _values(table, name) if cell.lower() in UNFINISHED}
         table = _without(table, name, unfinished)
@@ -65,10 +70,10 @@ def as_log(table: Table) -> Table:
     if {"loss", "val_loss"} <= found.keys() and not any(one.role in UNITS for one in found.values()):
         decide("epochs", "The rows are taken as epochs from 1, as in a Keras history.")
         columns["epoch"] = pa.array(np.arange(len(table)) + 1)
-    for side in ("train", "unseen"):
+    for side, prefix in (("train", "train"), ("unseen", "val")):  # as ultralytics writes them
         losses = [name for name, one in found.items() if one.side == side and one.metric == "loss"]
-        if losses and all(found[name].role == "part" for name in losses):
-            total = "train/loss" if side == "train" else "val/loss"
+        total = f"{prefix}/loss"
+        if losses and all(re.fullmatch(rf"{prefix}/\w+_loss", name) for name in losses):
             reader = ColumnReader(table, {})
             columns[total] = pa.array(sum(reader.read(name, "number").values for name in losses))
             decide("summed-loss", "{total!r} is the sum of {parts}.", total=total, parts=losses)

@@ -14,7 +14,7 @@ from gengap.formats.options import ReadOptions
 from gengap.formats.tables import TEXT, Table
 from gengap.intake.opening import open_table
 from gengap.intake.run_columns import LOG_UNITS, RUN_METRICS, UNITS, meaning, names_a_loss
-from gengap.intake.run_curves import RunSettings
+from gengap.intake.run_curves import RunSettings, continued
 from gengap.intake.run_rows import as_log, finished_runs, widened, written_sizes
 from gengap.notes import decide
 
@@ -132,15 +132,21 @@ class _RunTable:
         found = [name for name in found if self.meanings[name].side != "train"]
         found = found if metric is None else self._in_metric(found, metric)
         found = [name for name in found if self.meanings[name].side] or found
+        if self.meanings[size].role in LOG_UNITS and metric is None:
+            parts = [
+                name for name, one in self.meanings.items() if (one.role, one.side) == ("part", "unseen")
+            ]
+            has_loss = any(self.meanings[name].metric == "loss" for name in found)
+            found = found if has_loss else found + parts
         if len(found) > 1 and self.meanings[size].role in LOG_UNITS:
             return self._watched(found)
         return self.only(found, "scores on unseen rows", "score_column")
 
     def _watched(self, found: list[str]) -> str:
         """Of a log's scores, one that is evaluated all along; the loss, if that is."""
-        counts = {name: np.isfinite(self.read(name)).sum() for name in found}
-        found = [name for name in found if 2 * counts[name] > max(counts.values())]
+        found = [name for name in found if np.isfinite(self.read(name)).sum() > 1] or found
         losses = [name for name in found if self.meanings[name].metric in ("loss", "log_loss")]
+        losses = [name for name in losses if "test" not in words(name)] or losses
         chosen = self.only(losses or found, "scores on unseen rows", "score_column")
         if others := [name for name in found if name != chosen]:
             wording = "The log also has {others:4}, which may turn elsewhere; {other} chooses one."
@@ -202,6 +208,12 @@ def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, 
     mark = options.get("decimal")
     sizes = written_sizes(table, size, mark or found.reader.conventions.get("decimal"), bool(mark))
     sizes = found.read(size) if sizes is None else sizes
+    role = found.meanings[size].role
+    is_one_run = not any(one.role in ("repeat", "learner") for one in found.meanings.values()) and not curve
+    if role in LOG_UNITS and is_one_run and scores.ndim == 1:
+        counted = continued(sizes, scores, size)
+        scores = np.where(np.isnan(counted) & ~np.isnan(sizes), np.nan, scores)
+        sizes = counted
     flat = from_arrays(sizes, scores, found.read(train) if train else None, None, None)
     scored = np.isfinite(scores.reshape(len(sizes), -1)).sum(1) > 0
     settings = RunSettings(found.reader, sizes, scored, {size, score, train, *found.scores})
@@ -209,7 +221,6 @@ def from_table(source: Any, given: Columns, test_rows: Any, metric: str | None, 
     repeats = len(flat.sizes) // len(sizes)
     kept = np.repeat(~settings.superseded(curves), repeats)
     percent = found.reader.units.get(score) == "%" or "%" in score or bool(words(score) & {"percent", "pct"})
-    role = found.meanings[size].role
     return Runs(
         name=table.name,
         sizes=flat.sizes[kept],

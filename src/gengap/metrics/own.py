@@ -304,6 +304,7 @@ def of_callable(given: Callable[..., Any]) -> Metric:
     function = getattr(given, "_score_func", given)
     function = getattr(function, "func", function)
     name = getattr(function, "__name__", type(function).__name__).replace("<lambda>", "metric")
+    second = "y_proba" if name in ("log_loss", "d2_log_loss_score") else second  # once named y_pred
     bind = partial(_bind, given) if is_scorer else partial(_bind_function, given, second)
     return Metric(name, f"{name}()", _unbound, _unbound, Family.MEAN, for_numbers=True, bind=bind)
 

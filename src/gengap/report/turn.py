@@ -11,6 +11,11 @@ from gengap.report.scores import Scale, capital
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_REMEDIES = {
+    "overfits": "To do better, regularize more or add data.",
+    "worsens": "It gets worse on its training rows too, so check the learning rate.",
+    "diverges": "Try a lower learning rate, or clip the gradients.",
+}
 _SINGULAR = {"epochs": "epoch", "steps": "step"}
 
 
@@ -29,21 +34,20 @@ def sentences(result: Extrapolation, scale: Scale) -> list[str]:
     turn, seen = result.turn, result.measured
     assert turn is not None
     who = repr(result.name) if result.name else "It"
-    verb = "overfits" if turn.overfits else "gets worse"
-    found = [
-        f"{who} {verb} from {place(result)}, where it has {scale.named(turn.score)} on unseen rows. By "
-        f"{_at(seen.sizes[-1], result.unit)} that has become {scale(seen.score[-1])}."
-    ]
+    last = _at(seen.sizes[-1], result.unit)
+    best = f"{place(result)}, where it has {scale.named(turn.score)} on unseen rows"
+    if turn.kind == "diverges":
+        found = [f"{who} seems to diverge, with no finite held-out score after {last}. It is best at {best}."]
+    else:
+        verb = "overfits" if turn.kind == "overfits" else "gets worse"
+        found = [f"{who} {verb} from {best}. By {last} that has become {scale(seen.score[-1])}."]
     if turn.gap is not None and turn.last_gap is not None:
         points = scale.metric.percent or result.percent
-        there, last = (
-            f"{scale.factor * gap:z.1f} points" if points else scale(gap) for gap in (turn.gap, turn.last_gap)
-        )
-        found.append(f"The gap to the training rows is {there} there, and {last} at the end.")
+        gaps = (turn.gap, turn.last_gap)
+        there, later = (f"{scale.factor * gap:z.1f} points" if points else scale(gap) for gap in gaps)
+        found.append(f"The gap to the training rows is {there} there, and {later} at the end.")
     stop = f"Training longer will not help: keep the weights of {_at(turn.at, result.unit)}."
-    if turn.overfits:
-        return [*found, f"{stop} To do better, regularize more or add data."]
-    return [*found, f"{stop} It gets worse on its training rows too, so check the learning rate."]
+    return [*found, f"{stop} {_REMEDIES[turn.kind]}"]
 
 
 def chart(result: Extrapolation, scale: Scale) -> Chart:

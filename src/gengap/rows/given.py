@@ -42,11 +42,15 @@ class GivenRows(Rows):
         self.shape = tuple(values.shape) if hasattr(values, "shape") else (len(values),)
 
     def _at(self, index: Array) -> Any:
-        if isinstance(self.values, np.ndarray):
+        if isinstance(self.values, np.ndarray) or sparse.issparse(self.values):
             return self.values[index]
-        from sklearn.utils import _safe_indexing
+        if isinstance(self.values, list):
+            return [self.values[place] for place in index]
+        if hasattr(self.values, "iloc"):
+            return self.values.take(index)
+        import narwhals as nw
 
-        return _safe_indexing(self.values, index)
+        return nw.from_native(self.values, allow_series=True)[index].to_native()
 
     def take(self) -> Any:
         """A copy, which the user's code may change."""

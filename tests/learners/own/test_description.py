@@ -1,5 +1,6 @@
 import functools
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -31,6 +32,7 @@ def digest(value):
     ("make", "one", "other"),
     [
         (FunctionTransformer, np.log, np.sqrt),
+        (re.compile, "a+", "b+"),
         (FunctionTransformer, lambda x: x + 1, lambda x: x + 2),
         (lambda width: FunctionTransformer(lambda x: x[:, :width]), 1, 2),
         (lambda folds: RandomizedSearchCV(GaussianNB(), {}, cv=KFold(folds)), 2, 3),
@@ -80,6 +82,7 @@ def cell(text):
         ("def train(x): return np.{}(np.{}(x))", ("exp", "sin"), ("sin", "exp")),
         ("STEPS = dict({}, {})\ndef train(x): return list(STEPS)", ("a=1", "b=2"), ("b=2", "a=1")),
         ("SET = dict(depth={})\ndef train(x):\n SET.update(rows=x)\n return SET", "1", "2"),
+        ("def h(x): return {}\ndef train(x): return globals()['h'](x)", "1", "2"),
         ("RATE = {}\ndef train(x):\n a = b = RATE\n return a * b", "1", "2"),
         ("@functools.cache\ndef rate(): return {}\ndef train(x): return rate()", "1", "2"),
     ],
@@ -104,3 +107,10 @@ def test_a_distributions_generator_is_no_setting():
     first, second = stats.loguniform(1, 9), stats.loguniform(1, 9)
     second.random_state = 5
     assert digest(first) == digest(second)
+
+
+def test_a_file_of_settings_may_be_named_through_its_folder(tmp_path):
+    train = cell(f"FOLDER = {str(tmp_path)!r}\ndef train(x): return open(join(FOLDER, 'own.json'))")
+    before = digest(train)
+    (tmp_path / "own.json").write_text("1")
+    assert digest(train) != before

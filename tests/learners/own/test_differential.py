@@ -2,7 +2,6 @@
 
 import inspect
 from contextlib import suppress
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -177,6 +176,10 @@ FUNCTIONS = [
 ]
 
 
+def f2(y_true, y_pred):
+    return metrics.fbeta_score(y_true, y_pred, beta=2)
+
+
 def in_turn(names):
     """Each on one kind of frame, which the scorer never sees."""
     return [(name, ("pandas", "polars")[place % 2]) for place, name in enumerate(names)]
@@ -194,10 +197,10 @@ def test_every_named_scorer(name, frame):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("name", "frame"), in_turn(FUNCTIONS), indirect=["frame"])
 def test_every_metric_function(name, frame):
-    function = partial(metrics.fbeta_score, beta=2) if name == "fbeta_score" else getattr(metrics, name)
+    function = f2 if name == "fbeta_score" else getattr(metrics, name)
     second = list(inspect.signature(function).parameters)[1]
     responses = {"y_score": ("decision_function", "predict_proba"), "pred_decision": "decision_function"}
-    is_probabilistic = second == "y_proba" or name == "log_loss"
+    is_probabilistic = second == "y_proba" or "log_loss" in name
     response = "predict_proba" if is_probabilistic else responses.get(second, "predict")
     cases = list(comparable(name, metrics.make_scorer(function, response_method=response), frame))
     assert cases

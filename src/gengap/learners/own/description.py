@@ -1,5 +1,6 @@
 """Whatever may decide what the user's code does, in a form that is the same in every process."""
 
+import copyreg
 import dis
 import inspect
 import os
@@ -70,8 +71,10 @@ def _parts_of(function: Any) -> dict[str, Any]:
     codes = list(_codes(function.__code__))
     names = {name for code in codes for name in code.co_names}
     constants = [one for code in codes for one in code.co_consts if not inspect.iscode(one)]
+    by_text = {one for one in constants if isinstance(one, str)} if names & {"globals", "eval"} else set()
+    names |= by_text
     outer |= {name: function.__globals__[name] for name in sorted(names & function.__globals__.keys())}
-    read = {name for code in codes for name in _read_names(code)}
+    read = by_text | {name for code in codes for name in _read_names(code)}
     parts = {name: value for name, value in outer.items() if name in read or not isinstance(value, RECORDS)}
     tables = ("co_code", "co_exceptiontable", "co_names", "co_varnames", "co_freevars")
     parts["its code"] = [[getattr(code, table) for code in codes for table in tables], constants]
@@ -94,7 +97,8 @@ def _state(value: Any) -> Mapping[Any, Any]:
     if hasattr(value, "rvs") and is_of(value, "scipy"):  # a search draws from it with its own generator
         return {name: part for name, part in value.__getstate__().items() if name != "_random_state"}
     try:
-        saved = value.__reduce_ex__(2)
+        registered = copyreg.dispatch_table.get(type(value))  # as for a regular expression
+        saved = registered(value) if registered else value.__reduce_ex__(2)
     except Exception:  # a lock, an open file, or the user's own refusal
         return getattr(value, "__dict__", {})
     parts = [saved, getattr(value, "__wrapped__", None)] if isinstance(saved, str) else saved
@@ -195,7 +199,9 @@ class Description:
     def digest(self) -> bytes:
         digest = self._digest.copy()
         named = [Path(text) for text in self._texts if text.endswith(SETTINGS_FILES)]
-        beside = [source.parent / path for source in self._sources for path in named]
+        folders = [source.parent for source in self._sources]
+        folders += [Path(text) for text in self._texts if named and os.path.isdir(text)]  # noqa: PTH112
+        beside = [folder / path for folder in folders for path in named]
         for path in sorted({*with_imports(self._sources), *named, *beside}):
             with suppress(OSError, ValueError):  # a notebook's cell is no file, and most texts name none
                 digest.update(xxhash.xxh3_128_digest(path.read_bytes()))
