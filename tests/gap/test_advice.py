@@ -59,6 +59,14 @@ def test_with_nothing_to_gain_it_says_so(rng):
     assert "promises a clear gain" in " ".join(str(result).split())
 
 
+@pytest.mark.parametrize("kind", ["noise", "perfect"])
+def test_more_labels_are_not_advised_where_they_can_gain_nothing(rng, kind):
+    x = rng.normal(size=(300, 3))
+    y = rng.normal(size=300) if kind == "noise" else np.arange(300) % 2
+    x[:, 0] += 20 * y * (kind == "perfect")
+    assert "more_labels" not in by_action(gengap.analyze((x, y), learner="ridge"))
+
+
 def test_more_labels_gain_what_the_forecast_says(rng):
     x = rng.normal(size=(300, 100))
     result = gengap.analyze((x, x.sum(1) + 3 * rng.normal(size=300)), learner="ridge")

@@ -6,11 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 import gengap
+from gengap.gap.causes import registry
+from gengap.gap.causes.finding import Finding, Kind
+from gengap.gap.causes.state import Repair
 
 pytestmark = pytest.mark.trials
 
@@ -264,3 +269,247 @@ def test_an_empty_column_is_worth_checking_whatever_it_costs():
 
 def test_a_slight_gain_from_old_rows_does_not_lead_where_the_mix_has_changed():
     assert analysis("changed_inputs").advice[0].action == "label_new_rows"
+
+
+def clear_causes(result):
+    return {name for name, found in result.causes.items() if found.clear} - {"overfitting"}
+
+
+def line(columns):
+    return make_pipeline(make_column_transformer(("passthrough", columns)), LinearRegression())
+
+
+class TestTwoFaults:
+    """A leak that is 0 in the test set, beside a column in other units."""
+
+    COLUMNS = ("size", "age", "load", "hint")
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def sets(cls):
+        train, test, _ = planted("leaking_column")
+        return train, test.assign(hint=0.0, size=test["size"] / 100)
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def result(cls, sets):
+        return gengap.analyze(*sets, learner=line(list(cls.COLUMNS)), target="y", metric="absolute_error")
+
+    def by_hand(self, train, test, columns=COLUMNS):
+        return np.abs(line(list(columns)).fit(train, train["y"]).predict(test) - test["y"]).mean()
+
+    def test_both_are_named_with_their_columns(self, result):
+        named = {name: result.causes[name].columns for name in clear_causes(result)}
+        assert named == {"leaking_column": ("hint",), "unseen_inputs": ("size",)}
+
+    def test_the_advice_says_what_to_multiply_by(self, result):
+        assert "In the new rows, multiply 'size' by 100." in [advice.text for advice in result.advice]
+
+    def test_the_last_stops_are_the_scores_of_repairs_made_by_hand(self, sets, result):
+        train, test = sets
+        converted = test.assign(size=100 * test["size"])
+        scores = [
+            self.by_hand(train, converted, self.COLUMNS[:3]),
+            self.by_hand(train, converted),
+            self.by_hand(train, test),
+        ]
+        assert [stop.score for stop in result.stops[-3:]] == pytest.approx(scores)
+
+    def test_each_gain_is_that_of_the_action_alone(self, sets, result):
+        gain = self.by_hand(*sets) - self.by_hand(*sets, self.COLUMNS[:3])
+        assert {one.action: one.gain for one in result.advice}["drop_columns"] == pytest.approx(gain)
+
+    def test_the_joint_gain_is_on_the_first_screen(self, result):
+        assert result.advice[0].together.value == pytest.approx(
+            result.stops[-1].score - result.stops[-3].score
+        )
+        assert "Together they gained" in " ".join(str(result).partition("\n\n")[0].split())
+
+
+def test_copies_are_found_beside_a_leak_and_idle_columns(rng):
+    train, test, _ = planted("shared_rows")
+    train = train.assign(hint=train["y"] + draw(2)["age"] / 10, counter=np.arange(ROWS))
+    test = test.assign(hint=0.0, counter=ROWS + np.arange(ROWS))
+    sets = (one.assign(device=rng.choice(list("abcde"), ROWS)) for one in (train, test))
+    assert clear_causes(gengap.analyze(*sets, learner="ridge", target="y")) == {
+        "leaking_column",
+        "shared_rows",
+    }
+
+
+@pytest.mark.parametrize("name", ["nothing", "changed_relation"])
+@pytest.mark.parametrize("idle", ["customer_id", "device", "ticket"])
+def test_an_idle_column_changes_no_cause(rng, name, idle):
+    values = {
+        "customer_id": rng.integers(1000, 1150, 2 * ROWS),
+        "device": np.r_[rng.choice(["ios", "web"], ROWS), rng.choice(["ios", "web", "watch"], ROWS)],
+        "ticket": 3 + np.arange(2 * ROWS) + rng.integers(3, size=2 * ROWS),
+    }[idle]
+    train, test, learner = planted(name)
+    sets = train.assign(**{idle: values[:ROWS]}), test.assign(**{idle: values[ROWS:]})
+    result = gengap.analyze(*sets, learner=learner, target="y", metric="absolute_error", bounds=False)
+    assert clear_causes(result) == clear_causes(analysis(name))
+
+
+def test_no_value_of_the_groups_is_shown(rng):
+    names = np.array([f"Person{number}" for number in range(12)])
+    who = np.arange(1200) % 12
+    table = pd.DataFrame({"patient": names[who], "day": pd.date_range("2020-01-01", periods=1200)})
+    table["x"] = rng.normal(size=1200)
+    is_late = np.arange(1200) >= 800
+    table["y"] = (
+        table["x"] + who + np.where(who == 3, 4, 1) * rng.normal(size=1200) + 9 * is_late * (who == 5)
+    )
+    result = gengap.analyze(
+        table[:800], table[800:], target="y", groups="patient", time="day", learner="ridge"
+    )
+    assert result.main_cause == "changed_relation"
+    assert "Person" not in str(result) + str(result.to_dict())
+
+
+def test_degrees_fahrenheit_are_converted_back():
+    train, test = (table.assign(size=15 + 5 * table["size"]) for table in (draw(0), draw(1)))
+    result = gengap.analyze(train, test.assign(size=32 + 1.8 * test["size"]), learner="ridge", target="y")
+    assert result.advice[0].action == "repair_inputs"
+    assert result.advice[0].gain == pytest.approx(result.measured.score_gap, rel=0.02)
+
+
+def test_a_drifting_column_beside_a_changed_relation_is_not_in_other_units():
+    test = draw(1)
+    test = test.assign(age=test["age"] + 1, y=test["y"] - 4)
+    result = gengap.analyze(draw(0), test, learner="ridge", target="y")
+    assert result.main_cause == "changed_relation"
+    assert "repair_inputs" not in [advice.action for advice in result.advice]
+
+
+def test_more_noise_is_unexplained(rng):
+    test = draw(1)
+    result = gengap.analyze(draw(0), test.assign(y=test["y"] + 2 * rng.normal(size=ROWS)), learner="ridge")
+    assert clear_causes(result) == {"unexplained"}
+
+
+def test_new_places_under_one_map_are_no_changed_relation(rng):
+    def sample(sites, cores):
+        places = np.repeat(rng.uniform(0, 10, (sites, 2)), cores, 0) + rng.normal(0, 0.05, (sites * cores, 2))
+        x = np.c_[places, rng.normal(size=(len(places), 3))]
+        order = rng.permutation(len(x))
+        return x[order], (np.sin(x[:, 0]) * np.cos(x[:, 1]) + rng.normal(0, 0.1, len(x)))[order]
+
+    forest = RandomForestRegressor(5, random_state=0)
+    result = gengap.analyze(sample(20, 20), sample(400, 1), learner=forest)
+    assert result.main_cause in {"unseen_inputs", "changed_inputs", "related_rows"}
+
+
+class TestTime:
+    def test_calm_and_rough_spells_are_no_change(self, rng):
+        x = rng.normal(size=3000)
+        noise = np.where(np.arange(3000) // 500 % 2, 2.0, 0.5) * rng.normal(size=3000)
+        table = pd.DataFrame({"day": pd.date_range("2015-01-01", periods=3000), "x": x, "y": x + noise})
+        assert "time" not in clear_causes(gengap.analyze(table, target="y", learner="ridge"))
+
+    @pytest.fixture
+    def drifting(self, rng):
+        x = rng.normal(size=800)
+        y = x * np.linspace(0, 4, 800) + rng.normal(size=800) / 2
+        return pd.DataFrame({"day": pd.date_range("2015-01-01", periods=800), "x": x, "y": y})
+
+    def test_a_splitter_in_time_shows_a_drift(self, drifting):
+        result = gengap.analyze(drifting[["x", "y"]], target="y", learner="ridge", split=TimeSeriesSplit(4))
+        assert result.main_cause == "time"
+
+    def test_a_test_set_from_the_same_days_shows_none(self, drifting):
+        assert not clear_causes(gengap.analyze(drifting[::2], drifting[1::2], target="y", learner="ridge"))
+
+
+def classes(seed, shares=(0.5, 0.5), wrong=0.0, apart=1.0, rows=900):
+    """Normal classes, of which a share of the labels is then replaced by the next class."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(len(shares), rows, p=shares)
+    x = rng.normal(size=(rows, 4)) + 2 * apart * np.eye(4)[y]
+    return x, (y + (rng.random(rows) < wrong)) % len(shares)
+
+
+class TestClassShares:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def sets(cls):
+        return classes(0, (0.85, 0.15), apart=0.5), classes(1, (0.3, 0.7), apart=0.5)
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def result(cls, sets):
+        return gengap.analyze(*sets, learner=LogisticRegression())
+
+    def test_they_are_the_only_cause(self, result):
+        assert clear_causes(result) == {"changed_classes"}
+
+    def test_reweighting_by_hand_gains_as_much(self, sets, result):
+        (x, y), (new_x, new_y) = sets
+        chances = LogisticRegression().fit(x, y).predict_proba(new_x)
+        factors = np.bincount(new_y) / np.bincount(y)
+        before, after = (np.mean(one.argmax(1) == new_y) for one in (chances, chances * factors))
+        assert (result.advice[0].action, result.advice[0].gain) == (
+            "reweight_classes",
+            pytest.approx(after - before),
+        )
+
+    def test_other_shares_from_other_inputs_are_not_named(self):
+        x, y = classes(1, apart=0.5, rows=3000)
+        kept = x[:, 1] - x[:, 0] > 0.5
+        result = gengap.analyze(classes(0, apart=0.5), (x[kept], y[kept]), learner="logistic")
+        assert "changed_classes" not in result.causes
+
+
+class TestWrongLabels:
+    THIRDS = (1 / 3, 1 / 3, 1 / 3)
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def result(cls):
+        sets = classes(0, cls.THIRDS, wrong=0.15, apart=2), classes(1, cls.THIRDS, apart=2)
+        return gengap.analyze(*sets, learner="ridge", bounds=False)
+
+    def test_against_a_clean_test_set_the_step_is_negative(self, result):
+        assert result.main_cause == "wrong_labels"
+        assert result.causes["wrong_labels"].high < 0
+        assert "flatters" not in str(result).partition("\n\n")[0]
+
+    def test_the_advice_has_the_gain_of_a_refit(self, result):
+        assert (result.advice[0].action, result.advice[0].basis) == ("check_labels", "refit")
+
+    def test_the_share_and_the_suspects(self, result):
+        is_wrong = classes(0, self.THIRDS, wrong=0.15)[1] != classes(0, self.THIRDS)[1]
+        errors = result.label_errors
+        assert not errors.is_upper_limit
+        assert errors.low < is_wrong.mean() < errors.high
+        assert is_wrong[list(errors.rows)].mean() > 0.9
+
+    def test_a_noisy_test_set(self):
+        result = gengap.analyze(classes(0, apart=2), classes(1, wrong=0.15, apart=2), learner="logistic")
+        assert (result.main_cause, result.causes["wrong_labels"].rows_of) == ("wrong_labels", "test")
+
+    def test_among_hard_rows_the_share_is_an_upper_limit(self):
+        result = gengap.analyze(classes(0, apart=0.4), learner="logistic")
+        assert (result.label_errors.is_upper_limit, result.label_errors.low) == (True, 0)
+        assert "check_labels" not in [advice.action for advice in result.advice]
+
+
+def test_validation_rows_stand_for_held_out_rows():
+    train, validation, test = draw(0), draw(2), draw(1)
+    model = neighbours().fit(train, train["y"])
+    result = gengap.analyze(train, test, model, validation=validation, target="y", metric="absolute_error")
+    error = np.abs(model.predict(validation) - validation["y"]).mean()
+    assert result.stops[0].score == pytest.approx(error)
+
+
+def test_a_new_cause_is_one_row(monkeypatch):
+    def find(state):
+        early = 1.0 * (np.arange(len(state.test)) >= 100)
+        return Finding("the first rows were taken while it warmed up", repair=Repair(test_weights=early))
+
+    kinds = (*registry.KINDS[:3], Kind("warm_up", "a cold start", find), *registry.KINDS[3:])
+    monkeypatch.setattr(registry, "KINDS", kinds)
+    test = draw(1)
+    result = gengap.analyze(draw(0), test.assign(y=test["y"] + 9 * (test.index < 100)), learner="ridge")
+    assert "The main cause is a cold start" in " ".join(str(result).split())
+    assert "A cold start" in [label.get_text() for label in result.plot().axes[0].get_yticklabels()]

@@ -66,6 +66,14 @@ def test_a_noisy_relation_is_no_leak(seed, noise, has_classes):
     assert leak_in(X, (y > 5) * 1 if has_classes else y, has_classes) is None
 
 
+def test_the_date_of_an_outcome_against_another_date(rng):
+    due = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(900, size=400), "D")
+    delay = rng.integers(-30, 30, 400)
+    table = pd.DataFrame({"due": due, "paid": due + pd.to_timedelta(delay, "D"), "sum": rng.random(400)})
+    result = gengap.analyze(table.assign(late=delay > 0), target="late", learner="ridge", split="random")
+    assert "paid" in result.causes["leaking_column"].columns
+
+
 @pytest.fixture(scope="module")
 def bill():
     table = pd.DataFrame(X, columns=["food", "drink", "guests", "hour"]).assign(total=X[:, 0] + X[:, 1])

@@ -42,3 +42,15 @@ def test_a_weighted_auc_is_that_of_scikit_learn(seed):
     assert 1 - scored.weighted(weights).loss().value == pytest.approx(
         roc_auc_score(truth, chances, sample_weight=weights)
     )
+
+
+def test_weights_that_balance_the_classes_remove_their_noise(rng):
+    def balanced_loss():
+        kind = rng.random(300) < 0.3
+        scored = errors(5 * kind + rng.random(300), Source(np.arange(300)))
+        return scored.weighted(np.where(kind, 1 / kind.mean(), 1 / (1 - kind.mean()))).loss(1.0 * kind)
+
+    losses = [balanced_loss() for _ in range(300)]
+    assert np.mean([one.error for one in losses]) == pytest.approx(
+        np.std([one.value for one in losses]), rel=0.15
+    )

@@ -1,6 +1,6 @@
 """What to do next, and where the model is weakest."""
 
-from gengap.gap.advice.action import Advice
+from gengap.gap.advice.action import Advice, Gain
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.registry import kind_of
 from gengap.report.causes import row_numbers, scale_of
@@ -19,23 +19,31 @@ def _outcome(advice: Advice, scale: Scale) -> str:
     return f"{who} gained {scale.gap(advice.gain, advice.low, advice.high)}"
 
 
-def _action(advice: Advice) -> str:
-    return advice.text.removesuffix(".")
+def _gain(gain: Gain, scale: Scale) -> str:
+    return scale.gap(gain.value, gain.low, gain.high)
+
+
+def _uncapitalised(advice: Advice) -> str:
+    return advice.text[0].lower() + advice.text[1:].removesuffix(".")
 
 
 def sentence(result: Analysis) -> str:
     if not result.advice:
         return "No change that was tried, nor more labels, promises a clear gain."
     best = result.advice[0]
+    if together := best.together:
+        steps = ". Then ".join(_uncapitalised(advice) for advice in result.advice if advice.together)
+        return f"Best next steps: {steps}. Together they gained {_gain(together, scale_of(result))}."
     outcome = "" if best.gain is None else f"; {_outcome(best, scale_of(result))}"
-    return f"Best next step: {best.text[0].lower()}{_action(best)[1:]}{outcome}."
+    return f"Best next step: {_uncapitalised(best)}{outcome}."
 
 
 def _item(place: int, advice: Advice, scale: Scale) -> str:
     checked = f", on {advice.checked_rows:,} unseen rows" if advice.checked_rows else ""
     rows = f" Start with rows {row_numbers(advice.rows)}, counted from 1." if advice.rows else ""
     finding = f" {advice.finding}" if advice.finding else ""
-    return f"{place}. {advice.text} {capital(_outcome(advice, scale))}{checked}.{finding}{rows}"
+    outcome = f"Alone, {_outcome(advice, scale)}" if advice.together else capital(_outcome(advice, scale))
+    return f"{place}. {advice.text} {outcome}{checked}.{finding}{rows}"
 
 
 def _slices(result: Analysis) -> Section:

@@ -81,8 +81,8 @@ def sentences(result: Analysis) -> list[str]:
     others = [name for name in others if name in advised or size_of(causes[name]) >= least]
     others.sort(key=lambda name: -size_of(causes[name]))
     return [
-        reason(main, result, f"{_lead(result, causes[main])} {TITLES[main]}"),
-        *(reason(name, result, f"Another cause is {TITLES[name]}") for name in others[:MORE_CAUSES]),
+        reason(main, result, f"{_lead(result, causes[main])} {kind_of(main).title}"),
+        *(reason(name, result, f"Another cause is {kind_of(name).title}") for name in others[:MORE_CAUSES]),
     ]
 
 
@@ -104,7 +104,7 @@ def _evidence(found: Cause) -> list[str]:
 
 def _row(name: str, found: Cause, scale: Scale) -> list[str]:
     columns = ", ".join(found.columns[: cause.NAMED_COLUMNS]) if found.clear else ""
-    title = capital(TITLES[name]) + ("" if found.clear else " (not clear)")
+    title = capital(kind_of(name).title) + ("" if found.clear else " (not clear)")
     if found.value is None or found.low is None or found.high is None:
         return [title, "unknown", "", columns]
     return [title, scale.difference(found.value), span(found.low, found.high, scale.difference), columns]
@@ -128,7 +128,7 @@ def sections(result: Analysis) -> list[Section]:
     details = []
     for name, found in measured.items():
         if found.clear:
-            details.append(" ".join([reason(name, result, capital(TITLES[name])), *_evidence(found)]))
+            details.append(" ".join([reason(name, result, capital(kind_of(name).title)), *_evidence(found)]))
     details.append("The steps add up to the gap. A cost below 0 makes the score better.")
     return [Section("Where the gap comes from", "measured", table=_table(measured, result), details=details)]
 

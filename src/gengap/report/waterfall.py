@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.cause import Cause, Stop
-from gengap.report.causes import TITLES, scale_of
+from gengap.gap.causes.registry import kind_of
+from gengap.report.causes import scale_of
 from gengap.report.document import Chart
 from gengap.report.scores import Scale, capital
 from gengap.report.wording import printable
@@ -25,7 +26,7 @@ def _label(name: str, found: Cause, on: str = "") -> str:
     names = ", ".join(map(repr, found.columns[:2])) if found.clear else ""
     names = names if len(names) <= LONGEST_LABEL else names[: LONGEST_LABEL - 1] + "…"
     on = on if found.measured else "new rows"
-    title = capital(TITLES[name]) + (f" ({on})" if on else "")
+    title = capital(kind_of(name).title) + (f" ({on})" if on else "")
     return "\n".join([*textwrap.wrap(title, LONGEST_LABEL), *([printable(names)] if names else [])])
 
 
@@ -121,7 +122,7 @@ def _draw(result: Analysis, axes: "Axes") -> None:
     axes.grid(False, axis="y")
     axes.spines["left"].set_visible(False)
     axes.set_xlabel(f"{scale.label} ({'higher' if scale.metric.rises else 'lower'} is better)")
-    title = f"Main cause: {TITLES[result.main_cause]}" if result.main_cause else "No clear gap"
+    title = f"Main cause: {kind_of(result.main_cause).title}" if result.main_cause else "No clear gap"
     axes.set_title(title, loc="left", weight="bold")
 
 

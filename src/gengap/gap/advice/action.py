@@ -5,6 +5,13 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
+class Gain:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Advice:
     """`gain` is a fall of the loss on unseen rows, in the metric's units."""
 
@@ -18,4 +25,5 @@ class Advice:
     rows: tuple[int, ...] = ()  # to look at, counted from 0
     finding: str | None = None  # what else the refits showed
     cause: str | None = None  # the one that it is sure to remove
+    together: Gain | None = None  # of this and the other actions that have one, all followed
     checked_rows: int | None = None  # the unseen rows that measured the gain

@@ -1,6 +1,6 @@
 """The changes that are worth trying on one fit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -49,9 +49,9 @@ def _on_recent_rows(fit: Fit, train: Samples, scored: Samples) -> Scores:
     return _with_learner(fit, None, replace(recent, split=RandomSplit()), scored)
 
 
-def dropping(fit: Fit, causes: Mapping[str, Cause]) -> Iterator[Change]:
+def dropping(fit: Fit, causes: Iterable[Cause]) -> Iterator[Change]:
     """Training without the column that moved most, for each of these causes that does harm."""
-    suspects = [found.columns[:1] for found in causes.values() if found.clear and (found.value or 0) > 0]
+    suspects = [found.columns[:1] for found in causes if found.clear and (found.value or 0) > 0]
     for columns in dict.fromkeys(suspects):
         if can_drop(fit.samples, columns):
             advice = Advice("drop_columns", f"Train without {listing(columns)}.", columns=columns)

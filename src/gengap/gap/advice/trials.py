@@ -136,17 +136,18 @@ class Trials:
             gain, errors = self._gain(change, self.choosing[:count])
         return gain if errors >= PROMISING else 0.0
 
-    def measure(self, change: Change, least: float = CONFIRMED) -> Advice | None:
-        """The advice with its gain on the rows that did not choose it; None below `least` standard errors."""
-        if not self._gain(change, self.measuring)[1] >= least:
+    def measure(self, change: Change, must_gain: bool = True) -> Advice | None:
+        """With its gain on the rows that did not choose it. None if it fails, or is not confirmed."""
+        gain, errors = self._gain(change, self.measuring)
+        if not np.isfinite(gain) or (must_gain and not errors >= CONFIRMED):
             return None
         settings = self.fit.settings
         on_folds = self.measuring[0][0].train is not None
         inflation = INFLATION[self.fit.samples.split.is_exchangeable] if on_folds else 1.0
         changed, own = self.paired(change, self.measuring)
         found = difference(settings.metric, changed, own, wider(settings.level, inflation))
-        gain = {"gain": found.value, "low": found.low, "high": found.high}
-        return replace(change.advice, basis="refit", checked_rows=len(own), **gain)  # type: ignore[arg-type]
+        advice = replace(change.advice, basis="refit", checked_rows=len(own))
+        return replace(advice, gain=found.value, low=found.low, high=found.high)
 
     def confirmed(self, changes: Sequence[Change]) -> list[Advice]:
         best: dict[object, tuple[float, Change]] = {}

@@ -14,7 +14,7 @@ from gengap.arrays import Array
 from gengap.gap.advice.action import Advice
 from gengap.gap.causes.finding import Finding, Kind
 from gengap.gap.causes.inputs import input_sides
-from gengap.gap.causes.losses import STEPS_TESTED, Scored
+from gengap.gap.causes.losses import STEPS_TESTED, Loss, Scored
 from gengap.gap.causes.state import Repair, Side, State
 from gengap.learners.base import Fit
 from gengap.metrics.paired import FALSE_ALARMS
@@ -36,9 +36,9 @@ def _shares(scored: Scored, classes: int) -> Array:
     return np.bincount(scores.truth, scores.relative_weights(), classes) / len(scores)
 
 
-def _are_significant(deviations: list[float]) -> bool:
+def _are_significant(deviations: list[float], tests: int) -> bool:
     """A chi-squared test of several differences, each in standard errors."""
-    return bool(special.chdtrc(len(deviations), np.square(deviations).sum()) < FALSE_ALARMS / STEPS_TESTED)
+    return bool(special.chdtrc(len(deviations), np.square(deviations).sum()) < FALSE_ALARMS / tests)
 
 
 def _shares_differ(state: State, old: Array, new: Array) -> bool:
@@ -54,7 +54,7 @@ def _shares_differ(state: State, old: Array, new: Array) -> bool:
     if any(abs(changes[one]).is_clear(0, STEPS_TESTED * len(classes)) for one in np.flatnonzero(has_leapt)):
         return True
     independent = deviations[1:]  # the shares add up to 1
-    return np.abs(new - old).sum() / 2 >= LEAST_CHANGE and _are_significant(list(independent))
+    return np.abs(new - old).sum() / 2 >= LEAST_CHANGE and _are_significant(list(independent), STEPS_TESTED)
 
 
 def _errors_are_alike(held: Scored, tested: Scored) -> bool:
@@ -67,7 +67,25 @@ def _errors_are_alike(held: Scored, tested: Scored) -> bool:
             changes.append(new - old)
     if not changes or np.mean([abs(change.value) for change in changes]) < ALIKE_ERRORS:
         return True
-    return not _are_significant([change.value / (change.error or 1e-9) for change in changes])
+    return not _are_significant([change.value / (change.error or 1e-9) for change in changes], tests=1)
+
+
+def _predictions_follow(held: Scored, tested: Scored, factors: Array) -> bool:
+    """Whether the model's answers have moved as other shares would move them. Other labels would not."""
+    answers = [np.minimum(np.asarray(one.scores.labels), len(factors)) for one in (held, tested)]
+    weights = held.scores.relative_weights()
+    unmoved, expected, seen = (
+        np.bincount(labels, own, len(factors) + 1) / own.sum()
+        for labels, own in [
+            (answers[0], weights),
+            (answers[0], weights * factors[held.scores.truth]),
+            (answers[1], tested.scores.relative_weights()),
+        ]
+    )
+    move = expected - unmoved
+    along = [one.mean_of(move[labels]) for one, labels in zip((held, tested), answers, strict=True)]
+    shortfall = Loss.with_error(float(move @ (expected - seen)), (along[1] - along[0]).error)
+    return shortfall.value < move @ move / 2 or not shortfall.is_clear(0, tests=1)
 
 
 def _matched(side: Side, counts: Array) -> Side:
@@ -110,6 +128,19 @@ def _ratios(wanted: Array, known: Array) -> Array:
     return np.divide(wanted, known, out=np.zeros(len(known)), where=known > 0)
 
 
+def _to_old_shares(state: State, old: Array, new: Array) -> Repair:
+    """Weights for the test rows. A class that one set lacks is left out of the other."""
+    held, tested = state.held_samples.targets.values, state.test.targets.values
+    scores = state.tested.scores
+    totals, counts = (np.bincount(scores.truth, one, len(old)) for one in (state.metric.terms(scores), None))
+    class_losses = _ratios(totals, counts)
+    return Repair(
+        held_weights=None if new[old > 0].all() else 1.0 * (new > 0)[held],
+        test_weights=_ratios(old, new)[tested],
+        balanced=(class_losses[held], class_losses[tested]),
+    )
+
+
 def find(state: State) -> Finding | None:
     classes = state.train.targets.classes
     if not classes:
@@ -117,17 +148,15 @@ def find(state: State) -> Finding | None:
     old, new = _shares(state.held, len(classes)), _shares(state.tested, len(classes))
     if not _shares_differ(state, old, new) or not (old * new).any():
         return None
-    if not state.saw_held and not _errors_are_alike(state.held, state.tested):
+    factors = _ratios(new, old)
+    pair = state.held, state.tested
+    if not state.saw_held and not (_errors_are_alike(*pair) and _predictions_follow(*pair, factors)):
         return None
     if not _inputs_are_alike(state, len(classes)):
         return None
     most = int(np.argmax(new - old))
     finding = f"{classes[most]!r} is {new[most]:.0%} of the test rows, against {old[most]:.0%} in training"
-    repair = Repair(
-        test_weights=_ratios(old, new)[state.test.targets.values],
-        held_weights=None if new[old > 0].all() else 1.0 * (new > 0)[state.held_samples.targets.values],
-    )
-    factors = _ratios(new, old)
+    repair = _to_old_shares(state, old, new)
     remedy = Repair(predictions=partial(_reweighted, factors))
     does_harm = (state.repaired(remedy).tested_loss - state.tested_loss).is_clear(state.scale, tests=1)
     advice = None if does_harm else Advice("reweight_classes", _instruction(factors, classes))

@@ -28,8 +28,13 @@ def find(state: State) -> Finding | None:
     held, test = state.held_side, state.test_side
     losses = np.r_[held.scored.scores.losses, test.scored.scores.losses]
     units = np.r_[held.scored.units, held.scored.units.max() + 1 + test.scored.units]
-    old, new = inputs.chances(hardness(inputs.old.points, inputs.points, losses, units))
-    repair = Repair(held_weights=held.weights(old), test_weights=test.weights(1 - new))
+    expected = hardness(inputs.old.points, inputs.points, losses, units)
+    old, new = inputs.chances(expected)
+    repair = Repair(
+        held_weights=held.weights(old),
+        test_weights=test.weights(1 - new),
+        balanced=(held.weights(expected[: len(held)]), test.weights(expected[len(held) :])),
+    )
     cost = state.distance - state.repaired(repair).distance
     return replace(other_mix(inputs, cost.value, "test"), repair=repair) if np.isfinite(cost.value) else None
 

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from gengap.gap.causes import registry
 from gengap.gap.causes.cause import Cause, Stop
 from gengap.gap.causes.finding import Finding
 from gengap.gap.causes.losses import Loss
-from gengap.gap.causes.registry import KINDS
 from gengap.gap.causes.state import State, Subject
 from gengap.notes import recording
 from gengap.samples.samples import Samples
@@ -78,8 +78,8 @@ def _ends_search(finding: Finding) -> bool:
 def _search(state: State) -> Iterator[tuple[str, Finding]]:
     """The findings in the table's order. With a test set, one of them takes what the others leave."""
     is_open = state.subject.test is not None
-    for kind in KINDS:
-        if kind.needs_test_set and not (is_open and (state.can_compare or kind is KINDS[-1])):
+    for kind in registry.KINDS:
+        if kind.needs_test_set and not (is_open and (state.can_compare or kind is registry.KINDS[-1])):
             continue
         if (finding := kind.find(state)) is None:
             continue

@@ -36,6 +36,16 @@ def input_sides(state: State) -> tuple[Side, Side]:
     return state.held_side.without(ignored), state.test_side.without(ignored)
 
 
+def change_of_middle(old: Table, new: Table, column: int) -> str:
+    """In words. The mean stands in where the medians are equal, as in a column that is mostly 0."""
+    both = old.values[:, column], new.values[:, column]
+    what, middles = "median", [float(np.nanmedian(values)) for values in both]
+    if middles[0] == middles[1]:
+        what, middles = "mean", [float(np.nanmean(values)) for values in both]
+    was, now = (old.spell(column, middle) for middle in middles)
+    return f"the {what} of {old.features[column].name!r} is {now}, against {was} in training"
+
+
 def _change_in_words(old: Table, new: Table, column: int) -> str:
     before, after = old.values[:, column], new.values[:, column]
     name = repr(old.features[column].name)
@@ -52,11 +62,7 @@ def _change_in_words(old: Table, new: Table, column: int) -> str:
         return (
             f"{name} is {value} in {shares[at, 1]:.0%} of the rows, against {shares[at, 0]:.0%} in training"
         )
-    what, middle = (
-        ("mean", np.nanmean) if np.nanmedian(before) == np.nanmedian(after) else ("median", np.nanmedian)
-    )
-    was, now = (old.spell(column, float(middle(side))) for side in (before, after))
-    return f"the {what} of {name} is {now}, against {was} in training"
+    return change_of_middle(old, new, column)
 
 
 def where(facts: dict[str, Any]) -> str:

@@ -124,12 +124,21 @@ class Scored:
         influences = self.source.totals(self.rows, (terms - terms.mean()) / len(terms))
         return Loss(float(terms.mean()), {self.source: influences})
 
-    def loss(self) -> Loss:
-        """NaN where the metric is undefined on these rows."""
+    def loss(self, balanced: Array | None = None) -> Loss:
+        """NaN where the metric is undefined on these rows.
+
+        `balanced` is a number of each row whose mean the weights have fixed, so that it adds no noise.
+        """
         if not len(self):
             return Loss(np.nan)
         terms = self.metric.terms(self.scores)
-        return replace(self.mean_of(terms), value=self.metric.mean(terms))
+        value = self.metric.mean(terms)
+        if balanced is not None:
+            weights = self.scores.relative_weights()
+            centred = balanced - np.average(balanced, weights=weights)
+            slope = (terms - terms.mean()) @ centred / (weights @ centred**2 or np.inf)
+            terms = terms - slope * weights * centred
+        return replace(self.mean_of(terms), value=value)
 
 
 def halves(units: Array) -> tuple[Array, Array]:

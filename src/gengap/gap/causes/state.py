@@ -35,6 +35,8 @@ class Repair:
     predictions: Callable[[Fit, Samples], Scores] | None = None  # scores the test rows in place of the fit
     held_weights: Array | None = None
     test_weights: Array | None = None
+    # For each held-out and each test row, its expected loss, if the weights give both sets one mean of that:
+    balanced: tuple[Array, Array] | None = None
     shuffles: bool = False  # whether training rows are then held out at random, whatever their groups
 
     @property
@@ -216,13 +218,17 @@ class State:
     def tested(self) -> Scored:
         return _weighted(self._all_tested, self._parts("test_weights"))
 
+    def _loss(self, scored: Scored, side: int) -> Loss:
+        balanced = self._parts("balanced")
+        return scored.loss(balanced[-1][side][scored.rows] if balanced else None)
+
     @cached_property
     def held_loss(self) -> Loss:
-        return self.held.loss() + self._all_held[1]
+        return self._loss(self.held, 0) + self._all_held[1]
 
     @cached_property
     def tested_loss(self) -> Loss:
-        return self.tested.loss()
+        return self._loss(self.tested, 1)
 
     @property
     def unseen_loss(self) -> Loss:

@@ -59,6 +59,9 @@ class Table:
         """Whether its columns have names, and are few enough for one of them to mean something."""
         return 0 < len(self.features) <= MOST_COLUMNS
 
+    def place_of(self, name: str) -> int:
+        return [feature.name for feature in self.features].index(name)
+
     def may_show(self, column: int) -> bool:
         return self.features[column].name not in self.private
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from gengap.gap.advice.action import Advice
 from gengap.gap.causes.changed_relation import KIND as CHANGED_RELATION
+from gengap.gap.causes.conversions import Conversion, best_conversion
 from gengap.gap.causes.finding import Finding
 from gengap.gap.causes.inputs import WIDESPREAD, Comparison
-from gengap.gap.causes.other_units import Conversion, best_conversion
 from gengap.gap.causes.state import Repair, State
 from gengap.samples.samples import Samples
 
@@ -35,7 +35,7 @@ def find(state: State) -> Finding | None:
         return None
     finding = f"the target's median is {after[1]:,.6g}, against {before[1]:,.6g} in training"
     columns = (train.target,) if train.target else ()
-    text = f"In the test set, {conversion.words('the target')}: it seems to be in other units."
+    text = f"In the test set, {conversion.instruction('the target')}: it seems to be in other units."
     return Finding(
         f"{finding}, as if it were in other units",
         {"columns": columns, "finding": finding, "of_target": True},

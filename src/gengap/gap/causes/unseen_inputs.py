@@ -18,7 +18,7 @@ LABEL_THEM = "Label rows of the new kind, and train on them too."
 def _is_faulty(inputs: Comparison, name: str) -> bool:
     """Whether a column looks broken in the new rows: constant, far emptier, or with other categories."""
     old = inputs.old.table
-    column = [feature.name for feature in old.features].index(name)
+    column = old.place_of(name)
     before, after = old.values[:, column], inputs.table.values[:, column]
     is_emptier = np.isnan(after).mean() - np.isnan(before).mean() > WIDESPREAD
     return old.has_columns and bool(is_emptier or old.categorical[column] or len(np.unique(after)) == 1)
