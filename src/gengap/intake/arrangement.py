@@ -153,6 +153,8 @@ class Arrangement:
             )
             if not split.units(train):
                 raise InputError(f"All the rows of {train.name} have one {option('time')}, so none is later.")
+        elif isinstance(split, GroupSplit) and lead and lead.candidate.standing is Standing.NAMED:
+            split = replace(split, is_idle=bool(split.columns) and not lead.effect.is_clear)
         elif lead is None and self.kind == "groups":
             raise InputError(
                 f"{train.name} has no identifier that repeats. Name its groups with {option('groups')}."

@@ -22,7 +22,7 @@ from gengap.progress import stage
 from gengap.rows.base import ArrayRows
 from gengap.runner.clock import Clock
 from gengap.samples.samples import Samples
-from gengap.samples.splits import thinned
+from gengap.samples.splits import GroupSplit, RandomSplit, thinned
 
 MOST_ROWS = 10_000  # of a trial
 MOST_CELLS = 1_000_000
@@ -206,7 +206,9 @@ class AutoLearner(Learner):
         if samples.targets.classes and inputs.is_sparse and min(inputs.shape) > MOST_SPARSE_SIDE:
             return LogisticLearner().fit(samples, settings)
         distinct = samples.distinct() if samples.has_many_repeats else samples
-        own = replace(distinct, split=samples.split.for_tuning())
+        split = samples.split.for_tuning()
+        is_idle = isinstance(split, GroupSplit) and split.is_idle  # then it must not change the choice
+        own = replace(distinct, split=RandomSplit() if is_idle else split)
         most = int(np.clip(MOST_CELLS // inputs.width, FEWEST_SAMPLED, MOST_ROWS))
         has_many_codes = _linear_width(samples) - inputs.width > MOST_SPARSE_ROWS
         most = MOST_SPARSE_ROWS if inputs.is_sparse or samples.words or has_many_codes else most

@@ -13,6 +13,8 @@ from gengap.metrics.paired import is_clear, is_clearly_better
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import ERROR
 
+ROUNDING = 1e-6  # of the best constant answer's loss; two perfect fits differ by less
+
 
 def _rows(scores: Scores) -> Array:
     return np.arange(len(scores)) if scores.rows is None else scores.rows
@@ -25,19 +27,24 @@ def paired_scores(fits: Sequence[Fit]) -> list[Scores]:
     return [one.select(np.flatnonzero(np.isin(_rows(one), common))) for one in held]
 
 
+def _exceeds(fit: Fit, other: Fit, noise: float) -> bool:
+    metric = fit.settings.metric
+    held = other.held_out
+    loss = fit.estimate(metric).loss
+    rounding = ROUNDING * np.nan_to_num(abs(metric.baseline(held.truth, held.weights)))
+    return is_clear(loss - other.estimate(metric).loss, noise + rounding, loss)
+
+
 def is_clearly_harder(fit: Fit, other: Fit) -> bool:
     """Whether the estimate of `fit` for its unseen rows lies clearly above that of `other` for its own."""
-    metric = fit.settings.metric
-    noise = standard_error(metric.terms(other.held_out), other.held_out.clusters)
-    loss = fit.estimate(metric).loss
-    return is_clear(loss - other.estimate(metric).loss, noise, loss)
+    held = other.held_out
+    return _exceeds(fit, other, standard_error(fit.settings.metric.terms(held), held.clusters))
 
 
 def is_harder_row_by_row(fit: Fit, other: Fit) -> bool:
-    """Whether its estimate is higher at all, and it does clearly worse on the rows that both held out."""
-    metric = fit.settings.metric
+    """Whether its estimate is materially higher, and it does clearly worse on the rows that both held out."""
     hard, easy = paired_scores([fit, other])
-    if not 0 < len(hard) == len(easy) or fit.estimate(metric).loss <= other.estimate(metric).loss:
+    if not 0 < len(hard) == len(easy) or not _exceeds(fit, other, 0):
         return False
     hard = replace(hard, clusters=easy.clusters) if hard.clusters is None else hard
-    return is_clearly_better(metric, easy, hard) or is_clearly_better(ERROR, easy, hard)
+    return any(is_clearly_better(metric, easy, hard) for metric in (fit.settings.metric, ERROR))

@@ -29,6 +29,7 @@ class OtherScore:
     unseen: str
     score: float
     interval: Interval
+    learner: str
     option: str  # that makes this split lead
 
     @classmethod
@@ -42,6 +43,7 @@ class OtherScore:
             split.unseen(fit.samples),
             metric.score(loss),
             Interval(*metric.scores(low, high)),
+            fit.learner.name,
             option,
         )
 
@@ -89,6 +91,7 @@ class Unseen:
     group_interval: Interval | None = None  # of the score on one new group
     shuffled: OtherScore | None = None  # where it is clearly better
     others: tuple[OtherScore, ...] = ()
+    learner: str | None = None  # whose scores these are, unless one of `others` names another
     candidates: tuple[Considered, ...] = ()
 
     @classmethod

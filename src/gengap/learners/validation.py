@@ -8,7 +8,7 @@ from functools import cached_property
 from gengap.columns.roles import leave_out
 from gengap.errors import InputError, option
 from gengap.intake import Intake
-from gengap.learners.auto import Trial
+from gengap.learners.auto import AutoLearner, Trial
 from gengap.learners.base import Fit, Learner, Settings
 from gengap.learners.pairs import is_clearly_harder, is_harder_row_by_row
 from gengap.learners.unseen import Considered, OtherScore, Unseen
@@ -60,9 +60,10 @@ def _brief(fit: Fit) -> Fit | None:
 class Alternatives:
     """One fit, and the same learner under other splits. Each of those is fitted when it is first needed."""
 
-    def __init__(self, fit: Fit, rows: Intake):
+    def __init__(self, fit: Fit, rows: Intake, learner: Learner | None = None):
         self.fit = fit
         self.rows = rows
+        self._chooser = learner if isinstance(learner, AutoLearner) else None
         self._fits: dict[Candidate, Fit | None] = {}
 
     @stage("Holding out other rows")
@@ -107,13 +108,25 @@ class Alternatives:
             samples = self.rows.sets_under(None).train if self.rows.arrangement.lead else self.fit.samples
         return self.under(replace(samples, split=RandomSplit()))
 
+    def _as_if_it_led(self, fit: Fit) -> Fit:
+        """The default learner may choose another under another split, and an option would get that one."""
+        if self._chooser is None:
+            return fit
+        with recording():
+            return _brief(self._chooser.fit(fit.samples, fit.settings)) or fit
+
+    def _differs(self, reading: Reading, fit: Fit) -> bool:
+        """Whether a candidate's score is worth showing. One with no telling name must be the harder."""
+        is_easier = reading.is_named and is_clearly_harder(self.fit, fit)
+        return reading.is_declared or is_easier or is_clearly_harder(fit, self.fit)
+
     def _other_scores(self) -> Iterator[OtherScore]:
-        """Under the candidates that differ clearly. One with no telling name is shown only if harder."""
         verdicts = (Verdict.HOPEFUL, Verdict.LASTS, Verdict.OPEN, Verdict.OVERRULED)
         for reading in _worth_trying(self.rows.arrangement.readings, *verdicts):
-            if fit := self._under_reading(reading):
-                is_easier = reading.is_named and is_clearly_harder(self.fit, fit)
-                if reading.is_declared or is_easier or is_clearly_harder(fit, self.fit):
+            fit = self._under_reading(reading)
+            if fit and self._differs(reading, fit):
+                fit = self._fits[reading.candidate] = self._as_if_it_led(fit)
+                if self._differs(reading, fit):
                     yield OtherScore.of(fit, reading.candidate.option)
 
     def _shuffled_score(self) -> OtherScore | None:
@@ -132,12 +145,12 @@ class Alternatives:
             found = replace(Unseen.of(self.fit), shuffled=self._shuffled_score(), others=others)
         fits = {one.candidate: self.fit for one in self.rows.arrangement.readings if one.leads} | self._fits
         considered = (Considered.of(one, fits.get(one.candidate)) for one in self.rows.arrangement.readings)
-        return replace(found, candidates=tuple(considered))
+        return replace(found, learner=self.fit.learner.name, candidates=tuple(considered))
 
 
-def _contest(learner: Learner, rows: Intake) -> tuple[Intake, list[Reading]]:
+def _contest(learner: Learner, rows: Intake, settings: Settings) -> tuple[Intake, list[Reading]]:
     """The sets under the split that names and dates suggest, and the candidates that may displace it."""
-    if not _is_open(learner, rows) or learner.no_clone:
+    if not _is_open(learner, rows) or learner.no_clone or settings.clock.is_bounded:
         return rows, []
     doubted = [
         replace(one, is_harder=False) if one.is_borne_out else one for one in rows.arrangement.readings
@@ -148,7 +161,7 @@ def _contest(learner: Learner, rows: Intake) -> tuple[Intake, list[Reading]]:
 
 def confirmed(learner: Learner, rows: Intake, settings: Settings) -> Intake:
     """The sets under the split that leads for this learner, which is trained only if that is in doubt."""
-    rows, contenders = _contest(learner, rows)
+    rows, contenders = _contest(learner, rows, settings)
     if not contenders:
         return rows
     with recording():
@@ -165,14 +178,14 @@ class Validated(Alternatives):
 
     def __init__(self, learner: Learner, rows: Intake, settings: Settings):
         rows.train.check_can_hold_out()
-        rows, contenders = _contest(learner, rows)
+        rows, contenders = _contest(learner, rows, settings)
         with recording() as decided:
-            super().__init__(learner.fit(rows.train, settings), rows)
+            super().__init__(learner.fit(rows.train, settings), rows, learner)
         if contenders:
             self.rows = rows.decided(decide_split(self.tried(contenders)))
         if self.rows.train is not rows.train:
             with recording() as decided:
-                super().__init__(learner.fit(self.rows.train, settings), self.rows)
+                super().__init__(learner.fit(self.rows.train, settings), self.rows, learner)
         self.rows.note_split()
         decisions().extend(decided)
         self.trial: Trial | None = next((one.facts["trial"] for one in decided.of("trial")), None)

@@ -33,8 +33,11 @@ def sentences(split: Unseen, scale: Scale) -> list[str]:
     if split.group_interval:
         said.append(f"On a single new group, expect {interval(split.group_interval, scale)}.")
     for other in split.others:
+        who = "it" if other.learner == split.learner else title_of(other.learner)
         score = f"{scale(other.score)} ({interval(other.interval, scale)})"
-        said.append(f"On {other.unseen} it gets {score}; if those are what will come, give {other.option}.")
+        said.append(
+            f"On {other.unseen} {who} gets {score}; if those are what will come, give {other.option}."
+        )
     if split.shuffled:
         said.append(
             f"Shuffled folds give a more hopeful {scale(split.shuffled.score)}, since they score rows that "

@@ -127,6 +127,7 @@ class RandomSplit(Split):
 @dataclass(frozen=True)
 class GroupSplit(RandomSplit):
     groups_are: str | None = None  # in words, where the name of a column does not say it
+    is_idle: bool = False  # whether only their name speaks for them, and they have no measured effect
 
     kind = "groups"
 

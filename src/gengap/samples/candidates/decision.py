@@ -70,7 +70,9 @@ def measure(sheet: Sheet, candidates: Sequence[Candidate], rows: Array) -> list[
     for candidate in sorted(candidates, key=rank):
         clear = [one for one in readings if one.effect.is_clear and one.candidate.split.kind == "groups"]
         credible = [one for one in clear if one.is_named or one.is_borne_out]
-        inner = [one for one in clear if follows(candidate.values, one.candidate.values)]
+        inner = [
+            one for one in clear if one.candidate.read and follows(candidate.values, one.candidate.values)
+        ]
         given = next((one.candidate.values for one in reversed(credible or inner)), None)
         readings.append(Reading(candidate, probe(sheet, candidate, rows, given, identifiers)))
     return readings

@@ -33,7 +33,7 @@ from gengap.samples.splits import GroupSplit, NearCopySplit
 from gengap.seeds import generator
 
 MOST_GROUPS = 0.98  # of the rows; with more, a column names the rows themselves
-MOST_REPEATING = 24  # columns that are proposed; those with the most groups come first
+MOST_REPEATING = 24  # columns are proposed; more than these of whole numbers are pixels or counts
 # Of a name: each of its first words, all but its last words, and its folder.
 NAME_PARTS = (
     *(rf"(?:.*/)?(?:[^\W_]+[-_. ]+){{{place}}}([^\W_]+)[^/]*" for place in range(5)),
@@ -69,12 +69,14 @@ def _discrete(sheet: Sheet) -> Iterator[tuple[str, Array]]:
 def repeating_columns(sheet: Sheet) -> Iterator[Candidate]:
     """Any column that repeats. It is an identifier if it is named for people, or like one and has many."""
     found = sorted(_discrete(sheet), key=lambda pair: (-effective_groups(pair[1]), pair[0]))
-    for rank, (name, groups) in enumerate(found):
+    counts = [name for name, _ in found if sheet.columns[name].kind == "number"]
+    unnamed = [name for name, _ in found if len(counts) <= MOST_REPEATING or name not in counts]
+    for name, groups in found:
         standing = _standing(groups)
         settles = option("groups", name)
         if names_people(name) or (is_named_like_one(name) and standing is Standing.MEASURED):
             yield Candidate(GroupSplit((name,)), groups, Standing.NAMED, settles, np.asarray)
-        elif rank < MOST_REPEATING:
+        elif name in unnamed[:MOST_REPEATING]:
             yield Candidate(
                 GroupSplit((name,), f"new values of {name!r}"), groups, standing, settles, np.asarray
             )

@@ -100,7 +100,9 @@ def _run_length(places: Array, stretches: Array) -> int:
     excess = found - chance
     errors = np.sqrt(3 * chance * (1 - chance) / len(probes))  # neighbours come in pairs, and decoys vary too
     best = int(np.argmax(excess >= 0.9 * excess.max()))
-    is_found = excess[best] > LEAST_NEARBY and is_clear(excess[best], errors[best], 0, len(reaches))
+    is_found = excess[best] > max(LEAST_NEARBY, chance[best]) and is_clear(
+        excess[best], errors[best], 0, len(reaches)
+    )
     return int(reaches[best]) if is_found else 0
 
 

@@ -129,17 +129,17 @@ def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | No
     distances[(decoys[:, None] == decoys) & ~is_related] = np.inf
     near_gains = apart - squared_norms(residuals - _neighbours_mean(distances, residuals))
 
-    has_leak = is_clear_gain(near_gains, apart.mean(), units, LOOKS)
-    has_level = is_clear_gain(level_gains, alone.mean(), units, LOOKS)
+    level_gain, near_gain = level_gains.mean(), near_gains.mean()
+    has_leak = is_clear_gain(near_gains, apart.mean(), units, LOOKS) and near_gain >= smooth_gain
+    has_effect = any(is_clear_gain(gains, alone.mean(), units, LOOKS) for gains in (level_gains, own_gains))
+    if numbers is not None:  # they are names only if many of them, and not just 0, have a level of their own
+        has_effect = has_effect and level_gain > smooth_gain and is_clear_gain(level_gains, 0, groups)
     return Effect(
-        optimism=float(
-            max(own_gains.mean() / (alone.mean() or 1), near_gains.mean() / (apart.mean() or 1), 0)
-        ),
-        is_clear=has_leak or has_level or is_clear_gain(own_gains, alone.mean(), units, LOOKS),
-        is_given_away=has_leak
-        and bool(near_gains.mean() >= max(GIVEN_AWAY * level_gains.mean(), smooth_gain)),
+        optimism=float(max(own_gains.mean() / (alone.mean() or 1), near_gain / (apart.mean() or 1), 0)),
+        is_clear=bool(has_leak or has_effect),
+        is_given_away=bool(has_leak and near_gain >= GIVEN_AWAY * level_gain),
         is_quantity=is_clear_gain(plain - alone, plain.mean(), groups),
-        is_category=has_level and bool(level_gains.mean() > smooth_gain),
+        is_category=bool(has_effect),
     )
 
 
