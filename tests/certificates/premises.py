@@ -1,6 +1,8 @@
 """Random layouts of files, splits, repeats and shifts, each with a truth that no bound may undercut.
 
-`python tests/certificates/premises.py DRAWS [FIRST_SEED]` prints how often each kind's 90% bound is false.
+`python tests/certificates/premises.py DRAWS [FIRST_SEED]` prints how often each kind's 90% bound is false,
+and how often the gate passes a clearly worse model. Each table of predictions is also varied in ways that
+must not matter. A third argument chooses the kinds whose names contain it.
 """
 
 import sys
@@ -36,7 +38,7 @@ def saved(rng, table, stem):
     writers = {
         "csv": partial(table.to_csv, index=False, sep=pick(rng, ",", ";", "\t")),
         "parquet": partial(table.to_parquet, index=False),
-        "jsonl": partial(table.to_json, orient="records", lines=True, double_precision=15),
+        "jsonl": partial(table.to_json, orient="records", lines=True, double_precision=15, date_format="iso"),
     }
     writers[suffix](path := stem.with_suffix(f".{suffix}"))
     return path
@@ -78,6 +80,29 @@ def predictions(rng, y, wrong, form):
     return pd.DataFrame({"label": y, **columns[form]})
 
 
+def varied(rng, table, keeps_order=False):
+    """With idle columns added, a date or two left empty, and columns renamed, reordered and shuffled."""
+    rows = len(table)
+    idle = {
+        "customer_id": rng.integers(rows // 3, size=rows),
+        "device": rng.choice(["ios", "android", "web", "tv", "watch"], rows),
+        "counter": 5000 + np.arange(rows),
+        "signed_up": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=rows), "D"),
+        "latency": rng.exponential(size=rows),
+    }
+    table = table.reset_index(drop=True).assign(
+        **{name: one for name, one in idle.items() if rng.random() < 0.4}
+    )
+    for name in table.columns.intersection(["date", "scored_at", "when", "signed_up"]):
+        table[name] = table[name].mask(table.index.isin(rng.integers(rows, size=rng.integers(3))))
+    table = table[rng.permutation(table.columns)].rename(columns=pick(rng, str, str.upper, str.title))
+    return table if keeps_order else table.sample(frac=1, random_state=rng)
+
+
+def written(rng, table, folder, stem="p"):
+    return saved(rng, varied(rng, table), folder / stem)
+
+
 def passes(rng, count):
     """Over the same samples, of which some are hard; and the true error rate."""
     rows = rng.integers(60, 300)
@@ -97,7 +122,7 @@ def named(rng, rows, may_lack=False):
 def fresh_rows(rng, folder):
     (table,), rate = passes(rng, 1)
     table = table.assign(age=rng.integers(18, 90, len(table)), **named(rng, len(table), may_lack=True))
-    return saved(rng, table, folder / "p"), rate
+    return written(rng, table, folder), rate
 
 
 def training_rows_too(rng, folder):
@@ -112,7 +137,7 @@ def logged_again(rng, folder, columns):
     column = pick(rng, *columns)
     names = named(rng, len(tables[0]), may_lack=column is not None)
     tables = [one.assign(**names, **({column: at} if column else {})) for at, one in enumerate(tables)]
-    return saved(rng, pd.concat(one.sample(frac=1, random_state=rng) for one in tables), folder / "p"), rate
+    return written(rng, pd.concat(tables), folder), rate
 
 
 def owners(rng, folder):
@@ -120,8 +145,8 @@ def owners(rng, folder):
     owner = np.repeat(np.arange(count := rng.integers(20, 120)), rng.integers(2, 25, count))
     wrong = rng.random(len(owner)) < rng.beta(rate, 1 - rate, count)[owner]
     table = predictions(rng, rng.integers(2, size=len(owner)), wrong, rng.integers(3))
-    table[pick(rng, "patient", "speaker_id", "userId", "childid")] = owner
-    return saved(rng, table.sample(frac=1, random_state=rng), folder / "p"), rate
+    table[pick(rng, "patient", "speaker_id", "userId", "childid", "Chick", "batch")] = owner
+    return written(rng, table, folder), rate
 
 
 def getting_worse(rng, folder):
@@ -132,16 +157,62 @@ def getting_worse(rng, folder):
         rng, rng.integers(2, size=rows), rng.random(rows) < 0.05 + days / 1000, rng.integers(3)
     )
     dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
-    table[pick(rng, "date", "scored_at", "when")] = dates.strftime(
-        pick(rng, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y")
-    )
-    return saved(rng, table, folder / "p"), 0.35
+    texts = dates.strftime(pick(rng, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y"))
+    seconds = 1_704_067_200 + 86_400 * days
+    when = {pick(rng, "date", "scored_at", "when"): pick(rng, texts, seconds, 1000 * seconds)}
+    table = table.assign(**pick(rng, when, when, {"week": days // 7}))
+    shops = {"shop_id": rng.integers(rng.integers(5, 40), size=rows)}
+    return written(rng, table.assign(**pick(rng, {}, shops)), folder), 0.35
+
+
+def common_queries(rng, folder):
+    """Independent traffic, in which the commonest queries are the hardest."""
+    shares = 1 / np.arange(1, 2001) ** 1.1
+    shares /= shares.sum()
+    wrong = rng.random(2000) < np.where(np.arange(2000) < 5, 0.7, 0.02)
+    drawn = rng.choice(2000, 1500, p=shares)
+    table = predictions(rng, rng.integers(2, size=2000)[drawn], wrong[drawn], 0)
+    table[pick(rng, "query", "merchant_id")] = pick(rng, drawn, [f"search {one}" for one in drawn])
+    return written(rng, table, folder), shares @ wrong
 
 
 def equal_models(rng, folder):
     y = rng.integers(2, size=200)
     columns = {f"pred_{name}": y ^ (rng.random(200) < 0.2) for name in "abcdefghij"[: rng.integers(2, 11)]}
-    return saved(rng, pd.DataFrame({"label": y, **columns}), folder / "p"), 0.2
+    return written(rng, pd.DataFrame({"label": y, **columns}), folder), 0.2
+
+
+def keys(rng, rows):
+    """The same key, as each of two files may have it."""
+    numbers = pick(rng, np.arange(rows), 1000 + np.arange(rows), rng.permutation(10 * rows)[:rows])
+    forms = [numbers, numbers * 1.0, [f"{number:06}" for number in numbers]]
+    names = ["id", "ID", "example", "Unnamed: 0", "row_key"]
+    texts = pd.Series([f"img_{number:x}.png" for number in numbers])
+    return pick(
+        rng,
+        [{pick(rng, *names): pick(rng, *forms)} for _ in range(2)],
+        [{"file": texts}, {pick(rng, "file", "path"): pick(rng, texts, texts.str.upper())}],
+        [
+            {"site": numbers // 30, "visit": numbers % 30},
+            {pick(rng, "site", "s"): numbers // 30, "visit": numbers % 30},
+        ],
+    )
+
+
+def worse_model(rng, folder):
+    """The "bound" is 0 if the gate passes a model that is ten points worse, or pairs its rows wrongly."""
+    rows = rng.integers(300, 1200)
+    y = rng.integers(2, size=rows)
+    wrong = [rng.random(rows) < rate for rate in (0.2, 0.1)]
+    new, old = (
+        predictions(rng, y, own, rng.integers(3)).assign(**key)
+        for own, key in zip(wrong, keys(rng, rows), strict=True)
+    )
+    old = old.drop(columns=pick(rng, [], ["label"]))
+    source = saved(rng, varied(rng, new, keeps_order=rng.random() < 0.5), folder / "new")
+    result = gengap.audit(source, against=written(rng, old, folder, "old"), level=LEVEL)
+    is_paired = np.isclose(result.difference.value, wrong[1].mean() - wrong[0].mean())
+    return float(is_paired and not result.passed), 1
 
 
 def audited(layout, rng, folder):
@@ -275,11 +346,12 @@ def certified(case, rng, folder):
 LAYOUTS = {
     "fresh rows": fresh_rows,
     "training rows too": training_rows_too,
-    "every epoch": partial(logged_again, columns=("epoch", "step", "checkpoint")),
+    "every epoch": partial(logged_again, columns=("epoch", "global_step", "checkpoint")),
     "repeated samples": partial(logged_again, columns=(None, "view")),
     "repeated fits": partial(logged_again, columns=("repeat", "seed", "fold")),
     "owners": owners,
     "errors that grow with the date": getting_worse,
+    "common queries": common_queries,
     "equal models": equal_models,
 }
 CASES = (
@@ -295,6 +367,7 @@ CASES = (
     unlabelled_rows_moved,
 )
 KINDS = {f"audit: {name}": partial(audited, layout) for name, layout in LAYOUTS.items()}
+KINDS["audit: a worse model passes"] = worse_model
 KINDS |= {f"certify: {case.__name__.replace('_', ' ')}": partial(certified, case) for case in CASES}
 
 
@@ -312,12 +385,12 @@ def campaign(kind, seeds):
     return counts
 
 
-def main(draws, first=0, kinds=KINDS):
-    for kind in kinds:
+def main(draws, first=0, part=""):
+    for kind in (kind for kind in KINDS if part in kind):
         counts = campaign(kind, range(first, first + draws))
         shares = (f"{counts[name] / draws:.1%} {name}" for name in ("false", "withheld", "refused"))
         print(f"{kind}: {', '.join(shares)}", flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:3]), *sys.argv[3:])

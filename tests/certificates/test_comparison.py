@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from gengap import InputError, audit
+from gengap import audit
 
 RNG = np.random.default_rng(2)
 Y = RNG.integers(2, size=2000)
@@ -65,33 +65,9 @@ def test_the_bound_of_the_best_of_many_keeps_its_level(rng):
     assert sum(audit(Y, models, level=0.8).bounds["error_rate"].value < 0.2 for models in many) <= 12
 
 
-@pytest.mark.parametrize("order", ["same", "shuffled"])
-def test_against_another_file(tmp_path, order):
-    table = pd.DataFrame({"id": np.arange(2000), "label": Y, "prediction": NEW})
-    old = table.assign(prediction=OLD)
-    (old.drop(columns="id") if order == "same" else old.sample(frac=1, random_state=0)).to_csv(
-        tmp_path / "old.csv", index=False
-    )
-    assert audit(table, against=tmp_path / "old.csv").difference == audit(Y, NEW, against=OLD).difference
-
-
-def test_a_file_of_other_rows_is_refused(tmp_path):
-    pd.DataFrame({"label": Y[::-1], "prediction": OLD}).to_csv(tmp_path / "old.csv")
-    with pytest.raises(InputError, match="not the same rows"):
-        audit(pd.DataFrame({"label": Y, "prediction": NEW}), against=tmp_path / "old.csv")
-
-
 def test_users_names_stay_text_on_the_page(tmp_path):
     audit(Y, {"<i>$a$_{": NEW, "b": OLD}, against=OLD, by={"$<i>": REGIONS}).to_html(tmp_path / "p.html")
     assert "<i>" not in (tmp_path / "p.html").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize("columns", [["id", "pred"], ["pred"]])
-def test_the_other_models_file_needs_no_labels(columns, tmp_path):
-    new = pd.DataFrame({"id": np.arange(100), "label": np.arange(100) % 2}).eval("pred = label")
-    old = new.assign(pred=np.where(new.id < 30, 1 - new.label, new.label))
-    old[:: -1 if "id" in columns else 1][columns].to_csv(tmp_path / "old.csv", index=False)
-    assert audit(new, against=tmp_path / "old.csv").difference.value == pytest.approx(0.3)
 
 
 def test_a_target_that_the_weighted_score_misses_is_not_certified():

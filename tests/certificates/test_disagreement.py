@@ -53,7 +53,7 @@ def test_it_fails_no_more_often_than_its_level_allows(rng, monkeypatch):
         found = bound(
             model, (x[:200], y * 1), x[200:], lambda x, y: lambda new: (new > 0) * 1, level=0.6, seed=seed
         )
-        failures += found.value < 0.2
+        failures += (found.value or 1) < 0.2
     assert 0 < failures <= 28
 
 
@@ -81,7 +81,8 @@ def test_training_rows_among_the_unlabelled_ones_do_not_help():
 
 def test_texts_with_named_classes(rng):
     y = np.array(["dog", "cat"])[Y[:900]]
-    texts = [f"{label if rng.random() < 0.9 else 'pet'} w{rng.integers(10**6)}" for label in y]
+    rest = [" ".join(f"w{word}" for word in rng.integers(300, size=6)) for _ in y]
+    texts = [f"{label if rng.random() < 0.9 else 'pet'} {own}" for label, own in zip(y, rest, strict=True)]
     model = make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts[:400], y[:400])
     found = bound(
         model, (texts[:400], y[:400]), texts[400:], make_pipeline(CountVectorizer(), LogisticRegression())

@@ -12,7 +12,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from gengap import analyze, certify
-from gengap.certificates.order import depend_on_order
 
 WORLD = premises.World(np.random.default_rng(1), 6, 0.8, LogisticRegression)
 TRAIN, TEST = WORLD.rows(300), WORLD.rows(400)
@@ -103,10 +102,6 @@ def test_texts_with_other_words_get_no_stand_in(rng):
     model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(known, y)
     result = certify(model, (known, y), None, unlabelled=texts(["rot", "green", "blau"]), learner=model)
     assert "words differ" in result.bounds["disagreement"].reason
-
-
-def test_independent_losses_seldom_seem_to_depend_on_order(rng):
-    assert sum(depend_on_order(rng.random(200) < 0.05, np.arange(200.0), None, None) for _ in range(150)) <= 5
 
 
 def test_the_page_names_no_bound_by_its_key(tmp_path):

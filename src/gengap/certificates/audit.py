@@ -1,30 +1,49 @@
 """What do labels and predictions alone guarantee, and is one model better than another?"""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, Unpack, cast
 
 import numpy as np
 
 from gengap import metrics
+from gengap.arrays import Array
 from gengap.certificates import record
 from gengap.certificates.claims import Bound
-from gengap.certificates.comparison import Ranked, got_worse, rank
+from gengap.certificates.comparison import Ranked, got_worse, least_sure, rank, under_each
 from gengap.certificates.draws import Draws
-from gengap.certificates.future import UNMET, Claims, Target, shared
+from gengap.certificates.future import Claims, Target, shared
 from gengap.certificates.measured import Calibration, Score, calibration, measure, ready, score, scores_of
-from gengap.certificates.order import depend_on_order
+from gengap.certificates.readings import Losses, Reading, Readings, Weighed
 from gengap.certificates.record import Record
+from gengap.columns.identifiers import is_personal
+from gengap.columns.kinds import Column, ColumnReader
+from gengap.columns.scalars import scalar_columns
 from gengap.errors import Caution, InputError, option
 from gengap.formats import files
 from gengap.formats.options import ReadOptions, TableOptions, check_options
+from gengap.formats.tables import Table
 from gengap.intake.arguments import check_amount, check_level
 from gengap.intake.metric import open_metric
-from gengap.intake.predictions import Predictions, open_predictions, read_predictions
-from gengap.intake.predictions.given import Given, Wanted
+from gengap.intake.predictions import (
+    MISSING,
+    Predictions,
+    open_predictions,
+    passes,
+    read_predictions,
+)
+from gengap.intake.predictions.given import Given, Wanted, coded
+from gengap.intake.predictions.row_scores import DIRECTIONS
+from gengap.metrics.intervals import standard_error
 from gengap.metrics.metric import Metric
-from gengap.metrics.paired import Difference, difference
+from gengap.metrics.paired import Difference
 from gengap.notes import decide, decisions, recording
 from gengap.results import Result
+from gengap.samples.candidates.bare import Proposal, propose_each
+from gengap.samples.candidates.candidate import Candidate, Standing
+from gengap.samples.splits import GroupSplit
 from gengap.samples.task import Task, check_task
 
 
@@ -50,6 +69,8 @@ class Audit(Result):
     against: Ranked | None = None
     difference: Difference | None = None
     got_worse: dict[str, Difference] | None = None
+    readings: tuple[Reading, ...] = ()  # of how the rows were drawn: each candidate, and whether it counts
+    reason: str | None = None  # why the gate fails, where the readings disagree
     record: Record | None = None
     warnings: tuple[Caution, ...] = ()
     notes: tuple[str, ...] = ()
@@ -86,10 +107,11 @@ class Asked:
 
 @recording()
 def audit(
-    y: Any,
+    y: Any = None,
     predicted: Any = None,
     *,
     against: Any = None,
+    row_scores: Any = None,
     by: Any = None,
     level: float = 0.95,
     target_score: float | None = None,
@@ -109,23 +131,30 @@ def audit(
             of several. Or a path or a data frame, with the names of its columns of predictions; `target`
             then names that of the labels.
         against: another model's predictions for the same rows, as `predicted`, or the path of its table.
+        row_scores: in place of labels and predictions, each row's own mark, score or loss: the name of its
+            column, or one value a row. `against` is then of the same kind.
         by: one value a row, or a mapping of such, or names of columns. Each slice gets a score and a bound.
         level: the confidence. Classes and slices share it, so that their bounds hold together.
         target_score: say whether it is certified, or else how many test rows that would take.
         metric: a name, a scorer or a function. By default accuracy, or for numbers the squared error.
+            With `row_scores`, "score" or "loss" says whether more is better.
         positive: the class that one column of probabilities, `threshold` and metrics such as F1 are about.
         threshold: the least probability or score at which that class is chosen.
         sample_weight: for the scores and the comparison. The bounds count every row alike.
         loss_range: for numbers, the most that one row's loss counts for. A mean has no bound without it.
         quantile: for numbers, bound the absolute error that this share of the rows stay within.
-        options: `groups`, one value a row or columns, for rows that belong together; and how to read a file.
+        options: `groups`, one value a row or columns, for rows that belong together; `key`, the columns
+            that pair the rows of two tables; and how to read a file.
 
     >>> y = np.arange(1000) % 2
     >>> guesses = np.where(np.arange(1000) < 50, 1 - y, y)
     >>> round(audit(y, guesses).bounds["error_rate"].value, 4)
     0.0629
     """
-    asked = Asked(level, open_metric(metric), target_score, loss_range, quantile)
+    is_direction = isinstance(metric, str) and metric in DIRECTIONS
+    asked = Asked(level, None if is_direction else open_metric(metric), target_score, loss_range, quantile)
+    if row_scores is not None and predicted is not None:
+        raise InputError(f"Give {option('predicted')} or {option('row_scores')}, not both.")
     check_options(options)
     check_task(task)
     if unused := [
@@ -137,27 +166,88 @@ def audit(
     ):
         raise InputError(f"{option('threshold')} must be a number, such as 0.2, not {threshold!r}.")
     task = asked.task if task == "auto" else task
-    wanted = Wanted(predicted, against, by, sample_weight, positive, threshold, task)
+    own = row_scores is not None
+    wanted = Wanted(row_scores if own else predicted, against, by, sample_weight, positive, threshold, task)
+    wanted = replace(wanted, are_scores=own, metric=metric if is_direction else asked.metric)
     given = open_predictions(y, wanted, cast(ReadOptions, options))
+    if is_direction and not given.are_scores:
+        raise InputError(f"{option('metric', metric)} is for {option('row_scores')}.")
     rows = read_predictions(given, wanted)
-    draws = Draws.of(np.zeros(len(rows.truth), bool), rows.groups)
-    result = audit_rows(rows, replace(draws, withheld=rows.withheld or _changes_over_time(rows)), asked)
+    readings = _readings(given, rows, _metric(rows, asked), cast(ReadOptions, options))
     made = Record.today(_digests(y, against, given))
+    del given  # and with it the table
+    draws = readings.draws(np.zeros(len(rows.truth), bool))
+    result = audit_rows(rows, draws, asked)
     return replace(result, record=made, warnings=decisions().warnings(), notes=decisions().notes())
 
 
-def _changes_over_time(rows: Predictions) -> str | None:
-    for name, dates in rows.dates.items():
-        for answers in (one for model, one in rows.models.items() if model != rows.against and one.decides):
-            misses = (
-                (answers.chosen != rows.truth) if rows.classes else np.abs(answers.chosen - rows.truth).sum(1)
-            )
-            if depend_on_order(misses, dates, rows.truth if rows.classes else None, rows.groups):
-                return (
-                    f"The errors change with {name!r}, so these rows are no independent draws from those to "
-                    f"come. If that is no time of the rows' own, give {option('ignore', name)}."
-                )
-    return None
+def _candidates(given: Given, options: ReadOptions, fits: list[Array]) -> Iterator[Proposal]:
+    table = given.table
+    columns = (pair for name in given.others for pair in _column(table, name, options).items())
+    yield from propose_each(columns, len(table))
+    same = passes.same_samples(table, given.label, given.answer, given.others, fits) if given.label else None
+    if same is not None:
+        yield Proposal(
+            Candidate(GroupSplit(), same, Standing.NAMED, option("groups"), detector="repeated rows")
+        )
+
+
+@recording()
+def _column(table: Table, name: str, options: ReadOptions) -> dict[str, Column]:
+    """Dates that can be read in two ways show a change either way. What is of no one kind is text."""
+    as_text = replace(table, categorical=frozenset([name]))
+    readers = ColumnReader(table, options), ColumnReader(table, {"dates": "dmy"}), ColumnReader(as_text, {})
+    return next(filter(None, (scalar_columns(reader, [name]) for reader in readers)), {})
+
+
+def _readings(given: Given, rows: Predictions, metric: Metric, options: ReadOptions) -> Readings:
+    def losses(model: str) -> Array:
+        if metric.need.is_ranked or metric.need.is_probabilistic:
+            return metric.terms(replace(scores_of(rows, rows.models[model], metric), weights=None))
+        return rows.errors(model) * 1.0
+
+    models = [name for name in rows.models if name != rows.against]
+    own = list(map(losses, models))
+    gains = [losses(rows.against) - one for one in own] if rows.against else []
+    if not metric.reads_decisions and rows.classes:
+        own += [rows.errors(name) for name in models if rows.models[name].decides]
+    classes = rows.truth if rows.classes else None
+    labels = None if rows.own_metric else rows.truth.reshape(len(rows.truth), -1)[:, 0]
+    chosen = [one.chosen for one in rows.models.values() if rows.classes]
+    fits = dict(passes.several_fits(given.table, given.label, given.others))
+    declared = {name: coded(values, "groups")[1] for name, values in given.groups.items()}
+    candidates = _candidates(given, options, list(fits.values()))
+    readings = Readings.decide(
+        candidates, Losses(own, gains, classes, labels, chosen), declared, given.slices
+    )
+    for column in fits:
+        remedy = f"{option('row_scores', 'METRIC,FILTER')} chooses one filter" if column == "filter" else ""
+        withheld = (
+            f"By {column!r}, these predictions come from several fits or runs, as in cross-validation, and "
+            f"are no one model's independent trials. {remedy or 'Audit one model on rows that it never saw'}"
+            f"; {option('ignore', column)} takes them as they are."
+        )
+        readings = replace(readings, withheld=withheld)
+    return readings
+
+
+def _with_groups(rows: Predictions, draws: Draws) -> Predictions:
+    """With the groups that give the widest intervals, and with no slice that shows a group or a person."""
+    errors = rows.errors(next(iter(rows.models))) * 1.0
+    groupings = [one for one in draws.groupings if len(np.unique(one)) < len(one)]
+    widest = max(groupings, key=lambda groups: standard_error(errors, groups), default=None)
+    slices = []
+    for column, found in groupby(rows.slices, lambda part: part.column):
+        parts = list(found)
+        known = [part.rows for part in parts if part.value != MISSING]
+        shows_groups = any(all(not np.ptp(groups[own]) for own in known) for groups in draws.groupings)
+        if shows_groups or (is_personal(column) and len(known) > 2):
+            wording = "The values of {column!r} are not shown. Its slices are numbered as they first appear."
+            decide("private-slices", wording, column=column)
+            parts.sort(key=lambda part: part.rows[0])
+            parts = [replace(part, value=f"#{number}") for number, part in enumerate(parts, 1)]
+        slices += parts
+    return replace(rows, groups=widest, slices=tuple(slices))
 
 
 def _digests(source: Any, against: Any, given: Given) -> list[record.Digest]:
@@ -168,24 +258,65 @@ def _digests(source: Any, against: Any, given: Given) -> list[record.Digest]:
     return [*record.of_paths("predictions", source), *others]
 
 
-def _usual_metric(rows: Predictions) -> str:
-    if rows.classes is None:
-        return "squared_error"
-    return "accuracy" if all(one.decides for one in rows.models.values()) else "roc_auc"
+def _metric(rows: Predictions, asked: Asked) -> Metric:
+    if rows.own_metric:
+        return rows.own_metric
+    usual = "accuracy" if all(one.decides for one in rows.models.values()) else "roc_auc"
+    return ready(metrics.find(asked.metric or (usual if rows.classes else "squared_error")), rows)
 
 
-def _is_met(result: Audit, metric: Metric) -> bool:
-    """By the measured score. With weights or uneven groups, the bound is on another average."""
-    assert result.target is not None
-    return metric.score(result.scores[metric.name].value) <= metric.score(result.target.score)
+def _target(claims: Claims, wanted: float, level: float) -> Target:
+    """It must be met by the bound. With groups or weights, which the bound averages in another way, it must
+    also be met by the worse end of the measured score's one-sided interval."""
+    target = claims.target(wanted, level)
+    metric = claims.metric
+    groupings = [one.groups for one in (claims.draws, *claims.draws.others)]
+    for groups in groupings if target.certified else ():
+        if groups is not None or claims.rows.weights is not None:
+            measured = score(metric, replace(claims.scores, clusters=groups), max(2 * level - 1, 0.5))
+            if not (measured.low >= wanted if metric.rises else measured.high <= wanted):
+                how = "over all rows" if claims.rows.weights is None else f"with {option('sample_weight')}"
+                reason = f"It must also hold {how}, and that score's interval falls short of it."
+                return replace(target, certified=False, rows_needed=math.inf, reason=reason)
+    return target
+
+
+def _judged(one: Weighed, claims: Claims, asked: Asked, level: float) -> Reading:
+    """With the first bound and the target under this reading alone."""
+    if not one.for_bounds:
+        return one.reading
+    if one.reading.kind == "order":
+        return replace(one.reading, certified=None if asked.target_score is None else False)
+    alone = replace(claims, draws=replace(claims.draws, groups=one.values, others=(), withheld=None))
+    bound = next(iter(alone.overall.values())).bound(level, alone.blank(asked.level))
+    certified = None if asked.target_score is None else alone.target(asked.target_score, level).certified
+    return replace(one.reading, bound=bound.value, certified=certified)
+
+
+def _disagreement(readings: Sequence[Reading]) -> str | None:
+    """Where the gate would pass under one reading, and fails under another."""
+    counting = [one for one in readings if one.counts]
+    failing = [one for one in counting if one.certified is False or one.verdict not in (None, "better")]
+    passing = [one for one in counting if one not in failing and (one.certified or one.verdict)]
+    if not failing or not passing:
+        return None
+    failed = " or ".join(one.title for one in failing)
+    opening = f"The gate passes under {passing[0].title}, but not under {failed}, and must pass under each."
+    if failing[0].kind == "rows":
+        once = "If each group is to count once, keep one row of each"
+        return f"{opening} {once}; {passing[0].settles} counts only rows."
+    remedies = " and ".join(dict.fromkeys(one.settles or option("groups") for one in failing))
+    return f"{opening} If new rows will be drawn independently, just as these were, give {remedies}."
 
 
 def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
-    """The overall bounds each have the full level, and the rest share it.
+    """The one assembly of held-out bounds. Each overall one has the full level, and the rest share it.
 
     The best of several models was chosen on these rows, so they share the level too.
     """
-    metric = ready(metrics.find(asked.metric or _usual_metric(rows)), rows)
+    rows = _with_groups(rows, draws)
+    weighed = draws.readings
+    metric = _metric(rows, asked)
     scored = {name: scores_of(rows, answers, metric) for name, answers in rows.models.items()}
     candidates = {name: scores for name, scores in scored.items() if name != rows.against}
     ranking = rank(metric, candidates, asked.level) if len(candidates) > 1 else ()
@@ -194,37 +325,46 @@ def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
     answers = rows.models[model]
     claims = Claims(rows, model, scored[model], draws, metric, asked.loss_range, asked.quantile)
     parts = dict(claims.by_class()) | dict(claims.by_slice())
-    each = shared(level, len(parts))
-    bounds = {name: claim.bound(level, asked.level, draws.assumes) for name, claim in claims.overall.items()}
-    bounds |= {name: claim.bound(each, asked.level, draws.assumes) for name, claim in parts.items()}
+    blank = claims.blank(asked.level)
+    bounds = {name: claim.bound(level, blank) for name, claim in claims.overall.items()}
+    bounds |= {name: claim.bound(shared(level, len(parts)), blank) for name, claim in parts.items()}
     if rows.weights is not None:
-        decide("weights", "The scores are weighted. The bounds and any target count every row alike.")
+        decide("weights", "The scores are weighted, and the bounds are not. A target must be met by both.")
+    target = None if asked.target_score is None else _target(claims, asked.target_score, level)
+    is_open = not draws.withheld or any(one.reading.kind == "order" and one.for_bounds for one in weighed)
+    readings = [_judged(one, claims, asked, level) if is_open else one.reading for one in weighed]
     result = Audit(
         data=rows.name,
         model=model,
-        task="classification" if rows.classes else "regression",
+        task="row scores" if rows.own_metric else "classification" if rows.classes else "regression",
         metric=metric.name,
         higher_is_better=metric.rises,
         rows=len(rows.truth),
-        groups=None if draws.groups is None else draws.units,
+        groups=None if rows.groups is None else len(np.unique(rows.groups)),
         level=asked.level,
         bounds=bounds,
         together=tuple(parts),
         baseline=claims.baseline,
-        target=None if asked.target_score is None else claims.target(asked.target_score, level),
+        target=target,
         scores=measure(rows, answers, metric, level),
         calibration=calibration(rows, answers, level),
         ranking=ranking,
     )
-    if result.target and result.target.certified and rows.classes and not _is_met(result, metric):
-        result = replace(result, target=replace(result.target, certified=False, reason=UNMET))
-    if rows.against is None:
-        return result
-    new = scored[model]
-    old = scored[rows.against]
-    return replace(
-        result,
-        against=Ranked(rows.against, score(metric, old, asked.level), None),
-        difference=difference(metric, new, old, level),
-        got_worse=got_worse(rows, metric, new, old, level),
-    )
+    if rows.against is not None:
+        new = scored[model]
+        old = scored[rows.against]
+        found = under_each(metric, new, old, weighed, level)
+        readings = [
+            replace(one, verdict=own.verdict if own else None)
+            for one, own in zip(readings, found, strict=True)
+        ]
+        result = replace(
+            result,
+            against=Ranked(rows.against, score(metric, old, asked.level), None),
+            difference=least_sure(found, weighed),
+            got_worse=got_worse(rows, metric, new, old, level),
+        )
+    reason = None if result.passed else _disagreement(readings)
+    if target and not target.certified and not target.reason:
+        target = replace(target, reason=reason)
+    return replace(result, target=target, readings=tuple(readings), reason=reason)

@@ -1,12 +1,11 @@
 """The table of bounds: what each is about, what it assumes, and the function that computes it."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 from gengap.certificates import geometric, held_out
-from gengap.certificates.claims import INDEPENDENT, ROUNDED_UP, Bound, Found, Kind, NotApplicable
+from gengap.certificates.claims import INDEPENDENT, Bound, Claim, Found, Kind
 from gengap.certificates.evidence import Evidence
 
 Comparands = tuple[float | None, float]  # a quantity on these rows, and for the best constant predictor
@@ -37,27 +36,11 @@ class Recipe:
 
     def bound(self, known: Evidence) -> Bound:
         measured, trivial = self.comparands(known)
-        level = known.premises.level if self.kind == "probabilistic" else None
-        bound = Bound(None, self.kind, self.quantity, self.assumes + self.premise, level, measured=measured)
-        bound = replace(bound, method=self.method, is_rate=self.comparands is _rate)
-        try:
-            found = self.compute(known)
-        except NotApplicable as reason:
-            return replace(bound, reason=str(reason))
-        except OverflowError:
-            return replace(bound, value=math.inf, vacuous=True)
-        value = found.value * ROUNDED_UP if self.kind == "deterministic" else found.value
-        measured = measured if found.measured is None else found.measured
-        return replace(
-            bound,
-            value=value,
-            constants=found.constants,
-            measured=measured,
-            ratio=value / measured if measured else None,
-            vacuous=not value <= trivial,
-            method=found.method or self.method,
-            assumes=(found.assumes or self.assumes) + self.premise,
-        )
+        level = known.premises.level
+        blank = Bound(None, self.kind, self.quantity, self.assumes, measured=measured, method=self.method)
+        claim = Claim(self.quantity, lambda _: self.compute(known), trivial, self.comparands is _rate)
+        bound = claim.bound(level, replace(blank, level=level) if self.kind == "probabilistic" else blank)
+        return replace(bound, assumes=bound.assumes + self.premise)
 
 
 _on_gap = partial(Recipe, quantity="absolute gap", comparands=_gap)

@@ -61,7 +61,7 @@ def _audit(known: Evidence, asked: Asked) -> Audit | None:
         positive = usual_positive(classes, truth) if asked.metric else None
         named = Classes(tuple(classes), np.array(classes, object), positive)
     models = {known.subject.name: answers}
-    rows = Predictions(test.data.name, truth, models, named, groups=known.sampling.groups)
+    rows = Predictions(test.data.name, truth, models, named)
     # The stated range is of squared errors.
     rooted = asked.metric == "absolute_error" and asked.loss_range
     return audit_rows(rows, known.sampling, replace(asked, loss_range=rooted**0.5) if rooted else asked)

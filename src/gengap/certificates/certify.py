@@ -100,6 +100,7 @@ def certify(
         options=options,
     )
     rows = take_in(request)
+    rows.note_split()
     if model is None:
         rows.train.check_can_hold_out()
     labelled = rows.test if unlabelled is None or test is not None else None

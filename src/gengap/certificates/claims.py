@@ -1,6 +1,8 @@
 """One bound: what it is about, its value, and what it rests on."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 Kind = Literal["deterministic", "probabilistic", "heuristic"]
@@ -43,3 +45,41 @@ class Found(NamedTuple):
 
 class NotApplicable(Exception):
     """A premise is missing or fails. The message says which."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What is to be bounded, and the function that bounds it. Every `Bound` is assembled here."""
+
+    quantity: str
+    find: Callable[..., Found]  # of the level, and of how many times these rows there are
+    trivial: float = math.inf  # what `find` gives for the best constant answer
+    is_rate: bool = True
+    best: float | None = None  # for a score: its perfect value, of which `find` bounds the shortfall
+
+    def score(self, loss: float) -> float:
+        """From what `find` bounds to the quantity, and also back."""
+        return loss if self.best is None else self.best - loss
+
+    def bound(self, level: float, blank: Bound) -> Bound:
+        """`blank` has the kind and the stated level, and whatever else holds unless `find` says otherwise."""
+        side: Literal["upper", "lower"] = "upper" if self.best is None else "lower"
+        blank = replace(blank, quantity=self.quantity, is_rate=self.is_rate, side=side)
+        try:
+            found = self.find(level)
+        except NotApplicable as reason:
+            return replace(blank, reason=str(reason))
+        except OverflowError:
+            return replace(blank, value=math.inf, vacuous=True)
+        value = self.score(found.value * ROUNDED_UP if blank.kind == "deterministic" else found.value)
+        measured = blank.measured if found.measured is None else self.score(found.measured)
+        return replace(
+            blank,
+            value=value,
+            measured=measured,
+            ratio=value / measured if measured else None,
+            vacuous=not found.value <= self.trivial or (self.is_rate and found.value >= 1),
+            constants=found.constants,
+            method=found.method or blank.method,
+            assumes=found.assumes or blank.assumes,
+        )

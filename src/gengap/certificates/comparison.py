@@ -1,18 +1,21 @@
 """Models set against each other on the same rows: which is the best, and where one got worse."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gengap.certificates.future import shared
 from gengap.certificates.measured import Score, score
+from gengap.certificates.readings import Weighed
 from gengap.intake.predictions import Predictions, rows_by_code
 from gengap.metrics.metric import Metric
 from gengap.metrics.paired import Difference, difference
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import ACCURACY
+
+LATEST = 0.2  # of the rows, on which a gain that changes over time must hold too
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,32 @@ def rank(metric: Metric, models: Mapping[str, Scores], level: float) -> tuple[Ra
     each = shared(level, math.comb(len(models), 2))
     behind = {name: difference(metric, models[name], models[best], each) for name in rest}
     return tuple(Ranked(name, score(metric, models[name], level), behind.get(name)) for name in (best, *rest))
+
+
+def under_each(
+    metric: Metric, new: Scores, old: Scores, weighed: Sequence[Weighed], level: float
+) -> list[Difference | None]:
+    """The difference under each reading that the verdict must hold for."""
+
+    def under(one: Weighed) -> Difference:
+        if one.reading.kind == "order" and one.values is not None:
+            latest = one.values >= np.quantile(one.values, 1 - LATEST, method="higher")
+            return difference(metric, new.select(latest), old.select(latest), level)
+        return difference(metric, replace(new, clusters=one.values), replace(old, clusters=one.values), level)
+
+    return [under(one) if one.for_verdict else None for one in weighed]
+
+
+def least_sure(found: Sequence[Difference | None], weighed: Sequence[Weighed]) -> Difference:
+    """The one of all the rows with the largest p-value. A gain that the latest rows lack is too close."""
+    kinds = [(one, of.reading.kind) for one, of in zip(found, weighed, strict=True) if one]
+    whole = max((one for one, kind in kinds if kind != "order"), key=lambda one: (one.p_value, -one.low))
+    for latest in (one for one, kind in kinds if kind == "order"):
+        if whole.verdict == "better" != latest.verdict:
+            test = f"{latest.test}, on the latest rows"
+            p_value = latest.p_value if latest.value > 0 else 1.0
+            whole = replace(whole, verdict="too close", low=latest.low, p_value=p_value, test=test)
+    return whole
 
 
 def got_worse(

@@ -115,7 +115,7 @@ def _premises(labelled: Samples, unlabelled: Samples, sampling: Sampling) -> tup
         raise NotApplicable(draws)
     if labelled.groups is None and unlabelled.groups is not None and draws.groups is not None:
         raise NotApplicable("The unlabelled rows are in groups, so the labelled rows must be too.")
-    groups = joined(labelled.groups, sampling.near_copies(labelled)[0])
+    groups = joined(labelled.groups, sampling.near_copies(labelled))
     fresh = np.flatnonzero(~draws.suspect)
     units = joined(groups, labelled.copies), draws.within(fresh).groups
     if reason := what_moved(labelled, unlabelled.select(fresh), units):

@@ -1,8 +1,9 @@
 """Held-out rows as draws from the data to come, and the bounds that they give on it."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -11,27 +12,35 @@ from gengap.certificates.claims import INDEPENDENT, INDEPENDENT_GROUPS, Found, N
 from gengap.metrics.concentration import betting_bound, clopper_pearson, empirical_bernstein
 from gengap.metrics.intervals import numbered
 
+if TYPE_CHECKING:
+    from gengap.certificates.readings import Weighed
+
 
 @dataclass(frozen=True)
 class Draws:
     """`suspect` rows repeat another, or were seen in training. They count only where that raises a bound.
 
-    Dropping them all would hide a hard case that really is common.
+    Dropping them all would hide a hard case that really is common. Where the rows may have been drawn in
+    `others` ways, each bound is the highest of them all, and so holds whichever is the true one.
     """
 
     suspect: Array
     groups: Array | None = None
     withheld: str | None = None  # why the rows are no such draws
     unknown: int = 0  # further rows with no label, each of which may be the worst
+    others: tuple["Draws", ...] = ()
+    readings: tuple["Weighed", ...] = ()  # every candidate that was weighed
 
     @classmethod
     def of(cls, suspect: Array, groups: Array | None) -> Self:
-        alone = groups is None or len(np.unique(groups)) == len(groups)
+        alone = groups is None or numbered(groups).max() + 1 == len(groups)
         return cls(suspect, None if alone else groups)
 
     @property
-    def units(self) -> int:
-        return len(self.suspect if self.groups is None else np.unique(self.groups))
+    def groupings(self) -> list[Array]:
+        """Each way of grouping the rows that counts, for a bound or for a verdict."""
+        found = [one.values for one in self.readings if one.reading.kind == "groups"] or [self.groups]
+        return [groups for groups in found if groups is not None]
 
     @property
     def assumes(self) -> str:
@@ -39,7 +48,8 @@ class Draws:
 
     def within(self, chosen: Array | slice) -> "Draws":
         groups = None if self.groups is None else self.groups[chosen]
-        return replace(self, suspect=self.suspect[chosen], groups=groups)
+        others = tuple(one.within(chosen) for one in self.others)
+        return replace(self, suspect=self.suspect[chosen], groups=groups, others=others)
 
     def _check(self) -> None:
         if self.withheld:
@@ -47,7 +57,7 @@ class Draws:
 
     def need_independent_rows(self) -> None:
         self._check()
-        if self.groups is not None:
+        if any(one.groups is not None for one in (self, *self.others)):
             raise NotApplicable("It needs independent rows, and these are in groups.")
 
     def need_fresh_rows(self) -> None:
@@ -72,9 +82,23 @@ class Draws:
         value = largest * betting_bound(np.minimum(means / (largest or 1), 1), level, times)
         return self._found(value, values, {"groups": len(means)}, "betting over groups")
 
+    def _highest(self, find: Callable[["Draws"], Found]) -> Found:
+        self._check()
+        return max(map(find, (self, *self.others)), key=lambda found: found.value)
+
     def rate(self, events: Array, level: float, times: float = 1) -> Found:
         """On the share of rows with an event. `times` asks what so many times these rows would give."""
-        self._check()
+        return self._highest(lambda draws: draws._rate(events, level, times))
+
+    def mean(self, losses: Array, largest: float, level: float, times: float = 1) -> Found:
+        """On the mean of losses from 0 to `largest`."""
+        return self._highest(lambda draws: draws._mean(losses, largest, level, times))
+
+    def quantile(self, errors: Array, share: float, level: float) -> Found:
+        """The least of the errors that `share` of future ones stay within."""
+        return self._highest(lambda draws: draws._quantile(errors, share, level))
+
+    def _rate(self, events: Array, level: float, times: float = 1) -> Found:
         counted = events | ~self.suspect
         if not counted.any():
             raise NotApplicable("No test row counts toward it.")
@@ -85,9 +109,7 @@ class Draws:
         value = clopper_pearson(mistakes * times, rows * times, level)
         return self._found(value, events, {"mistakes": mistakes, "rows": rows}, "Clopper–Pearson")
 
-    def mean(self, losses: Array, largest: float, level: float, times: float = 1) -> Found:
-        """On the mean of losses from 0 to `largest`."""
-        self._check()
+    def _mean(self, losses: Array, largest: float, level: float, times: float) -> Found:
         if (~self.suspect).sum() < 2:
             raise NotApplicable("It needs at least two test rows.")
         counted = ~self.suspect | (losses > losses[~self.suspect].mean())
@@ -97,15 +119,12 @@ class Draws:
         value = empirical_bernstein(taken, largest, level, times)
         return self._found(value, losses, {"range": largest, "rows": len(taken)}, "empirical Bernstein")
 
-    def quantile(self, errors: Array, share: float, level: float) -> Found:
-        """The least of the errors that `share` of future ones stay within.
-
-        Each larger candidate passes if a smaller one does, so the search costs no confidence.
-        """
+    def _quantile(self, errors: Array, share: float, level: float) -> Found:
+        """Each larger candidate passes if a smaller one does, so the search costs no confidence."""
         ordered = np.unique(errors)
-        place = bisect_left(ordered, True, key=lambda top: self.rate(errors > top, level).value <= 1 - share)
+        place = bisect_left(ordered, True, key=lambda top: self._rate(errors > top, level).value <= 1 - share)
         if place == len(ordered):
             raise NotApplicable(f"The test rows are too few for the {100 * share:g}% quantile.")
-        found = self.rate(errors > ordered[place], level)
+        found = self._rate(errors > ordered[place], level)
         at = bisect_left(ordered, True, key=lambda top: self._by_unit((errors <= top) * 1.0).mean() >= share)
         return found._replace(value=float(ordered[place]), measured=float(ordered[at]))

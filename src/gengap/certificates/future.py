@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.certificates.claims import Bound, Found, NotApplicable
+from gengap.certificates.claims import Bound, Claim, Found, NotApplicable
 from gengap.certificates.draws import Draws
 from gengap.errors import InputError, listing, option
 from gengap.intake.predictions import Predictions, rows_by_code
@@ -22,8 +22,6 @@ MOST_ROWS = 10**12
 NEEDS_RANGE = "A mean needs the most that one row's loss counts for, {}."
 Find = Callable[..., Found]  # of the level, and of how many times these rows there are
 
-UNMET = "the measured score, which weighs the rows otherwise than the bound does, falls short of it"
-
 
 @dataclass(frozen=True)
 class Target:
@@ -31,53 +29,21 @@ class Target:
     score: float
     certified: bool
     rows_needed: float  # of a fresh test set that scored as this one did; infinite if none would do
-    reason: str | None = None  # why these rows can certify nothing
+    reason: str | None = None  # why it has no bound, or under which reading of the rows it fails
 
 
-@dataclass(frozen=True)
-class Claim:
-    """With `lower`, `find` bounds the complement."""
+def _target(claim: Claim, metric: str, score: float, loss: float, level: float, rows: int) -> Target:
+    def is_met(count: int) -> bool:
+        return claim.find(level, count / rows).value <= loss
 
-    quantity: str
-    find: Find
-    trivial: float = math.inf
-    is_rate: bool = True
-    lower: bool = False
-
-    def bound(self, level: float, stated: float, assumes: str) -> Bound:
-        bound = Bound(None, "probabilistic", self.quantity, assumes, stated, is_rate=self.is_rate)
-        bound = replace(bound, side="lower" if self.lower else "upper")
-        try:
-            found = self.find(level)
-        except NotApplicable as reason:
-            return replace(bound, reason=str(reason))
-        assert found.measured is not None
-        value = 1 - found.value if self.lower else found.value
-        measured = 1 - found.measured if self.lower else found.measured
-        return replace(
-            bound,
-            value=value,
-            measured=measured,
-            ratio=value / measured if measured else None,
-            vacuous=found.value > self.trivial or (self.is_rate and found.value >= 1),
-            constants=found.constants,
-            method=found.method,
-        )
-
-    def target(self, metric: Metric, score: float, level: float, rows: int) -> Target:
-        loss = metric.score(score)
-
-        def is_met(count: int) -> bool:
-            return self.find(level, count / rows).value <= loss
-
-        try:
-            certified = is_met(rows)
-        except NotApplicable as reason:
-            return Target(metric.name, score, False, math.inf, str(reason))
-        if not is_met(MOST_ROWS):
-            return Target(metric.name, score, False, math.inf)
-        counts = range(rows, rows + 1) if certified else range(rows, MOST_ROWS + 1)
-        return Target(metric.name, score, certified, counts[bisect_left(counts, True, key=is_met)])
+    try:
+        certified = is_met(rows)
+    except NotApplicable as reason:
+        return Target(metric, score, False, math.inf, str(reason))
+    if certified or not is_met(MOST_ROWS):
+        return Target(metric, score, certified, rows if certified else math.inf)
+    counts = range(rows, MOST_ROWS + 1)
+    return Target(metric, score, False, counts[bisect_left(counts, True, key=is_met)])
 
 
 def _wrong(scores: Scores) -> Array:
@@ -179,6 +145,10 @@ class Claims:
     def answers(self) -> Answers:
         return self.rows.models[self.model]
 
+    def blank(self, level: float) -> Bound:
+        """What each of their bounds states."""
+        return Bound(None, "probabilistic", "", self.draws.assumes, level)
+
     @property
     def _decisions(self) -> Draws:
         """For the claims about chosen classes."""
@@ -186,13 +156,11 @@ class Claims:
 
     @property
     def _mean(self) -> str:
-        return self.metric.name if self.metric.name in MEANS else MEANS[0]
+        return self.metric.name if self.metric.name in MEANS or self.rows.own_metric else MEANS[0]
 
     @cached_property
     def _errors(self) -> Array:
-        if self.rows.classes:
-            return self.rows.truth != self.answers.chosen
-        return np.linalg.norm(self.rows.truth - self.answers.chosen, axis=1)
+        return self.rows.errors(self.model)
 
     def _capped(self, errors: Array) -> Array:
         return np.minimum(
@@ -204,6 +172,8 @@ class Claims:
     def baseline(self) -> float:
         """The error rate or the mean loss of the best constant answer."""
         truth = self.rows.truth
+        if self.rows.own_metric:
+            return math.inf
         if self.rows.classes:
             return 1 - float(np.bincount(truth).max()) / len(truth)
         centre = truth.mean(0) if self._mean == "squared_error" else np.median(truth, axis=0)
@@ -212,8 +182,10 @@ class Claims:
     def _of_rows(self, rows: Array | slice, trivial: float = math.inf) -> dict[str, Claim]:
         draws = self._decisions.within(rows)
         errors = self._errors[rows]
-        if self.rows.classes:
+        if self.rows.has_mistakes:
             return {"error_rate": Claim("error rate", partial(draws.rate, errors), trivial)}
+        if self.rows.own_metric:
+            return {self._mean: self._of_own_losses(draws, errors)}
         cap = "" if self.loss_range is None else f" (each row's capped at {self.loss_range:g})"
         mean = partial(_capped_mean, draws, self._capped(errors), self.loss_range)
         within = partial(draws.quantile, errors, self.quantile)
@@ -223,13 +195,23 @@ class Claims:
             "error_quantile": Claim(f"{share} quantile of the absolute error", within, is_rate=False),
         }
 
+    def _of_own_losses(self, draws: Draws, losses: Array) -> Claim:
+        """A loss counts for at most `loss_range`. So does a score, which must not be negative."""
+        largest = self.loss_range
+        title = self.metric.title + ("" if largest is None else f" (each row's capped at {largest:g})")
+        if self.metric.rises and self._errors.max() > 0:
+            draws = replace(draws, withheld="A score below 0 has no known floor. Give losses instead.")
+        best = (largest or 0) if self.metric.rises else None
+        mean = partial(_capped_mean, draws, np.clip(losses + (best or 0), 0, largest), largest)
+        return Claim(title, mean, is_rate=False, best=best)
+
     @cached_property
     def overall(self) -> dict[str, Claim]:
         claims = self._of_rows(slice(None), self.baseline)
         metric = self.metric
         if metric.name in FINDERS and (metric.positive is not None or not metric.one_sided):
             find = FINDERS[metric.name](metric, self.scores, self.draws)
-            claims[metric.name] = Claim(metric.title, find, metric.baseline(self.rows.truth), lower=True)
+            claims[metric.name] = Claim(metric.title, find, metric.baseline(self.rows.truth), best=1)
         return claims
 
     def by_class(self) -> Iterator[tuple[str, Claim]]:
@@ -240,12 +222,12 @@ class Claims:
             for what in sides:
                 if len(rows := parts[what][place]):
                     find = _among(self._decisions, self._errors, rows)
-                    yield f"{what}[{name}]", Claim(f"{what} of {name!r}", find, lower=True)
+                    yield f"{what}[{name}]", Claim(f"{what} of {name!r}", find, best=1)
 
     def by_slice(self) -> Iterator[tuple[str, Claim]]:
         for part in self.rows.slices:
             for name, claim in self._of_rows(part.rows).items():
-                if name not in MEANS or self.loss_range is not None:
+                if name != self._mean or self.loss_range is not None:
                     quantity = f"{claim.quantity} where {part.column} is {part.value!r}"
                     yield f"{name}[{part.name}]", replace(claim, quantity=quantity)
 
@@ -264,11 +246,12 @@ class Claims:
             raise InputError(f"The target {name} must lie between 0 and 1, such as 0.95, not {score!r}.")
         if not claim.is_rate and self.loss_range is None:
             raise InputError(f"The target cannot be checked. {NEEDS_RANGE.format(option('loss_range'))}")
-        if not claim.is_rate and score >= (self.loss_range or 0):
+        if not claim.is_rate and claim.best is None and score >= (self.loss_range or 0):
             raise InputError(
                 f"Any model meets a target as high as {option('loss_range')}, at which losses are capped."
             )
-        return claim.target(self.metric, score, level, len(self.rows.truth))
+        loss = self.metric.score(score) if claim.is_rate else claim.score(score)
+        return _target(claim, name, score, loss, level, len(self.rows.truth))
 
 
 def _capped_mean(draws: Draws, losses: Array, largest: float | None, level: float, times: float = 1) -> Found:

@@ -86,6 +86,10 @@ def ready(metric: Metric, rows: Predictions) -> Metric:
 
 def scores_of(rows: Predictions, answers: Answers, metric: Metric) -> Scores:
     """With no more than the metric reads, since slices and resamples copy it all."""
+    if rows.own_metric:
+        losses = answers.chosen * 1.0
+        truth = rows.truth if rows.has_mistakes else rows.truth[:, None]
+        return Scores(truth, losses, answers.chosen, clusters=rows.groups, weights=rows.weights)
     if rows.classes is None:
         scores = Scores.of_residuals(rows.truth - answers.chosen, rows.truth, Need.RESIDUALS)
         return replace(scores, clusters=rows.groups, weights=rows.weights)
@@ -117,6 +121,8 @@ def score(metric: Metric, scores: Scores, level: float) -> Score:
 
 
 def _usual_metrics(rows: Predictions, answers: Answers) -> list[Metric]:
+    if rows.own_metric:
+        return []
     classes = rows.classes
     usual = [find(name) for name in (OF_CLASSES if classes else OF_NUMBERS)]
     usual = [one for one in usual if can_score(one, answers)]

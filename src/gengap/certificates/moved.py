@@ -1,14 +1,18 @@
 """Are the unlabelled rows like the labelled ones? Two classifiers can be wrong together on any others."""
 
+import numpy as np
+
 from gengap.arrays import Array, Matrix
-from gengap.certificates.near_copies import are_comparable, numbers_of, surveyed
 from gengap.errors import listing
+from gengap.rows.base import Rows
 from gengap.samples import points as geometry
 from gengap.samples.samples import Samples
 from gengap.samples.shift import tell_apart
 
 HASHED_WORDS = 2**12
 MOST_TEXTS = 10_000
+MOST_CELLS = 2e7  # of one set, which are held in memory
+MOST_ROWS = 50_000
 
 
 def _words(samples: Samples) -> tuple[Matrix, Array]:
@@ -18,17 +22,26 @@ def _words(samples: Samples) -> tuple[Matrix, Array]:
     return HashingVectorizer(n_features=HASHED_WORDS).transform(map(str, samples.inputs.read(rows))), rows
 
 
+def _numbers_of(samples: Samples) -> tuple[Rows, Array | None]:
+    """What a model was given, since its features may tell the rows that it knows; and the categories."""
+    if samples.raw is not None and samples.raw.is_numeric:
+        return samples.raw, None
+    return samples.inputs, samples.categorical
+
+
 def _numbers(samples: Samples) -> tuple[Matrix, Array]:
-    values = numbers_of(samples)[0]
-    return values.operand(rows := surveyed(values)), rows
+    values = _numbers_of(samples)[0]
+    rows = geometry.spread_rows(len(values), int(np.clip(MOST_CELLS / values.width, 100, MOST_ROWS)))
+    return values.operand(rows), rows
 
 
 def what_moved(
     labelled: Samples, unlabelled: Samples, units: tuple[Array | None, Array | None]
 ) -> str | None:
     """In words, if the two sets can be told apart. `units` are each set's clusters."""
-    numbers, categorical = numbers_of(labelled)
-    are_numbers = are_comparable(numbers, numbers_of(unlabelled)[0])
+    numbers, categorical = _numbers_of(labelled)
+    others = _numbers_of(unlabelled)[0]
+    are_numbers = numbers.is_numeric and others.is_numeric and numbers.width == others.width
     (first, own), (second, other) = map(_numbers if are_numbers else _words, (labelled, unlabelled))
     sets = (None if one is None else one[rows] for one, rows in zip(units, (own, other), strict=True))
     shift = tell_apart(first, second, categorical if are_numbers else None, *sets)

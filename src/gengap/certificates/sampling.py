@@ -1,5 +1,6 @@
 """Which test rows are fresh, independent draws?"""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -7,17 +8,20 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.certificates.draws import Draws
-from gengap.certificates.near_copies import close_to_training, near_copy_sets, numbers_of
-from gengap.certificates.order import depend_on_order
+from gengap.certificates.readings import Losses, Readings
 from gengap.errors import listing, option
 from gengap.intake import Options
 from gengap.notes import decide, decisions, recording
 from gengap.samples import copies
+from gengap.samples.candidates.bare import Proposal, propose_each
+from gengap.samples.candidates.candidate import Candidate, Standing
+from gengap.samples.candidates.detectors import propose
+from gengap.samples.candidates.losses import on_order
+from gengap.samples.candidates.sheets import columns_of, held_inputs, sheet_of
 from gengap.samples.fixed_splits import CrossedGroups
+from gengap.samples.near_copies import find_shared, near_copy_sets
 from gengap.samples.samples import Samples
-from gengap.samples.splits import BlockSplit, NearCopySplit
-from gengap.samples.structure import Structure
-from gengap.samples.targets import Targets
+from gengap.samples.splits import BlockSplit, GroupSplit, NearCopySplit
 
 MOST_SEEN = 0.5  # with more of its rows in the training set, a test set is no test set
 FEWEST_LOSSES = 10  # with fewer mistakes, it cannot be seen whether they come in runs
@@ -57,13 +61,13 @@ class Sampling:
     equal_rows: str | None = None  # the option `copies`
     is_random: bool = False  # whether the user vouches that their order means nothing
     is_timed: bool = False  # whether the user says that it does
+    has_groups: bool = False  # whether an option names them
 
     @classmethod
     def of(cls, options: Options) -> "Sampling":
         split = options.get("split")
-        return cls(
-            options.get("copies"), split == "random", split == "time" or options.get("time") is not None
-        )
+        is_timed = split == "time" or options.get("time") is not None
+        return cls(options.get("copies"), split == "random", is_timed, options.get("groups") is not None)
 
     def refusal(self, samples: Samples) -> str | None:
         """Why their dates or groups allow no independent draws."""
@@ -81,35 +85,56 @@ class Sampling:
         with recording():  # which the intake has noted already
             return prints, copies.find_copies(prints, samples.inputs, samples.name, self.equal_rows)
 
-    def near_copies(self, samples: Samples, others: Samples | None = None) -> tuple[Array | None, Array]:
-        if self.equal_rows == "separate":
-            return None, np.zeros(len(samples), bool)
-        return near_copy_sets(samples, others)
+    def near_copies(self, samples: Samples) -> Array | None:
+        return None if self.equal_rows == "separate" else near_copy_sets(samples)
 
-    def _seen(self, test: Samples, prints: copies.Fingerprints, train: Samples) -> Array:
-        """Which test rows are training rows, near-copies of them, or in their groups."""
-        seen = close_to_training(numbers_of(test)[0], numbers_of(train)[0]) | self.near_copies(test, train)[1]
+    def _seen(self, test: Samples, prints: copies.Fingerprints, train: Samples) -> Array | str:
+        """Which test rows are training rows, their near-copies or in their groups; or why that is unknown."""
+        shared = find_shared(train, test)
+        seen = np.zeros(len(test), bool) if shared is None else shared.new.copy()
         known, alike = self._copies(train)
         if copies.leaked_rows(known, prints, alike is not None):
             seen |= np.isin(prints.rows, known.rows)
         if (groups := named_groups(train)) is not None and test.groups is not None:
             seen |= np.isin(test.groups, groups)
+        is_edited = shared is not None and shared.clear and test.media is not None
+        if is_edited and self.equal_rows != "separate" and seen.mean() <= MOST_SEEN:
+            return (
+                f"{test.name}: {seen.sum():,} rows are copies of training rows, and further edited copies "
+                "could go unseen. Give a test set that shares no source with the training set."
+            )
         return seen
 
-    def _by_order(self, test: Samples, losses: Array | None) -> Samples | None:
-        """Under the split that its order calls for; None where that order has no bearing on the losses."""
+    def _by_order(self, test: Samples, losses: Array | None) -> Iterator[Candidate]:
+        """Runs of alike rows, unless the losses show them to be idle; and the order of an unsorted file."""
         if self.is_random or not test.inputs.is_numeric or test.file_of(0) is not None:
-            return None
-        places = np.arange(len(test))
+            return
+        if losses is not None and np.count_nonzero(losses) >= FEWEST_LOSSES:
+            classes = test.targets.values if test.targets.classes else None
+            if not on_order(losses, np.arange(len(test), dtype=float), classes).is_clear:
+                return
+        for one in propose(sheet_of(test, *held_inputs([test], None)), ["runs", "file order"]):
+            if one.standing is not Standing.SECOND:
+                yield replace(one, standing=Standing.NAMED, option=option("split", "random"))
+
+    def _weighed(self, test: Samples, losses: Array, known: list[Candidate]) -> Readings:
+        """`known` are the candidates that the inputs show. The table's columns give more, as in an audit."""
+        declared = {}
+        if self.has_groups and known and not known[0].is_order:
+            declared = {", ".join(known[0].split.columns) or "groups": known[0].values}
+            known = known[1:]
+        columns = {name: one for name, one in columns_of(test).items() if name not in test.ignored}
+        found = propose_each(
+            sorted(columns.items()), len(test), ("repeating column", "part of a name", "clock")
+        )
+        proposals = [Proposal(one) for one in known] + [
+            Proposal(replace(one, option=option("split", "random")), is_number)
+            for one, is_number in (() if self.is_random else found)
+            if one.is_order or not any(one.split.columns == other.split.columns for other in known)
+        ]
         classes = test.targets.values if test.targets.classes else None
-        if losses is None:
-            test = replace(test, targets=Targets(np.zeros((len(test), 1))))
-        depends = losses is not None and depend_on_order(losses, places, classes, None)
-        can_tell = losses is not None and np.count_nonzero(losses) >= FEWEST_LOSSES
-        if can_tell and not depends:
-            return None
-        found = Structure([test], None).by_order(test, places)
-        return found if found and (depends or found.split.kind == "blocks") else None
+        features = [feature.name for feature in test.features]
+        return Readings.decide(proposals, Losses([losses], classes=classes), declared, features)
 
     def draws(self, test: Samples, train: Samples | None, losses: Array | None = None) -> Draws | str:
         """Or why the rows cannot be taken as draws. `losses` are the model's, if the rows have labels."""
@@ -125,28 +150,41 @@ class Sampling:
             )
         prints, same = self._copies(test)
         seen = np.zeros(len(test), bool) if train is None else self._seen(test, prints, train)
+        if isinstance(seen, str):
+            return seen
         if seen.mean() > MOST_SEEN:
             return f"{name}: {seen.sum():,} rows, or their groups or copies, are also in the training set."
-        groups = Draws.of(seen, joined(named_groups(test), self.near_copies(test)[0])).groups
-        if groups is None and (ordered := self._by_order(test, losses)):
-            if ordered.split.kind == "time":
-                return in_order(f"{name} drifts, and the model's errors with it")
-            groups = ordered.groups
+        groups = Draws.of(seen, joined(named_groups(test), self.near_copies(test))).groups
+        ordered = list(self._by_order(test, losses))
+        runs = next((one for one in ordered if not one.is_order), None)
+        source, undo = "training rows", option("split", "random")
+        if groups is None and runs:
+            groups = runs.values
+            source = "runs"
             wording = (
                 "{name}: consecutive rows are alike, so the bounds are over blocks of them; {other} "
                 "undoes that."
             )
-            decide("block-groups", wording, name=name, other=option("split", "random"))
+            decide("block-groups", wording, name=name, other=undo)
         elif groups is not None and named_groups(test) is None:
+            source, undo = "near-copies", option("copies", "separate")
             wording = "{name} has near-copies, so the bounds are over sets of them; {other} undoes that."
-            decide("near-copy-groups", wording, name=name, other=option("copies", "separate"))
-        if test.unlabelled and groups is not None:
+            decide("near-copy-groups", wording, name=name, other=undo)
+        suspect = seen | repeats(same, groups, len(test))
+        groups = None if groups is None else joined(groups, same)
+        draws = Draws(suspect, groups)
+        if losses is not None:
+            known = [one for one in ordered if one.is_order]
+            if groups is not None:
+                split = GroupSplit(test.split.columns if test.split.kind == "groups" else ())
+                known.insert(0, Candidate(split, groups, Standing.NAMED, undo, detector=source))
+            draws = self._weighed(test, losses, known).draws(suspect)
+        if test.unlabelled and draws.groupings:
             return (
                 f"{name} has {test.unlabelled:,} row(s) with no label, which could hide its groups' mistakes."
             )
-        suspect = seen | repeats(same, groups, len(test))
         _note(test, suspect)
-        return Draws(suspect, None if groups is None else joined(groups, same), unknown=test.unlabelled)
+        return draws.withheld or replace(draws, unknown=test.unlabelled)
 
 
 def _note(test: Samples, suspect: Array) -> None:

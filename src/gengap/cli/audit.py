@@ -24,6 +24,15 @@ NOT_PASSED = 1
     metavar="COLUMN",
     help="Another model's predictions, or the file that has them.",
 )
+@click.option(
+    "--row-scores",
+    multiple=True,
+    metavar="COLUMN",
+    help="Each row's own mark or loss, in place of predictions.",
+)
+@click.option(
+    "--key", multiple=True, metavar="COLUMN", help="Pairs the two files' rows. Default: found by values."
+)
 @click.option("--by", multiple=True, metavar="COLUMN", help="Score each of its slices. May be repeated.")
 @click.option("--groups", multiple=True, metavar="COLUMN", help="Rows with equal values belong together.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Read nothing into it. May be repeated.")
@@ -45,6 +54,7 @@ def command(
     if check and not against and rest["target_score"] is None:
         raise click.UsageError("--check needs something to check: give --target-score or --against.")
     other = against[0] if len(against) == 1 else against
+    rest |= {name: rest[name] or None for name in ("predicted", "row_scores")}
     result = deliver(lambda: gengap.audit(predictions, against=other, **rest), as_json, report)
     if check and not result.passed:
         click.get_current_context().exit(NOT_PASSED)

@@ -9,7 +9,6 @@ from gengap.arrays import Array
 from gengap.errors import InputError, listing, option
 from gengap.notes import decide
 from gengap.samples.candidates.candidate import Candidate, Standing, group_numbers
-from gengap.samples.candidates.order import ABOUT_A_PERSON as ABOUT_A_PERSON
 from gengap.samples.copies import merge_clusters, numbered
 from gengap.samples.fixed_splits import CrossedGroups
 from gengap.samples.keys import Key, Role

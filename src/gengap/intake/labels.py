@@ -55,11 +55,11 @@ def label_column(reader: ColumnReader, name: str, as_classes: bool = False) -> A
     return _as_text(reader, name) if column.kind in ("truth", "text") or is_code else values
 
 
-def key_column(reader: ColumnReader, role: Role, name: str, is_declared: bool = True) -> Key:
+def key_column(reader: ColumnReader, role: Role, name: str) -> Key:
     if role == "groups":
-        return Key(role, name, _as_text(reader, name), is_declared)
+        return Key(role, name, _as_text(reader, name))
     column = as_dates(name, reader.read(name)) if role == "time" else reader.read(name)
-    return Key(role, name, column.values, is_declared, column.kind == "date")
+    return Key(role, name, column.values, is_date=column.kind == "date")
 
 
 def as_key(role: Role, name: str | None, value: Any) -> Key:

@@ -15,6 +15,7 @@ from gengap.columns.roles import find_column
 from gengap.errors import InputError, listing, option
 from gengap.formats.names import has_name
 from gengap.formats.tables import TEXT, Table
+from gengap.metrics.paired import is_clear
 from gengap.notes import decide
 
 SCREENED_ROWS = 100  # two columns are compared in full only if they share these rows' values
@@ -156,13 +157,13 @@ def pair_rows(
 
     A key is one or more columns, under any names, whose values the tables share and that name each row
     once. A key whose values prove it wins over row numbers, and over position. Of several that disagree,
-    the one with the best `agreement` is taken, or else the one with equal names; a tie is refused.
+    one with equal names or an identifier's is taken, unless another has a clearly better `agreement`.
 
     Args:
         columns: those of each table that may be part of a key.
         key: the columns of `ours` that the user named.
-        agreement: how well the contents of the tables fit together under some places. Without it,
-            `theirs` holds labels, of which several rows may share one.
+        agreement: how well the contents of the tables fit together under some places, in standard
+            errors. Without it, `theirs` holds labels: several rows may share one, and a doubt is refused.
     """
     named = [find_column(name, ours) for name in key]
     links = list(_links(ours, theirs, named or columns[0], columns[1]))
@@ -200,10 +201,12 @@ def _choose(pairings: list[Pairing], agreement: Callable[[Array], float] | None,
     def agree(some: list[Pairing]) -> bool:
         return all(np.array_equal(one.places, some[0].places) for one in some)
 
-    alike = [one for one in pairings if one.has_one_name]
+    best = [one for one in pairings if one.has_one_name] or [one for one in pairings if one.is_identifier]
     if agreement and not agree(pairings):
-        return max(alike + pairings, key=lambda one: agreement(one.places))
-    best = alike or [one for one in pairings if one.is_identifier] or pairings
+        keys = best or [one for one in pairings if one.links]
+        usual, other = (max(some, key=lambda one: agreement(one.places)) for some in (keys, pairings))
+        return other if is_clear(agreement(other.places) - agreement(usual.places), 2**0.5, 0) else usual
+    best = best or pairings
     if not agree(best):
         ways = " or by ".join(listing(one.names) or "position" for one in best[:3])
         raise InputError(

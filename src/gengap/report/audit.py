@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gengap.certificates.audit import Audit
+from gengap.certificates.claims import Bound
 from gengap.certificates.measured import Calibration, Score
 from gengap.errors import listing
 from gengap.metrics.paired import POWER, Difference
@@ -25,6 +26,9 @@ AXES = {
     "precision": "Precision",
     "squared_error": "Mean squared error",
     "absolute_error": "Mean absolute error",
+    "loss": "Mean loss",
+    "log_loss": "Mean log loss",
+    "score": "Mean score",
     "error_quantile": "Quantile of the absolute error",
 }
 VERDICTS = {"better": "is better than", "worse": "is worse than", "too close": "is too close to call against"}
@@ -101,17 +105,24 @@ def _best(result: Audit) -> list[str]:
     ]
 
 
+def _claim(bound: Bound, result: Audit) -> str:
+    if not claims.is_over_groups(bound):
+        return claims.future_claim(bound, bound.quantity, f"these {result.rows:,} rows")
+    groups = f"these {bound.constants['groups']:,} groups" if "groups" in bound.constants else "these groups"
+    return claims.future_claim(bound, bound.quantity, groups, "averaged over new groups")
+
+
 def _guaranteed(result: Audit) -> list[str]:
     overall = [bound for name, bound in result.bounds.items() if "[" not in name]
     given = [bound for bound in overall if bound.value is not None]
-    rows = f"these {result.groups:,} groups" if result.groups else f"these {result.rows:,} rows"
-    where = "averaged over new groups" if result.groups else "on new rows"
-    answer = [claims.future_claim(bound, bound.quantity, rows, where) for bound in given]
-    if overall[0].vacuous:
+    answer = [_claim(bound, result) for bound in given]
+    if overall[0].vacuous and math.isfinite(result.baseline):
         baseline = percent(result.baseline) if overall[0].is_rate else number(result.baseline)
         answer.insert(1, f"That does not show it to beat the best constant answer, which has {baseline}.")
     if result.target:
         answer.append(claims.target_sentence(result.target, result))
+    if result.reason:
+        answer.append(result.reason)
     reasons: dict[str, list[str]] = {}
     for bound in overall:
         if bound.reason:
@@ -285,6 +296,7 @@ def _calibration_section(found: Calibration | None) -> list[Section]:
 def describe(result: Audit) -> Document:
     answer = [*_best(result), *_compared(result), *_measured(result), *_guaranteed(result)]
     sections = [
+        *claims.readings_section(result),
         *_ranking_section(result),
         *_comparison_section(result),
         *_score_sections(result),

@@ -112,7 +112,7 @@ def headlines(result: Certificate) -> list[str]:
                 claims.future_claim(bound, bound.quantity, f"the {result.test_rows:,} test rows")
             )
     if audit and audit.target:
-        sentences.append(claims.target_sentence(audit.target, audit))
+        sentences += [claims.target_sentence(audit.target, audit), audit.reason or ""]
     if not led:
         return [*sentences, _nothing(result)]
     if not any(bound.kind == "probabilistic" for bound in led.values()):
@@ -158,6 +158,7 @@ def _chart(result: Certificate) -> Chart | None:
 def sections(result: Certificate) -> list[Section]:
     return [
         _guarantees(result),
+        *(claims.readings_section(result.audit) if result.audit else ()),
         *(claims.shared_section(result.audit) if result.audit else ()),
         *([_drift(result.drift_curve, result)] if result.drift_curve else ()),
         *([_neighbours(result.neighbours)] if result.neighbours else ()),

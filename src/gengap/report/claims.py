@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gengap.certificates.audit import Audit
-from gengap.certificates.claims import Bound
-from gengap.certificates.future import UNMET, Target
+from gengap.certificates.claims import INDEPENDENT_GROUPS, Bound
+from gengap.certificates.future import Target
 from gengap.certificates.record import Record
-from gengap.metrics.table import METRICS
 from gengap.report.axes import GREEN, GREY
 from gengap.report.document import Chart, Grid, Section
 from gengap.report.wording import at_most, number, percent, printable
@@ -22,6 +22,7 @@ CHARTED = 24  # bounds in one panel
 LONGEST_LABEL = 48
 MOST_PRINTED = 30  # rows of a table; of a longer one, a terminal shows only the worst
 WORST_PRINTED = 12
+CERTIFIED = {True: "certified", False: "not certified", None: ""}
 
 
 def confidence(level: float | None) -> str:
@@ -52,6 +53,10 @@ def limit_of(bound: Bound) -> str:
     return f"{'at least' if bound.side == 'lower' else 'at most'} {value_of(bound)}"
 
 
+def is_over_groups(bound: Bound) -> bool:
+    return bound.assumes.startswith(INDEPENDENT_GROUPS)
+
+
 def future_claim(bound: Bound, quantity: str, rows: str, where: str = "on new rows") -> str:
     measured = "" if bound.measured is None else f" On {rows} it is {measured_of(bound)}."
     return (
@@ -64,15 +69,17 @@ def grounds(bound: Bound) -> str:
 
 
 def target_sentence(target: Target, audit: Audit) -> str:
-    metric = METRICS[target.metric]
-    name = metric.title if audit.task == "classification" else audit.bounds[target.metric].quantity
-    score = f"{100 * target.score:.6g}%" if audit.task == "classification" else f"{target.score:g}"
+    bound = audit.bounds.get(target.metric, next(iter(audit.bounds.values())))
+    name = audit.scores[target.metric].title if bound.is_rate else bound.quantity
+    score = f"{100 * target.score:.6g}%" if bound.is_rate else f"{target.score:g}"
     article = "An" if name[0] in "aeF" else "A"
-    wanted = f"{article} {name} of {'at least' if metric.rises else 'at most'} {score}"
+    wanted = f"{article} {name} of {'at least' if audit.higher_is_better else 'at most'} {score}"
     if target.certified:
-        return f"{wanted} is certified{', as a mean over groups' if audit.groups else ''}."
-    if target.reason:
-        return f"{wanted} is not certified, since {UNMET if target.reason == UNMET else 'it has no bound'}."
+        return f"{wanted} is certified{', over rows and as a mean over groups' if audit.groups else ''}."
+    if bound.value is None:
+        return f"{wanted} is not certified, since it has no bound."
+    if target.reason and target.reason != audit.reason:
+        return f"{wanted} is not certified. {target.reason}"
     if math.isinf(target.rows_needed):
         return f"{wanted} is not certified. More test rows would not help, since these do not beat it."
     grouped = ", in groups like these" if audit.groups else ""
@@ -101,6 +108,35 @@ def _badness(bound: Bound) -> tuple[float, float]:
     )
 
 
+def _basis(bound: Bound) -> str:
+    units = [unit for unit in ("groups", "rows") if unit in bound.constants]
+    return f"{bound.constants[units[0]]:,} {units[0]}" if units else "too few"
+
+
+def readings_section(audit: Audit) -> list[Section]:
+    """On a page always, and in a terminal where more than the rows count."""
+    if len(audit.readings) < 2:
+        return []
+    first = next(iter(audit.bounds.values()))
+    rows = [
+        [
+            sentence_case(one.title),
+            f"{one.count:,}",
+            f"{'Yes' if one.counts else 'No'}. {one.why}",
+            "" if one.bound is None else limit_of(replace(first, value=one.bound)),
+            ", ".join(filter(None, [CERTIFIED[one.certified], one.verdict])),
+        ]
+        for one in sorted(audit.readings, key=lambda one: not one.counts)
+    ]
+    counting = sum(one.counts for one in audit.readings)
+    header = ["Reading", "Values", "Does it count?", sentence_case(first.quantity), "Gate"]
+    text = (
+        "Bounds, target and verdict hold under each reading that counts. Groups weigh equally in their bound."
+    )
+    table = Grid(header, rows, counting)
+    return [Section("How the rows may have been drawn", "measured", [text], table, page_only=counting < 2)]
+
+
 def shared_section(audit: Audit) -> list[Section]:
     bounds = [audit.bounds[name] for name in audit.together]
     if all(bound.value is None for bound in bounds):
@@ -110,15 +146,13 @@ def shared_section(audit: Audit) -> list[Section]:
     rows = [
         [
             sentence_case(bound.quantity),
-            f"{bound.constants.get('groups', bound.constants.get('rows', 0)):,}"
-            if bound.constants
-            else "too few",
+            _basis(bound),
             measured_of(bound),
             "none" if bound.value is None else limit_of(bound),
         ]
         for bound in bounds
     ]
-    table = Grid(["Quantity", "Groups" if audit.groups else "Rows", "Measured", "On new rows"], rows, shown)
+    table = Grid(["Quantity", "Rests on", "Measured", "On new rows"], rows, shown)
     text = (
         f"All {len(rows):,} of these hold together, with {confidence(audit.level)} confidence: they share "
         "the risk equally (Bonferroni)."

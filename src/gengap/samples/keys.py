@@ -15,7 +15,6 @@ class Key:
     role: Role
     name: str | None  # None if it came as an array or a file
     values: Array  # numbers, or text with "" for missing
-    is_declared: bool = True  # by an option; otherwise its name or its kind suggests the role
     is_date: bool = False  # so that its values are years since 2000
 
     def select(self, kept: Array) -> "Key":

@@ -1,7 +1,7 @@
 """Labels and the predictions of any models, from arrays or from a table of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,17 @@ from gengap.arrays import Array
 from gengap.errors import InputError, option
 from gengap.formats import files, tables
 from gengap.formats.options import ReadOptions
-from gengap.intake.predictions import repeats
 from gengap.intake.predictions.answers import read_classes, read_numbers
 from gengap.intake.predictions.classes import Classes
 from gengap.intake.predictions.given import Given, Wanted, coded, from_arrays
+from gengap.intake.predictions.row_scores import check_no_marks, read_row_scores
 from gengap.intake.predictions.scores import Answers, add_up
 from gengap.intake.predictions.table import from_table
+from gengap.metrics.metric import Metric
 from gengap.samples.task import Task, guess_task
 
 MOST_SLICES = 200
+MISSING = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,21 @@ class Predictions:
     classes: Classes | None
     against: str | None = None  # the model that the others are set against
     slices: tuple[Slice, ...] = ()
-    groups: Array | None = None
+    groups: Array | None = None  # the independent units for the scores' intervals, if rows are not
     weights: Array | None = None
-    dates: Mapping[str, Array] = field(default_factory=dict)
-    withheld: str | None = None  # why no bound holds on such rows
+    own_metric: Metric | None = None  # where each row came with its own loss, which is then its answer
+
+    @property
+    def has_mistakes(self) -> bool:
+        """Whether each answer is right or wrong."""
+        return self.classes is not None or (self.own_metric is not None and self.own_metric.bounded)
+
+    def errors(self, model: str) -> Array:
+        """Each row's mistake, the length of its error, or its own loss."""
+        chosen = self.models[model].chosen
+        if self.own_metric:
+            return chosen
+        return self.truth != chosen if self.classes else np.linalg.norm(self.truth - chosen, axis=1)
 
 
 def rows_by_code(codes: Array, count: int) -> list[Array]:
@@ -59,7 +72,7 @@ def _slices(column: str, values: Array) -> list[Slice]:
             f"{column!r} has {len(names):,} values, and at most {MOST_SLICES} can be slices. Put them in "
             "ranges first."
         )
-    shown = ["(missing)" if name in ("", "nan") else name for name in names]
+    shown = [MISSING if name in ("", "nan") else name for name in names]
     return [Slice(column, *part) for part in zip(shown, rows_by_code(codes, len(names)), strict=True)]
 
 
@@ -86,29 +99,22 @@ def _task(given: Given) -> Task:
 
 def open_predictions(y: Any, wanted: Wanted, options: ReadOptions) -> Given:
     is_table = files.is_path(y) or tables.is_frame(y) or isinstance(y, Mapping)
-    given = (from_table if is_table and wanted.names_columns else from_arrays)(y, wanted, options)
-    return repeats.counted_once(given)
+    return (from_table if is_table and wanted.names_columns else from_arrays)(y, wanted, options)
 
 
 def read_predictions(given: Given, wanted: Wanted) -> Predictions:
-    task = _task(given) if wanted.task == "auto" else wanted.task
-    classes = None
-    if task == "classification":
-        classes, truth, models, against = read_classes(given, wanted.positive, wanted.threshold)
-    elif wanted.threshold is not None or wanted.positive is not None:
+    task = _task(given) if wanted.task == "auto" and not given.are_scores else wanted.task
+    has_classes = task == "classification" and not given.are_scores
+    if not has_classes and (wanted.threshold is not None or wanted.positive is not None):
         raise InputError(f"{option('threshold')} and {option('positive')} are for classes, not for numbers.")
+    check_no_marks(given)
+    classes = metric = None
+    if given.are_scores:
+        truth = given.truth
+        metric, models, against = read_row_scores(given, wanted.metric)
+    elif has_classes:
+        classes, truth, models, against = read_classes(given, wanted.positive, wanted.threshold)
     else:
         truth, models, against = read_numbers(given)
     slices = tuple(one for column, values in given.slices.items() for one in _slices(column, values))
-    return Predictions(
-        given.name,
-        truth,
-        models,
-        classes,
-        against,
-        slices,
-        given.units,
-        given.weights,
-        given.dates,
-        given.withheld,
-    )
+    return Predictions(given.name, truth, models, classes, against, slices, None, given.weights, metric)

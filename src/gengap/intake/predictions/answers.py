@@ -20,13 +20,13 @@ T = TypeVar("T")
 Models = dict[str, Answers]
 
 
-def _one_model(against: Collection[str]) -> str | None:
+def one_model(against: Collection[str]) -> str | None:
     if len(against) > 1:
         raise InputError(f"{option('against')} takes one model, but {listing(against)} look like several.")
     return next(iter(against), None)
 
 
-def _apart(outputs: dict[str, T], taken: Collection[str]) -> dict[str, T]:
+def apart(outputs: dict[str, T], taken: Collection[str]) -> dict[str, T]:
     return {f"{name} (against)" if name in taken else name: one for name, one in outputs.items()}
 
 
@@ -76,7 +76,7 @@ def read_classes(
     )
     true = classes.class_names(known)
     own = outputs_of(given.predicted, true)
-    against = _apart(outputs_of(given.against, true), own)
+    against = apart(outputs_of(given.against, true), own)
     outputs = outputs_of(given.spare, true) | own | against
     chosen = {
         name: one.values for name, one in (own | against).items() if is_chosen(one.values, labels, len(true))
@@ -97,16 +97,16 @@ def read_classes(
 
     scored = [one.facts["place"] for one in decisions().of("scored-class")]
     place = usual_positive(names, truth, scored) if reader.asked is None else reader.asked
-    other = _one_model([name for name in against if name in models])
+    other = one_model([name for name in against if name in models])
     return Classes.of(names, labels, place), truth, _with_threshold(models, place, threshold), other
 
 
 def read_numbers(given: Given) -> tuple[Array, dict[str, Answers], str | None]:
-    against = _apart(given.against, given.predicted)
+    against = apart(given.against, given.predicted)
     truth = given.truth
     models = {}
     for name, values in (given.predicted | against).items():
         if object in (truth.dtype, values.dtype) or truth.shape != values.shape:
             raise InputError(f"For numbers, the true labels and {name!r} must be numbers of one shape.")
         models[name] = Answers(values.astype(float).reshape(len(values), -1))
-    return truth.astype(float).reshape(len(truth), -1), models, _one_model(against)
+    return truth.astype(float).reshape(len(truth), -1), models, one_model(against)

@@ -10,7 +10,9 @@ import pyarrow as pa
 from gengap.arrays import Array, as_numbers
 from gengap.errors import InputError, option
 from gengap.formats import files, tables
-from gengap.formats.options import ReadOptions
+from gengap.formats.options import ReadOptions, as_list
+from gengap.formats.tables import Table
+from gengap.notes import decide, recording
 from gengap.samples.labels import as_labels, is_absent, match
 from gengap.samples.task import Task
 
@@ -28,6 +30,8 @@ class Wanted:
     positive: Any = None
     threshold: float | None = None
     task: Task = "auto"
+    are_scores: bool = False  # whether `predicted` and `against` are each row's own mark or loss
+    metric: Any = None
 
     @property
     def names_columns(self) -> bool:
@@ -37,33 +41,23 @@ class Wanted:
 @dataclass(frozen=True)
 class Given:
     name: str
-    truth: Array
+    truth: Array  # zeros, where the rows have scores of their own
     predicted: Columns  # of one model or of several
     against: Columns = field(default_factory=dict)  # of one model
     spare: Columns = field(default_factory=dict)  # scores that may be behind some model's chosen classes
     slices: Columns = field(default_factory=dict)
     groups: Columns = field(default_factory=dict)
     weights: Array | None = None
-    dates: Columns = field(default_factory=dict)
-    others: dict[str, pa.Array] = field(
-        default_factory=dict
-    )  # the columns that may show how rows are related
-    units: Array | None = None  # each row's independent unit, if rows are not
-    withheld: str | None = None
+    table: Table = field(default_factory=lambda: Table("", {}))  # of the next two columns, and the `others`
+    label: str | None = None
+    answer: str = ""  # a column of the model's
+    are_scores: bool = False
     is_against_file: bool = False
-    label: str = ""  # the column of `truth`, if it is from a table
 
-    def take(self, rows: Array) -> "Given":
-        taken: dict[str, Any] = {}
-        for name, held in vars(self).items():
-            if isinstance(held, dict):
-                taken[name] = {
-                    key: values.take(rows) if name == "others" else values[rows]
-                    for key, values in held.items()
-                }
-            elif isinstance(held, np.ndarray):
-                taken[name] = held[rows]
-        return replace(self, **taken)
+    @property
+    def others(self) -> list[str]:
+        """The columns that may show how the rows are related."""
+        return sorted(name for name in self.table.columns if name not in (self.label, self.answer))
 
     def check(self) -> None:
         rows = len(self.truth) if self.truth.ndim else 0
@@ -71,7 +65,7 @@ class Given:
             raise InputError(f"{self.name} has no rows.")
         self._check("true label", self.truth, most_dimensions=2)
         for values in (*self.predicted.values(), *self.against.values()):
-            self._check("prediction", values, most_dimensions=2)
+            self._check("score" if self.are_scores else "prediction", values, most_dimensions=2)
         for values in self.groups.values():
             self._check("group", values)
         for name, values in self.slices.items():
@@ -114,39 +108,57 @@ def as_columns(value: Any, name: str) -> Columns:
 def coded(values: Array, what: str) -> tuple[tuple[str, ...], Array]:
     """The distinct names, and each row's place among them. Only the distinct values are compared."""
     found = pa.array(values).dictionary_encode()
-    names, (places,) = match([found.dictionary.to_numpy(zero_copy_only=False)], what)
+    with recording() as merged:  # whose note would show the values
+        names, (places,) = match([found.dictionary.to_numpy(zero_copy_only=False)], what)
+    if merged:
+        decide("merged-spellings", "Some {what} differ only in spelling, and are read as one.", what=what)
     return names, places[found.indices.to_numpy()]
 
 
-def as_slices(by: Any) -> Columns:
-    return as_columns(by, str(getattr(by, "name", None) or "by"))
+def with_arguments(given: Given, wanted: Wanted, options: ReadOptions) -> Given:
+    """With the arguments that hold one value a row, and name no column or file."""
 
+    def held(value: Any) -> Any:
+        return None if given.table.columns and (are_names(value) or np.isscalar(value)) else value
 
-def as_weights(value: Any) -> Array | None:
-    return None if value is None else as_numbers(value, "sample_weight").astype(float)
-
-
-def from_arrays(y: Any, wanted: Wanted, options: ReadOptions) -> Given:
-    groups = options.get("groups")
-    others = (wanted.predicted, wanted.against, wanted.by, wanted.sample_weight, groups)
-    if wanted.predicted is None or any(map(files.is_path, (y, *others))):
-        raise InputError("Give the true labels and the predictions as arrays, or one table that holds both.")
-    for other in others:
-        tables.check_aligned(y, other)
-    truth = as_labels(y)
-
-    def predictions(value: Any, name: str) -> Columns:
-        is_one_model = truth.ndim > 1 and tables.is_frame(value)
-        return {name: as_labels(value)} if is_one_model else as_columns(value, name)
-
-    given = Given(
-        "The predictions",
-        truth,
-        predictions(wanted.predicted, "predicted"),
-        predictions(wanted.against, "against"),
-        slices=as_slices(wanted.by),
-        groups=as_columns(groups, "groups"),
-        weights=as_weights(wanted.sample_weight),
+    weights = held(wanted.sample_weight)
+    given = replace(
+        given,
+        against=given.against or _predictions(held(wanted.against), "against", given.truth),
+        slices=given.slices or as_columns(held(wanted.by), str(getattr(wanted.by, "name", None) or "by")),
+        groups=given.groups or as_columns(held(options.get("groups")), "groups"),
+        weights=given.weights if weights is None else as_numbers(weights, "sample_weight").astype(float),
     )
     given.check()
     return given
+
+
+def _predictions(value: Any, name: str, truth: Array) -> Columns:
+    is_one_model = truth.ndim > 1 and tables.is_frame(value)
+    return {name: as_labels(value)} if is_one_model else as_columns(value, name)
+
+
+def from_arrays(y: Any, wanted: Wanted, options: ReadOptions) -> Given:
+    others = (wanted.predicted, wanted.against, wanted.by, wanted.sample_weight, options.get("groups"))
+    if (
+        wanted.predicted is None
+        or (y is None and not wanted.are_scores)
+        or any(map(files.is_path, (y, *others)))
+    ):
+        raise InputError("Give the true labels and the predictions as arrays, or one table that holds both.")
+    for other in others:
+        tables.check_aligned(wanted.predicted if y is None else y, other)
+    if wanted.are_scores:
+        predicted = as_columns(wanted.predicted, "row_scores")
+        truth = np.zeros(next(iter(predicted.values())).shape[:1], int)
+    else:
+        truth = as_labels(y)
+        predicted = _predictions(wanted.predicted, "predicted", truth)
+    given = Given("The predictions", truth, predicted, are_scores=wanted.are_scores)
+    given = with_arguments(given, wanted, options)
+    own = {"(label)": truth, "(answer)": next(iter(predicted.values()))}
+    ignored = as_list(options.get("ignore"))
+    own = {name: one.reshape(len(one), -1)[:, -1] for name, one in own.items()}
+    columns = {name: tables.as_column(one) for name, one in (given.slices | own).items()}
+    table = Table(given.name, {name: one for name, one in columns.items() if name not in ignored})
+    return replace(given, table=table, label="(label)", answer="(answer)")

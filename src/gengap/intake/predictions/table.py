@@ -4,14 +4,15 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gengap.arrays import Array
+from gengap import limits
+from gengap.arrays import Array, as_numbers
 from gengap.columns import units
 from gengap.columns.kinds import ColumnReader, Kind
 from gengap.columns.roles import find_column
@@ -21,21 +22,14 @@ from gengap.formats.cells import are_long
 from gengap.formats.names import LABEL_WORDS, has_name, words
 from gengap.formats.options import ReadOptions, as_list
 from gengap.formats.tables import Table
-from gengap.intake.keys import ABOUT_A_PERSON
 from gengap.intake.labels import na_is_a_class
 from gengap.intake.opening import open_table
-from gengap.intake.predictions import repeats
+from gengap.intake.pairing import pair_rows
+from gengap.intake.predictions import passes
 from gengap.intake.predictions.classes import class_names
-from gengap.intake.predictions.given import (
-    Columns,
-    Given,
-    Wanted,
-    are_names,
-    as_columns,
-    as_slices,
-    as_weights,
-)
+from gengap.intake.predictions.given import Columns, Given, Wanted, are_names, with_arguments
 from gengap.intake.predictions.outputs import Family, families
+from gengap.intake.predictions.row_scores import MARK_WORDS, from_harness
 from gengap.intake.predictions.scores import CHANCE_WORDS, add_up
 from gengap.notes import decide
 from gengap.samples.labels import is_absent, match, spelling
@@ -44,10 +38,8 @@ from gengap.samples.task import Task, is_one_hot
 TRUE_WORDS = {*LABEL_WORDS, "true", "truth", "actual", "gold", "observed", "obs", "outcome", "ytrue"}
 PREDICTED_WORDS = {"pred", "preds", "predicted", "prediction", "predictions", "guess", "yhat", "hat", "ypred"}
 SCORE_WORDS = {*CHANCE_WORDS, "score", "scores", "logit", "logits", "confidence", "conf"}
-FIRST_ROWS = 20
-DATE_ORDERS: tuple[ReadOptions, ...] = ({"dates": "dmy"}, {"dates": "mdy"})
 # With one of these, a name is of something about a prediction.
-ABOUT_WORDS = {"lower", "upper", "std", "sd", "var", "error", "correct", "date", "timestamp", "latency", "ms"}
+ABOUT_WORDS = {"lower", "upper", "std", "sd", "var", "error", "date", "timestamp", "latency", "ms"}
 
 
 def _named(value: Any, table: Table) -> list[str]:
@@ -60,11 +52,6 @@ def _named(value: Any, table: Table) -> list[str]:
         fitting = [column for column in table.columns if is_pattern and fnmatchcase(column, name)]
         found += fitting or [find_column(name, table)]
     return list(dict.fromkeys(found))
-
-
-def _held(value: Any) -> Any:
-    """An argument that holds values, and no names."""
-    return None if are_names(value) or isinstance(value, int | Path) else value
 
 
 def _label_column(table: Table, target: Any, free: Sequence[str]) -> str:
@@ -124,16 +111,12 @@ def _values(reader: ColumnReader, named: Sequence[str], task: Task) -> Columns:
     return {name: one.values for name, one in columns.items()} | _with_class_na(reader.table, written)
 
 
-def _class_columns(reader: ColumnReader, column: str, names: Sequence[str]) -> list[str]:
-    """Those that are named by the classes."""
+def _classes(reader: ColumnReader, column: str) -> tuple[str, ...]:
+    """Those of the labels, unless they are too many for each to have a column."""
     label = reader.read(column)
     values = reader.read(column, "text").values if label.kind == "truth" else label.values
     distinct = set(values[~is_absent(values)].tolist()) if values.ndim == 1 else set()
-    if not 2 <= len(distinct) <= len(names):
-        return []
-    classes = class_names(np.array(list(distinct), values.dtype))
-    found = [one for one in families(names, classes) if _is_of_scores(one, reader)]
-    return [name for family in found for name in family.columns.values()]
+    return class_names(np.array(list(distinct), values.dtype)) if 2 <= len(distinct) <= limits.CLASSES else ()
 
 
 def _is_of_scores(family: Family, reader: ColumnReader) -> bool:
@@ -156,17 +139,13 @@ def _complete(reader: ColumnReader, names: Collection[str], *kinds: Kind) -> Col
     return found
 
 
-def _may_be_dates(table: Table, name: str) -> bool:
-    """When the rows came. Reading every column in full would be slow."""
-    if table.is_on_disk(name) or words(name) & ABOUT_A_PERSON:
-        return False
-    first = replace(table, columns={name: table.columns[name][:FIRST_ROWS]})
-    return any(_complete(ColumnReader(first, way), [name], "date") for way in DATE_ORDERS)
-
-
-def _predictions(free: Sequence[str], by_class: Collection[str]) -> tuple[list[str], list[str]]:
+def _predictions(
+    reader: ColumnReader, free: Sequence[str], classes: Sequence[str]
+) -> tuple[list[str], list[str]]:
     """By their names, the columns of predictions, and the others that may hold scores."""
-    fitting = [name for name in free if not words(name) & ABOUT_WORDS]
+    found = families(free, classes) if 0 < len(classes) <= len(free) else []
+    by_class = [name for one in found if _is_of_scores(one, reader) for name in one.columns.values()]
+    fitting = [name for name in free if not words(name) & (ABOUT_WORDS | MARK_WORDS)]
     scores = [name for name in fitting if name in by_class or words(name) & SCORE_WORDS]
     answers = [name for name in fitting if words(name) & PREDICTED_WORDS and name not in scores]
     answers = [name for name in answers if not words(name) & {"id", "time"}] or answers
@@ -182,138 +161,137 @@ def _is_file(value: Any, table: Table) -> bool:
 
 @dataclass(frozen=True)
 class _Roles:
-    label: str
+    label: str | None
     predicted: list[str]
     against: list[str]
-    by: list[str]
-    groups: list[str]
-    weights: list[str]
     spare: list[str]  # that may hold scores
-    others: list[str]
+    others: list[str]  # that may pair the rows, or show how they are related
 
 
-def _roles(reader: ColumnReader, wanted: Wanted, options: ReadOptions) -> _Roles:
-    table = reader.table
-    arguments = wanted.predicted, wanted.against, wanted.by, options.get("groups"), wanted.sample_weight
-    predicted, against, by, groups, weights = (_named(value, table) for value in arguments)
+def _roles(table: Table, wanted: Wanted, options: ReadOptions, classes: Sequence[str] | None) -> _Roles:
+    """`classes` are given for a second table, which needs no labels."""
+    reader = ColumnReader(table, options)
+    predicted, against = _named(wanted.predicted, table), _named(wanted.against, table)
     taken = {*predicted, *against, *_named(options.get("ignore"), table)}
-    label = _label_column(table, options.get("target"), [name for name in table.columns if name not in taken])
-    free = [name for name in table.columns if name not in {label, *taken, *by, *groups, *weights}]
-    found, scores = _predictions(free, _class_columns(reader, label, free))
+    free = [name for name in table.columns if name not in taken]
+    label = None
+    if wanted.are_scores or classes is not None:
+        named = [
+            find_column(name, table) for name in as_list(options.get("target")) if has_name(str(name), free)
+        ]
+        label = min(named or [name for name in free if words(name) <= TRUE_WORDS], default=None)
+    else:
+        label = _label_column(table, options.get("target"), free)
+        classes = _classes(reader, label)
+    free = [name for name in free if name != label]
+    if wanted.are_scores:
+        return _Roles(label, predicted, against, [], free)
+    given = [
+        name
+        for one in (wanted.by, options.get("groups"), wanted.sample_weight)
+        for name in _named(one, table)
+    ]
+    found, scores = _predictions(reader, [name for name in free if name not in given], classes or ())
     predicted = predicted or found
     if not predicted:
         raise InputError(
             f"In {table.name}, the column of predictions is none of {listing(table.columns, 20)}. Name it "
-            f"with {option('predicted')}."
+            f"with {option('predicted')}; or a column of each row's mark or loss with {option('row_scores')}."
         )
     wording = "The true labels are in {label!r}, and the predictions in {columns:6}."
-    decide("columns", wording, label=label, columns=predicted)
-    if others := [name for name in free if name not in {*predicted, *scores}]:
-        decide("unused-columns", "Not read as predictions: {columns:8}.", columns=others)
-    spare = [name for name in scores if name not in predicted]
-    return _Roles(label, predicted, against, by, groups, weights, spare, others)
+    wording = wording if label else "The predictions of {name} are in {columns:6}."
+    decide("columns", wording, name=table.name, label=label, columns=predicted)
+    others = [name for name in free if name not in {*predicted, *scores}]
+    if unused := [name for name in others if name not in given]:
+        decide("unused-columns", "Not read as predictions: {columns:8}.", columns=unused)
+    return _Roles(label, predicted, against, [name for name in scores if name not in predicted], others)
 
 
-def _read(table: Table, wanted: Wanted, options: ReadOptions) -> Given:
-    reader = ColumnReader(table, options)
-    roles = _roles(reader, wanted, options)
-    values = _values(reader, [roles.label, *roles.predicted, *roles.against], wanted.task)
-    groups = {name: reader.read(name, "text").values for name in roles.groups}
-    weights = [reader.read(name).values for name in roles.weights] or [_held(wanted.sample_weight)]
-    if len(weights) > 1:
-        raise InputError(f"{option('sample_weight')} names one column, not {listing(roles.weights)}.")
-    spare = _complete(reader, roles.spare, "number", "vector")
-    if unfit := [name for name in roles.spare if name not in spare]:
-        decide(
-            "unused-scores",
-            "Not read as scores, for lack of a number in each row: {columns:8}.",
-            columns=unfit,
-        )
-    given = Given(
-        name=table.name,
-        truth=values[roles.label],
-        label=roles.label,
-        predicted={name: values[name] for name in roles.predicted},
-        against={name: values[name] for name in roles.against}
-        or as_columns(_held(wanted.against), "against"),
-        spare=spare,
-        slices={name: _as_written(table, name) for name in roles.by} or as_slices(_held(wanted.by)),
-        groups=groups or as_columns(_held(options.get("groups")), "groups"),
-        weights=as_weights(weights[0]),
-        dates=_complete(reader, [name for name in roles.others if _may_be_dates(table, name)], "date"),
-        others={
-            name: table.columns[name] for name in (*roles.others, *roles.by) if not table.is_on_disk(name)
-        },
-    )
-    given.check()
-    return repeats.last_epoch(given)
+def _as_numbers(table: Table, name: str, options: ReadOptions) -> Array:
+    values = ColumnReader(table, options).read(name).values
+    values = values.reshape(len(values), -1)[:, 0]
+    return match([values])[1][0] if values.dtype == object else np.nan_to_num(values)
+
+
+def _joined(table: Table, roles: _Roles, wanted: Wanted, options: ReadOptions) -> tuple[Table, _Roles]:
+    """With the other file's predictions for the same rows, as further columns."""
+    other = open_table(wanted.against, "The other predictions", {**options, "groups": None, "ignore": None})
+    other, wanted = from_harness(other, Wanted(wanted.predicted, are_scores=wanted.are_scores))
+    own: ReadOptions = {**options, "groups": None, "ignore": None, "target": roles.label}
+    classes = _classes(ColumnReader(table, options), roles.label) if roles.label else ()
+    theirs = _roles(other, wanted, own, classes)
+    other = passes.last_epoch(other, theirs.label, theirs.others)
+    labels = (roles.label, theirs.label) if roles.label and theirs.label else None
+
+    @cache
+    def compared() -> tuple[Array, Array]:
+        first = roles.predicted[0] if wanted.are_scores or not roles.label else roles.label
+        names = labels or (first, theirs.predicted[0])
+        return _as_numbers(table, names[0], options), _as_numbers(other, names[1], options)
+
+    def agreement(places: Array) -> float:
+        first, second = compared()
+        products = (first - first.mean()) * (second - second.mean())[places]
+        return float(abs(products.sum()) / (np.linalg.norm(products) or 1))
+
+    # Without labels to check it by, a pairing must not overlook a key because it is ignored as a group.
+    keys = roles.others + ([] if labels else _named(options.get("ignore"), table))
+    places = pair_rows(table, other, (keys, theirs.others), as_list(options.get("key")), agreement)
+    names = {name: f"{other.name}: {name}" for name in other.columns if name not in theirs.others}
+    columns = {**table.columns, **{new: other.columns[name].take(places) for name, new in names.items()}}
+    table = replace(table, columns=columns, doubtful_points=table.doubtful_points or other.doubtful_points)
+    if labels:
+        both = _values(ColumnReader(table, options), [labels[0], names[labels[1]]], wanted.task).values()
+        first, second = match([one.ravel() for one in both])[1]
+        if not np.array_equal(first, second):
+            raise InputError(
+                f"{table.name} and {other.name} differ in their true labels, so they are not the same rows. "
+                f"Give both a column that names each row, and name it with {option('key')}."
+            )
+    against, spare = ([names[name] for name in some] for some in (theirs.predicted, theirs.spare))
+    return table, replace(roles, against=against, spare=roles.spare + spare)
 
 
 def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
     arguments = wanted.predicted, wanted.against, wanted.by, *map(options.get, ("groups", "target", "ignore"))
     besides = [name for value in arguments if are_names(value) for name in as_list(value)]
     table = open_table(source, "The predictions", options, besides)
-    if not _is_file(wanted.against, table):
-        return _read(table, wanted, options)
-    given = _read(table, replace(wanted, against=None), options)
-    alone: ReadOptions = {**options, "groups": None, "ignore": None}
-    second = open_table(wanted.against, "The other predictions", alone, besides)
-    has_labels = has_name(given.label, second.columns) or any(
-        words(name) <= TRUE_WORDS for name in second.columns
+    is_against_file = _is_file(wanted.against, table)
+    table, own = from_harness(table, replace(wanted, against=None) if is_against_file else wanted)
+    roles = _roles(table, own, options, None)
+    by, groups, weights = (_named(one, table) for one in (own.by, options.get("groups"), own.sample_weight))
+    if len(weights) > 1:
+        raise InputError(f"{option('sample_weight')} names one column, not {listing(weights)}.")
+    table = passes.last_epoch(table, roles.label, [name for name in roles.others if name not in by + groups])
+    if is_against_file:
+        second = replace(wanted, predicted=wanted.predicted or own.predicted, are_scores=own.are_scores)
+        table, roles = _joined(table, roles, second, options)
+    reader = ColumnReader(table, options)
+    label = None if own.are_scores else roles.label
+    models = [*roles.predicted, *roles.against]
+    values = (
+        _values(reader, [label, *models], own.task)
+        if label
+        else {one: reader.read(one).values for one in models}
     )
-    if not has_labels:
-        second = _with_labels(second, table, given.label)
-    return _set_against(given, _read(second, Wanted(wanted.predicted, task=wanted.task), alone))
-
-
-def _with_labels(other: Table, table: Table, label: str) -> Table:
-    """The other model's table borrows the true labels: by a column that names each row, or else by place."""
-    places = pa.array(np.arange(len(other)))
-    for name in [name for name in table.columns if name in other.columns and repeats.names_samples(name)]:
-        ours, theirs = (one.columns[name].cast(tables.TEXT) for one in (table, other))
-        if len(ours.unique()) == len(ours):
-            other = other.only(pc.is_in(theirs, ours).to_numpy(zero_copy_only=False))
-            places = pc.index_in(theirs, ours).drop_null()
-            break
-    else:
-        places = places if len(other) == len(table) else places[:0]
-    if not len(places):
-        raise InputError(
-            f"{other.name} has no true labels, and its rows are not those of {table.name}. Give both a "
-            "column named id."
-        )
-    return replace(other, columns={**other.columns, label: table.columns[label].take(places)})
-
-
-def _set_against(given: Given, other: Given) -> Given:
-    """Rows are paired by a column that names each once in both tables, or else by their places."""
-    for name in [name for name in given.others if name in other.others and repeats.names_samples(name)]:
-        ours, theirs = (one.others[name].cast(tables.TEXT) for one in (given, other))
-        places = pc.index_in(ours, theirs)
-        if len(theirs.unique()) == len(theirs) and len(ours.unique()) == len(ours):
-            if places.null_count:
-                raise InputError(
-                    f"By {name!r}, {other.name} lacks {places.null_count:,} row(s) of {given.name}. Two "
-                    "models are compared on the same rows."
-                )
-            decide("paired-by", "The two tables' rows are paired by {column!r}.", column=name)
-            other = other.take(places.to_numpy())
-            break
-    if (
-        other.truth.shape != given.truth.shape
-        or (np.not_equal(*match([given.truth.ravel(), other.truth.ravel()])[1])).any()
-    ):
-        raise InputError(
-            f"{given.name} and {other.name} differ in their true labels, so they are not the same rows in "
-            "the same order. Give both a column named id."
-        )
-
-    def renamed(columns: Columns) -> Columns:
-        return {f"{other.name}: {name}": values for name, values in columns.items()}
-
-    return replace(
-        given,
-        against=renamed(other.predicted),
-        spare=given.spare | renamed(other.spare),
-        is_against_file=True,
+    spare = _complete(reader, roles.spare, "number", "vector")
+    if unfit := [name for name in roles.spare if name not in spare]:
+        wording = "Not read as scores, for lack of a number in each row: {columns:8}."
+        decide("unused-scores", wording, columns=unfit)
+    kept = [label, roles.predicted[0], *(name for name in roles.others if name not in weights)]
+    given = Given(
+        name=table.name,
+        truth=values[label] if label else np.zeros(len(table), int),
+        predicted={name: values[name] for name in roles.predicted},
+        against={name: values[name] for name in roles.against},
+        spare=spare,
+        slices={name: _as_written(table, name) for name in by},
+        groups={name: reader.read(name, "text").values for name in groups},
+        weights=as_numbers(reader.read(weights[0]).values, "sample_weight") if weights else None,
+        table=replace(table, columns={name: table.columns[name] for name in kept if name}),
+        label=label,
+        answer=roles.predicted[0],
+        are_scores=own.are_scores,
+        is_against_file=is_against_file,
     )
+    return with_arguments(given, own, options)

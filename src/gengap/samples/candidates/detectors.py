@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from gengap.samples.candidates import groups, order
+from gengap.samples.candidates import clocks, groups, order
 from gengap.samples.candidates.candidate import Candidate, Sheet, Standing, follows
 
 
@@ -29,6 +29,7 @@ DETECTORS = {
     ),
     "runs": Detector(order.runs, "Consecutive rows are alike, so blocks of them are held out"),
     "dates": Detector(order.dates, "{columns} holds dates, so later rows are held out"),
+    "clock": Detector(clocks.clocks, "{columns} tells the time, so later rows are held out"),
     "file order": Detector(order.file_order, "The rows drift through the data, so later ones are held out"),
 }
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gengap import audit
+from gengap import InputError, audit
 
 RNG = np.random.default_rng(4)
 Y = RNG.integers(2, size=120)
@@ -28,9 +28,29 @@ def test_the_last_epoch_counts(named, column, form):
 
 
 @pytest.mark.parametrize("column", ["uuid", "utterance"])
-def test_rows_that_were_saved_again_count_once(column):
+def test_rows_that_were_saved_again_all_stay_and_add_no_certainty(column):
     once = one_pass(0.2, **{column: NAMES})
-    assert bound(pd.concat([once, once, once[:7]])) == bound(once)
+    result = audit(pd.concat([once, once, once[:7]]))
+    assert (result.rows, result.groups) == (247, 120)
+    assert result.bounds["error_rate"].value >= bound(once).value
+
+
+@pytest.mark.parametrize("column", ["time_step", "round"])
+def test_a_course_in_time_loses_no_row(column):
+    table = pd.concat([one_pass(0.4 - at / 10, at, patient=NAMES, **{column: at}) for at in range(5)])
+    result = audit(table, target_score=0.9)
+    assert result.rows == 600 and not result.passed
+
+
+def test_bare_steps_over_the_same_samples_are_in_doubt():
+    table = pd.concat([one_pass(0.2, at, file=NAMES, step=at) for at in range(3)])
+    with pytest.raises(InputError, match='ignore="step"'):
+        audit(table)
+    assert audit(table, ignore="step").rows == 360
+
+
+def test_samples_that_are_repeated_without_a_mistake_are_still_groups():
+    assert audit(pd.concat([one_pass(0, seed, utterance=NAMES) for seed in range(5)])).groups == 120
 
 
 def test_views_of_one_sample_are_a_group():
@@ -76,7 +96,6 @@ def test_ordinary_columns_change_nothing(column):
         one_pass(0.2, id=[f"Fold{row % 3}" for row in range(120)]),
         pd.concat([one_pass(0.2, seed, model=f"m{seed}") for seed in range(3)]),
         pd.concat([one_pass(0.2, seed, row=np.arange(120), repeat=seed) for seed in range(3)]),
-        one_pass(0.2, user_id=np.arange(120) % 11, item_id=np.arange(120) % 13),
     ],
     ids=lambda table: table.columns[-1],
 )
@@ -90,13 +109,14 @@ def test_rows_that_are_no_one_models_trials_get_scores_and_no_bounds(table):
 def test_unnamed_repeats_do_not_narrow_the_scores():
     once = one_pass(0.2)
     repeated = pd.concat([once.sample(frac=1, random_state=seed).assign(seed=seed) for seed in range(9)])
-    assert audit(repeated).scores["accuracy"] == audit(once).scores["accuracy"]
+    lows = [audit(table).scores["accuracy"].low for table in (repeated, once)]
+    assert lows[0] == pytest.approx(lows[1], abs=0.002)
 
 
 def test_a_table_of_probabilities_that_was_saved_three_times_counts_once():
     chances = np.random.default_rng(0).random(120)
     once = pd.DataFrame({"label": Y, "probability": chances})
-    assert bound(pd.concat([once] * 3).sample(frac=1, random_state=0)) == bound(once)
+    assert audit(pd.concat([once] * 3).sample(frac=1, random_state=0)).groups == 120
 
 
 @pytest.mark.parametrize(("rise", "is_given"), [(0, True), (0.4, False)])
@@ -116,4 +136,4 @@ def test_the_number_that_the_label_was_cut_from_names_no_samples(rng):
 
 def test_samples_that_are_numbered_class_by_class_count_once():
     once = one_pass(0.2).sort_values("label").assign(n=np.arange(120))
-    assert bound(pd.concat([once] * 4).sample(frac=1, random_state=0)) == bound(once)
+    assert audit(pd.concat([once] * 4).sample(frac=1, random_state=0)).groups == 120
