@@ -1,4 +1,4 @@
-"""The sets of rows under one candidate split: their groups and times, and the roles of their columns."""
+"""The sets of rows under one candidate split, each with its groups and its times."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.columns.identifiers import is_personal
 from gengap.columns.roles import leave_out
 from gengap.errors import InputError, option
 from gengap.intake import keys
+from gengap.intake.measured_roles import MeasuredRoles
 from gengap.intake.request import Request
 from gengap.notes import decide, warn
-from gengap.samples.candidates.candidate import FILES, Candidate, Standing, follows, group_numbers
-from gengap.samples.candidates.decision import Reading, Verdict, lasts, leader
+from gengap.samples.candidates.candidate import Candidate, Standing
+from gengap.samples.candidates.decision import Reading, Verdict, leader
 from gengap.samples.candidates.detectors import DETECTORS
 from gengap.samples.candidates.sheets import columns_of
 from gengap.samples.fixed_splits import GivenFolds
@@ -81,65 +81,18 @@ class Arrangement:
 
     def _known(self, lead: Reading | None, is_order: bool) -> Candidate | None:
         """The order or the grouping that the rows carry: the leading one, or else one that a name gives."""
-        named = [
-            one for one in self.readings if one.is_named and (one.candidate.split.columns or one.is_declared)
-        ]
-        named = [one for one in named if one.is_declared or self.kind not in ("random", "blocks")]
-        ranked = sorted(
-            named, key=lambda one: (not one.is_declared, -one.effect.optimism * one.effect.is_clear)
+        declared = [one for one in self.readings if one.is_declared]
+        named = [one for one in self.readings if one.is_named and one.candidate.split.columns]
+        named = [] if self.kind in ("random", "blocks") else named
+        named.sort(key=lambda one: -one.effect.optimism * one.effect.is_clear)
+        candidates = [one.candidate for one in (lead, *declared, *named) if one]
+        return next((one for one in candidates if one.is_order == is_order), None)
+
+    def _roles(self, lead: Reading | None) -> MeasuredRoles:
+        drops_idle = self.kind in ("auto", "time", "groups")
+        return MeasuredRoles(
+            self.sets.train, self.readings, lead, drops_idle, self.request.demands.finds_categories
         )
-        return next(
-            (one.candidate for one in (lead, *ranked) if one and one.candidate.is_order == is_order), None
-        )
-
-    def _columns(self, *standings: Standing) -> dict[str, Reading]:
-        """The groupings of these standings that are simply the values of an input."""
-        inputs = [feature.name for feature in self.sets.train.features]
-        plain = [one for one in self.readings if one.candidate.read is np.asarray or one.is_declared]
-        plain = [one for one in plain if one.candidate.standing in standings and not one.candidate.is_order]
-        return {name: one for one in plain for name in one.candidate.split.columns if name in inputs}
-
-    def _useless(self, lead: Reading | None) -> list[str]:
-        """Inputs that only name the held-out groups or parts of them, and identifiers that have no effect."""
-        found = [
-            name
-            for name, one in self._columns(*Standing).items()
-            if one is lead and not one.effect.is_quantity
-        ]
-        for name, one in (
-            self._columns(Standing.NAMED).items() if self.kind in ("auto", "time", "groups") else ()
-        ):
-            is_inner = (
-                lead and not lead.candidate.is_order and follows(lead.candidate.values, one.candidate.values)
-            )
-            found += [name] if name not in found and (is_inner or not one.effect.is_clear) else []
-        return found if len(found) < len(self.sets.train.features) else []
-
-    def _categories(self, lead: Reading | None) -> dict[str, Array]:
-        """Columns of whole numbers that tell the target clearly better as names, each with its numbers."""
-        train = self.sets.train
-        if not self.request.demands.finds_categories:
-            return {}
-        order = lead.candidate if lead and lead.candidate.is_order else None
-        found = {}
-        for name, one in self._columns(Standing.MEASURED, Standing.SECOND).items():
-            column = train.table[name]
-            recurs = one is not lead and (order is None or lasts(one.candidate, order))
-            if one.effect.is_category and column.kind == "number" and recurs:
-                found[name] = np.unique(column.values[np.isfinite(column.values)])
-        return found
-
-    def _privacy(self, groups: Array | None) -> dict[str, object]:
-        """The columns whose values no answer may show, and the parts of files' names likewise."""
-        table = self.sets.train.table
-        units = [one.candidate for one in self.readings if one.is_named or one.is_borne_out or one.leads]
-        private = {name for one in units if not one.is_order for name in one.split.columns}
-        private |= {
-            name for name in table if is_personal(name) and group_numbers(table[name].values).max() > 1
-        }
-        parts = [one.candidate for one in self.readings if one.candidate.split.columns == (FILES,)]
-        parts = [one for one in parts if one in units or (groups is not None and follows(one.values, groups))]
-        return {"private": frozenset(private), "masks": tuple(one.read for one in parts)}
 
     def _split(self, lead: Reading | None, train: Samples) -> Split:
         options = self.request.options
@@ -162,19 +115,14 @@ class Arrangement:
         return split
 
     def under(self, lead: Reading | None) -> Sets:
-        """The sets as they are if this candidate leads. The user's own code still gets every column."""
+        """The sets as they are if this candidate leads."""
         groups = self.groups_by(self._known(lead, is_order=False))
         times = self._times_by(self._known(lead, is_order=True))
-        useless, categories, privacy = self._useless(lead), self._categories(lead), self._privacy(groups[0])
+        roles = self._roles(lead)
         found: list[Samples | None] = []
         for samples, own_groups, own_times in zip(self.sets, groups, times, strict=True):
             if samples is not None:
-                samples = replace(samples, **privacy)  # type: ignore[arg-type]
-                if useless:
-                    samples = replace(replace(samples, given=None).without(useless), given=samples.given)
-                for name, numbers in categories.items():
-                    samples = samples.with_category(name, numbers)
-                samples = replace(samples, groups=own_groups, times=own_times)
+                samples = replace(roles.apply(samples, groups[0]), groups=own_groups, times=own_times)
                 samples = self._finished(samples, found[0] if found else None, lead)
             found.append(samples)
         return Sets._make(found)
@@ -194,16 +142,12 @@ class Arrangement:
         lead = self.lead
         if lead and lead.verdict is Verdict.LEADS:
             wording = DETECTORS[lead.candidate.detector].finding + "; {other} overrides that."
-            decide(
-                "split",
-                wording,
-                kind=lead.candidate.split.kind,
-                columns=lead.candidate.split.columns,
-                other=option("split", "random"),
-            )
+            decide("split", wording, columns=lead.candidate.split.columns, other=option("split", "random"))
         if not self.request.demands.as_given:
-            leave_out(self._useless(lead), "of the inputs, as identifiers that say nothing of unseen rows")
-        if categories := list(self._categories(lead)):
+            leave_out(
+                self._roles(lead).useless(), "of the inputs, as identifiers that say nothing of unseen rows"
+            )
+        if categories := list(self._roles(lead).categories()):
             wording = "Taken as categories, since their numbers are mere names: {columns}."
             decide("coded", wording, columns=categories)
         if test is None or train.groups is None or train.split.kind != "groups" or not train.split.columns:

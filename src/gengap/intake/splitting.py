@@ -59,7 +59,7 @@ def _given_test_set(reading: Reading, arrangement: Arrangement) -> Reading:
     """A test set shows which groups will be new. Those that it shares stay features, but for people."""
     candidate = reading.candidate
     is_credible = candidate.standing is Standing.NAMED or reading.is_borne_out
-    if not is_credible or candidate.read is not np.asarray or names_people(candidate.split.columns[0]):
+    if not is_credible or not candidate.is_column or names_people(candidate.split.columns[0]):
         return reading
     train, test, *_ = arrangement.groups_by(candidate)
     if train is None or test is None or np.isin(test, train).mean() <= SHARED:

@@ -49,6 +49,11 @@ class Candidate:
         return self.split.kind == "time"
 
     @property
+    def is_column(self) -> bool:
+        """Whether its groups are simply the values of its columns."""
+        return self.read is np.asarray or (self.standing is Standing.DECLARED and not self.is_order)
+
+    @property
     def count(self) -> int:
         """The number of groups, or of distinct times."""
         return len(np.unique(self.values)) if self.is_order else int(self.values.max()) + 1
