@@ -99,8 +99,10 @@ def _task(request: Request, train: Samples, model: Extractor | None, expected: T
     if demands.own_outputs and model and expected == "auto":
         expected = task_of_outputs(train, model.adapter)
     expected = "regression" if train.has_unit and expected == "auto" else expected
+    is_for_classes = train.raw is not None and train.labels.dtype != object and train.labels.min() in (0, 1)
+    inputs = None if is_for_classes else train.inputs  # a model's classes are numbered so, however uneven
     task = (
-        guess_task(train.labels, expected, train.inputs, train.categorical)
+        guess_task(train.labels, expected, inputs, train.categorical)
         if request.task == "auto"
         else request.task
     )

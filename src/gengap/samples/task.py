@@ -16,6 +16,7 @@ Task = Literal["auto", "regression", "classification"]
 
 FEW_CLASSES = 20  # up to this many whole numbers are classes, however they are numbered
 FEW_GRADES = 7  # up to this many are classes even if they are ordered, as stars and grades are
+CLOSER = 0.7  # of the step by chance; among numbered classes, alike ones are somewhat close too
 UNEVEN = 5  # times as many rows in the commonest value of a scale as in its rarest
 
 
@@ -36,8 +37,8 @@ def _looks_like_classes(values: Array, counts: Array) -> bool:
     return bool(repeated and (len(values) <= FEW_CLASSES or (numbered and even)))
 
 
-def _are_ratings(ranks: Array, inputs: Rows, categorical: Array | None) -> bool:
-    """Whether alike rows that differ in their label clearly tend to have neighbouring values of it."""
+def _are_ratings(ranks: Array, inputs: Rows, categorical: Array | None, share: float) -> bool:
+    """Whether the labels of alike rows, where they differ, do so by clearly under this share of chance."""
     rows = points.spread_rows(len(ranks), points.SURVEYED_ROWS)
     places = points.as_points(*points.as_dense(inputs.operand(rows), categorical))
     ranks = ranks[rows]
@@ -45,7 +46,7 @@ def _are_ratings(ranks: Array, inputs: Rows, categorical: Array | None) -> bool:
     distances = np.abs(np.subtract.outer(*[np.arange(ranks.max() + 1)] * 2))
     shares = np.bincount(ranks) / len(ranks)
     by_chance = (distances @ shares / np.maximum(1 - shares, 1e-9))[ranks]
-    return is_clear_gain((by_chance - steps)[steps > 0], by_chance.mean())
+    return is_clear_gain((share * by_chance - steps)[steps > 0], by_chance.mean())
 
 
 def guess_task(
@@ -67,9 +68,12 @@ def guess_task(
         return expected
     task: Task = "classification" if _looks_like_classes(values, counts) else "regression"
     # Classes that are numbered in the order of a taxonomy have alike neighbours too, but come in even shares.
-    may_be_scale = len(values) > FEW_GRADES and (values[0] > 1 or counts.max() > UNEVEN * counts.min())
+    is_numbered = values[0] in (0, 1)
+    may_be_scale = len(values) > FEW_GRADES and (not is_numbered or counts.max() > UNEVEN * counts.min())
     if task == "classification" and may_be_scale and inputs is not None and inputs.is_numeric:
-        task = "regression" if _are_ratings(ranks, inputs, categorical) else task
+        task = (
+            "regression" if _are_ratings(ranks, inputs, categorical, CLOSER if is_numbered else 1) else task
+        )
     other = option("task", "regression" if task == "classification" else "classification")
     wording = "The target has {count:,} distinct whole numbers, so this is {task}; {other} overrides that."
     decide("task", wording, count=len(values), task=task, other=other)
