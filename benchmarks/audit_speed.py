@@ -19,6 +19,7 @@ CALLS = {
         "[roc_auc_score(table.label, table[name]) for name in ('new', 'old')]"
     ),
     "accuracy": "import gengap; str(gengap.audit({path!r}, 'new', against='old'))",
+    "against a second, shuffled file": "import gengap; str(gengap.audit({path!r}, 'new', against={other!r}))",
     "AUC by 20 slices": (
         "import gengap; str(gengap.audit({path!r}, 'new', against='old', metric='roc_auc', by='region'))"
     ),
@@ -29,7 +30,7 @@ CALLS = {
 }
 
 
-def write(path, rows):
+def write(path, other, rows):
     rng = np.random.default_rng(0)
     odds = 2 * rng.normal(size=rows) - 1
     columns = {
@@ -40,7 +41,11 @@ def write(path, rows):
         "new": special.expit(odds + 0.5 * rng.normal(size=rows)),
         "old": special.expit(odds + 0.6 * rng.normal(size=rows)),
     }
-    pd.DataFrame(columns).to_csv(path, index=False)
+    table = pd.DataFrame(columns)
+    table.to_csv(path, index=False)
+    table[["id", "old"]].rename(columns={"old": "new"}).sample(frac=1, random_state=0).to_csv(
+        other, index=False
+    )
 
 
 def cpu_seconds():
@@ -51,10 +56,11 @@ def cpu_seconds():
 def main(rows=1_000_000):
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "predictions.csv"))
-        write(path, rows)
+        other = str(Path(folder, "other.csv"))
+        write(path, other, rows)
         for name, call in CALLS.items():
             before = cpu_seconds()
-            _, peak = in_fresh_process(call.format(path=path))
+            _, peak = in_fresh_process(call.format(path=path, other=other))
             print(f"{name}: {cpu_seconds() - before:.1f} s of CPU, {peak:,.0f} MB")
 
 

@@ -103,7 +103,9 @@ def test_the_reason_names_the_option_that_settles_it(rng):
     assert gate(table, ignore="device").passed and gate(table, by="device").passed
 
 
-@pytest.mark.parametrize("form", ["unix", "milliseconds", "week", "an empty date", "sliced", "a panel"])
+@pytest.mark.parametrize(
+    "form", ["unix", "milliseconds", "week", "an empty date", "a slip", "sliced", "a panel"]
+)
 def test_errors_that_change_over_time_get_no_certificate(rng, form):
     weeks = rng.integers(50, size=ROWS)
     shops = rng.integers(30, size=ROWS)
@@ -113,6 +115,7 @@ def test_errors_that_change_over_time_get_no_certificate(rng, form):
         "milliseconds": {"x": 1000 * (1_700_000_000 + 604_800 * weeks)},
         "week": {"week": weeks},
         "an empty date": {"date": dates.mask(dates.index == 7)},
+        "a slip": {"date": dates.dt.strftime("%d/%m/%Y").mask(dates.index % 9 == 0, "pending")},
         "sliced": {"date": dates},
         "a panel": {"date": dates, "shop_id": shops},
     }[form]

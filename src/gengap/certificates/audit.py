@@ -1,49 +1,37 @@
 """What do labels and predictions alone guarantee, and is one model better than another?"""
 
-import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any, Unpack, cast
 
 import numpy as np
 
 from gengap import metrics
-from gengap.arrays import Array
 from gengap.certificates import record
 from gengap.certificates.claims import Bound
 from gengap.certificates.comparison import Ranked, got_worse, least_sure, rank, under_each
 from gengap.certificates.draws import Draws
 from gengap.certificates.future import Claims, Target, shared
+from gengap.certificates.gate import disagreement_of, judged, target_of
 from gengap.certificates.measured import Calibration, Score, calibration, measure, ready, score, scores_of
-from gengap.certificates.readings import Losses, Reading, Readings, Weighed
+from gengap.certificates.readings import Reading
 from gengap.certificates.record import Record
-from gengap.columns.identifiers import is_personal
-from gengap.columns.kinds import Column, ColumnReader
-from gengap.columns.scalars import scalar_columns
+from gengap.certificates.table_readings import weigh_table, with_groups
 from gengap.errors import Caution, InputError, option
 from gengap.formats import files
 from gengap.formats.options import ReadOptions, TableOptions, check_options
-from gengap.formats.tables import Table
 from gengap.intake.arguments import check_amount, check_level
 from gengap.intake.metric import open_metric
 from gengap.intake.predictions import (
-    MISSING,
     Predictions,
     open_predictions,
-    passes,
     read_predictions,
 )
-from gengap.intake.predictions.given import Given, Wanted, coded
+from gengap.intake.predictions.given import Given, Wanted
 from gengap.intake.predictions.row_scores import DIRECTIONS
-from gengap.metrics.intervals import standard_error
 from gengap.metrics.metric import Metric
 from gengap.metrics.paired import Difference
 from gengap.notes import decide, decisions, recording
 from gengap.results import Result
-from gengap.samples.candidates.bare import Proposal, propose_each
-from gengap.samples.candidates.candidate import Candidate, Standing
-from gengap.samples.splits import GroupSplit
 from gengap.samples.task import Task, check_task
 
 
@@ -173,81 +161,12 @@ def audit(
     if is_direction and not given.are_scores:
         raise InputError(f"{option('metric', metric)} is for {option('row_scores')}.")
     rows = read_predictions(given, wanted)
-    readings = _readings(given, rows, _metric(rows, asked), cast(ReadOptions, options))
+    readings = weigh_table(given, rows, _metric(rows, asked), cast(ReadOptions, options))
     made = Record.today(_digests(y, against, given))
     del given  # and with it the table
     draws = readings.draws(np.zeros(len(rows.truth), bool))
     result = audit_rows(rows, draws, asked)
     return replace(result, record=made, warnings=decisions().warnings(), notes=decisions().notes())
-
-
-def _candidates(given: Given, options: ReadOptions, fits: list[Array]) -> Iterator[Proposal]:
-    table = given.table
-    columns = (pair for name in given.others for pair in _column(table, name, options).items())
-    yield from propose_each(columns, len(table))
-    same = passes.same_samples(table, given.label, given.answer, given.others, fits) if given.label else None
-    if same is not None:
-        yield Proposal(
-            Candidate(GroupSplit(), same, Standing.NAMED, option("groups"), detector="repeated rows")
-        )
-
-
-@recording()
-def _column(table: Table, name: str, options: ReadOptions) -> dict[str, Column]:
-    """Dates that can be read in two ways show a change either way. What is of no one kind is text."""
-    as_text = replace(table, categorical=frozenset([name]))
-    readers = ColumnReader(table, options), ColumnReader(table, {"dates": "dmy"}), ColumnReader(as_text, {})
-    return next(filter(None, (scalar_columns(reader, [name]) for reader in readers)), {})
-
-
-def _readings(given: Given, rows: Predictions, metric: Metric, options: ReadOptions) -> Readings:
-    def losses(model: str) -> Array:
-        if metric.need.is_ranked or metric.need.is_probabilistic:
-            return metric.terms(replace(scores_of(rows, rows.models[model], metric), weights=None))
-        return rows.errors(model) * 1.0
-
-    models = [name for name in rows.models if name != rows.against]
-    own = list(map(losses, models))
-    gains = [losses(rows.against) - one for one in own] if rows.against else []
-    if not metric.reads_decisions and rows.classes:
-        own += [rows.errors(name) for name in models if rows.models[name].decides]
-    classes = rows.truth if rows.classes else None
-    labels = None if rows.own_metric else rows.truth.reshape(len(rows.truth), -1)[:, 0]
-    chosen = [one.chosen for one in rows.models.values() if rows.classes]
-    fits = dict(passes.several_fits(given.table, given.label, given.others))
-    declared = {name: coded(values, "groups")[1] for name, values in given.groups.items()}
-    candidates = _candidates(given, options, list(fits.values()))
-    readings = Readings.decide(
-        candidates, Losses(own, gains, classes, labels, chosen), declared, given.slices
-    )
-    for column in fits:
-        remedy = f"{option('row_scores', 'METRIC,FILTER')} chooses one filter" if column == "filter" else ""
-        withheld = (
-            f"By {column!r}, these predictions come from several fits or runs, as in cross-validation, and "
-            f"are no one model's independent trials. {remedy or 'Audit one model on rows that it never saw'}"
-            f"; {option('ignore', column)} takes them as they are."
-        )
-        readings = replace(readings, withheld=withheld)
-    return readings
-
-
-def _with_groups(rows: Predictions, draws: Draws) -> Predictions:
-    """With the groups that give the widest intervals, and with no slice that shows a group or a person."""
-    errors = rows.errors(next(iter(rows.models))) * 1.0
-    groupings = [one for one in draws.groupings if len(np.unique(one)) < len(one)]
-    widest = max(groupings, key=lambda groups: standard_error(errors, groups), default=None)
-    slices = []
-    for column, found in groupby(rows.slices, lambda part: part.column):
-        parts = list(found)
-        known = [part.rows for part in parts if part.value != MISSING]
-        shows_groups = any(all(not np.ptp(groups[own]) for own in known) for groups in draws.groupings)
-        if shows_groups or (is_personal(column) and len(known) > 2):
-            wording = "The values of {column!r} are not shown. Its slices are numbered as they first appear."
-            decide("private-slices", wording, column=column)
-            parts.sort(key=lambda part: part.rows[0])
-            parts = [replace(part, value=f"#{number}") for number, part in enumerate(parts, 1)]
-        slices += parts
-    return replace(rows, groups=widest, slices=tuple(slices))
 
 
 def _digests(source: Any, against: Any, given: Given) -> list[record.Digest]:
@@ -265,56 +184,12 @@ def _metric(rows: Predictions, asked: Asked) -> Metric:
     return ready(metrics.find(asked.metric or (usual if rows.classes else "squared_error")), rows)
 
 
-def _target(claims: Claims, wanted: float, level: float) -> Target:
-    """It must be met by the bound. With groups or weights, which the bound averages in another way, it must
-    also be met by the worse end of the measured score's one-sided interval."""
-    target = claims.target(wanted, level)
-    metric = claims.metric
-    groupings = [one.groups for one in (claims.draws, *claims.draws.others)]
-    for groups in groupings if target.certified else ():
-        if groups is not None or claims.rows.weights is not None:
-            measured = score(metric, replace(claims.scores, clusters=groups), max(2 * level - 1, 0.5))
-            if not (measured.low >= wanted if metric.rises else measured.high <= wanted):
-                how = "over all rows" if claims.rows.weights is None else f"with {option('sample_weight')}"
-                reason = f"It must also hold {how}, and that score's interval falls short of it."
-                return replace(target, certified=False, rows_needed=math.inf, reason=reason)
-    return target
-
-
-def _judged(one: Weighed, claims: Claims, asked: Asked, level: float) -> Reading:
-    """With the first bound and the target under this reading alone."""
-    if not one.for_bounds:
-        return one.reading
-    if one.reading.kind == "order":
-        return replace(one.reading, certified=None if asked.target_score is None else False)
-    alone = replace(claims, draws=replace(claims.draws, groups=one.values, others=(), withheld=None))
-    bound = next(iter(alone.overall.values())).bound(level, alone.blank(asked.level))
-    certified = None if asked.target_score is None else alone.target(asked.target_score, level).certified
-    return replace(one.reading, bound=bound.value, certified=certified)
-
-
-def _disagreement(readings: Sequence[Reading]) -> str | None:
-    """Where the gate would pass under one reading, and fails under another."""
-    counting = [one for one in readings if one.counts]
-    failing = [one for one in counting if one.certified is False or one.verdict not in (None, "better")]
-    passing = [one for one in counting if one not in failing and (one.certified or one.verdict)]
-    if not failing or not passing:
-        return None
-    failed = " or ".join(one.title for one in failing)
-    opening = f"The gate passes under {passing[0].title}, but not under {failed}, and must pass under each."
-    if failing[0].kind == "rows":
-        once = "If each group is to count once, keep one row of each"
-        return f"{opening} {once}; {passing[0].settles} counts only rows."
-    remedies = " and ".join(dict.fromkeys(one.settles or option("groups") for one in failing))
-    return f"{opening} If new rows will be drawn independently, just as these were, give {remedies}."
-
-
 def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
     """The one assembly of held-out bounds. Each overall one has the full level, and the rest share it.
 
     The best of several models was chosen on these rows, so they share the level too.
     """
-    rows = _with_groups(rows, draws)
+    rows = with_groups(rows, draws)
     weighed = draws.readings
     metric = _metric(rows, asked)
     scored = {name: scores_of(rows, answers, metric) for name, answers in rows.models.items()}
@@ -330,9 +205,9 @@ def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
     bounds |= {name: claim.bound(shared(level, len(parts)), blank) for name, claim in parts.items()}
     if rows.weights is not None:
         decide("weights", "The scores are weighted, and the bounds are not. A target must be met by both.")
-    target = None if asked.target_score is None else _target(claims, asked.target_score, level)
+    target = None if asked.target_score is None else target_of(claims, asked.target_score, level)
     is_open = not draws.withheld or any(one.reading.kind == "order" and one.for_bounds for one in weighed)
-    readings = [_judged(one, claims, asked, level) if is_open else one.reading for one in weighed]
+    readings = [judged(one, claims, asked.target_score, level) if is_open else one.reading for one in weighed]
     result = Audit(
         data=rows.name,
         model=model,
@@ -364,7 +239,7 @@ def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
             difference=least_sure(found, weighed),
             got_worse=got_worse(rows, metric, new, old, level),
         )
-    reason = None if result.passed else _disagreement(readings)
+    reason = None if result.passed else disagreement_of(readings)
     if target and not target.certified and not target.reason:
         target = replace(target, reason=reason)
     return replace(result, target=target, readings=tuple(readings), reason=reason)

@@ -112,6 +112,9 @@ def scores_of(rows: Predictions, answers: Answers, metric: Metric) -> Scores:
 
 
 def score(metric: Metric, scores: Scores, level: float) -> Score:
+    if not metric.is_resampled:  # the loss and its interval read the same terms, which may take a sort
+        terms = metric.terms(scores)
+        metric = replace(metric, row_terms=lambda *_: terms)
     loss = metric.loss(scores)
     if np.isnan(loss):
         return Score(np.nan, np.nan, np.nan, len(scores), metric.title)

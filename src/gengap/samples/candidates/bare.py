@@ -10,13 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gengap.columns.identifiers import MANY_GROUPS
-from gengap.columns.kinds import Column
+from gengap.columns.kinds import MOSTLY, Column, ColumnReader
+from gengap.columns.scalars import scalar_columns
 from gengap.errors import option
+from gengap.formats.cells import parse_dates
+from gengap.formats.options import ReadOptions
+from gengap.formats.tables import TEXT, Table
+from gengap.notes import recording
 from gengap.samples.candidates.candidate import Candidate, Sheet, Standing
 from gengap.samples.candidates.detectors import propose
+from gengap.samples.candidates.groups import MOST_GROUPS
 from gengap.samples.points import SURVEYED_ROWS, spread_rows
 
 OF_ONE_COLUMN = ("repeating column", "part of a name", "clock", "file order")
+SCREENED_ROWS = 20_000
 PLACEHOLDER = 1 / 3  # of the rows; with so large a group, the others would be too light to be proposed
 
 
@@ -25,11 +32,46 @@ class Proposal(NamedTuple):
     is_number: bool = False  # whether its groups are a column's numbers, in their order
 
 
+@recording()  # since nothing is decided by it
+def _read(cells: pa.Array, name: str, options: ReadOptions) -> Column | None:
+    """Dates show a change over time even if some cannot be read, or all in two ways. Other slips are text."""
+    table = Table("", {name: cells})
+    if found := scalar_columns(ColumnReader(table, options), [name]):
+        return found[name]
+    if cells.type != TEXT:
+        return None
+    dates = min((parse_dates(cells, way) for way in ("dmy", "mdy")), key=lambda one: np.isnan(one).sum())
+    return (
+        Column("date", dates)
+        if np.isfinite(dates).mean() >= MOSTLY
+        else ColumnReader(table, {}).read(name, "text")
+    )
+
+
+def _names_only_rows(cells: pa.Array, name: str, options: ReadOptions) -> bool:
+    """Whether a sample of a long column is text in which nothing repeats. Reading it all would be slow."""
+    column = _read(cells.take(spread_rows(len(cells), SCREENED_ROWS)), name, options)
+    return column is None or (
+        column.kind == "text" and not any(propose_each([(name, column)], SCREENED_ROWS))
+    )
+
+
+def read_columns(table: Table, names: Iterable[str], options: ReadOptions) -> Iterator[tuple[str, Column]]:
+    """One at a time, with each distinct cell read once."""
+    for name in (name for name in names if not table.columns[name].type.num_fields):
+        cells = table.columns[name].dictionary_encode(null_encoding="encode")
+        is_long = len(cells.dictionary) > max(MOST_GROUPS * len(cells), SCREENED_ROWS)
+        if is_long and _names_only_rows(cells.dictionary, name, options):
+            continue
+        if (column := _read(cells.dictionary, name, options)) is not None:
+            yield name, Column(column.kind, column.values[cells.indices])
+
+
 def _tidied(column: Column) -> Column:
     """With the spellings of a name as one, and without a placeholder such as "unknown" among many names."""
     values = column.values
     if column.kind == "text":
-        found = pc.utf8_lower(pa.array(values, pa.large_string())).dictionary_encode()
+        found = pc.utf8_lower(pa.array(values, TEXT)).dictionary_encode()
         values = found.dictionary.to_numpy(zero_copy_only=False)[found.indices]
     counts = Counter(values[spread_rows(len(values), SURVEYED_ROWS)].tolist())
     ((commonest, count),) = counts.most_common(1)
