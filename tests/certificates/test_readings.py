@@ -103,25 +103,34 @@ def test_the_reason_names_the_option_that_settles_it(rng):
     assert gate(table, ignore="device").passed and gate(table, by="device").passed
 
 
-@pytest.mark.parametrize(
-    "form", ["unix", "milliseconds", "week", "an empty date", "a slip", "sliced", "a panel"]
-)
+TIMES = {
+    "unix": lambda dates: {"x": (dates - START).dt.days * 86_400 + 1_700_000_000},
+    "milliseconds": lambda dates: {"x": (dates - START).dt.days * 86_400_000 + 1_700_000_000_000},
+    "week": lambda dates: {"week": (dates - START).dt.days // 7},
+    "one number": lambda dates: {"dt": dates.dt.strftime("%Y%m%d").astype(int)},
+    "periods": lambda dates: {"x": dates.dt.strftime("%G-W%V")},
+    "months": lambda dates: {"x": dates.dt.strftime("%b %Y")},
+    "in words": lambda dates: {"x": dates.dt.strftime("%a %b %d %H:%M:%S +0000 %Y")},
+    "an empty date": lambda dates: {"date": dates.mask(dates.index == 7)},
+    "slips": lambda dates: {"date": dates.dt.strftime("%d/%m/%Y").mask(dates.index % 9 == 0, "pending")},
+    "sliced": lambda dates: {"date": dates},
+    "a panel": lambda dates: {"date": dates, "shop_id": dates.index % 30},
+}
+
+
+@pytest.mark.parametrize("form", TIMES)
 def test_errors_that_change_over_time_get_no_certificate(rng, form):
     weeks = rng.integers(50, size=ROWS)
-    shops = rng.integers(30, size=ROWS)
-    dates = pd.Series(START + pd.to_timedelta(weeks, "W"))
-    columns = {
-        "unix": {"x": 1_700_000_000 + 604_800 * weeks},
-        "milliseconds": {"x": 1000 * (1_700_000_000 + 604_800 * weeks)},
-        "week": {"week": weeks},
-        "an empty date": {"date": dates.mask(dates.index == 7)},
-        "a slip": {"date": dates.dt.strftime("%d/%m/%Y").mask(dates.index % 9 == 0, "pending")},
-        "sliced": {"date": dates},
-        "a panel": {"date": dates, "shop_id": shops},
-    }[form]
-    table = predictions(rng, 0.3 * (weeks / 50) ** 3 + 0.2 * (shops % 5 == 0), **columns)
+    columns = TIMES[form](pd.Series(START + pd.to_timedelta(weeks, "W")))
+    table = predictions(rng, 0.3 * (weeks / 50) ** 3 + 0.2 * (np.arange(ROWS) % 5 == 0), **columns)
     result = gate(table, 0.5, by="date" if form == "sliced" else None)
     assert not result.passed and "change with" in result.bounds["error_rate"].reason
+
+
+def test_the_command_checks_no_model_that_it_only_guessed(rng, run):
+    predictions(rng, 0.3, 0.02).rename(columns={"new": "pred_new", "old": "pred_old"}).to_csv("p.csv")
+    flags = "audit", "p.csv", "--target-score", 0.9, "--check"
+    assert [run(*flags, *more).exit_code for more in ((), ("--predicted", "pred_new"))] == [2, 1]
 
 
 def test_a_gain_that_has_gone_does_not_pass(rng):

@@ -69,11 +69,20 @@ def test_the_option_chooses_the_key(paired):
         ({"id": NUMBERS}, {"id": NUMBERS + 5000}, "lacks 300 row"),
         ({"patient": ROWS // 3}, {"patient": ROWS // 3}, "same order"),
         ({}, {"label": Y}, "not the same rows"),
+        ({"file": [f"{n}.png" for n in ROWS]}, {"file": [f"val/{n}.png" for n in ROWS]}, "chance"),
     ],
 )
 def test_rows_that_cannot_be_paired_are_refused(paired, ours, theirs, cause):
     with pytest.raises(InputError, match=cause):
         paired(ours, theirs)
+
+
+def test_a_model_that_skipped_its_hard_rows_does_not_pass(tmp_path):
+    pd.DataFrame({"id": NUMBERS, "label": Y, "pred": OLD}).to_csv(tmp_path / "old.csv", index=False)
+    easy = pd.DataFrame({"id": NUMBERS, "label": Y, "pred": NEW})[NEW == Y]
+    result = audit(easy, against=tmp_path / "old.csv")
+    assert result.difference.verdict == "better" and not result.passed
+    assert f"has {np.sum(NEW != Y)} row(s)" in result.reason
 
 
 @pytest.mark.parametrize("shards", [1, 2])

@@ -58,7 +58,7 @@ class Audit(Result):
     difference: Difference | None = None
     got_worse: dict[str, Difference] | None = None
     readings: tuple[Reading, ...] = ()  # of how the rows were drawn: each candidate, and whether it counts
-    reason: str | None = None  # why the gate fails, where the readings disagree
+    reason: str | None = None  # why the gate fails, where the readings disagree or rows are missing
     record: Record | None = None
     warnings: tuple[Caution, ...] = ()
     notes: tuple[str, ...] = ()
@@ -67,7 +67,7 @@ class Audit(Result):
     def passed(self) -> bool:
         """Whether any target is certified, and any model that it was set against is beaten."""
         is_better = self.difference is None or self.difference.verdict == "better"
-        return is_better and (self.target is None or self.target.certified)
+        return is_better and self.reason is None and (self.target is None or self.target.certified)
 
 
 @dataclass(frozen=True)
@@ -166,6 +166,8 @@ def audit(
     del given  # and with it the table
     draws = readings.draws(np.zeros(len(rows.truth), bool))
     result = audit_rows(rows, draws, asked)
+    for lacking in decisions().of("missing-rows"):
+        result = replace(result, reason=result.reason or str(lacking))
     return replace(result, record=made, warnings=decisions().warnings(), notes=decisions().notes())
 
 
@@ -180,7 +182,9 @@ def _digests(source: Any, against: Any, given: Given) -> list[record.Digest]:
 def _metric(rows: Predictions, asked: Asked) -> Metric:
     if rows.own_metric:
         return rows.own_metric
-    usual = "accuracy" if all(one.decides for one in rows.models.values()) else "roc_auc"
+    models = rows.models.values()
+    only_rank = all(one.ranks is not None for one in models) and not all(one.decides for one in models)
+    usual = "roc_auc" if only_rank else "accuracy"
     return ready(metrics.find(asked.metric or (usual if rows.classes else "squared_error")), rows)
 
 

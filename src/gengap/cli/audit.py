@@ -5,6 +5,7 @@ import click
 import gengap
 from gengap.cli import options
 from gengap.cli.output import deliver
+from gengap.errors import InputError, listing
 
 NOT_PASSED = 1
 
@@ -55,6 +56,14 @@ def command(
         raise click.UsageError("--check needs something to check: give --target-score or --against.")
     other = against[0] if len(against) == 1 else against
     rest |= {name: rest[name] or None for name in ("predicted", "row_scores")}
-    result = deliver(lambda: gengap.audit(predictions, against=other, **rest), as_json, report)
+
+    def audited() -> gengap.Audit:
+        result = gengap.audit(predictions, against=other, **rest)
+        if check and result.ranking and not (rest["predicted"] or rest["row_scores"]):
+            models = listing(one.model for one in result.ranking)
+            raise InputError(f"{models} are several models. Name the one to check with --predicted.")
+        return result
+
+    result = deliver(audited, as_json, report)
     if check and not result.passed:
         click.get_current_context().exit(NOT_PASSED)

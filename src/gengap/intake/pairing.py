@@ -152,6 +152,7 @@ def pair_rows(
     columns: tuple[Sequence[str], Sequence[str]],
     key: Sequence[str] = (),
     agreement: Callable[[Array], float] | None = None,
+    must_agree: bool = False,
 ) -> Array:
     """The place of each row of `ours` in `theirs`.
 
@@ -164,6 +165,7 @@ def pair_rows(
         key: the columns of `ours` that the user named.
         agreement: how well the contents of the tables fit together under some places, in standard
             errors. Without it, `theirs` holds labels: several rows may share one, and a doubt is refused.
+        must_agree: whether rows that do not agree by position must be in the wrong order.
     """
     named = [find_column(name, ours) for name in key]
     links = list(_links(ours, theirs, named or columns[0], columns[1]))
@@ -184,12 +186,23 @@ def pair_rows(
         )
     if not (named or is_sure):
         complete += _by_position(links, ours, theirs)
+    if named and not complete:
+        raise InputError(
+            f"{listing(named)} must name each row of {ours.name} once, and be written alike in {theirs.name}."
+        )
     if not complete:
         raise InputError(
             f"{ours.name} and {theirs.name} are not the same rows in the same order, and share no "
             f"{option('key')} that names each row once. Give both such a column."
         )
     chosen = _choose(complete, agreement, f"{ours.name} and {theirs.name}")
+    is_by_place = not chosen.links or not (named or chosen.is_proof or len(ours) == len(theirs))
+    if agreement and must_agree and is_by_place and not is_clear(agreement(chosen.places), 1, 0):
+        raise InputError(
+            f"No key shows which rows of {ours.name} and {theirs.name} belong together, and as they stand "
+            f"the second's predictions are no better than chance. Give both a {option('key')} that is "
+            "written alike, or the true labels."
+        )
     wording = "{ours} and {theirs} share no key, so their rows are paired by position."
     if chosen.links:
         wording = "The rows of {ours} and {theirs} are paired by {key}."

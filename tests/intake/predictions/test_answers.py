@@ -31,6 +31,7 @@ def saved(tmp_path, columns):
         {"label": Y, "probability": P},
         {"y_true": Y, "y_pred": P},
         {"y_true": Y, "y_score": special.logit(P)},
+        {"label": Y, "prob_0": 1 - P},
         {"label": Y, "logit": special.logit(P)},
         {"label": Y == 1, "prediction": HARD, "score": P},
         {"label": Y, "prediction": HARD, "confidence": np.maximum(P, 1 - P)},
@@ -116,6 +117,11 @@ def test_a_class_named_na(tmp_path):
     regions = np.array(["EU", "NA"])
     result = audit(saved(tmp_path, {"label": regions[Y], "prediction": regions[HARD]}))
     assert result.bounds["recall[NA]"].measured == pytest.approx(HARD[Y == 1].mean())
+
+
+def test_codes_that_differ_in_a_leading_zero_are_two_classes(tmp_path):
+    columns = {"label": ["010", "10", "20"] * 9, "pred": ["10", "10", "20"] * 9}
+    assert audit(saved(tmp_path, columns)).bounds["error_rate"].measured == pytest.approx(1 / 3)
 
 
 def test_rows_that_are_missing_as_na_are_no_class(tmp_path):

@@ -49,6 +49,11 @@ def test_bare_steps_over_the_same_samples_are_in_doubt():
     assert audit(table, ignore="step").rows == 360
 
 
+def test_checkpoints_with_no_known_order_are_refused():
+    with pytest.raises(InputError, match="last is unknown"):
+        audit(pd.concat([one_pass(0.2, checkpoint=name) for name in ("checkpoint-500", "final")]))
+
+
 def test_samples_that_are_repeated_without_a_mistake_are_still_groups():
     assert audit(pd.concat([one_pass(0, seed, utterance=NAMES) for seed in range(5)])).groups == 120
 

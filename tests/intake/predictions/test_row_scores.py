@@ -23,6 +23,8 @@ LOSSES = RNG.exponential(size=400)
         ("passed", lambda right: right),
         ("judged", lambda right: np.where(right, "correct", "incorrect")),
         ("is_wrong", lambda right: 1 - right),
+        ("not_correct", lambda right: ~right),
+        ("error_free", lambda right: right),
     ],
 )
 def test_marks_get_what_predictions_get(name, form):
@@ -72,7 +74,7 @@ def test_refusals(columns, options, cause):
         audit(pd.DataFrame(columns), **options)
 
 
-def harness_log(path, marks, order=range(400)):
+def harness_log(path, marks, order=range(400), task="sums"):
     """With the fields of lm-evaluation-harness 0.4, and a line for each item under each filter."""
     lines = [
         {
@@ -84,6 +86,8 @@ def harness_log(path, marks, order=range(400)):
             "filtered_resps": [["-0.5", "False"]],
             "filter": name,
             "metrics": ["exact_match", "acc_norm"],
+            "doc_hash": f"{task}{item:x}",
+            "perplexity": -1.0 if right[item] else -3.0,
             "exact_match": float(right[item]),
             "acc_norm": 1.0,
         }
@@ -100,6 +104,15 @@ def test_logs_of_the_harness_are_read_as_they_are(tmp_path, run):
     assert audit(new, against=old).difference == audit(row_scores=NEW, against=OLD).difference
     flags = "--row-scores", "exact_match", "--key", "doc_id", "--check", "--against"
     assert [run("audit", one, *flags, other).exit_code for one, other in ((new, old), (old, new))] == [0, 1]
+
+
+def test_the_harness_logs_likelihoods_as_perplexity_and_numbers_every_task_alike(tmp_path):
+    new, old = (
+        harness_log(tmp_path / name, {"none": one}) for name, one in (("a.jsonl", NEW), ("b.jsonl", OLD))
+    )
+    assert audit(new, against=old, row_scores="perplexity").difference.verdict == "better"
+    with pytest.raises(InputError, match="not of one task"):
+        audit(new, against=harness_log(old, {"none": OLD}, task="capitals"))
 
 
 def test_two_filters_are_not_twice_the_items(tmp_path):

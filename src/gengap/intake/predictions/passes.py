@@ -67,8 +67,13 @@ def last_epoch(table: Table, label: str | None, names: Sequence[str]) -> Table:
                 f"{option('ignore', name)}."
             )
         shown = columns[name].take(np.unique(parts, return_index=True)[1]).cast(TEXT).fill_null("")
-        numbers = [float((re.findall(r"\d+(?:\.\d+)?", one) or [-1])[-1]) for one in shown.to_pylist()]
-        last = int(np.argmax(numbers))
+        numbers = [re.findall(r"\d+(?:\.\d+)?", one) for one in shown.to_pylist()]
+        if not all(numbers):
+            raise InputError(
+                f"In {table.name}, each {name!r} holds the same samples, and not all are numbered, so the "
+                "last is unknown. Keep the rows of one."
+            )
+        last = int(np.argmax([float(one[-1]) for one in numbers]))
         wording = "Each {column!r} holds the same samples, so only the last counts: {last}."
         decide("last-epoch", wording, column=name, last=shown[last].as_py())
         return table.only(parts == last)

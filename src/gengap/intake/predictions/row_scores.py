@@ -20,7 +20,11 @@ from gengap.notes import decide
 
 MARK_WORDS = {"acc", "accuracy", "correct", "match", "em", "passed", "solved"}
 SCORE_WORDS = {*MARK_WORDS, "score", "reward", "rating", "grade", "f1", "bleu", "rouge", "iou", "dice"}
-LOSS_WORDS = {"loss", "error", "err", "wrong", "incorrect", "failed", "nll", "perplexity", "wer", "cer"}
+LOSS_WORDS = {
+    *("loss", "error", "errors", "err", "nll", "perplexity", "wer", "cer", "mse", "mae", "brier"),
+    *("wrong", "incorrect", "mistake", "misclassified", "fail", "failed", "hallucinated", "toxic"),
+}
+NEGATIONS = {"no", "not", "non", "free", "neg"}
 DIRECTIONS = {"score": True, "loss": False}
 MEANS = ("accuracy", "error_rate", "log_loss", "squared_error", "absolute_error")  # over rows
 MARKS = {"right": 1, "correct": 1, "pass": 1, "wrong": 0, "incorrect": 0, "fail": 0}
@@ -54,6 +58,13 @@ def from_harness(table: Table, wanted: Wanted) -> tuple[Table, Wanted]:
     return replace(table, columns={name: table.columns[name] for name in kept}), wanted
 
 
+def check_same_items(table: Table, other: Table, places: Array) -> None:
+    """The harness numbers the items of every task from 0, but gives each a hash."""
+    hashes = [one.columns.get("doc_hash") for one in (table, other)]
+    if hashes[0] is not None and hashes[1] is not None and not hashes[0].equals(hashes[1].take(places)):
+        raise InputError(f"{table.name} and {other.name} differ in 'doc_hash', so they are not of one task.")
+
+
 def check_no_marks(given: Given) -> None:
     for name, values in () if given.are_scores else (given.predicted | given.against).items():
         if words(name.rpartition(": ")[2]) & MARK_WORDS and set(values.ravel().tolist()) <= {0, 1}:
@@ -76,7 +87,7 @@ def _is_more_better(column: str, asked: Any, metric: Metric | None, are_marks: b
     if asked in DIRECTIONS:
         return DIRECTIONS[asked]
     if words(column) & (LOSS_WORDS | SCORE_WORDS):
-        return not words(column) & LOSS_WORDS
+        return bool(words(column) & LOSS_WORDS) == bool(words(column) & NEGATIONS)
     if metric is None and not are_marks:
         raise InputError(
             f"Is more of {column!r} better? Give {option('metric', 'score')} if so, or else "
@@ -95,7 +106,9 @@ def read_row_scores(given: Given, asked: Any) -> tuple[Metric, dict[str, Answers
         raise InputError(
             f"With {option('row_scores')}, the metric is one of {listing([*DIRECTIONS, *MEANS])}."
         )
-    rises = _is_more_better(next(iter(scores)), asked, metric, are_marks)
+    column, first = next(iter(scores.items()))
+    is_likelihood = column == "perplexity" and first.max() <= 0  # which the harness logs under that name
+    rises = _is_more_better("score" if is_likelihood else column, asked, metric, are_marks)
     wording = "Each row has its own {what} in {columns:4}, of which {more} is better."
     what = "score" if rises else "loss"
     decide("row-scores", wording, columns=list(scores), what=what, more="more" if rises else "less")

@@ -8,6 +8,7 @@ from scipy import special
 from gengap.arrays import Array
 from gengap.errors import InputError, option
 from gengap.formats.names import words
+from gengap.metrics.paired import is_clear
 from gengap.metrics.scores import Threshold
 from gengap.notes import decide
 from gengap.samples.positive import affirmative
@@ -15,7 +16,7 @@ from gengap.samples.task import is_one_hot
 
 CHANCE_WORDS = {"prob", "probs", "proba", "probas", "probability", "probabilities"}
 ROUNDING = 0.005  # of each probability, as it may have been saved
-CLEARLY = 3  # standard errors
+LOOKS = 20  # for `is_clear`: about three standard errors, since a wrong class turns every answer round
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,17 @@ class ScoreReader:
                 "scores or probabilities. Give a column for each class, or the classes that the model "
                 f"chose; or {option('task', 'regression')} if both are quantities."
             )
+        leaning = np.corrcoef(values, self.truth)[0, 1] if np.ptp(values) and np.ptp(self.truth) else 0.0
+        favours = [is_clear(sign * leaning, len(values) ** -0.5, 0, LOOKS) for sign in (-1, 1)]
+        # The 0 of `prob_0` is a class, unless the scores favour the other one: then it numbers a model.
         mentioned = [
-            place for place, one in enumerate(self.names) if not one.isdigit() and words(one) <= words(name)
+            place
+            for place, one in enumerate(self.names)
+            if words(one) <= words(name) and (not one.isdigit() or favours[place])
         ]
         longest = max(mentioned, key=lambda place: len(self.names[place]), default=None)
         place = next((one for one in (longest, self.asked, affirmative(self.names)) if one is not None), None)
-        is_testable = place is None and np.ptp(values) and np.ptp(self.truth)
-        if is_testable and np.corrcoef(values, self.truth)[0, 1] * np.sqrt(len(values)) < -CLEARLY:
+        if place is None and favours[0]:
             raise InputError(
                 f"{name!r} is high for {self.names[0]!r}, and may be the score of either class. Say which "
                 f"with {option('positive', self.names[0])}."

@@ -29,9 +29,9 @@ from gengap.intake.predictions import passes
 from gengap.intake.predictions.classes import class_names
 from gengap.intake.predictions.given import Columns, Given, Wanted, are_names, with_arguments
 from gengap.intake.predictions.outputs import Family, families
-from gengap.intake.predictions.row_scores import MARK_WORDS, from_harness
+from gengap.intake.predictions.row_scores import MARK_WORDS, check_same_items, from_harness
 from gengap.intake.predictions.scores import CHANCE_WORDS, add_up
-from gengap.notes import decide
+from gengap.notes import decide, warn
 from gengap.samples.labels import is_absent, match, spelling
 from gengap.samples.task import Task, is_one_hot
 
@@ -88,6 +88,12 @@ def _with_class_na(table: Table, texts: Columns) -> Columns:
     return {name: np.where(mark, "NA", texts[name]) for name, mark in zip(texts, marks, strict=True)}
 
 
+def _has_padded_codes(cells: pa.Array) -> bool:
+    """Whether 010 and 10 both occur, and so are two classes."""
+    written = set(cells.unique().drop_null().to_pylist()) if cells.type == tables.TEXT else set()
+    return len({cell.lstrip("0") for cell in written}) < len(written)
+
+
 def _values(reader: ColumnReader, named: Sequence[str], task: Task) -> Columns:
     """Each as text or as numbers, so that one class is written alike in all. The labels come first."""
     label, *names = named
@@ -96,6 +102,8 @@ def _values(reader: ColumnReader, named: Sequence[str], task: Task) -> Columns:
     whole = [name for name, values in numbers.items() if not (np.nan_to_num(values) % 1).any()]
     texts = [name for name, one in columns.items() if one.kind in ("text", "date")]
     if label in numbers and (are_long(numbers[label]) or (task == "classification" and label not in whole)):
+        texts += numbers
+    if label in whole and _has_padded_codes(reader.table.columns[label]):
         texts += numbers
     truths = {name: reader.read(name, "text").values for name, one in columns.items() if one.kind == "truth"}
     vocabulary = {spelling(word) for values in truths.values() for word in set(values)} - {""}
@@ -232,11 +240,19 @@ def _joined(table: Table, roles: _Roles, wanted: Wanted, options: ReadOptions) -
     def agreement(places: Array) -> float:
         first, second = compared()
         products = (first - first.mean()) * (second - second.mean())[places]
-        return float(abs(products.sum()) / (np.linalg.norm(products) or 1))
+        return float(abs(products.sum()) / np.linalg.norm(products)) if products.any() else np.inf
 
     # Without labels to check it by, a pairing must not overlook a key because it is ignored as a group.
     keys = roles.others + ([] if labels else _named(options.get("ignore"), table))
-    places = pair_rows(table, other, (keys, theirs.others), as_list(options.get("key")), agreement)
+    key = as_list(options.get("key"))
+    places = pair_rows(table, other, (keys, theirs.others), key, agreement, not (labels or wanted.are_scores))
+    check_same_items(table, other, places)
+    if len(other) > len(table):
+        wording = (
+            "{other} has {rows:,} row(s) that {name} lacks. If the model skipped its hard rows, it is scored "
+            "too well, so the gate fails. Give both files the same rows."
+        )
+        warn("missing-rows", wording, other=other.name, name=table.name, rows=len(other) - len(table))
     names = {name: f"{other.name}: {name}" for name in other.columns if name not in theirs.others}
     columns = {**table.columns, **{new: other.columns[name].take(places) for name, new in names.items()}}
     table = replace(table, columns=columns, doubtful_points=table.doubtful_points or other.doubtful_points)

@@ -1,33 +1,64 @@
 """The detector of columns that may tell the time, for tables of predictions."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
+from gengap.arrays import Array
+from gengap.columns.kinds import MOSTLY, Column
 from gengap.columns.unix_times import SECONDS, TICKS
 from gengap.errors import option
 from gengap.formats.names import words
 from gengap.samples.candidates.candidate import Candidate, Sheet, Standing
 from gengap.samples.candidates.order import ABOUT_A_PERSON, CLOCKS
+from gengap.samples.points import SURVEYED_ROWS, spread_rows
 from gengap.samples.time_split import TimeSplit
+
+# Months and days as one number, such as 202101 and 20210131; and Unix times.
+RANGES = ((1900_01, 2099_12), (1900_01_01, 2099_12_31), *(np.multiply(SECONDS, ticks) for ticks in TICKS))
+YEAR = r"(?:19|20)\d\d"
+PERIOD = re.compile(rf"{YEAR}[-/ ]?[a-z]?(\d+)")  # 2021-w05, 2021q1
+MOMENT = re.compile(rf"(?=.*[a-z]{{3}})[\w ,:+.-]{{0,30}}\b{YEAR}\b[\w ,:+.-]{{0,20}}")  # jan 2021
+
+
+def _of_text(values: Array) -> Array | None:
+    """The times of periods, and of dates in words that the table's reader leaves as text."""
+    import pandas as pd
+
+    some = [text.lower() for text in values[spread_rows(len(values), SURVEYED_ROWS)] if text]
+    are_periods, are_moments = (
+        sum(bool(form.fullmatch(text)) for text in some) > MOSTLY * len(some) for form in (PERIOD, MOMENT)
+    )
+    if not (are_periods or are_moments):
+        return None
+    codes, texts = pd.factorize(values)
+    if are_periods:
+        found = [PERIOD.fullmatch(text.lower()) for text in texts]
+        return np.array([1000 * int(one[0][:4]) + float(one[1]) if one else np.nan for one in found])[codes]
+    dates = pd.to_datetime(pd.Series(texts).str.upper(), errors="coerce", format="mixed", utc=True)
+    return (dates - dates.min()).dt.total_seconds().to_numpy()[codes]
+
+
+def _times(name: str, column: Column) -> Array | None:
+    if column.kind == "text":
+        return _of_text(column.values)
+    if column.kind != "number":
+        return column.values if column.kind == "date" else None
+    first, last = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+    is_named = words(name) & CLOCKS and not np.nan_to_num(column.values % 1).any()
+    return column.values if is_named or any(low <= first and last <= high for low, high in RANGES) else None
 
 
 def clocks(sheet: Sheet) -> Iterator[Candidate]:
-    """Dates however few, Unix times under any name, and whole numbers that are named like a clock.
+    """Dates however few, periods, Unix times under any name, and whole numbers named like a clock.
 
     They need not be in order. Rows with inputs or targets are left to the other detectors, since a year
     may be a feature there.
     """
-    dates = sheet.of_kind("date")
-    for name, values in (
-        sheet.of_kind("date", "number").items() if sheet.inputs is None and sheet.targets is None else ()
-    ):
-        known = values[np.isfinite(values)]
-        if not len(known) or not np.ptp(known) or words(name) & ABOUT_A_PERSON:
-            continue
-        is_unix = any(
-            SECONDS[0] <= known.min() / ticks and known.max() / ticks <= SECONDS[1] for ticks in TICKS
-        )
-        if name in dates or is_unix or (words(name) & CLOCKS and not (known % 1).any()):
-            times = np.where(np.isfinite(values), values, -np.inf)
-            yield Candidate(TimeSplit((name,), name in dates), times, Standing.MEASURED, option("time", name))
+    for name, column in sheet.columns.items() if sheet.inputs is None and sheet.targets is None else ():
+        times = None if words(name) & ABOUT_A_PERSON or name in sheet.ignored else _times(name, column)
+        if times is not None and np.fmin.reduce(times) < np.fmax.reduce(times):
+            split = TimeSplit((name,), column.kind == "date")
+            times = np.where(np.isfinite(times), times, -np.inf)
+            yield Candidate(split, times, Standing.MEASURED, option("time", name))
