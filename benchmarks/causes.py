@@ -3,7 +3,7 @@
     python benchmarks/causes.py [pairs] [plain] [coverage] [advice] [--trials 60]
 
 pairs      Two faults are planted in each of some real tables. Are both named? And does following the first
-           advice by hand gain, on fresh rows, what its interval says?
+           advice by hand gain what its interval says, on the test set and on fresh rows?
 plain      Nothing is planted in those tables. Is any cause but overfitting named?
 coverage   Two causes are planted at once in simulations. Does each step's 90% interval hold its true size?
 advice     On a pilot of a real table, does the first advice's interval hold what retraining gains?
@@ -165,7 +165,7 @@ PAIRS = {  # by whether the target is classes
 
 
 def gain_by_hand(result, model, train, fresh):
-    """What following the first advice gains on fresh rows. Only its text and the suspects are read."""
+    """What following the first advice gains on these rows. Only its text and the suspects are read."""
     advice = result.advice[0]
     before = loss_of(model, train, fresh)
     if advice.action == "drop_columns":
@@ -178,8 +178,8 @@ def gain_by_hand(result, model, train, fresh):
         return before - loss_of(model, train, fresh)
     if advice.action == "check_labels":
         return before - loss_of(model, train.drop(index=list(result.label_errors.rows)), fresh)
-    if advice.action == "label_new_rows":
-        count = int(re.search(r"[\d,]+", advice.text)[0].replace(",", ""))
+    if advice.action == "label_new_rows" and advice.gain is not None:
+        count = int(re.search(r"\d[\d,]*", advice.text)[0].replace(",", ""))
         return before - loss_of(model, fresh[:count], fresh[count:])
     if advice.action == "remove_copies":
         return before - loss_of(model, train, fresh[~fresh["row"].isin(train["row"])])
@@ -212,14 +212,21 @@ def pairs(_):
             [one in clear and column in (None, *clear[one].columns[:2]) for one, column in planted.items()]
         )
         false.append(result.main_cause not in (*planted, "overfitting", "unexplained"))
-        gain = gain_by_hand(result, model_for(train), train, new[cut:])
-        held.append(best.gain is not None and best.low <= gain <= best.high)
+        gains = [gain_by_hand(result, model_for(train), train, rows) for rows in (new[:cut], new[cut:])]
+        held.append([best.gain is not None and best.low <= gain <= best.high for gain in gains])
         said = "untried" if best.gain is None else f"{best.gain:.3g} ({best.low:.3g} to {best.high:.3g})"
         names = " and ".join(fault.__name__ for fault in faults)
-        print(f"  {name}, {names}: {list(clear)}; {best.action} {said}, truly {gain:.3g}", flush=True)
+        print(
+            f"  {name}, {names}: {list(clear)}; {best.action} {said}, by hand {np.round(gains, 3)}",
+            flush=True,
+        )
     print(f"Of {len(found)} pairs, both causes were named in {np.all(found, 1).sum()}, and one in the others")
     print(f"but {(~np.any(found, 1)).sum()}. The main cause was a false one in {sum(false)}.")
-    print(f"The first advice's interval held the gain in {sum(held)}.")
+    print(
+        "The first advice's interval held the gain on the test set in {}, and on fresh rows in {}.".format(
+            *np.sum(held, 0)
+        )
+    )
 
 
 def plain(_):

@@ -53,7 +53,7 @@ def dropping(fit: Fit, causes: Iterable[Cause]) -> Iterator[Change]:
     """Training without the column that moved most, for each of these causes that does harm."""
     suspects = [found.columns[:1] for found in causes if found.clear and (found.value or 0) > 0]
     for columns in dict.fromkeys(suspects):
-        if can_drop(fit.samples, columns):
+        if fit.samples.media is None and can_drop(fit.samples, columns):
             advice = Advice("drop_columns", f"Train without {listing(columns)}.", columns=columns)
             yield Change(advice, partial(_without, fit, columns))
 

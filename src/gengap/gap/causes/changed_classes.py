@@ -31,7 +31,7 @@ FEWEST_OF_A_CLASS = 5  # in each set, for its errors to be compared
 NAMED_CLASSES = 10
 
 
-def _shares(scored: Scored, classes: int) -> Array:
+def class_shares(scored: Scored, classes: int) -> Array:
     scores = scored.scores
     return np.bincount(scores.truth, scores.relative_weights(), classes) / len(scores)
 
@@ -145,7 +145,7 @@ def find(state: State) -> Finding | None:
     classes = state.train.targets.classes
     if not classes:
         return None
-    old, new = _shares(state.held, len(classes)), _shares(state.tested, len(classes))
+    old, new = class_shares(state.held, len(classes)), class_shares(state.tested, len(classes))
     if not _shares_differ(state, old, new) or not (old * new).any():
         return None
     factors = _ratios(new, old)

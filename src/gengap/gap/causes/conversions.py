@@ -14,6 +14,10 @@ NOISE = 3  # standard errors
 EVIDENT = 2.5  # a factor beyond this, either way, seldom comes from another mix of rows
 # Powers of ten, units of time, and metric against imperial units.
 USUAL = np.array([*10.0 ** np.arange(1, 10), 7, 12, 24, 60, 3600, 365.25, 2.54, 2.2046, 3.2808, 1.6093])
+COMMONEST = 20  # values of each set, whose ratios are tried as exact factors
+NEAR = 1.6  # times the ratio of sizes, either way, since another mix of rows may have moved that
+# Shares of the values that coincide under an exact factor. Rounded ones reach a half under a wrong factor.
+SOME_OVERLAP, SURE_OVERLAP = 0.2, 0.55
 DIGITS = 12  # of a converted value, so that 3 × 0.1 does not fall beyond a tree's cut at 0.3
 
 
@@ -40,7 +44,7 @@ class Conversion:
 
     @property
     def is_usual(self) -> bool:
-        return not self.offset and bool(np.isclose(USUAL, self._size).any())
+        return not self.offset and bool(np.isclose(USUAL, self._size, rtol=1e-3).any())
 
     def instruction(self, name: str) -> str:
         amount = f"{abs(self.offset):,.10g}"
@@ -56,15 +60,36 @@ def _rounded(value: float, digits: int = 3) -> float:
     return float(f"{value:.{digits}g}")
 
 
+def _exact_factor(old: Array, new: Array, rough: float) -> tuple[float, float]:
+    """The factor near `rough` that turns most new values into old ones, and the share that then coincide."""
+    (known, old_counts), (values, new_counts) = (np.unique(one, return_counts=True) for one in (old, new))
+    commonest = [np.argsort(-counts, kind="stable")[:COMMONEST] for counts in (old_counts, new_counts)]
+    factors = np.unique(known[commonest[0], None] / values[commonest[1]])
+    factors = factors[(rough / NEAR < factors) & (factors < rough * NEAR) & ~np.isclose(factors, 1)]
+
+    def overlap(factor: float) -> float:
+        converted = values * factor
+        places = np.searchsorted(known, converted - 1e-6 * np.abs(converted)).clip(max=len(known) - 1)
+        is_met = np.isclose(known[places], converted, rtol=1e-6, atol=0)
+        return float(np.minimum(old_counts[places] / len(old), new_counts / len(new))[is_met].sum())
+
+    best = max(factors, key=overlap, default=rough)
+    return float(best), overlap(best)
+
+
 def _factor(old: Array, new: Array) -> float:
-    """The ratio of two columns' typical sizes, or the usual conversion that lies within its noise."""
-    logs = [np.log(np.abs(values[values != 0])) for values in (old, new)]
+    """The ratio of two columns' typical sizes, unless an exact or a usual factor is more telling."""
+    old, new = old[old != 0], new[new != 0]
+    logs = [np.log(np.abs(values)) for values in (old, new)]
     logs = [values.clip(*np.quantile(values, QUANTILES[[0, -1]])) for values in logs]
     ratio = logs[0].mean() - logs[1].mean()
-    error = np.sqrt(sum(values.var() / len(values) for values in logs))
+    noise = NOISE * np.sqrt(sum(values.var() / len(values) for values in logs)) + 1e-3
     misses = np.abs(np.log(USUAL) - abs(ratio))
-    is_usual = misses.min() <= NOISE * error + 1e-3
-    size = float(USUAL[misses.argmin()]) if is_usual else _rounded(np.exp(abs(ratio)))
+    exact, overlap = _exact_factor(old, new, np.exp(ratio))
+    is_near = abs(np.log(exact) - ratio) <= noise
+    if overlap >= SURE_OVERLAP or (overlap >= SOME_OVERLAP and is_near and misses.min() > noise):
+        return _rounded(exact, 5) if exact > 1 else 1 / _rounded(1 / exact, 5)
+    size = float(USUAL[misses.argmin()]) if misses.min() <= noise else _rounded(np.exp(abs(ratio)))
     return size if ratio > 0 else 1 / size
 
 

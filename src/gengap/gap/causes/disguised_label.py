@@ -160,7 +160,8 @@ def find(state: State) -> Finding | None:
     """A leak that fails in the test set has been dropped by now."""
     train = state.train
     targets = train.targets
-    if not state.held_side.table.has_columns or not (targets.classes or targets.outputs == 1):
+    has_columns = train.media is None and state.held_side.table.has_columns
+    if not has_columns or not (targets.classes or targets.outputs == 1):
         return None
     rows = spread_rows(len(train), SEARCHED_ROWS)
     table = tables_of(train, rows, state.fit)[0]

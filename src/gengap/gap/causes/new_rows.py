@@ -70,7 +70,7 @@ def _findings(
     if evident:
         yield cause.UNSEEN_INPUTS, other_units.finding_of(evident, inputs), None
         return
-    if far := far_rows(inputs, rows, "new"):
+    if far := far_rows(inputs, rows, new, "new"):
         yield cause.UNSEEN_INPUTS, replace(far, clear=True), None
     familiar = inputs if inputs.far is None else inputs.select(~inputs.far.new)
     if min(len(familiar.table), len(inputs.old)) >= FEWEST_ROWS and familiar.has_moved:

@@ -88,6 +88,8 @@ class Table:
         feature = self.features[column]
         if np.isnan(value):
             return "empty"
+        if feature.categories == ("absent", "present") and value >= 0:  # of a word in a text
+            return feature.categories[int(value)]
         if self.categorical[column]:
             return repr(feature.categories[int(value)]) if value >= 0 else "a new category"
         if feature.kind == "date":

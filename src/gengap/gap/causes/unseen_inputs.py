@@ -11,6 +11,7 @@ from gengap.gap.causes import cause
 from gengap.gap.causes.finding import Finding, Kind, examples
 from gengap.gap.causes.inputs import WIDESPREAD, Comparison, where
 from gengap.gap.causes.state import Repair, State
+from gengap.samples.samples import Samples
 
 LABEL_THEM = "Label rows of the new kind, and train on them too."
 
@@ -24,14 +25,14 @@ def _is_faulty(inputs: Comparison, name: str) -> bool:
     return old.has_columns and bool(is_emptier or old.categorical[column] or len(np.unique(after)) == 1)
 
 
-def far_rows(inputs: Comparison, rows: Array, whose: str) -> Finding | None:
-    """Without its repair. `rows` are the places of the new rows in their set, which `whose` names."""
+def far_rows(inputs: Comparison, rows: Array, new: Samples, whose: str) -> Finding | None:
+    """Without its repair. `rows` are the places of the new rows in `new`, which `whose` names."""
     far = inputs.far
     if far is None:
         return None
     facts = examples(far.new, rows, inputs.old.rows[far.nearest]) | inputs.facts(far.new)
     columns = facts.get("columns", ())
-    is_faulty = bool(columns) and _is_faulty(inputs, columns[0])
+    is_faulty = bool(columns) and new.media is None and _is_faulty(inputs, columns[0])
     advice = Advice("label_new_rows", LABEL_THEM, columns=columns)
     if is_faulty:
         text = f"Check how {listing(columns[:1])} is filled in and coded in the new rows."
@@ -49,7 +50,7 @@ def find(state: State) -> Finding | None:
     if state.is_reweighted:
         return None
     inputs, side = Comparison.of(state), state.test_side
-    found = far_rows(inputs, side.rows, "test")
+    found = far_rows(inputs, side.rows, state.test, "test")
     if found is None or inputs.far is None:
         return None
     if state.subject.validation:  # the nearest rows are then not training rows

@@ -10,6 +10,7 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.gap.advice.action import Advice
 from gengap.gap.causes import cause, views
+from gengap.gap.causes.changed_classes import class_shares
 from gengap.gap.causes.finding import Finding, Kind
 from gengap.gap.causes.losses import Loss, Scored, Source
 from gengap.gap.causes.state import Repair, State
@@ -68,8 +69,9 @@ def _judged_pair(state: State) -> tuple[Scored, Scored]:
     return _judged_training_rows(state), replace(state.tested, scores=scores).select(state.tested.rows)
 
 
-def _wrong_share(scored: Scored) -> Loss:
+def _wrong_share(scored: Scored, class_weights: Array) -> Loss:
     sure = confident(scored)
+    sure = sure.weighted(class_weights[sure.scores.truth])
     weights = sure.scores.relative_weights()
     share = np.average(disagreements(sure.scores), weights=weights)
     return sure.mean_of(share + weights * (disagreements(sure.scores) - share))
@@ -80,7 +82,11 @@ def _shares(state: State) -> tuple[Loss, Loss] | None:
     if not state.train.targets.classes or min(len(state.held), len(state.tested)) < FEWEST_ROWS:
         return None
     held, tested = _judged_pair(state)
-    return _wrong_share(held), _wrong_share(tested)
+    # A label contradicts a prediction more often where its class is commoner, so the shares are made equal.
+    classes = state.train.targets.outputs
+    old, new = (class_shares(one, classes) for one in (held, tested))
+    common = np.sqrt(old * new) + 1e-9
+    return _wrong_share(held, common / (old + 1e-9)), _wrong_share(tested, common / (new + 1e-9))
 
 
 def _is_clear_excess(excess: Loss) -> bool:
