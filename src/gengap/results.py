@@ -43,9 +43,9 @@ class Result:
         """What `--json` prints."""
         return {"schema_version": SCHEMA_VERSION, **plain(self)}
 
-    def to_html(self, path: PathLike) -> None:
-        """Write one self-contained page."""
-        write_text(path, _report().page(self))
+    def to_html(self, path: PathLike, examples: bool = True) -> None:
+        """Write one self-contained page. Without `examples`, it has none of your images or texts."""
+        write_text(path, _report().page(self, examples))
 
     def plot(self) -> "Figure":
         """The main chart, as a matplotlib figure."""

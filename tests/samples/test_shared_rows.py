@@ -54,6 +54,8 @@ def test_rows_that_are_close_by_nature_are_not_shared(rng):
     assert shared(*rng.integers(4, size=(2, 1000, 6)).astype(float)) is None
     assert find_shared(*read(pictures(300), pictures(300, seed=1))) is None
     assert find_shared(*read(texts(300), texts(300, seed=1))) is None
+    short = [f"pet w{number}" for number in range(900)], np.arange(900) % 3
+    assert find_shared(*read(*(tuple(part[half::2] for part in short) for half in (0, 1)))) is None
 
 
 @pytest.mark.parametrize("edit", [np.fliplr, resaved, lambda image: np.pad(image, (1, 0), "edge")[:-1, :-1]])

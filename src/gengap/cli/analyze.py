@@ -39,6 +39,7 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
 @options.fitting
 @options.refitting
 @options.output
+@click.option("--no-examples", is_flag=True, help="Leave your images and texts out of the report.")
 @options.running
 @options.reading
 def command(
@@ -48,6 +49,7 @@ def command(
     test_labels: str | None,
     as_json: bool,
     report: str | None,
+    no_examples: bool,
     **rest: Any,
 ) -> None:
     """Measure and explain the generalization gap.
@@ -57,4 +59,4 @@ def command(
     Without --test, training rows are held out in turn.
     """
     sources = options.paired(train, labels), options.paired(test, test_labels)
-    deliver(lambda: gengap.analyze(*sources, **rest), as_json, report)
+    deliver(lambda: gengap.analyze(*sources, **rest), as_json, report, examples=not no_examples)

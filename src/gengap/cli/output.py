@@ -77,7 +77,7 @@ def _warm_up_boosting() -> None:
             warm_up("sklearn.ensemble", "gengap.learners.boosting")
 
 
-def deliver(job: Callable[[], Answer], as_json: bool, report: str | None) -> Answer:
+def deliver(job: Callable[[], Answer], as_json: bool, report: str | None, examples: bool = True) -> Answer:
     from rich.console import Console
 
     from gengap.cli.progress import showing_progress
@@ -111,7 +111,7 @@ def deliver(job: Callable[[], Answer], as_json: bool, report: str | None) -> Ans
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
     finally:  # neither output is lost because the other failed
         if report is not None:
-            result.to_html(report)
+            result.to_html(report, examples)
     if report is not None:
         click.echo(f"Wrote {printable(report)}", err=True)
     return result

@@ -1,5 +1,6 @@
 """How large is the gap, where does it come from, and how does it fall with more data?"""
 
+import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
@@ -19,8 +20,11 @@ from gengap.gap.causes.diagnosis import diagnose
 from gengap.gap.causes.new_rows import NewRows, describe_new_rows
 from gengap.gap.causes.state import Subject
 from gengap.gap.causes.wrong_labels import training_label_errors
+from gengap.gap.examples import Gallery
+from gengap.gap.galleries import galleries
 from gengap.gap.label_errors import LabelErrors
 from gengap.gap.network import NetworkGap
+from gengap.gap.own_head import OwnHeadFit
 from gengap.intake import Intake, Options, Request, take_in
 from gengap.intake.arguments import as_ridge, check_optional_budget
 from gengap.intake.checks import is_imbalanced
@@ -81,6 +85,7 @@ class Analysis(Result):
     no_certificate: str | None = None  # why there is none
     warnings: tuple[Caution, ...] = ()
     notes: tuple[str, ...] = ()
+    _galleries: tuple[Gallery, ...] = field(default=(), repr=False)  # the user's own data, for the page alone
 
 
 @seeded
@@ -228,9 +233,10 @@ def _with_forecast(
     backbone = rows.model.adapter.name if rows.model else None
     if _has_fitted_features(result) and rows.test is not None:
         settings = replace(fit.settings, clock=fit.settings.clock.share(0.5))
-        pilot = fit.learner.fit(rows.test.distinct(), settings)
-        wording = "The forecast is made from the test rows, for a new last layer on these frozen features."
-        decide("pilot", wording)
+        unseen = rows.validation if rows.validation and rows.validation.can_hold_out else rows.test
+        pilot = fit.learner.fit(unseen.distinct(), settings)
+        wording = "The forecast is made from the {rows} rows, for a new last layer on these frozen features."
+        decide("pilot", wording, rows="test" if unseen is rows.test else "validation")
         forecast = forecast_from(pilot, sizes, backbone, backtest, with_points=False)
     else:
         forecast = forecast_from(fit, sizes, backbone, backtest, unshifted=unshifted(validated))
@@ -257,19 +263,32 @@ def _with_theory(result: Analysis, fit: Fit, is_auto: bool) -> Analysis:
     return replace(result, spectrum=fit.spectrum()) if isinstance(fit, LeastSquares) else result
 
 
+def _subject(result: Analysis, rows: Intake, validated: Validated, assessment: Assessment) -> Subject:
+    """A trained network as it is, or else the learner's fit."""
+    test, own = rows.test, result.network and result.network.own
+    if own and rows.head:
+        validated = copy.copy(validated)
+        validated.fit = OwnHeadFit(validated.fit, rows.head)
+        return Subject(validated, own.measured, test, None, rows.validation, fitted_features=True)
+    # A model that is unlike its clones is flattered by their folds, as one is by features that saw them.
+    is_flattered = _has_fitted_features(result) or (
+        test is not None and validated.fit.is_unlike_its_clones(test)
+    )
+    tested = assessment.scores if test else None
+    return Subject(validated, result.measured, test, tested, rows.validation, fitted_features=is_flattered)
+
+
+def _for_own_network(advice: tuple[Advice, ...]) -> tuple[Advice, ...]:
+    """The forecast is a last layer's, and says nothing of a network that is trained anew."""
+    which = "Only the last layer was refitted, and training the whole network again may gain more."
+    kept = (one for one in advice if one.basis != "forecast")
+    return tuple(replace(one, finding=which) if one.basis == "refit" else one for one in kept)
+
+
 def _with_causes(result: Analysis, rows: Intake, validated: Validated, assessment: Assessment) -> Analysis:
     """Why there is a gap, where the model is weakest, and what to do."""
     assert result.forecast is not None
-    # A model that is unlike its clones is flattered by their folds, as one is by features that saw them.
-    is_unlike = rows.test is not None and validated.fit.is_unlike_its_clones(rows.test)
-    subject = Subject(
-        validated,
-        result.measured,
-        rows.test,
-        assessment.scores if rows.test else None,
-        rows.validation,
-        fitted_features=_has_fitted_features(result) or is_unlike,
-    )
+    subject = _subject(result, rows, validated, assessment)
     diagnosis = diagnose(subject)
     given = diagnosis.given
     with recording():
@@ -278,15 +297,19 @@ def _with_causes(result: Analysis, rows: Intake, validated: Validated, assessmen
     causes = diagnosis.causes
     if new_rows and not rows.test:
         causes |= new_rows.causes
+    advice = advise(diagnosis, result.forecast, errors, new_rows)
+    with recording():
+        shown = galleries(diagnosis, causes, errors, rows.unlabelled)
     return replace(
         result,
         causes=causes,
         main_cause=main_cause(causes),
         stops=diagnosis.stops,
-        advice=advise(diagnosis, result.forecast, errors, new_rows),
+        advice=_for_own_network(advice) if isinstance(given.fit, OwnHeadFit) else advice,
         label_errors=errors,
         slices=weakest_slices(
             given.test_side if rows.test else given.held_side, result.classes, result.level
         ),
         new_rows=new_rows,
+        _galleries=shown,
     )

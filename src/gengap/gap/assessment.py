@@ -31,5 +31,7 @@ class Assessment:
         self.cautions = list(fit.cautions()) if isinstance(fit, LeastSquares) else []
         self.network = None
         if rows.model is not None and test is not None and test.can_hold_out:
-            self.network = network.diagnose(fit, test, rows.head)
+            self.network = network.diagnose(
+                fit, test, rows.head, rows.validation, rows.model.adapter.is_pretrained
+            )
             self.cautions += network.cautions(self.network)

@@ -41,6 +41,7 @@ class NetworkGap:
     feature_gap: float
     feature_gap_interval: Interval
     feature_overfit: bool
+    validated: bool  # whether validation rows judged that, so that it is no shift
     relative_gap: float  # the refitted gap over T, the target's variance
     target_variance: float
     bound: float  # 2N/P
@@ -88,8 +89,13 @@ def _verdict(gap: Interval, bound: float) -> str:
     return "holds" if gap.high <= bound else "undecided"
 
 
-def diagnose(chosen: Fit, test: Samples, head: Head | None) -> NetworkGap:
-    """The split is the mean-field theory's, so it is of a ridge layer, whatever learner was `chosen`."""
+def diagnose(
+    chosen: Fit, test: Samples, head: Head | None, validation: Samples | None, is_pretrained: bool
+) -> NetworkGap:
+    """The split is the mean-field theory's, so it is of a ridge layer, whatever learner was `chosen`.
+
+    Only `validation` rows can tell fitted features from a test set that is drawn differently.
+    """
     settings = chosen.settings
     fit = chosen if isinstance(chosen, RidgeFit) else RidgeLearner().exact(chosen.samples, settings)
     tested = replace(fit.score(test), weights=None)  # in the theory every row counts alike
@@ -98,6 +104,7 @@ def diagnose(chosen: Fit, test: Samples, head: Head | None) -> NetworkGap:
     rows = len(fit.samples.distinct())
     variance = fit.samples.targets.variance
     share, around = unseen.expected_gap(rows, fit.ridge * rows / len(fit.samples))
+    alike = tested if validation is None else replace(fit.score(validation), weights=None)
     bound = 2 * fit.width / rows
     return NetworkGap(
         own=_own_head(head, fit, chosen.samples, test) if head else None,
@@ -107,7 +114,8 @@ def diagnose(chosen: Fit, test: Samples, head: Head | None) -> NetworkGap:
         last_layer_gap_interval=around,
         feature_gap=measured.gap - share,
         feature_gap_interval=difference_interval(measured.gap, measured.gap_interval, share, around),
-        feature_overfit=_training_rows_are_easier(fit, tested),
+        feature_overfit=not is_pretrained and _training_rows_are_easier(fit, alike),
+        validated=validation is not None,
         relative_gap=measured.gap / variance if variance else 0.0,
         target_variance=variance,
         bound=bound,
@@ -118,9 +126,10 @@ def diagnose(chosen: Fit, test: Samples, head: Head | None) -> NetworkGap:
 def cautions(split: NetworkGap) -> list[Caution]:
     if not split.feature_overfit:
         return []
+    other = "" if split.validated else ", or the test rows come from elsewhere"
     message = (
-        "Training rows stay easier than test rows even when the last layer is fitted without them. The "
-        "features were fitted to the training rows, or the test rows come from elsewhere. The theory "
-        "does not cover that part of the gap, and the learning curve, made from training rows, is too low."
+        "Training rows stay easier than unseen rows even when the last layer is fitted without them. The "
+        f"features were fitted to the training rows{other}. The theory does not cover that part of the gap, "
+        "and the learning curve, made from training rows, is too low."
     )
-    return [Caution("feature-overfit", message)]
+    return [Caution("feature-overfit", message, harmless=split.validated)]

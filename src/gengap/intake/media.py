@@ -66,7 +66,7 @@ class MediaFinder:
     def __init__(self, model: Extractor | None, as_given: bool, again: Callable[[Samples, Rows], Samples]):
         self._has_model = model is not None
         by_own_code = model.adapter.takes_objects if model else as_given
-        self._reading = Reading(again, by_own_code, bool(model and model.adapter.is_published))
+        self._reading = Reading(again, by_own_code, bool(model and model.adapter.is_pretrained))
         self._vocabulary = Vocabulary()
         self._layouts: dict[tuple[int, ...], Layout | None] = {}
 

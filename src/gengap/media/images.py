@@ -83,13 +83,14 @@ class Images(Media):
     def rows(self) -> Rows:
         """As the user gave them."""
         rows = self.source.rows
-        return rows if len(rows) == len(self) else rows.select(self.places)
+        return rows if np.array_equal(self.places, np.arange(len(rows))) else rows.select(self.places)
 
     def of_thumbnails(self, measure: Callable[[Array], Array]) -> Array:
         """`measure` of the thumbnails' pixels, a batch at a time."""
         thumbnails = self.source.survey.thumbnails
         batches = (self.places[part] for part in spans(len(self), BATCH_CELLS // thumbnails.width))
-        return np.concatenate([measure(thumbnails.read(batch).astype(np.float32)) for batch in batches])
+        pixels = (thumbnails.matrix(batch).reshape(-1, *thumbnails.shape[1:]) for batch in batches)
+        return np.concatenate([measure(part.astype(np.float32)) for part in pixels])
 
     def fingerprints(self) -> Array:
         return self.source.survey.fingerprints[self.places]

@@ -22,6 +22,7 @@ from gengap.samples.points import spread_rows
 
 SURVEYED_ROWS = 2000  # of each set
 STANDS_OUT = 2.0  # a mark's change is at least so many times that of anything else
+EVIDENT = 0.45  # a pixel that loses this much correlation, a fifth of the variance, is no mere edge
 LARGEST_MASK = 0.3  # share of an image
 GIVES_AWAY = 0.7  # the correlation at which a whole image's colour or brightness tells half of the label
 SAME_PHRASE = 0.9  # share of a word's uses that have one neighbour, if the two belong to one phrase
@@ -35,7 +36,6 @@ class Mark:
     names: tuple[str, ...]  # the regions, phrases or property, strongest first
     removal: Edit
     rows: Array  # training rows that show it well, of several classes
-    strength: float  # the correlation with the label that it loses
 
 
 def find_mark(train: Media, train_classes: Array, test: Media, test_classes: Array) -> Mark | None:
@@ -65,8 +65,10 @@ def _layers(pixels: Array) -> Array:
     return np.stack([levels, detail, np.abs(detail), *colours], axis=1)
 
 
-def _marked_pixels(lost: Array, found: Associations) -> Array | None:
+def _marked_pixels(found: Associations, shape: tuple[int, ...]) -> Array | None:
     """Those that lose most, and any between them; None if they do not stand out from the rest."""
+    layers = found.lost.reshape(shape)
+    lost = layers.max(0)
     peak = lost.max()
     if not found.is_clear(peak):
         return None
@@ -75,10 +77,15 @@ def _marked_pixels(lost: Array, found: Associations) -> Array | None:
     around = ndimage.binary_dilation(marked, np.ones((3, 3)))
     if marked.mean() > LARGEST_MASK or around.all():
         return None
-    # The things in a picture fade out, where a mark has an edge.
-    beyond = ndimage.binary_dilation(around, np.ones((3, 3))) & ~around
-    rest = max(np.quantile(lost[~around], 0.95), np.quantile(lost[beyond], 0.75))
-    return marked if rest < peak / STANDS_OUT**2 else None
+    ring = ndimage.binary_dilation(around, np.ones((3, 3))) & ~around
+    if max(np.quantile(lost[~around], 0.95), np.quantile(lost[ring], 0.75)) >= peak / STANDS_OUT**2:
+        return None
+    # A shift or noise changes the rim of the things in a picture. That still tells the label in its other
+    # layers, and tells no more than the pixels beside it.
+    strengths = found.strength.reshape(shape)
+    beside = np.median(strengths[:, ring], axis=1)[:, None, None]
+    is_mark = (layers >= EVIDENT) | ((strengths >= strengths.max(0)) & (layers > beside))
+    return marked if found.is_clear(layers[is_mark & marked].max(initial=0)) else None
 
 
 def _boxes(marked: Array) -> list[Box]:
@@ -99,7 +106,7 @@ def _marked_region(train: Images, test: Images, classes: Array, test_classes: Ar
     )
     layers = found.lost.reshape(first.shape[1:])
     lost = layers.max(0)
-    marked = _marked_pixels(lost, found)
+    marked = _marked_pixels(found, first.shape[1:])
     if marked is None:
         return None
     regions: Counter[str] = Counter()
@@ -110,7 +117,7 @@ def _marked_region(train: Images, test: Images, classes: Array, test_classes: Ar
     means = np.stack([telling[classes == label].mean(0) for label in np.unique(classes)])
     profile = (means - means.mean(0))[np.unique(classes, return_inverse=True)[1]]
     order = np.argsort(-((telling - means.mean(0)) * profile).sum(1), kind="stable")
-    return Mark(tuple(names), Mask(tuple(_boxes(marked))), _one_of_each(order, classes), lost.max())
+    return Mark(tuple(names), Mask(tuple(_boxes(marked))), _one_of_each(order, classes))
 
 
 def _light(pixels: Array) -> Array:
@@ -132,7 +139,7 @@ def _telling_light(train: Images, test: Images, classes: Array, test_classes: Ar
     is_colour = found.is_clear(lost[1:].max())
     removal = Equalise(float(np.median(first[:, 0])), keeps_colour=not is_colour)
     rows = _one_of_each(np.arange(len(first)), classes)
-    return Mark(("colour" if is_colour else "brightness",), removal, rows, lost.max())
+    return Mark(("colour" if is_colour else "brightness",), removal, rows)
 
 
 def _terms(words: Sequence[str]) -> set[Phrase]:
@@ -194,4 +201,4 @@ def _marked_words(train: Texts, test: Texts, classes: Array, test_classes: Array
     removal = Strip(tuple(phrases))
     rows = np.flatnonzero([bool(removal.spans(text)) for text in train.texts])
     names = (" ".join("…" if word in private else word for word in phrase) for phrase in phrases)
-    return Mark(tuple(names), removal, _one_of_each(rows, classes), peak)
+    return Mark(tuple(names), removal, _one_of_each(rows, classes))

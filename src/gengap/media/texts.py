@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import xxhash
 
 from gengap.arrays import Array, spans
 from gengap.columns.coding import Feature
@@ -15,7 +16,6 @@ from gengap.samples.points import spread_rows
 
 # Chinese and Japanese put no spaces between words, so there each character counts as one.
 WORD = re.compile(r"[぀-ヿ一-鿿]|[^\W぀-ヿ一-鿿]+")
-FINGERPRINT_WIDTH = 128
 PLAIN_WIDTH = 1024
 NAMED_WORDS = 60  # the commonest, which are properties
 SURVEYED_TEXTS = 3000
@@ -27,12 +27,19 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(text.lower())
 
 
-def _hashed(words: Iterable[Collection[str]], width: int) -> Array:
-    """Which words each text has, as a point of length 1."""
+def _hashed(texts: Sequence[set[str]]) -> Array:
+    """Each word counts in one of `PLAIN_WIDTH` columns."""
     from sklearn.feature_extraction import FeatureHasher
 
-    points = FeatureHasher(width, input_type="string", dtype=np.float32).transform(words).toarray()
-    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1)
+    return FeatureHasher(PLAIN_WIDTH, input_type="string", dtype=np.float32).transform(texts).toarray()
+
+
+def _signs(texts: Sequence[set[str]]) -> Array:
+    """The sum of 128 signs for each word, which are the bits of its hash. No two words are then alike."""
+    places = {word: place for place, word in enumerate(set().union(*texts))}
+    digests = b"".join(xxhash.xxh3_128_digest(word.encode(errors="replace")) for word in places)
+    signs = 2 * np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, 128).astype(np.float32) - 1
+    return np.stack([signs[[places[word] for word in words]].sum(0) for words in texts])
 
 
 class Vocabulary:
@@ -41,6 +48,9 @@ class Vocabulary:
     def __init__(self, sets: Iterable[Array] = ()):
         self.sets = list(sets)
         self.private: set[str] = set()
+
+    def masked(self, text: str) -> str:
+        return WORD.sub(lambda word: "…" if word[0].lower() in self.private else word[0], text)
 
     @cached_property
     def common(self) -> tuple[str, ...]:
@@ -70,15 +80,17 @@ class Texts(Media):
     def select(self, kept: Array) -> "Texts":
         return replace(self, texts=self.texts[kept])
 
-    def _points(self, width: int) -> Array:
+    def _points(self, code: Callable[[Sequence[set[str]]], Array]) -> Array:
+        """Which words each text has, as a point of length 1."""
         batches = (self.texts[part] for part in spans(len(self), BATCH_TEXTS))
-        return np.concatenate([_hashed([set(words_of(text)) for text in batch], width) for batch in batches])
+        points = np.concatenate([code([set(words_of(text)) for text in batch]) for batch in batches])
+        return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1)
 
     def fingerprints(self) -> Array:
-        return self._points(FINGERPRINT_WIDTH)
+        return self._points(_signs)
 
     def plain_features(self) -> Array:
-        return self._points(PLAIN_WIDTH)
+        return self._points(_hashed)
 
     def properties(self) -> tuple[tuple[Feature, ...], Array]:
         """The length in words, and whether each common word is present."""

@@ -88,7 +88,7 @@ class Adapter(ABC):
     takes_objects = False  # whether images reach it undecoded
     resizes = False  # whether it brings images to the user's `input_shape` itself
     takes_bytes = False  # whether its inputs are whole numbers from 0 to 255
-    is_published = False  # whether it came from a hub by its name, and so never saw the user's rows
+    is_pretrained = False  # whether it is a hub's general model, which never saw the user's rows
     source = b""  # the code that built it
     origin: tuple[Any, ModelOptions, bool]  # what `open_model` needs to open it again, in any folder
     estimator: Any = None  # a fitted estimator with no last layer, whose clone can be a learner

@@ -57,7 +57,8 @@ class TimmModel(TorchModel):
         if self.sides:
             config |= {"input_size": (3, *self.sides), "crop_pct": 1.0, "crop_mode": "squash"}
         self.transform = timm.data.create_transform(**config)
-        self.headless, self.source = not module.num_classes, f"{timm.__version__} {self.transform}".encode()
+        self.outputs: int = module.num_classes
+        self.headless, self.source = not self.outputs, f"{timm.__version__} {self.transform}".encode()
 
     def _resize_to(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """Tell a transformer the new size, and return its height and width."""

@@ -17,6 +17,7 @@ from gengap.models.weights import load_weights
 from gengap.networks.dense import DenseNetwork
 
 BUILDER = "FILE.py:FUNCTION"
+GENERAL_CLASSES = 1000  # ImageNet's; a model with fewer may have been tuned to the user's own rows
 FORMS = f"timm:NAME, hf:NAME, FILE.onnx, or {BUILDER} with its weights"
 
 
@@ -59,10 +60,13 @@ def _open(model: Any, options: ModelOptions, trust: bool) -> Adapter:
 
         adapter: Adapter
         if hub == "timm":
-            adapter = library.TimmModel(name, layer, device, options.get("input_shape"))
+            adapter = timm = library.TimmModel(name, layer, device, options.get("input_shape"))
+            classes = timm.outputs
         else:
             adapter = library.open_repository(name, layer, device, bool(options.get("remote_code")))
-        adapter.is_published = not os.path.exists(name)  # noqa: PTH110  (a name may be too long for a path)
+            classes = len(adapter.classes or ())
+        is_local = os.path.exists(name)  # noqa: PTH110  (a name may be too long for a path)
+        adapter.is_pretrained = not is_local and not 0 < classes < GENERAL_CLASSES
         return adapter
     return _from_file(Path(model), options, trust)
 

@@ -39,16 +39,15 @@ def text(result: object) -> str:
     return terminal.as_text(describe(result))
 
 
-def page(result: object) -> str:
+def page(result: object, examples: bool = True, whole_page: bool = True) -> str:
     from gengap.report import html
 
-    return html.render(describe(result), whole_page=True)
+    galleries = result._galleries if examples and isinstance(result, Analysis) else ()
+    return html.render(describe(result), galleries, whole_page)
 
 
 def fragment(result: object) -> str:
-    from gengap.report import html
-
-    return html.render(describe(result), whole_page=False)
+    return page(result, whole_page=False)
 
 
 def main_figure(result: object) -> "Figure":

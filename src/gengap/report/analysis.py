@@ -33,17 +33,18 @@ def describe(result: Analysis) -> Document:
     split = result.network
     own = split.own if split else None
     unseen_score = result.measured.test_score, result.measured.test_score_interval
-    why = [*causes.sections(result), *causes.unlabelled_sections(result), *causes.label_sections(result)]
-    if split and own:
-        answer = network.answer(result, split, own)
-        chart = network.own_chart(own.measured)
+    told = replace(result, measured=own.measured) if own else result  # whose gap the causes are of
+    why = [*causes.sections(told), *causes.unlabelled_sections(told), *causes.label_sections(told)]
+    why += advice.sections(told)
+    chart = waterfall.chart(told)
+    if own:
+        answer = network.answer(told)
         title = "That last layer alone with more labels, the features frozen"
-        first = [network.own_section(result, own), _scores(result), *why]
+        first = [network.own_section(result, own), *why, _scores(result)]
         first += forecast.sections(ahead, title, with_baseline=False)
     else:
-        answer = _answer(result, ahead)
-        chart = waterfall.chart(result)
-        first = [_scores(result), *why, *advice.sections(result), *_outlook(result, ahead)]
+        answer = [*_answer(result, ahead), *network.what_is_unsettled(result)]
+        first = [_scores(result), *why, *_outlook(result, ahead)]
     explanations = [*([network.split_section(result, split)] if split else []), *theory.sections(result)]
     later = [
         *unseen.sections(result.split, result.trial, scale, *unseen_score),
@@ -102,6 +103,8 @@ def _scores(result: Analysis) -> Section:
 
 def _outlook(result: Analysis, ahead: Forecast) -> list[Section]:
     title = "With more rows like the training rows" if _is_tested(result) else "With more labels"
+    if result.network and result.network.feature_overfit and not result.network.validated:
+        title = "With more rows like the test rows"  # from which the forecast was then made
     main, *backtest = forecast.sections(ahead, title, with_baseline=False)
     test_score = result.measured.test_score if _is_tested(result) else None
     return [

@@ -1,8 +1,12 @@
 """A document as one offline page, with no script."""
 
+import base64
+from collections.abc import Sequence
+
 import jinja2
 from markupsafe import Markup
 
+from gengap.gap.examples import Gallery
 from gengap.report import figures
 from gengap.report.document import Document
 from gengap.report.wording import printable
@@ -13,7 +17,7 @@ def _finalize(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
-def render(document: Document, whole_page: bool) -> str:
+def render(document: Document, galleries: Sequence[Gallery], whole_page: bool) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gengap.report"),
         autoescape=True,
@@ -22,5 +26,6 @@ def render(document: Document, whole_page: bool) -> str:
         trim_blocks=True,
     )
     environment.filters["svg"] = lambda chart: Markup(figures.svg(chart))
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     template = environment.get_template("page.html" if whole_page else "body.html")
-    return template.render(document=document, version=__version__)
+    return template.render(document=document, galleries=galleries, version=__version__)

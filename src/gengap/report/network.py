@@ -2,15 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from gengap.errors import option
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.cause import OVERFITTING
 from gengap.gap.network import NetworkGap, OwnHead
-from gengap.learners.measured import Measured
-from gengap.report import measured
+from gengap.report import advice, causes, measured
 from gengap.report.axes import BLUE, GREY, ORANGE, RED
-from gengap.report.causes import TITLES
 from gengap.report.document import Chart, Grid, Section
-from gengap.report.scores import Scale
 from gengap.report.wording import interval, number
 
 if TYPE_CHECKING:
@@ -23,46 +21,36 @@ _VERDICTS = {
 }
 
 
-def answer(result: Analysis, split: NetworkGap, own: OwnHead) -> list[str]:
-    if split.feature_overfit:
-        source = "Its features are fitted to the training rows, or else the test rows are drawn differently."
-    else:
-        source = "There is no clear sign that its features are fitted to the training rows."
-    scores = own.measured
-    why = [
-        Scale.of(scores.metric, scores.positive).overfitting(
-            scores.train_score, scores.test_score, scores.test_score_interval
-        )
-    ]
-    if result.main_cause not in (None, OVERFITTING):
-        why = [f"For a last layer refitted to its features, the main cause is {TITLES[result.main_cause]}."]
+def what_is_unsettled(result: Analysis) -> list[str]:
+    """Of features that may have been fitted to the training rows, where no validation rows show how much."""
+    split = result.network
+    if split is None or split.validated or not (split.own or split.feature_overfit):
+        return []
+    if result.main_cause in (None, OVERFITTING):
+        return []
     return [
-        *measured.sentences(f"the trained {result.model}", scores, result.level),
-        *why,
-        source,
-        "What more labels would buy it is not forecast, since that takes retraining the whole network.",
+        "The model may have been trained on the rows that are held out, so its overfitting is at least what "
+        "is shown, and the other causes may cost less. Rows like the training ones that it never saw would "
+        f"settle that: give {option('validation')}."
     ]
 
 
-def own_chart(own: Measured) -> Chart:
-    scale = Scale.of(own.metric)
-    scores = [own.train_score, own.test_score, own.baseline_score]
-    around = own.test_score_interval
-    reach = [
-        [max(scale.factor * (own.test_score - around.low), 0)],
-        [max(scale.factor * (around.high - own.test_score), 0)],
+def answer(result: Analysis) -> list[str]:
+    """`result.measured` must be the network's own."""
+    said = [
+        *measured.sentences(f"the trained {result.model}", result.measured, result.level),
+        *causes.sentences(result),
     ]
-
-    def panel(axes: "Axes") -> None:
-        names = ["Training rows", "Unseen rows", "Best constant answer"]
-        labels = [f"{name}\n{scale(score)}" for name, score in zip(names, scores, strict=True)]
-        axes.barh(labels, [scale.factor * score for score in scores], 0.55, color=[BLUE, RED, GREY])
-        axes.errorbar(scale.factor * own.test_score, 1, xerr=reach, color="black", capsize=3)
-        axes.invert_yaxis()
-        axes.set_xlabel(scale.label)
-
-    better = "Longer" if scale.metric.rises else "Shorter"
-    return Chart([panel], f"{better} is better. The difference between the top two bars is the overfitting.")
+    if result.new_rows:
+        said.append(causes.unlabelled_sentence(result.new_rows, result))
+    if result.advice:
+        said.append(" ".join(filter(None, [advice.sentence(result), result.advice[0].finding])))
+    if result.main_cause in (None, OVERFITTING):
+        said.append(
+            "What more labels would buy it is not forecast, since that takes retraining the whole network: "
+            f"for that, give your training function as {option('learner')}, and no model."
+        )
+    return [*said, *what_is_unsettled(result)]
 
 
 def own_section(result: Analysis, own: OwnHead) -> Section:
@@ -119,5 +107,9 @@ def split_section(result: Analysis, split: NetworkGap) -> Section:
     rows = [[name, number(value), interval(around)] for name, value, around in parts]
     table = Grid(["", "Squared error", f"{result.level:.0%} interval"], rows)
     return Section(
-        "Where the gap comes from", "measured and estimated", text, table, chart=Chart([panel], reading)
+        "The last layer and the features",
+        "measured and estimated",
+        text,
+        table,
+        chart=Chart([panel], reading),
     )

@@ -36,7 +36,7 @@ class Media(ABC):
 
     @abstractmethod
     def select(self, kept: Array) -> "Media":
-        """Those at the increasing indices `kept`."""
+        """Those at the indices `kept`."""
 
     @abstractmethod
     def fingerprints(self) -> Array:

@@ -98,6 +98,14 @@ def _classifier(values: Array, categorical: Array, rows: int) -> tuple[Any, Arra
     return trees, tree_inputs(values, categorical)
 
 
+def _calibrated(odds: Array, side: Array) -> Array:
+    """The penalty that many columns need shrinks the log odds. One fitted factor undoes that."""
+    from sklearn.linear_model import LogisticRegression
+
+    slope = LogisticRegression(class_weight="balanced", fit_intercept=False).fit(odds[:, None], side).coef_
+    return odds * max(float(slope[0, 0]), 1)
+
+
 def _cross_fitted(values: Array, categorical: Array, units: list[Array]) -> Array:
     rng = generator()
     folds = np.concatenate([rng.permutation(own.max() + 1)[own] % FOLDS for own in units])
@@ -112,7 +120,7 @@ def _cross_fitted(values: Array, categorical: Array, units: list[Array]) -> Arra
         with one_thread():
             classifier.fit(inputs[rows], side[rows])
             odds[folds == fold] = classifier.decision_function(inputs[folds == fold]) - imbalance
-    return special.expit(odds)
+    return special.expit(_calibrated(odds, side) if classifier.class_weight else odds)
 
 
 def _column_shift(first: Array, second: Array, is_category: bool, count: float) -> tuple[float, float]:

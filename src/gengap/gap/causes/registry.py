@@ -6,11 +6,13 @@ from gengap.gap.causes import (
     changed_relation,
     disguised_label,
     leaks,
+    other_light,
     other_units,
     over_time,
     overfitting,
     related_rows,
     shared_rows,
+    shortcut,
     target_units,
     unexplained,
     unseen_inputs,
@@ -25,7 +27,9 @@ KINDS: tuple[Kind, ...] = (
     target_units.KIND,
     leaks.KIND,  # a model that leans on a leak shows no other fault
     disguised_label.KIND,
+    shortcut.KIND,
     other_units.KIND,
+    other_light.KIND,
     shared_rows.KIND,  # a leak or other units would hide the copies
     changed_classes.KIND,  # other shares of the classes move the inputs too
     unseen_inputs.KIND,
@@ -34,6 +38,7 @@ KINDS: tuple[Kind, ...] = (
     changed_relation.KIND,
     wrong_labels.IN_TEST_SET,
     unexplained.OWN_OVERFITTING,
+    unexplained.SHIFT_OR_OVERFITTING,
     unexplained.KIND,
 )
 

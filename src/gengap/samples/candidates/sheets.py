@@ -13,7 +13,7 @@ from gengap.rows.joined import one_after_another
 from gengap.rows.passes import Workers, on_sample, over_rows
 from gengap.samples import points
 from gengap.samples.candidates.candidate import FILES, Sheet
-from gengap.samples.near_copies import find_near_copies
+from gengap.samples.near_copies import find_near_copies, near_copy_sets
 from gengap.samples.samples import Samples
 
 HELD_CELLS = 2**22  # more than these, of an embedding or of rows that stream, are folded into fewer columns
@@ -59,6 +59,12 @@ def sheet_of(samples: Samples, inputs: Matrix | None, categorical: Array | None)
     """`inputs` and `categorical` are those of `held_inputs`, or None to look at the columns alone."""
     targets = samples.targets.values if len(samples.targets.values) else None
     classes = targets if samples.targets.classes else None
+
+    def near_copies() -> Array | None:
+        if samples.media is not None:
+            return near_copy_sets(samples)
+        return None if inputs is None else find_near_copies(inputs, categorical, classes)
+
     return Sheet(
         rows=len(samples),
         columns=columns_of(samples),
@@ -67,5 +73,5 @@ def sheet_of(samples: Samples, inputs: Matrix | None, categorical: Array | None)
         inputs=inputs,
         categorical=categorical,
         names=samples.columns if samples.features and categorical is not None else (),
-        near_copies=lambda: None if inputs is None else find_near_copies(inputs, categorical, classes),
+        near_copies=near_copies,
     )
