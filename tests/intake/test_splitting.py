@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
 from support import codes
 
 from gengap import InputError, analyze, compare, forecast
@@ -238,3 +239,25 @@ def test_labels_with_the_same_index_in_another_order_are_refused(rng):
     frame = table(rng).set_axis(np.arange(300) + 1)
     with pytest.raises(InputError, match="another order"):
         split_of((frame[["a"]], frame.y[::-1]))
+
+
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y-%m", "%G-W%V", "%Y Q"])
+def test_days_and_periods_as_people_write_them_are_dates(form, rng, tmp_path):
+    days = pd.date_range("2021", periods=300, freq="3D")
+    cells = days.strftime(form) + (days.quarter.astype(str) if form.endswith("Q") else "")
+    table(rng, when=cells).sample(frac=1, random_state=0).to_csv(tmp_path / "t.csv", index=False)
+    assert split_of(tmp_path / "t.csv") == ("time", ("when",))
+
+
+def test_asking_for_groups_makes_the_least_hopeful_grouping_lead(rng):
+    site = rng.integers(30, size=300)
+    places = rng.uniform(0, 9, (30, 2))[site] + rng.normal(size=(300, 2)) / 1000
+    frame = table(rng, lat=places[:, 0], lon=places[:, 1])
+    frame["y"] += 3 * rng.normal(size=30)[site]
+    assert forecast(frame, learner="ridge", split="groups").split.columns == ("lat", "lon")
+
+
+def test_one_mistyped_label_does_not_hide_the_groups(rng):
+    frame = visits(rng).rename(columns={"patient_id": "cage"})
+    frame.iloc[5, -1] = 30
+    assert forecast(frame, learner=KNeighborsRegressor(3)).split.columns == ("cage",)

@@ -25,8 +25,8 @@ def mixed(where: str, spellings: Sequence[str]) -> InputError:
 
 
 def _are_codes(units: Sequence[str], numbers: pa.Array, whole: pa.Array) -> bool:
-    """Such as 1st and 2nd, seats 12A and 12B, or 1 year and 2 years."""
-    lettered = all(re.fullmatch(r"[A-J]?|[a-f]?|st|nd|rd|th", unit) for unit in units)
+    """Such as 1st and 2nd, seats 12A and 12B, 2024 Q1, or 1 year and 2 years."""
+    lettered = all(re.fullmatch(r"[A-J]?|[a-f]?|st|nd|rd|th|[Qq][1-4]", unit) for unit in units)
     plurals = len({unit.removesuffix("s") if len(unit) > 3 else unit for unit in units}) == 1
     few = len(whole.drop_null().unique()) <= MOST_CATEGORIES
     return lettered or plurals or few or len(units) > MOST_UNITS or numbers.null_count > whole.null_count

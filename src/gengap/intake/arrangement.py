@@ -108,10 +108,6 @@ class Arrangement:
                 raise InputError(f"All the rows of {train.name} have one {option('time')}, so none is later.")
         elif isinstance(split, GroupSplit) and lead and lead.candidate.standing is Standing.NAMED:
             split = replace(split, is_idle=bool(split.columns) and not lead.effect.is_clear)
-        elif lead is None and self.kind == "groups":
-            raise InputError(
-                f"{train.name} has no identifier that repeats. Name its groups with {option('groups')}."
-            )
         return split
 
     def under(self, lead: Reading | None) -> Sets:

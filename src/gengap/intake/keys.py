@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.errors import InputError, listing, option
+from gengap.errors import InputError, option
 from gengap.notes import decide
 from gengap.samples.candidates.candidate import Candidate, Standing, group_numbers
 from gengap.samples.copies import merge_clusters, numbered
@@ -63,8 +63,7 @@ def times_of(key: Key, name: str) -> Array:
     known = set(key.values[~absent])
     if len(set(map(len, known))) > 1 or not all(text[:4].isdigit() for text in known):
         raise InputError(
-            f"In {name}, {option('time')} holds text whose order is unknown, such as "
-            f"{listing(sorted(known), 3)}. Give dates or numbers."
+            f"In {name}, {option('time')} holds text whose order is unknown. Give dates or numbers."
         )
     return np.where(absent, -np.inf, numbered(key.values))
 

@@ -19,6 +19,7 @@ from gengap.samples.candidates.sheets import held_inputs, sheet_of
 from gengap.samples.horizon import Horizon
 
 KINDS = ("auto", "random", "time", "groups", "blocks")
+FEWEST_VALUES = 8  # of a column with no telling name; fewer are surely all that there are
 SHARED = 0.5  # of a test set's rows; if more are of the training rows' groups, it is no test of new groups
 
 
@@ -45,7 +46,10 @@ def _candidates(sheet: Sheet, declared: list[Candidate], kind: str, request: Req
     if kind not in ("auto", "groups"):
         detectors = ["repeating column", "part of a name", "dates"]
     named = {name for one in declared for name in one.split.columns}
-    found = declared + [one for one in propose(sheet, detectors) if not named & set(one.split.columns)]
+    found = [one for one in propose(sheet, detectors) if not named & set(one.split.columns)]
+    found = declared + [
+        one for one in found if one.is_named or not one.is_column or one.count >= FEWEST_VALUES
+    ]
     if kind == "time" and not any(one.is_order for one in found):
         found.append(by_place(sheet, Standing.DECLARED))
     if kind == "blocks":
@@ -97,4 +101,9 @@ def arrange(sets: Sets, request: Request) -> Arrangement:
         readings = measure(sheet, candidates, distinct)
     if test is not None:
         readings = [_given_test_set(one, arrangement) for one in readings]
-    return replace(arrangement, readings=tuple(decide_split(readings, kind)))
+    arrangement = replace(arrangement, readings=tuple(decide_split(readings, kind)))
+    if kind == "groups" and arrangement.lead is None:
+        raise InputError(
+            f"{train.name} has no identifier that repeats. Name its groups with {option('groups')}."
+        )
+    return arrangement

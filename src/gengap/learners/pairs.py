@@ -9,9 +9,8 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.learners.base import Fit
 from gengap.metrics.intervals import standard_error
-from gengap.metrics.paired import is_clear, is_clearly_better
+from gengap.metrics.paired import is_clear, is_clear_gain, is_clearly_better
 from gengap.metrics.scores import Scores
-from gengap.metrics.table import ERROR
 
 ROUNDING = 1e-6  # of the best constant answer's loss; two perfect fits differ by less
 
@@ -42,9 +41,20 @@ def is_clearly_harder(fit: Fit, other: Fit) -> bool:
 
 
 def is_harder_row_by_row(fit: Fit, other: Fit) -> bool:
-    """Whether its estimate is materially higher, and it does clearly worse on the rows that both held out."""
+    """Whether it does clearly worse on the rows that both held out.
+
+    Fits to earlier rows have fewer of them, so a split by order must also have a materially higher estimate.
+    """
     hard, easy = paired_scores([fit, other])
-    if not 0 < len(hard) == len(easy) or not _exceeds(fit, other, 0):
+    split = fit.samples.split
+    if not 0 < len(hard) == len(easy) or not fit.settings.metric.loss(hard):
         return False
-    hard = replace(hard, clusters=easy.clusters) if hard.clusters is None else hard
-    return any(is_clearly_better(metric, easy, hard) for metric in (fit.settings.metric, ERROR))
+    if split.kind != "groups" and not _exceeds(fit, other, 0):
+        return False
+    clusters = easy.clusters if hard.clusters is None else hard.clusters
+    before, after = (
+        np.sqrt(hard.losses),
+        np.sqrt(easy.losses),
+    )  # in which one stray label cannot hide the rest
+    is_farther = is_clear_gain(before - after, before.mean(), clusters)
+    return is_farther or is_clearly_better(fit.settings.metric, easy, replace(hard, clusters=clusters))

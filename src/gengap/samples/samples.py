@@ -1,5 +1,6 @@
 """Rows, with their labels and what is known of how they belong together."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -139,6 +140,17 @@ class Samples:
         for part in sorted(filter(None, parts), key=len, reverse=True):
             name = name.replace(part, "…")
         return name
+
+    def masked(self, message: str) -> str:
+        """A message from the user's own code, with the quoted values of private columns left out."""
+        frame = self.given.values if self.given else None
+        for name in self.private.intersection(getattr(frame, "columns", ())):
+            import narwhals as nw
+
+            cells = set(map(str, nw.from_native(frame, eager_only=True)[name].unique().to_list()))
+            for quoted in cells.intersection(re.findall("'([^']*)'", message)):
+                message = message.replace(f"'{quoted}'", f"[a value of {name!r}]")
+        return message
 
     def select(self, kept: Array) -> "Samples":
         """The rows at the indices `kept`, in that order."""

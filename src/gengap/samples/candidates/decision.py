@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.samples.candidates.candidate import Candidate, Sheet, Standing, follows
+from gengap.samples.candidates.candidate import Candidate, Sheet, Standing
 from gengap.samples.candidates.probe import Effect, probe
 from gengap.samples.splits import NearCopySplit
 
@@ -70,10 +70,8 @@ def measure(sheet: Sheet, candidates: Sequence[Candidate], rows: Array) -> list[
     for candidate in sorted(candidates, key=rank):
         clear = [one for one in readings if one.effect.is_clear and one.candidate.split.kind == "groups"]
         credible = [one for one in clear if one.is_named or one.is_borne_out]
-        inner = [
-            one for one in clear if one.candidate.read and follows(candidate.values, one.candidate.values)
-        ]
-        given = next((one.candidate.values for one in reversed(credible or inner)), None)
+        strongest = sorted((one for one in clear if one.candidate.read), key=lambda one: one.effect.optimism)
+        given = next((one.candidate.values for one in reversed(credible or strongest)), None)
         readings.append(Reading(candidate, probe(sheet, candidate, rows, given, identifiers)))
     return readings
 

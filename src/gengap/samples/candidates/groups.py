@@ -130,7 +130,7 @@ def clusters_of_coordinates(sheet: Sheet) -> Iterator[Candidate]:
     named = [name for name in numbers if re.search(r"(?i)lat|lon|lng|east|north|coord|^[xy]$", name)]
     axes = sorted({*named[:MOST_COORDINATES], *(axes if len(axes) <= MOST_COORDINATES else ())})
     ranks = {name: np.searchsorted(np.sort(numbers[name][some]), numbers[name]) / len(some) for name in axes}
-    for pair in combinations(axes, 2):
+    for pair in sorted(combinations(axes, 2), key=lambda pair: not set(pair) <= set(named)):
         first, second = (ranks[name][some] for name in pair)
         clusters = _clusters(np.c_[first, second])
         if CLUSTERED * clusters.max() > len(some) or not _are_groups(clusters):
@@ -141,6 +141,7 @@ def clusters_of_coordinates(sheet: Sheet) -> Iterator[Candidate]:
             split = GroupSplit(pair, f"new clusters of {listing(pair)}")
             standing = _standing(groups) if set(pair) <= set(named) else Standing.SECOND
             yield Candidate(split, groups, standing, option("split", "groups"))
+            return
 
 
 def near_copies(sheet: Sheet) -> Iterator[Candidate]:

@@ -12,6 +12,7 @@ from gengap.geometry.nearby import nearby
 from gengap.metrics.paired import is_clear
 from gengap.samples import points
 from gengap.samples.candidates.candidate import FILES, Candidate, Sheet, Standing
+from gengap.samples.candidates.probe import telling_columns
 from gengap.samples.candidates.sorting import STRETCH_ROWS, sort_keys, surveyed
 from gengap.samples.splits import BlockSplit
 from gengap.samples.time_split import TimeSplit
@@ -26,6 +27,7 @@ OUTCOME = 0.5  # the correlation of the target with the wait for a date, above w
 COORDINATES = 48
 FOLLOWING = 0.3  # of an input's variance; if a column that sorts the file explains more, it shows no runs
 LEAST_NEARBY = 0.1  # share of the rows, beyond chance, whose nearest row is also near in the file
+SHORT_RUN = 4  # rows, within which a column must be alike to show runs
 RUNS_A_BLOCK = 4
 BLOCKS = (8, 40)  # at least and at most
 
@@ -133,5 +135,8 @@ def runs(sheet: Sheet) -> Iterator[Candidate]:
             changes[1:] |= np.diff(key.values) != 0
         else:
             places = places[:, key.explained(places) < FOLLOWING]
+    places = (
+        places[:, telling_columns(places, np.arange(len(rows)) // SHORT_RUN)] if places.shape[1] else places
+    )
     if places.shape[1] and (length := _run_length(points.folded(places, COORDINATES), changes.cumsum())):
         yield blocks(sheet, length if length < stretch else length * sheet.rows // len(rows))

@@ -8,9 +8,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from gengap.arrays import Array, squared_norms
-from gengap.metrics.paired import is_clear_gain
+from gengap.metrics.paired import is_clear, is_clear_gain
 from gengap.samples import points
 from gengap.samples.candidates.candidate import Candidate, Sheet
 from gengap.samples.copies import numbered
@@ -23,10 +24,11 @@ COORDINATES = 64
 NEIGHBOURS = 3
 FOLDS = 5
 WINDOWS = 6  # of time, within which the rows of an order are related
-# A table has about so many candidates, which share the chance of a false alarm. It is fixed, so that a
-# further column cannot change what is found of the others.
-LOOKS = 10
+# A table's candidates get about so many tests, which share the chance of a false alarm. It is fixed, so that
+# a further column cannot change what is found of the others.
+LOOKS = 40
 GIVEN_AWAY = 0.25  # of a group's own effect, which the other inputs must recover to count as giving it away
+LEAST_LOSS = 0.1  # of the targets' variance; where less is left, gains must be material beside this
 FARTHEST = 5  # standard deviations, to which outlying inputs are pulled in
 
 
@@ -97,12 +99,28 @@ def _smooth_hints(numbers: Array, groups: Array, residuals: Array) -> tuple[Arra
     return trend, is_adjacent @ (residuals - trend) / (is_adjacent.sum(1, keepdims=True) + 1)
 
 
+def telling_columns(x: Array, groups: Array) -> Array:
+    """The columns of `x` whose means differ between the groups beyond chance; all of them, if none does.
+
+    Distances are taken in these alone, so that an idle column cannot blur them.
+    """
+    rows, count = len(x), groups.max() + 1
+    x = points.standardised(x)
+    members = sparse.csr_array((np.ones(rows), (groups, np.arange(rows))))
+    shares = ((members @ x) ** 2 / np.bincount(groups)[:, None]).sum(0) / rows
+    chance = (count - 1) / (rows - 1)
+    error = np.sqrt(2 * chance * (1 - chance) / (rows + 1))
+    kept = np.array([is_clear(share - chance, error, 0, LOOKS) for share in shares], bool)
+    return kept if kept.any() else ~kept
+
+
 def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | None) -> Effect:
     """Rows are related if they share one of the `groups`, but not one of the `units`."""
+    inputs = points.folded(x, COORDINATES).astype(np.float32)
     folds = generator().permutation(groups.max() + 1)[groups] % FOLDS
     residuals = np.empty_like(y)
     for fold in np.unique(folds):
-        residuals[folds == fold] = _ridge_residuals(x, y, folds != fold)[folds == fold]
+        residuals[folds == fold] = _ridge_residuals(inputs, y, folds != fold)[folds == fold]
     plain = squared_norms(residuals)
     if numbers is not None:
         residuals = _less_hints(residuals, *_smooth_hints(numbers, groups, residuals))
@@ -113,15 +131,17 @@ def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | No
     is_own_unit = units[:, None] == units
     is_related = (groups[:, None] == groups) & ~is_own_unit
     counts = is_related.sum(1, keepdims=True)
-    products = x @ x.T
     levelled = _less_hints(residuals, is_related @ residuals / (counts + 1))
-    sloped = _less_hints(levelled, (products * is_related) @ levelled / (counts + x.shape[1] + 1))
+    sloped = _less_hints(
+        levelled, (inputs @ inputs.T * is_related) @ levelled / (counts + inputs.shape[1] + 1)
+    )
     level_gains = alone - squared_norms(levelled)
     own_gains = alone - squared_norms(sloped)
 
     # With only the other inputs known: the nearest rows, of any group or of the other groups.
-    ties = np.linspace(0, 1e-2, len(x), dtype=x.dtype)  # are broken alike in any order of the columns
-    distances = np.where(is_own_unit, np.inf, np.diag(products) / 2 + ties - products)
+    telling = points.folded(x[:, telling_columns(x, groups)], COORDINATES).astype(np.float32)
+    ties = generator().random((len(x), len(x)), np.float32) / 1000  # broken alike in any order of the columns
+    distances = np.where(is_own_unit, np.inf, squared_norms(telling) / 2 + ties - telling @ telling.T)
     apart = squared_norms(residuals - _neighbours_mean(np.where(is_related, np.inf, distances), residuals))
     decoys = generator().permutation(
         groups
@@ -130,8 +150,9 @@ def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | No
     near_gains = apart - squared_norms(residuals - _neighbours_mean(distances, residuals))
 
     level_gain, near_gain = level_gains.mean(), near_gains.mean()
-    has_leak = is_clear_gain(near_gains, apart.mean(), units, LOOKS) and near_gain >= smooth_gain
-    has_effect = any(is_clear_gain(gains, alone.mean(), units, LOOKS) for gains in (level_gains, own_gains))
+    loss = max(alone.mean(), LEAST_LOSS * y.var(0).sum())
+    has_leak = is_clear_gain(near_gains, loss, units, LOOKS) and near_gain >= smooth_gain
+    has_effect = any(is_clear_gain(gains, loss, units, LOOKS) for gains in (level_gains, own_gains))
     if numbers is not None:  # they are names only if many of them, and not just 0, have a level of their own
         has_effect = has_effect and level_gain > smooth_gain and is_clear_gain(level_gains, 0, groups)
     return Effect(
@@ -163,7 +184,7 @@ def probe(
         return Effect()
     own = () if candidate.is_order else candidate.split.columns
     x = points.as_points(*sheet.dense(rows, {*identifiers, *own}))
-    x = points.folded(np.clip(x - x.mean(0), -FARTHEST, FARTHEST), COORDINATES)
+    x = np.clip(x - x.mean(0), -FARTHEST, FARTHEST)
     values = candidate.values[rows]
     groups = numbered(
         np.searchsorted(np.sort(values), values) * WINDOWS // len(rows) if candidate.is_order else values
@@ -172,6 +193,4 @@ def probe(
         return Effect()
     units = np.arange(len(rows)) if given is None else numbered(given[rows])
     numbers = sheet.of_kind("number").get(own[0]) if len(own) == 1 else None
-    return _effect(
-        x.astype(np.float32), y.astype(np.float32), groups, units, None if numbers is None else numbers[rows]
-    )
+    return _effect(x, y.astype(np.float32), groups, units, None if numbers is None else numbers[rows])
