@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack, cast
 
 import numpy as np
+import pyarrow as pa
 
 from gengap import metrics
 from gengap.certificates import record
@@ -21,11 +22,7 @@ from gengap.formats import files
 from gengap.formats.options import ReadOptions, TableOptions, check_options
 from gengap.intake.arguments import check_amount, check_level
 from gengap.intake.metric import open_metric
-from gengap.intake.predictions import (
-    Predictions,
-    open_predictions,
-    read_predictions,
-)
+from gengap.intake.predictions import Predictions, open_predictions, read_predictions
 from gengap.intake.predictions.given import Given, Wanted
 from gengap.intake.predictions.row_scores import DIRECTIONS
 from gengap.metrics.metric import Metric
@@ -164,6 +161,7 @@ def audit(
     readings = weigh_table(given, rows, _metric(rows, asked), cast(ReadOptions, options))
     made = Record.today(_digests(y, against, given))
     del given  # and with it the table
+    pa.default_memory_pool().release_unused()
     draws = readings.draws(np.zeros(len(rows.truth), bool))
     result = audit_rows(rows, draws, asked)
     for lacking in decisions().of("missing-rows"):

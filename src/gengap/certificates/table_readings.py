@@ -13,13 +13,9 @@ from gengap.certificates.readings import Losses, Readings
 from gengap.columns.identifiers import is_personal
 from gengap.errors import option
 from gengap.formats.options import ReadOptions
-from gengap.intake.predictions import (
-    MISSING,
-    Predictions,
-    passes,
-)
+from gengap.intake.predictions import MISSING, Predictions, passes
 from gengap.intake.predictions.given import Given, coded
-from gengap.metrics.intervals import standard_error
+from gengap.metrics.intervals import numbered, standard_error
 from gengap.metrics.metric import Metric
 from gengap.notes import decide
 from gengap.samples.candidates.bare import Proposal, propose_each, read_columns
@@ -27,14 +23,11 @@ from gengap.samples.candidates.candidate import Candidate, Standing
 from gengap.samples.splits import GroupSplit
 
 
-def _candidates(given: Given, options: ReadOptions, fits: list[Array]) -> Iterator[Proposal]:
-    table = given.table
-    yield from propose_each(read_columns(table, given.others, options), len(table))
-    same = passes.same_samples(table, given.label, given.answer, given.others, fits) if given.label else None
+def _candidates(given: Given, options: ReadOptions, same: Array | None) -> Iterator[Proposal]:
+    yield from propose_each(read_columns(given.others, options), len(given.truth))
     if same is not None:
-        yield Proposal(
-            Candidate(GroupSplit(), same, Standing.NAMED, option("groups"), detector="repeated rows")
-        )
+        repeats = Candidate(GroupSplit(), same, Standing.NAMED, option("groups"), detector="repeated rows")
+        yield Proposal(repeats)
 
 
 def weigh_table(given: Given, rows: Predictions, metric: Metric, options: ReadOptions) -> Readings:
@@ -51,11 +44,14 @@ def weigh_table(given: Given, rows: Predictions, metric: Metric, options: ReadOp
     if not metric.reads_decisions and rows.classes:
         own += [rows.errors(name) for name in models if rows.models[name].decides]
     classes = rows.truth if rows.classes else None
-    labels = None if rows.own_metric else rows.truth.reshape(len(rows.truth), -1)[:, 0]
+    labels = numbered(rows.truth.reshape(len(rows.truth), -1)[:, 0])
     chosen = [one.chosen for one in rows.models.values() if rows.classes]
-    fits = dict(passes.several_fits(given.table, given.label, given.others))
+    fits = dict(passes.several_fits(given.others, labels))
+    first = rows.models[models[0]]
+    answers = (first.chosen if first.ranks is None else first.ranks).reshape(len(labels), -1)[:, -1]
+    same = passes.same_samples(given.others, labels, answers, list(fits.values()))
     declared = {name: coded(values, "groups")[1] for name, values in given.groups.items()}
-    candidates = _candidates(given, options, list(fits.values()))
+    candidates = _candidates(given, options, same)
     readings = Readings.decide(
         candidates, Losses(own, gains, classes, labels, chosen), declared, given.slices
     )

@@ -11,7 +11,6 @@ from gengap.arrays import Array, as_numbers
 from gengap.errors import InputError, option
 from gengap.formats import files, tables
 from gengap.formats.options import ReadOptions, as_list
-from gengap.formats.tables import Table
 from gengap.notes import decide, recording
 from gengap.samples.labels import as_labels, is_absent, match
 from gengap.samples.task import Task
@@ -48,16 +47,9 @@ class Given:
     slices: Columns = field(default_factory=dict)
     groups: Columns = field(default_factory=dict)
     weights: Array | None = None
-    table: Table = field(default_factory=lambda: Table("", {}))  # of the next two columns, and the `others`
-    label: str | None = None
-    answer: str = ""  # a column of the model's
+    others: Mapping[str, pa.Array] = field(default_factory=dict)  # which may show how the rows are related
     are_scores: bool = False
     is_against_file: bool = False
-
-    @property
-    def others(self) -> list[str]:
-        """The columns that may show how the rows are related."""
-        return sorted(name for name in self.table.columns if name not in (self.label, self.answer))
 
     def check(self) -> None:
         rows = len(self.truth) if self.truth.ndim else 0
@@ -115,11 +107,11 @@ def coded(values: Array, what: str) -> tuple[tuple[str, ...], Array]:
     return names, places[found.indices.to_numpy()]
 
 
-def with_arguments(given: Given, wanted: Wanted, options: ReadOptions) -> Given:
+def with_arguments(given: Given, wanted: Wanted, options: ReadOptions, has_table: bool = True) -> Given:
     """With the arguments that hold one value a row, and name no column or file."""
 
     def held(value: Any) -> Any:
-        return None if given.table.columns and (are_names(value) or np.isscalar(value)) else value
+        return None if has_table and (are_names(value) or np.isscalar(value)) else value
 
     weights = held(wanted.sample_weight)
     given = replace(
@@ -155,10 +147,6 @@ def from_arrays(y: Any, wanted: Wanted, options: ReadOptions) -> Given:
         truth = as_labels(y)
         predicted = _predictions(wanted.predicted, "predicted", truth)
     given = Given("The predictions", truth, predicted, are_scores=wanted.are_scores)
-    given = with_arguments(given, wanted, options)
-    own = {"(label)": truth, "(answer)": next(iter(predicted.values()))}
-    ignored = as_list(options.get("ignore"))
-    own = {name: one.reshape(len(one), -1)[:, -1] for name, one in own.items()}
-    columns = {name: tables.as_column(one) for name, one in (given.slices | own).items()}
-    table = Table(given.name, {name: one for name, one in columns.items() if name not in ignored})
-    return replace(given, table=table, label="(label)", answer="(answer)")
+    given = with_arguments(given, wanted, options, has_table=False)
+    names = given.slices.keys() - as_list(options.get("ignore"))
+    return replace(given, others={name: tables.as_column(given.slices[name]) for name in names})

@@ -1,7 +1,7 @@
 """Tables that hold several passes over the samples: epochs, folds, seeds or models."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -24,25 +24,23 @@ SHORTEST_SEQUENCE = 30  # of labels or measurements, for its return to show the 
 
 def codes_of(values: pa.Array) -> Array:
     """From 0, in order of appearance."""
-    return values.dictionary_encode(null_encoding="encode").indices.to_numpy()
+    return values.dictionary_encode(null_encoding="encode").indices.to_numpy().astype(np.int64)
 
 
-def _plain_columns(table: Table, names: Sequence[str]) -> dict[str, pa.Array]:
-    held = {name: table.columns[name] for name in sorted(names) if not table.is_on_disk(name)}
-    return {name: values for name, values in held.items() if not values.type.num_fields}
+def _plain(columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+    return {name: columns[name] for name in sorted(columns) if not columns[name].type.num_fields}
 
 
-def _holds_same_samples(parts: Array, labels: pa.Array | None, columns: dict[str, pa.Array]) -> bool:
+def _holds_same_samples(parts: Array, labels: Array, columns: dict[str, pa.Array]) -> bool:
     """Whether its parts have equal labels, or a column names most of the first one's rows in the second."""
     first, second, third = (np.flatnonzero(parts == part) for part in range(3))
     if len(first) < FEWEST_SAMPLES or not len(second):
         return False
-    codes = np.zeros(len(parts), np.int64) if labels is None else codes_of(labels).astype(np.int64)
     whole = (second, third) if parts.max() > 2 else (second,)  # the last part may be cut short
-    if codes.any() and all(np.array_equal(np.sort(codes[first]), np.sort(codes[rows])) for rows in whole):
+    if labels.any() and all(np.array_equal(np.sort(labels[first]), np.sort(labels[rows])) for rows in whole):
         return True
     for names in map(codes_of, columns.values()):
-        samples = names + len(names) * codes
+        samples = names + len(names) * labels
         is_met_again = np.isin(names[second], names[first])
         keeps_labels = np.isin(samples[second][is_met_again], samples[first]).all()
         if len(np.unique(names[first])) == len(first) and is_met_again.mean() > 0.5 and keeps_labels:
@@ -52,13 +50,15 @@ def _holds_same_samples(parts: Array, labels: pa.Array | None, columns: dict[str
 
 def last_epoch(table: Table, label: str | None, names: Sequence[str]) -> Table:
     """Of a log of the same samples after each epoch, the last. Of any other table, every row."""
-    columns = _plain_columns(table, names)
+    columns = _plain({name: table.columns[name] for name in names})
     for name in sorted(columns, key=lambda name: not words(name) & EPOCH_WORDS):
         is_log = words(name) & EPOCH_WORDS or (words(name) & STEP_WORDS and words(name) & {"global", "train"})
         if not is_log and not words(name) <= STEP_WORDS:
             continue
         parts = codes_of(columns[name])
-        if not _holds_same_samples(parts, table.columns[label] if label else None, columns):
+        is_plain = label and not table.columns[label].type.num_fields
+        labels = codes_of(table.columns[str(label)]) if is_plain else np.zeros_like(parts)
+        if not _holds_same_samples(parts, labels, columns):
             continue
         if not is_log:
             raise InputError(
@@ -80,9 +80,9 @@ def last_epoch(table: Table, label: str | None, names: Sequence[str]) -> Table:
     return table
 
 
-def several_fits(table: Table, label: str | None, names: Sequence[str]) -> Iterator[tuple[str, Array]]:
+def several_fits(others: Mapping[str, pa.Array], labels: Array) -> Iterator[tuple[str, Array]]:
     """The columns which show that the predictions are not one model's, and each row's part."""
-    columns = _plain_columns(table, names)
+    columns = _plain(others)
     for name, values in columns.items():
         shown = values[:1000].drop_null().unique().cast(TEXT, safe=False).to_pylist() or [""]
         is_split = name.lower() == "split" and all(map(str.isdigit, shown))
@@ -91,7 +91,6 @@ def several_fits(table: Table, label: str | None, names: Sequence[str]) -> Itera
             continue
         parts = codes_of(values)
         are_epochs = words(name) & EPOCH_WORDS and np.bincount(parts).min() >= FEWEST_SAMPLES
-        labels = table.columns[label] if label else None
         if parts.any() and (are_folds or are_epochs or _holds_same_samples(parts, labels, columns)):
             yield name, parts
 
@@ -105,25 +104,30 @@ def _saved_again(values: pa.Array) -> Array | None:
 
 
 def same_samples(
-    table: Table, label: str, answer: str, names: Sequence[str], passes: Sequence[Array]
+    others: Mapping[str, pa.Array], labels: Array, answers: Array, passes: Sequence[Array]
 ) -> Array | None:
-    """Each row's sample, where the table plainly holds them several times though no column names them."""
-    columns = _plain_columns(table, [label, answer, *names])
-    if label not in columns:
-        return None
-    labels = codes_of(columns.pop(label))
+    """Each row's sample, where the table plainly holds them several times though no column names them.
+
+    `labels` are numbered in their order, and `answers` are one number a row.
+    """
     rows = len(labels)
-    for codes in (one for one in map(_saved_again, columns.values()) if one is not None):
-        if len(np.unique(codes + rows * labels.astype(np.int64))) == codes.max() + 1:
+    for codes in (
+        one for one in map(_saved_again, [pa.array(answers), *_plain(others).values()]) if one is not None
+    ):
+        if len(np.unique(codes + rows * labels)) == codes.max() + 1:
             return codes
     lengths = np.flatnonzero(rows % np.arange(1, rows // 2 + 1) == 0) + 1
     length = next((one for one in lengths if np.array_equal(labels[one:], labels[:-one])), 0)
-    steps = np.diff(pc.rank(table.columns[label][:length], tiebreaker="dense").to_numpy().astype(int))
+    steps = np.diff(labels[:length])
     if length >= SHORTEST_SEQUENCE and min((steps > 0).sum(), (steps < 0).sum()) >= SHORTEST_SEQUENCE / 6:
         return np.arange(rows) % length  # one irregular sequence of labels, over and over
     for parts in passes:  # with equal labels. Their most alike rows are paired, which is safest
-        order = np.lexsort((pc.rank(columns[answer]) if answer in columns else labels, labels, parts))
+        order = np.lexsort((answers, labels, parts))
         length = int(np.sum(parts == 0))
-        if rows % length == 0 and np.array_equal(labels[order[length:]], labels[order[:-length]]):
+        if (
+            labels.any()
+            and rows % length == 0
+            and np.array_equal(labels[order[length:]], labels[order[:-length]])
+        ):
             return np.argsort(order) % length
     return None

@@ -294,7 +294,6 @@ def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
     if unfit := [name for name in roles.spare if name not in spare]:
         wording = "Not read as scores, for lack of a number in each row: {columns:8}."
         decide("unused-scores", wording, columns=unfit)
-    kept = [label, roles.predicted[0], *(name for name in roles.others if name not in weights)]
     given = Given(
         name=table.name,
         truth=values[label] if label else np.zeros(len(table), int),
@@ -304,9 +303,7 @@ def from_table(source: Any, wanted: Wanted, options: ReadOptions) -> Given:
         slices={name: _as_written(table, name) for name in by},
         groups={name: reader.read(name, "text").values for name in groups},
         weights=as_numbers(reader.read(weights[0]).values, "sample_weight") if weights else None,
-        table=replace(table, columns={name: table.columns[name] for name in kept if name}),
-        label=label,
-        answer=roles.predicted[0],
+        others={name: table.columns[name] for name in roles.others if name not in weights},
         are_scores=own.are_scores,
         is_against_file=is_against_file,
     )

@@ -1,7 +1,7 @@
 """The candidates of columns that stand beside a model's predictions."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -56,10 +56,10 @@ def _names_only_rows(cells: pa.Array, name: str, options: ReadOptions) -> bool:
     )
 
 
-def read_columns(table: Table, names: Iterable[str], options: ReadOptions) -> Iterator[tuple[str, Column]]:
+def read_columns(columns: Mapping[str, pa.Array], options: ReadOptions) -> Iterator[tuple[str, Column]]:
     """One at a time, with each distinct cell read once."""
-    for name in (name for name in names if not table.columns[name].type.num_fields):
-        cells = table.columns[name].dictionary_encode(null_encoding="encode")
+    for name in sorted(name for name in columns if not columns[name].type.num_fields):
+        cells = columns[name].dictionary_encode(null_encoding="encode")
         is_long = len(cells.dictionary) > max(MOST_GROUPS * len(cells), SCREENED_ROWS)
         if is_long and _names_only_rows(cells.dictionary, name, options):
             continue
