@@ -73,5 +73,5 @@ def test_periods_with_no_mistake_leave_room_for_some():
     truth = np.arange(600) % 2
     held = Scores(truth, np.zeros(600), labels=truth, folds=np.arange(600) // 100)
     found = TimeSplit().estimate(ACCURACY, held, 0.9)
-    assert found.loss == pytest.approx(0, abs=1e-12)
+    assert found.loss == 0
     assert 0.01 < found.high < 0.3

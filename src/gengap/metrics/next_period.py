@@ -51,8 +51,8 @@ def next_loss(metric: Metric, periods: Sequence[Scores], level: float) -> tuple[
         room = floor * metric.bounded / (sizes.sum() if metric.family is Family.RATE else sizes.mean())
         relative = (errors**2 + room) / (losses + floor) ** 2
         noise = np.log1p(np.mean(relative * sizes) / rows)  # the variance of a log-normal's logarithm
-        logs = _quantiles(np.log(losses + floor), noise, scale, shares)
-        found = np.exp(logs) - floor
+        logs = _quantiles(np.log1p(losses / floor), noise, scale, shares)
+        found = floor * np.expm1(logs.round(10))  # so that periods with no mistake give exactly 0
         if metric.family is Family.RATE:  # mistakes are whole, and a short period often has none
             found[1] -= 0.5 / rows[0]
         found = np.clip(found, 0, 1 if metric.bounded else np.inf)
