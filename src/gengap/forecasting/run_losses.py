@@ -167,7 +167,7 @@ def losses_of(runs: Runs, metric: Metric, percent: bool | None) -> Losses:
             raise InputError("The scores are in per cent, but the training scores look like fractions.")
         train = _as_losses(np.where(np.isfinite(trained), trained, np.nan), metric, unit, "training score")
     test = _as_losses(sign * scores, metric, unit, "score")
-    return Losses(runs.sizes, test, train, runs.curves[finished], unit, rows and int(rows), shift)
+    return Losses(runs.sizes, test, train, runs.curves[finished], unit, int(rows) if rows else None, shift)
 
 
 def interval_of(loss: float, metric: Metric, rows: int, level: float) -> tuple[float, float]:

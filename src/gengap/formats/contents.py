@@ -9,7 +9,17 @@ from pathlib import Path
 from gengap import limits
 from gengap.errors import InputError, first_line, option, reading
 
-ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le"]
+ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "cp1252",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "utf-32-le",
+]
 
 
 def suffix(path: Path) -> str:

@@ -77,9 +77,10 @@ def read_delimited(path: Path, options: ReadOptions, shards: int = 1) -> Table:
     kind = dialect.DELIMITERS.get(delimiter, repr(delimiter))
     wording = "{file}: {delimiter}-separated, {encoding}, {layout}."
     decide("dialect", wording, file=path.name, delimiter=kind, encoding=encoding, layout=layout.description)
+    line = text[starts[layout.header_row] : starts[layout.header_row + 1]]
+    del text  # the body is a copy of it
     arrays = read_cells(Body(body, delimiter, layout.width, path, above))
     empty = not any(row[-1] for row in rows[layout.first_row :] if len(row) == layout.width)
-    line = text[starts[layout.header_row] : starts[layout.header_row + 1]]
     header = _header(line, delimiter, layout.width, empty) if layout.names else None
     table = sheet_table(path.name, header, arrays, partial(_frame, header, arrays, options.get("decimal")))
     return replace(table, doubtful_points=delimiter == ";", stated_units=layout.units)

@@ -114,7 +114,7 @@ def _without_quoting(body: Body, line: int) -> Parsed:
     if parsed.ragged:
         raise InputError(
             f"{body.path}: a quote on line {body.above + line + 1} is not closed where its cell ends, and "
-            f"would swallow the rows after it: {body.lines[line][:60]!r}. Close, double or remove that quote."
+            "would swallow the rows after it. Close, double or remove that quote."
         )
     bare = [pc.replace_substring_regex(column, r'^"([^"]*)"$', r"\1") for column in parsed.columns]
     return parsed._replace(columns=bare)
@@ -132,8 +132,7 @@ def read_cells(body: Body) -> list[pa.Array]:
         line = next((place for place, text in enumerate(body.lines) if text.endswith(first)), 0)
         raise InputError(
             f"{body.path}, line {body.above + line + 1}: data row {row.number} has {row.actual_columns} "
-            f"cells where the others have {body.width}: {row.text[:60]!r}. Mend or remove that row, or give "
-            f"{option('delimiter')}."
+            f"cells where the others have {body.width}. Mend or remove it, or give {option('delimiter')}."
         )
     if parsed.comments:
         wording = (

@@ -117,7 +117,7 @@ def continued(progress: Array, scores: Array, name: str) -> Array:
     rows = np.flatnonzero(np.isfinite(scores))
     restarts = np.flatnonzero(np.diff(progress[rows]) < 0) + 1
     for restart in restarts if len(rows) >= LOGGED_ROWS * (len(restarts) + 1) else ():
-        first, before, after = rows[[0, restart - 1, restart]]
+        first, before, after = rows[0], rows[restart - 1], rows[restart]
         if abs(scores[after] - scores[before]) < abs(scores[after] - scores[first]) / 2:
             if progress[after] <= progress[first]:
                 progress[after:] += progress[before] + progress[rows[1]] - progress[first] - progress[after]

@@ -41,7 +41,7 @@ def messy(rows=400, seed=0):
     late = (town == "Oban") * 2 + size + rng.normal(size=rows) > 1.5
     return pd.DataFrame(
         {
-            "town": np.where(rng.random(rows) < 0.1, None, town),
+            "town": pd.Series(town).mask(rng.random(rows) < 0.1),
             "size": np.where(rng.random(rows) < 0.1, np.nan, size),
             "rooms": rng.integers(1, 5, rows),
             "outcome": np.where(late, "late", "on time"),
