@@ -100,6 +100,10 @@ def test_the_test_set_is_matched_by_name_and_coded_alike():
         reader.test(FRAME.drop(columns="city"))
 
 
+def test_periods_are_the_dates_on_which_they_start():
+    check(Reader({"target": "price"}).training(FRAME.assign(sold=FRAME.sold.dt.to_period("D"))))
+
+
 def test_embeddings(tmp_path):
     frame = pd.DataFrame({"vector": EXPECTED.tolist(), "label": FRAME.price})
     frame.to_parquet(tmp_path / "t.parquet")

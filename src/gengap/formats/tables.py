@@ -86,6 +86,8 @@ def plain(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(array.type):
         return plain(array.dictionary).take(array.indices)
     if isinstance(array, pa.ExtensionArray):
+        if array.type.extension_name == "pandas.period":
+            return pa.array(array.to_pandas().dt.start_time)
         written = _WRITTEN.get(array.type.extension_name)
         return as_text(one and written(one) for one in array.to_pylist()) if written else plain(array.storage)
     if array.type == pa.float16():  # for which Arrow has few functions

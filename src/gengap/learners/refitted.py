@@ -72,7 +72,12 @@ class RefittedFit(Fit):
         self._points: dict[Metric, list[Point]] = {}
 
     def _failed(self, failure: str | None) -> InputError:
-        return InputError(f"{self.learner.name} failed on {self.samples.name} with {failure}.")
+        shown = self._masked(failure or "")
+        return InputError(f"{self.learner.name} failed on {self.samples.name} with {shown}.")
+
+    def _masked(self, message: str) -> str:
+        """The user's code may quote a person's identifier, of the training rows or of those it scores."""
+        return self.samples.split.scored(self.samples).masked(self.samples.masked(message))
 
     def _note_warnings(self, warnings: list[str]) -> None:
         """One of each class: the same warning comes with other numbers from each refit."""
@@ -81,22 +86,22 @@ class RefittedFit(Fit):
         kinds = Counter(text.partition(":")[0] for text in warnings)
         for kind, _ in kinds.most_common(3):
             if (name, kind) not in known:
-                example = next(text for text in warnings if text.startswith(kind))
+                example = self._masked(next(text for text in warnings if text.startswith(kind)))
                 decide(
                     "learner-warned", "{learner} warned: {example}.", learner=name, kind=kind, example=example
                 )
 
-    def _check(self, outcome: Outcome) -> None:
+    def _check(self, outcome: Outcome, samples: Samples) -> None:
         if outcome.failure:
-            raise self._failed(outcome.failure)
-        self._note_warnings(outcome.warnings)
+            raise self._failed(samples.masked(outcome.failure))
+        self._note_warnings(list(map(samples.masked, dict.fromkeys(outcome.warnings))))
 
     @cached_property
     def predictor(self) -> Predictor:
         predict = self._given
         if predict is None:
             predict, outcome = beside_rows(partial(_train, self.final_trainer), self.samples, self.settings)
-            self._check(outcome)
+            self._check(outcome, self.samples)
             assert predict is not None
         self._note_reading(reading_of(predict))
         return predict
@@ -111,14 +116,14 @@ class RefittedFit(Fit):
 
     def score(self, other: Samples) -> Scores:
         outcome = beside_rows(partial(_score, self.predictor, self.trainer.talks), other, self.settings)
-        self._check(outcome)
+        self._check(outcome, other)
         return replace(Scores.join(outcome.scores), clusters=other.clusters)
 
     def predict(self, samples: Samples) -> Prediction:
         predict = self.predictor
         with contained(self.trainer.talks) as outcome:
             parts = [checked_prediction(predict, batch) for batch in _batches(samples)]
-        self._check(outcome)
+        self._check(outcome, samples)
         labels = [part.labels for part in parts if part.labels is not None]
         return Prediction(
             np.concatenate([part.values for part in parts]), np.concatenate(labels) if labels else None
@@ -181,7 +186,7 @@ class RefittedFit(Fit):
                 "with {failure}.",
                 count=len(done.failures),
                 rows=max(len(one.train) for one, _ in done.failures),
-                failure=done.failures[-1][1],
+                failure=self._masked(done.failures[-1][1]),
             )
         if done.resumed:
             note(

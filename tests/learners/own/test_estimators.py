@@ -381,3 +381,10 @@ def test_refits_of_an_arrow_table_resume_until_a_library_changes(learner, tmp_pa
     assert [resumes(), resumes()] == [False, True]
     monkeypatch.setattr(sklearn, "__version__", "1.99")
     assert not resumes()
+
+
+def test_an_estimators_error_shows_no_patient():
+    frame = pd.DataFrame({"patient_id": [f"ZQX{row // 4}" for row in range(400)], "a": X[:, 0], "y": Y})
+    with pytest.raises(InputError, match="a value of 'patient_id'") as refusal:
+        forecast(frame, learner=LogisticRegression())
+    assert "ZQX" not in str(refusal.value)

@@ -146,7 +146,7 @@ class EstimatorFit(RefittedFit):
             clone = self.trainer.train(samples)
             cloned = score_with(clone, some, Need.NOTHING)
         if outcome.failure:
-            return f"A clone of {name} cannot be trained: it failed with {outcome.failure}."
+            return f"A clone of {name} cannot be trained: it failed with {samples.masked(outcome.failure)}."
         if is_suspect and not np.isclose(own.losses.mean(), cloned.losses.mean(), rtol=0.01):
             return (
                 f"{name} was loaded from a file, which does not hold the settings that it was trained with. "
@@ -256,7 +256,7 @@ class EstimatorLearner(Learner):
         with contained() as outcome:
             predict = AnyModel(fitted, method, samples.targets).read(samples, self.outputs, need)
         if outcome.failure:
-            raise InputError(f"{self.name} failed on {samples.name} with {outcome.failure}.")
+            raise InputError(f"{self.name} failed on {samples.name} with {samples.masked(outcome.failure)}.")
         if self.outputs is None:
             note_reading(self.name, predict.reading)
         return predict
