@@ -77,6 +77,11 @@ def test_rows_that_cannot_be_paired_are_refused(paired, ours, theirs, cause):
         paired(ours, theirs)
 
 
+def test_a_fault_is_found_in_the_file_that_has_it(paired):
+    with pytest.raises(InputError, match=r"old\.csv lacks a prediction in 1 row.*data row 3\."):
+        paired({"id": NUMBERS}, {"id": NUMBERS}, lambda old: old.assign(pred=old.pred.mask(ROWS == 2)))
+
+
 def test_a_model_that_skipped_its_hard_rows_does_not_pass(tmp_path):
     pd.DataFrame({"id": NUMBERS, "label": Y, "pred": OLD}).to_csv(tmp_path / "old.csv", index=False)
     easy = pd.DataFrame({"id": NUMBERS, "label": Y, "pred": NEW})[NEW == Y]

@@ -229,6 +229,9 @@ def _joined(table: Table, roles: _Roles, wanted: Wanted, options: ReadOptions) -
     classes = _classes(ColumnReader(table, options), roles.label) if roles.label else ()
     theirs = _roles(other, wanted, own, classes)
     other = passes.last_epoch(other, theirs.label, theirs.others)
+    for column in map(ColumnReader(other, options).read, theirs.predicted):  # so that faults name this file
+        if column.kind != "text":
+            Given(other.name, np.zeros(len(other)), {"": column.values}, are_scores=wanted.are_scores).check()
     labels = (roles.label, theirs.label) if roles.label and theirs.label else None
 
     @cache

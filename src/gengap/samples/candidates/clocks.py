@@ -15,27 +15,20 @@ from gengap.samples.candidates.order import ABOUT_A_PERSON, CLOCKS
 from gengap.samples.points import SURVEYED_ROWS, spread_rows
 from gengap.samples.time_split import TimeSplit
 
-# Months and days as one number, such as 202101 and 20210131; and Unix times.
-RANGES = ((1900_01, 2099_12), (1900_01_01, 2099_12_31), *(np.multiply(SECONDS, ticks) for ticks in TICKS))
+# A month as one number, such as 202101; and Unix times.
+RANGES = ((1900_01, 2099_12), *(np.multiply(SECONDS, ticks) for ticks in TICKS))
 YEAR = r"(?:19|20)\d\d"
-PERIOD = re.compile(rf"{YEAR}[-/ ]?[a-z]?(\d+)")  # 2021-w05, 2021q1
 MOMENT = re.compile(rf"(?=.*[a-z]{{3}})[\w ,:+.-]{{0,30}}\b{YEAR}\b[\w ,:+.-]{{0,20}}")  # jan 2021
 
 
 def _of_text(values: Array) -> Array | None:
-    """The times of periods, and of dates in words that the table's reader leaves as text."""
+    """The times of dates in words, which the table's reader leaves as text."""
+    some = [text.lower() for text in values[spread_rows(len(values), SURVEYED_ROWS)] if text]
+    if sum(bool(MOMENT.fullmatch(text)) for text in some) <= MOSTLY * len(some):
+        return None
     import pandas as pd
 
-    some = [text.lower() for text in values[spread_rows(len(values), SURVEYED_ROWS)] if text]
-    are_periods, are_moments = (
-        sum(bool(form.fullmatch(text)) for text in some) > MOSTLY * len(some) for form in (PERIOD, MOMENT)
-    )
-    if not (are_periods or are_moments):
-        return None
     codes, texts = pd.factorize(values)
-    if are_periods:
-        found = [PERIOD.fullmatch(text.lower()) for text in texts]
-        return np.array([1000 * int(one[0][:4]) + float(one[1]) if one else np.nan for one in found])[codes]
     dates = pd.to_datetime(pd.Series(texts).str.upper(), errors="coerce", format="mixed", utc=True)
     return (dates - dates.min()).dt.total_seconds().to_numpy()[codes]
 
@@ -51,7 +44,7 @@ def _times(name: str, column: Column) -> Array | None:
 
 
 def clocks(sheet: Sheet) -> Iterator[Candidate]:
-    """Dates however few, periods, Unix times under any name, and whole numbers named like a clock.
+    """Dates however few, Unix times under any name, and whole numbers named like a clock.
 
     They need not be in order. Rows with inputs or targets are left to the other detectors, since a year
     may be a feature there.
