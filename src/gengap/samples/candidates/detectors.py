@@ -35,7 +35,8 @@ DETECTORS = {
 
 
 def _is_alike(first: Candidate, second: Candidate) -> bool:
-    return not second.is_order and first.count == second.count and follows(first.values, second.values)
+    are_groups = not (first.is_order or second.is_order)
+    return are_groups and first.count == second.count and follows(first.values, second.values)
 
 
 def _are_the_classes(sheet: Sheet, candidate: Candidate) -> bool:
@@ -49,10 +50,12 @@ def _are_the_classes(sheet: Sheet, candidate: Candidate) -> bool:
 def propose(sheet: Sheet, detectors: Iterable[str] = DETECTORS) -> list[Candidate]:
     """The candidates of these detectors, with each grouping of the rows only once."""
     found = [replace(one, detector=name) for name in detectors for one in DETECTORS[name].find(sheet)]
+    found = [one for one in found if one.is_order or not _are_the_classes(sheet, one)]
     kept: list[Candidate] = []
-    for candidate in sorted(found, key=lambda one: one.standing is not Standing.NAMED):
-        is_idle = not candidate.is_order and (
-            _are_the_classes(sheet, candidate) or any(_is_alike(candidate, other) for other in kept)
-        )
-        kept += [] if is_idle else [candidate]
+    for candidate in sorted(found, key=lambda one: not (one.is_named and one.split.columns)):
+        twin = next((place for place, other in enumerate(kept) if _is_alike(candidate, other)), None)
+        if twin is None:
+            kept.append(candidate)
+        elif candidate.is_named:  # a column whose groups are sets of near-copies is their identifier
+            kept[twin] = replace(kept[twin], standing=Standing.NAMED)
     return kept
