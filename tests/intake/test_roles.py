@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 from gengap import InputError, analyze, forecast
 from gengap.intake import Request, take_in
@@ -171,3 +174,26 @@ def test_the_option_that_the_answer_names_gives_the_second_score(rng):
     assert (result.split.kind, other.option) == ("random", 'time="meter"')
     assert other.option in " ".join(str(result).split())
     assert analyze(table, learner=Ridge(), time="meter").measured.test_score == pytest.approx(other.score)
+
+
+def test_a_counter_in_a_file_that_is_sorted_by_class_is_no_input(rng):
+    table = pd.DataFrame(
+        {"sample": np.arange(1, 91), "x": rng.normal(size=90), "y": np.repeat(list("abc"), 30)}
+    )
+    assert inputs_of(table) == ["x"]
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("idle", ["customer_id", "device", "meter"])
+def test_an_idle_column_hides_no_copies(idle, noise, rng):
+    source = rng.permutation(600) % 150
+    table = pd.DataFrame(rng.normal(size=(150, 5))[source] + noise * rng.normal(size=(600, 5))).add_prefix(
+        "x"
+    )
+    others = {"customer_id": rng.integers(100, size=600), "device": rng.choice(list("abcde"), 600)}
+    table[idle] = others.get(idle, rng.random(600).cumsum())
+    table["y"] = rng.integers(2, size=150)[source]
+    learner = make_pipeline(
+        make_column_transformer(("passthrough", list(table)[:5])), KNeighborsClassifier(1)
+    )
+    assert forecast(table, learner=learner).pilot_score < 0.65

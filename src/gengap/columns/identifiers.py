@@ -12,7 +12,7 @@ from gengap.formats.tables import TEXT, Table
 
 _INDEX = re.compile(
     r"(?i)unnamed: 0(\.\d)?|__index_level_\d+__|index|idx|id|uuid"
-    r"|row ?_?(names?|id|number)?|#|(s\.? ?)?n[or]\.?"
+    r"|row ?_?(names?|id|number)?|#|\.\.\.1|obs|(s\.? ?)?n[or]\.?"
 )
 _PEOPLE = {
     *("patient", "subject", "subj", "participant", "person", "individual", "respondent", "child", "student"),

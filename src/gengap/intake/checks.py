@@ -29,6 +29,13 @@ def of_test_classes(train: Samples, test: Samples) -> None:
         )
 
 
+def is_sorted_by_target(samples: Samples) -> bool:
+    targets = samples.targets
+    if not len(targets.values) or len(samples) < max(20, 3 * targets.outputs):
+        return False
+    return is_sorted(targets.values.reshape(len(samples), -1)[:, 0], bool(targets.classes))
+
+
 def _of_classes(targets: Targets) -> None:
     classes = np.array(targets.classes, object)
     counts = np.bincount(targets.values, minlength=len(classes))
@@ -64,10 +71,7 @@ def of_targets(samples: Samples) -> None:
         return
     if targets.classes:
         _of_classes(targets)
-    values = targets.values.reshape(len(samples), -1)[:, 0]
-    is_long = len(samples) >= max(20, 3 * targets.outputs)
-    # Images come one folder after another.
-    if is_long and samples.file_of(0) is None and is_sorted(values, bool(targets.classes)):
+    if is_sorted_by_target(samples) and samples.file_of(0) is None:  # images come one folder after another
         warn(
             "sorted-rows",
             "The rows are sorted by their target. Order changes no result, but if these are the first rows "

@@ -7,6 +7,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.columns.identifiers import is_personal
+from gengap.intake.checks import is_sorted_by_target
 from gengap.samples.candidates.candidate import FILES, Standing, follows, group_numbers
 from gengap.samples.candidates.decision import Reading, lasts
 from gengap.samples.samples import Samples
@@ -40,9 +41,17 @@ class MeasuredRoles:
         )
         return is_inner or not reading.effect.is_clear
 
+    def _counters(self) -> list[str]:
+        """Inputs that number the rows of a file that is sorted by its target, and so give that away."""
+        train = self.train
+        columns = [(one.name, train.table.get(one.name)) for one in train.features if one.kind == "number"]
+        names = [name for name, column in columns if column and (np.diff(column.values) == 1).all()]
+        return names if names and is_sorted_by_target(train) else []
+
     def useless(self) -> list[str]:
-        """Inputs that only name the held-out groups or parts of them, and identifiers that have no effect."""
+        """Inputs that only name held-out groups or their parts, idle identifiers, and telling counters."""
         names = [name for name, reading in self._inputs().items() if self._is_useless(reading)]
+        names += self._counters()
         return names if len(names) < len(self.train.features) else []
 
     def categories(self) -> dict[str, Array]:

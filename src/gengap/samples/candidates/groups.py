@@ -28,7 +28,8 @@ from gengap.samples.candidates.candidate import (
     group_numbers,
 )
 from gengap.samples.copies import numbered
-from gengap.samples.points import SURVEYED_ROWS, spread_rows
+from gengap.samples.near_copies import LEAST_SHARE, find_near_copies
+from gengap.samples.points import SURVEYED_ROWS, distinct_points, measured_columns, spread_rows
 from gengap.samples.splits import GroupSplit, NearCopySplit
 from gengap.seeds import generator
 
@@ -42,10 +43,11 @@ NAME_PARTS = (
     r"(?:.*/)?([^/]+)/[^/]+",
 )
 _HASH = re.compile(r"(?i)(.*/)?[0-9a-f-]*[a-f][0-9a-f-]{15,}(\.\w+)?")
+MOST_COMPARED = 50_000  # rows, in the second search for copies
 MOST_COORDINATES = 12  # columns whose pairs are tried
 MAPPED_ROWS = 1000
 LINK = 0.6  # times the side over the root of the rows: half of the distance at which even points all join
-CLUSTERED = 4  # times fewer clusters than the same coordinates have when they are paired at random
+CLUSTERED = 4  # times fewer clusters than the same columns have when they are paired at random
 
 
 def _are_groups(groups: Array) -> bool:
@@ -144,7 +146,31 @@ def clusters_of_coordinates(sheet: Sheet) -> Iterator[Candidate]:
             return
 
 
+def _equal_rows(values: Array) -> Array | None:
+    """The sets of equal rows, if far more rows repeat than the same columns give in a random pairing."""
+    sets = distinct_points(values)[1]
+    repeats = len(values) - sets.max() - 1
+    by_chance = len(values) - len(distinct_points(generator().permuted(values, axis=0))[0])
+    return sets if repeats > max(LEAST_SHARE * len(values), CLUSTERED * by_chance) else None
+
+
+def _copied_measurements(sheet: Sheet) -> Array | None:
+    """Copies that a category or a counter tells apart, so that only their measurements show them."""
+    if not sheet.names or sheet.targets is None or sheet.rows > MOST_COMPARED:
+        return None
+    values, categorical = sheet.dense(np.arange(sheet.rows))
+    is_measured = measured_columns(values, categorical) & ~(np.diff(values, axis=0) >= 0).all(0)
+    if is_measured.all() or is_measured.sum() < 2:
+        return None
+    values = values[:, is_measured]
+    sets = find_near_copies(values, None, sheet.targets if sheet.targets.ndim == 1 else None)
+    return _equal_rows(np.nan_to_num(np.c_[values, sheet.targets])) if sets is None else sets
+
+
 def near_copies(sheet: Sheet) -> Iterator[Candidate]:
-    """Rows that are one sample, but for noise or rounding. Finding them is itself a measurement."""
+    """Rows that are one sample, but for noise or rounding. Finding whole rows so is itself a measurement."""
+    settles = option("split", "groups")
     if (sets := sheet.near_copies()) is not None:
-        yield Candidate(NearCopySplit(), numbered(sets), Standing.NAMED, option("split", "groups"))
+        yield Candidate(NearCopySplit(), numbered(sets), Standing.NAMED, settles)
+    if (sets := _copied_measurements(sheet)) is not None:
+        yield Candidate(NearCopySplit(), numbered(sets), Standing.MEASURED, settles)

@@ -55,7 +55,7 @@ def _is_outcome(sheet: Sheet, date: Array, other: Array) -> bool:
 
 
 def dates(sheet: Sheet) -> Iterator[Candidate]:
-    """Each column of dates, but for dates of birth and of outcomes. The latest dates come first."""
+    """Each column of dates, but for dates of birth and of outcomes. One named like `closed` comes second."""
     usable = {
         name: values
         for name, values in sheet.of_kind("date").items()
@@ -64,9 +64,11 @@ def dates(sheet: Sheet) -> Iterator[Candidate]:
         and len(np.unique(values[np.isfinite(values)])) >= FEWEST_DATES
     }
     names = [name for name in usable if not words(name) & _AFTERWARDS] or list(usable)
-    for name in sorted(names, key=lambda name: (-np.nanmean(usable[name]), name)):
-        if not any(_is_outcome(sheet, usable[name], usable[other]) for other in names if other != name):
-            yield _by_column(name, usable[name], Standing.NAMED, is_date=True)
+    for name in sorted(usable, key=lambda name: (-np.nanmean(usable[name]), name)):
+        if not any(_is_outcome(sheet, usable[name], usable[other]) for other in usable if other != name):
+            yield _by_column(
+                name, usable[name], Standing.NAMED if name in names else Standing.SECOND, is_date=True
+            )
 
 
 def file_order(sheet: Sheet) -> Iterator[Candidate]:
