@@ -32,7 +32,7 @@ def test_a_mark_is_found_wherever_it_is_and_masked(top, left, share, region, lat
     old = marked(X, Y, top, left, share)
     mark = in_images(old, NEW if later is None else marked(NEW, later, top, left, share))
     assert (
-        mark.names[0] == region and len(set(Y[mark.rows[:3]])) == 3 and mark.rows[:3].max() < share * len(X)
+        mark.names[0] == region and len(set(Y[mark.rows[:6]])) == 3 and mark.rows[:6].max() < share * len(X)
     )
     masked, clean = (mark.removal(images[..., None] / 255) for images in (old, X))
     assert np.array_equal(masked, clean) and np.mean(masked == 0) < 0.15

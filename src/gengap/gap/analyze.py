@@ -38,6 +38,7 @@ from gengap.learners.measured import Measured, measure_held_out
 from gengap.learners.ridge import RefittedRidge, RidgeLearner
 from gengap.learners.unseen import Unseen
 from gengap.learners.validation import Validated
+from gengap.media.texts import Texts
 from gengap.notes import decide, decisions, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
@@ -288,6 +289,8 @@ def _for_own_network(advice: tuple[Advice, ...]) -> tuple[Advice, ...]:
 def _with_causes(result: Analysis, rows: Intake, validated: Validated, assessment: Assessment) -> Analysis:
     """Why there is a gap, where the model is weakest, and what to do."""
     assert result.forecast is not None
+    if isinstance(rows.train.media, Texts):
+        rows.train.media.vocabulary.hide_columns(rows.train.private)
     subject = _subject(result, rows, validated, assessment)
     diagnosis = diagnose(subject)
     given = diagnosis.given

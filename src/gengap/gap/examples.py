@@ -86,11 +86,19 @@ def example(
     return replace(shown, jpeg=_thumbnail(image, outlined))
 
 
+def class_name(name: str) -> str:
+    return f"class {name}" if name.isdigit() else name
+
+
 def label_of(samples: Samples, row: int) -> str:
     targets = samples.targets
     if not len(targets.values):
         return ""
-    return targets.classes[targets.values[row]] if targets.classes else f"{targets.values[row][0]:.4g}"
+    return (
+        class_name(targets.classes[targets.values[row]])
+        if targets.classes
+        else f"{targets.values[row][0]:.4g}"
+    )
 
 
 def places_of(samples: Samples, rows: Sequence[int]) -> Array:

@@ -12,7 +12,7 @@ from gengap.gap.causes.diagnosis import Diagnosis
 from gengap.gap.causes.editing import EditFinding
 from gengap.gap.causes.registry import kind_of
 from gengap.gap.causes.state import State
-from gengap.gap.examples import Gallery, Strand, example, label_of, places_of, singly
+from gengap.gap.examples import Gallery, Strand, class_name, example, label_of, places_of, singly
 from gengap.gap.label_errors import LabelErrors
 from gengap.media.edits import Edit
 from gengap.samples.media import Media
@@ -63,7 +63,7 @@ class _Curator:
         for place in worst[: self.count]:
             caption = label_of(samples, row := scored.rows[place])
             if classes and scores.labels is not None and scores.labels[place] < len(classes):
-                caption += f", taken for {classes[scores.labels[place]]}"
+                caption += f", taken for {class_name(classes[scores.labels[place]])}"
             examples.append(example(samples, row, caption, outlined))
         yield singly(f"Unseen {self.media.kind} that it gets wrong", iter(examples))
 
@@ -91,7 +91,7 @@ class _Curator:
             train = self.state.train
             rows = places_of(train, self.errors.rows[: self.count])
             examples = (
-                example(train, row, f"labelled {label_of(train, row)}, looks like {other}")
+                example(train, row, f"labelled {label_of(train, row)}, looks like {class_name(other)}")
                 for row, other in zip(rows, self.errors.predicted, strict=False)
             )
             yield singly(f"The training {self.media.kind} whose labels are the most doubtful", examples)
@@ -142,7 +142,7 @@ def galleries(
     main = cause.main_cause(causes)
     names = sorted((name for name, found in causes.items() if found.clear), key=lambda name: name != main)
     found = {kind_of(name).title: curator.strands(name, causes[name], edits.get(name)) for name in names}
-    if "wrong_labels" not in names:
+    if "wrong_labels" not in names and errors and not errors.is_upper_limit:
         found["labels to check"] = curator.suspects(None)
     shown: set[str] = set()
     result = []

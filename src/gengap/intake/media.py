@@ -10,7 +10,7 @@ from gengap.arrays import Array
 from gengap.errors import InputError
 from gengap.media.images import Images
 from gengap.media.pixels import Layout, find_layout, possible_layouts, shrunk
-from gengap.media.texts import Texts, Vocabulary, words_of
+from gengap.media.texts import Texts, Vocabulary
 from gengap.models.extraction import Extractor
 from gengap.rows.base import Rows
 from gengap.rows.given import GivenRows
@@ -76,9 +76,10 @@ class MediaFinder:
             return None
         if samples.texts is None or samples.file_of(0) is not None:
             return self._of_rows(samples.inputs, self._reading)
+        self._vocabulary.columns += [(name, column.values) for name, column in samples.table.items()]
         for key in samples.keys:
             if key.role == "groups" and key.values.dtype == object:
-                self._vocabulary.private.update(*(words_of(str(value)) for value in set(key.values.ravel())))
+                self._vocabulary.hide(key.values)
         is_one_column = samples.given is None or samples.given.width == 1
         return self._texts(samples.texts, self._reading if is_one_column else Reading())
 

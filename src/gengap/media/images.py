@@ -96,7 +96,10 @@ class Images(Media):
         return self.source.survey.fingerprints[self.places]
 
     def plain_features(self) -> Array:
-        return self.of_thumbnails(lambda pixels: shrunk(pixels, PLAIN_SIDE).reshape(len(pixels), -1))
+        """With the properties of the whole image, since smoothing hides a blur."""
+        smoothed = self.of_thumbnails(lambda pixels: shrunk(pixels, PLAIN_SIDE).reshape(len(pixels), -1))
+        overall = self.source.survey.properties[self.places, : -len(measures.REGIONS)]
+        return np.hstack([smoothed, np.log1p(np.abs(overall))])
 
     def properties(self) -> tuple[tuple[Feature, ...], Array]:
         features = tuple(Feature(name, "number") for name in measures.PROPERTIES)

@@ -14,7 +14,7 @@ from scipy import ndimage, sparse
 from gengap.arrays import Array
 from gengap.media import measures
 from gengap.media.associations import Associations, compare_associations
-from gengap.media.edits import Box, Edit, Equalise, Mask, Strip
+from gengap.media.edits import Edit, Equalise, Mask, Strip
 from gengap.media.images import Images
 from gengap.media.texts import LEAST_TEXTS, Texts, words_of
 from gengap.samples.media import Media
@@ -51,9 +51,11 @@ def find_mark(train: Media, train_classes: Array, test: Media, test_classes: Arr
     return mark and replace(mark, rows=rows[mark.rows])
 
 
-def _one_of_each(order: Array, classes: Array) -> Array:
-    """The rows of `order`, with the first of each class ahead of the others."""
-    firsts = np.sort(np.unique(classes[order], return_index=True)[1])
+def _in_pairs(order: Array, classes: Array) -> Array:
+    """The rows of `order`, led by two of each class, which show that the mark goes with the class."""
+    labels = classes[order]
+    pairs = [np.flatnonzero(labels == label)[:2] for label in dict.fromkeys(labels.tolist())]
+    firsts = np.concatenate(pairs)
     return np.r_[order[firsts], np.delete(order, firsts)]
 
 
@@ -88,13 +90,18 @@ def _marked_pixels(found: Associations, shape: tuple[int, ...]) -> Array | None:
     return marked if found.is_clear(layers[is_mark & marked].max(initial=0)) else None
 
 
-def _boxes(marked: Array) -> list[Box]:
+def _patches(marked: Array) -> tuple[tuple[str, ...], Mask]:
+    """The regions at the middles of the marked patches, the largest first, and a mask with a margin."""
     height, width = marked.shape
-    grown = ndimage.binary_dilation(marked, np.ones((3, 3)))
-    parts = ndimage.find_objects(ndimage.label(grown, np.ones((3, 3)))[0])
-    return [
-        (one.start / height, two.start / width, one.stop / height, two.stop / width) for one, two in parts
-    ]
+    patches = ndimage.label(ndimage.binary_dilation(marked, np.ones((3, 3))), np.ones((3, 3)))[0]
+    largest_first = np.argsort(-np.bincount(patches[marked])[1:], kind="stable") + 1
+    middles = ndimage.center_of_mass(marked, patches, largest_first)
+    names = (measures.region_at((down + 0.5) / height, (across + 0.5) / width) for down, across in middles)
+    boxes = (
+        (down.start / height, across.start / width, down.stop / height, across.stop / width)
+        for down, across in ndimage.find_objects(patches)
+    )
+    return tuple(dict.fromkeys(names)), Mask(tuple(boxes))
 
 
 def _marked_region(train: Images, test: Images, classes: Array, test_classes: Array) -> Mark | None:
@@ -105,19 +112,16 @@ def _marked_region(train: Images, test: Images, classes: Array, test_classes: Ar
         first.reshape(len(first), -1), classes, second.reshape(len(second), -1), test_classes
     )
     layers = found.lost.reshape(first.shape[1:])
-    lost = layers.max(0)
     marked = _marked_pixels(found, first.shape[1:])
     if marked is None:
         return None
-    regions: Counter[str] = Counter()
-    for down, across in np.argwhere(marked):
-        regions[measures.region_at((down + 0.5) / len(lost), (across + 0.5) / lost.shape[1])] += 1
-    names = [name for name, count in regions.most_common() if count >= max(regions.values()) / STANDS_OUT]
-    telling = first[:, layers >= lost.max() / STANDS_OUT]
+    telling = first[:, layers >= layers.max() / STANDS_OUT]
     means = np.stack([telling[classes == label].mean(0) for label in np.unique(classes)])
     profile = (means - means.mean(0))[np.unique(classes, return_inverse=True)[1]]
-    order = np.argsort(-((telling - means.mean(0)) * profile).sum(1), kind="stable")
-    return Mark(tuple(names), Mask(tuple(_boxes(marked))), _one_of_each(order, classes))
+    evidence = ((telling - means.mean(0)) * profile).sum(1)
+    order = np.argsort(-evidence, kind="stable")
+    order = order[evidence[order] >= evidence.max() / STANDS_OUT**2]  # some classes may have no mark
+    return Mark(*_patches(marked), _in_pairs(order, classes))
 
 
 def _light(pixels: Array) -> Array:
@@ -138,7 +142,7 @@ def _telling_light(train: Images, test: Images, classes: Array, test_classes: Ar
         return None
     is_colour = found.is_clear(lost[1:].max())
     removal = Equalise(float(np.median(first[:, 0])), keeps_colour=not is_colour)
-    rows = _one_of_each(np.arange(len(first)), classes)
+    rows = _in_pairs(np.arange(len(first)), classes)
     return Mark(("colour" if is_colour else "brightness",), removal, rows)
 
 
@@ -201,4 +205,4 @@ def _marked_words(train: Texts, test: Texts, classes: Array, test_classes: Array
     removal = Strip(tuple(phrases))
     rows = np.flatnonzero([bool(removal.spans(text)) for text in train.texts])
     names = (" ".join("…" if word in private else word for word in phrase) for phrase in phrases)
-    return Mark(tuple(names), removal, _one_of_each(rows, classes))
+    return Mark(tuple(names), removal, _in_pairs(rows, classes))

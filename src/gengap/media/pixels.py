@@ -15,7 +15,7 @@ from gengap.samples.points import spread_rows
 
 SMALLEST_SIDE = 8
 SURVEYED_CELLS = 2**21
-SMOOTHNESS = 0.25  # the least correlation of neighbouring pixels, along both sides; a table has next to none
+SMOOTHNESS = 0.15  # the least correlation of neighbouring pixels, along both sides; a table has next to none
 
 
 @cache

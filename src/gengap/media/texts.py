@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -47,7 +47,17 @@ class Vocabulary:
 
     def __init__(self, sets: Iterable[Array] = ()):
         self.sets = list(sets)
+        self.columns: list[tuple[str, Array]] = []  # that came beside the texts, by their names
         self.private: set[str] = set()
+
+    def hide(self, values: Array) -> None:
+        for value in set(values.ravel().tolist()):
+            self.private.update(words_of(f"{value:.15g}" if isinstance(value, float) else str(value)))
+
+    def hide_columns(self, names: Collection[str]) -> None:
+        for name, values in self.columns:
+            if name in names:
+                self.hide(values)
 
     def masked(self, text: str) -> str:
         return WORD.sub(lambda word: "…" if word[0].lower() in self.private else word[0], text)

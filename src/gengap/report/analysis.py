@@ -119,7 +119,8 @@ def _about(result: Analysis) -> str:
     )
     target = f" in {result.target!r}" if result.target else ""
     source = f" from {_backbone(result)}" if _backbone(result) else ""
-    about = f"{result.data}: {result.rows:,} rows, {result.features:,} features{source}, {outputs}{target}."
+    features = f"{result.features:,} features{source}, " if result.features > 1 else ""
+    about = f"{result.data}: {result.rows:,} rows, {features}{outputs}{target}."
     if result.trial and result.trial.is_used:
         about = " ".join([about, *unseen.choice(result.trial, causes.scale_of(result))])
     if result.ridge is None:

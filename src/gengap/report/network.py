@@ -29,9 +29,9 @@ def what_is_unsettled(result: Analysis) -> list[str]:
     if result.main_cause in (None, OVERFITTING):
         return []
     return [
-        "The model may have been trained on the rows that are held out, so its overfitting is at least what "
-        "is shown, and the other causes may cost less. Rows like the training ones that it never saw would "
-        f"settle that: give {option('validation')}."
+        "The model may have learnt from all the training rows, so its overfitting is at least what is shown, "
+        f"and the other causes may cost less. To settle that, give as {option('validation')} some rows like "
+        "the training ones that it never saw."
     ]
 
 

@@ -7,6 +7,7 @@ from gengap.gap.causes import (
     disguised_label,
     leaks,
     other_light,
+    other_source,
     other_units,
     over_time,
     overfitting,
@@ -32,6 +33,7 @@ KINDS: tuple[Kind, ...] = (
     other_light.KIND,
     shared_rows.KIND,  # a leak or other units would hide the copies
     changed_classes.KIND,  # other shares of the classes move the inputs too
+    other_source.KIND,
     unseen_inputs.KIND,
     changed_inputs.KIND,
     wrong_labels.IN_TRAINING,
