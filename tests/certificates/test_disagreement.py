@@ -81,8 +81,7 @@ def test_training_rows_among_the_unlabelled_ones_do_not_help():
 
 def test_texts_with_named_classes(rng):
     y = np.array(["dog", "cat"])[Y[:900]]
-    rest = [" ".join(f"w{word}" for word in rng.integers(300, size=6)) for _ in y]
-    texts = [f"{label if rng.random() < 0.9 else 'pet'} {own}" for label, own in zip(y, rest, strict=True)]
+    texts = [f"{label if rng.random() < 0.9 else 'pet'} w{rng.integers(10**6)}" for label in y]
     model = make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts[:400], y[:400])
     found = bound(
         model, (texts[:400], y[:400]), texts[400:], make_pipeline(CountVectorizer(), LogisticRegression())
