@@ -87,8 +87,8 @@ def is_chosen(values: Array, truth: Array, classes: int) -> bool:
     """Whether these are classes, and not scores."""
     if values.ndim > 1 or values.dtype == object:
         return values.ndim == 1
-    if values.dtype.kind == "f" and len(fractions := values[values % 1 != 0]):
-        return truth.dtype != object and bool(np.isin(fractions, truth).all())
+    if values.dtype.kind == "f" and len(fractions := values[values != np.floor(values)]):
+        return truth.dtype != object and fractions[0] in truth and bool(np.isin(fractions, truth).all())
     return classes > 2 or len(np.unique(values)) <= FEW_CLASSES
 
 
