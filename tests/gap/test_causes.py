@@ -382,6 +382,54 @@ def test_a_drifting_column_beside_a_changed_relation_is_not_in_other_units():
     assert "repair_inputs" not in [advice.action for advice in result.advice]
 
 
+def test_a_leak_is_found_beside_units_that_dwarf_its_cost(rng):
+    train, test, _ = planted("leaking_column")
+    test = test.assign(hint=rng.permutation(test["hint"]), age=1e6 * test["age"])
+    result = gengap.analyze(train, test, learner=line(["size", "age", "hint"]), target="y")
+    assert clear_causes(result) == {"leaking_column", "unseen_inputs"}
+
+
+def test_an_idle_measurement_that_moved_hides_no_changed_relation():
+    train, test = draw(0).assign(spare=draw(2)["age"]), draw(1).assign(spare=20 + draw(3)["age"])
+    result = gengap.analyze(train, test.assign(y=test["y"] + 4), learner=line(["size", "age"]), target="y")
+    assert clear_causes(result) == {"changed_relation"}
+    assert "higher than predicted throughout" in result.causes["changed_relation"].finding
+
+
+def test_new_rows_that_the_model_gets_right_need_no_labels():
+    test = draw(1)
+    result = gengap.analyze(
+        draw(0), test.assign(size=3 * test["size"], y=test["y"] + 4 * test["size"]), learner="ridge"
+    )
+    assert not {"label_new_rows", "repair_inputs"} & {advice.action for advice in result.advice}
+
+
+def test_a_code_for_missing_values_is_filled_in():
+    test = draw(1)
+    result = gengap.analyze(
+        draw(0), test.assign(age=test["age"].mask(test.index % 10 == 0, -999)), learner="ridge"
+    )
+    assert result.advice[0].text.startswith("In the new rows, replace -999 in 'age'")
+    assert result.advice[0].high <= result.measured.test_score
+
+
+@pytest.mark.parametrize(("whose", "every", "factor"), [("test", 120, 100), ("training", 8, 0)])
+def test_slips_in_a_numeric_target(whose, every, factor):
+    sets = {
+        name: table.assign(y=100 + table["y"])
+        for name, table in {"training": draw(0), "test": draw(1)}.items()
+    }
+    sets[whose].loc[::every, "y"] *= factor
+    result = gengap.analyze(*sets.values(), learner="ridge")
+    found = result.causes["wrong_labels"]
+    assert (result.main_cause, found.rows_of, {row % every for row in found.rows}) == (
+        "wrong_labels",
+        whose,
+        {0},
+    )
+    assert result.advice[0].gain > 0.9 * result.measured.test_score
+
+
 def test_more_noise_is_unexplained(rng):
     test = draw(1)
     result = gengap.analyze(draw(0), test.assign(y=test["y"] + 2 * rng.normal(size=ROWS)), learner="ridge")

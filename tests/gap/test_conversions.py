@@ -26,3 +26,7 @@ def test_rounded_pounds_are_not_taken_for_twice_the_kilograms(rng):
 
 def test_another_shape_has_no_conversion(rng):
     assert best_conversion(rng.normal(size=2000), 100 * rng.lognormal(0, 2, size=2000)) is None
+
+
+def test_another_range_of_the_same_whole_numbers_has_none(rng):
+    assert best_conversion(rng.integers(10, size=500) * 1.0, rng.integers(20, 45, 500) * 1.0) is None

@@ -60,8 +60,8 @@ def _confidence_ranks(scores: Scores) -> Array:
 
 
 def confident(scored: Scored) -> Scored:
-    """The rows on which a disagreement is more likely the label's fault than the model's."""
-    return scored.select(_confidence_ranks(scored.scores) < CONFIDENT_SHARE)
+    """The half of the rows on which a disagreement is more likely the label's fault."""
+    return scored.select(_confidence_ranks(scored.scores) < 0.5)
 
 
 def disagreements(scores: Scores) -> Array:
@@ -138,7 +138,9 @@ def label_errors(held: Scored, suspected: Scored, samples: Samples, level: float
     is_told_apart = is_even and bool(share <= LEARNT * constant_errors)
     around = wilson(share, len(surest), level)
     # People mislabel the clearest rows least often, so the range reaches up to the next clearest.
-    high = max(around.high, wilson(float(surer_half.mean()), len(surer_half), level).high)
+    # A weak model takes wrong labels that all go one way for the truth, and the range then takes in all rows.
+    wider = surer_half if is_told_apart else disagreements(scores)
+    high = max(around.high, wilson(float(wider.mean()), len(wider), level).high)
     predicted = np.array([*classes, "another class"])[np.minimum(suspected.scores.labels, len(classes))]  # type: ignore[arg-type]
     rows = samples.source_rows(suspected.rows)
     low = around.low if is_told_apart else 0.0

@@ -65,6 +65,8 @@ def _slices(result: Analysis) -> Section:
 def sections(result: Analysis) -> list[Section]:
     scale = scale_of(result)
     text = [_item(place, advice, scale) for place, advice in enumerate(result.advice, 1)]
+    if together := next((advice.together for advice in result.advice if advice.together), None):
+        text.append(f"Together, the repairs gained {_gain(together, scale)}.")
     if result.main_cause and kind_of(result.main_cause).is_shift:
         text.append("More training rows of the same kind will not mend the main cause.")
     bases = {advice.basis for advice in result.advice}

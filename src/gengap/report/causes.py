@@ -173,7 +173,8 @@ def label_sections(result: Analysis) -> list[Section]:
         return []
     if errors.is_upper_limit:
         text = (
-            f"Up to about {errors.share:.1%} of the training labels may be wrong. That is an upper limit, "
+            f"Up to about {errors.share:.1%} of the training labels may be wrong, or {errors.high:.1%} if "
+            "mistakes favour one class. That is an upper limit, "
             "since hard rows cannot be told from wrong ones here."
         )
     else:

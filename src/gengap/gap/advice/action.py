@@ -10,6 +10,13 @@ class Gain:
     low: float
     high: float
 
+    def within(self, loss: float, measured_loss: float) -> "Gain":
+        """Scaled from the rows that measured it to all rows, if it would exceed their whole `loss`."""
+        if not 0 < loss < self.high:
+            return self
+        share = min(loss / measured_loss, 1) if measured_loss > 0 else 1
+        return Gain(*(min(share * one, loss) for one in (self.value, self.low, self.high)))
+
 
 @dataclass(frozen=True)
 class Advice:

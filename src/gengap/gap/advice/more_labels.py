@@ -8,7 +8,7 @@ from gengap.arrays import Array, squared_norms
 from gengap.errors import InputError
 from gengap.forecasting.forecast import Forecast
 from gengap.gap.advice.action import Advice
-from gengap.gap.advice.trials import WORTHWHILE, Change, Trials
+from gengap.gap.advice.trials import Change, Trials
 from gengap.gap.causes.losses import halves
 from gengap.gap.causes.state import State
 from gengap.gap.refitting import refit
@@ -20,6 +20,7 @@ from gengap.samples.splits import GroupSplit, NearCopySplit
 
 FACTOR = 4
 FEWEST_GROUPS = 10
+WORTH_LABELLING = 0.05  # of the loss; labels cost far more than a refit
 PERFECT = 1e-6  # of a constant answer's loss; what is left is rounding
 LEAST_DOUBT = 0.5  # of a forecast gain, to either side
 
@@ -53,7 +54,7 @@ def _forecast_gain(ahead: Forecast, metric: Metric) -> tuple[float, float, float
     both = ahead.at([ahead.rows, FACTOR * ahead.rows])
     losses = metric.score(both.score)
     gain = float(losses[0] - losses[1])
-    if not gain > 2 * WORTHWHILE * abs(losses[0]):
+    if not gain > WORTH_LABELLING * abs(losses[0]):
         return None
     lows, highs = metric.scores(both.score_low, both.score_high)
 

@@ -31,6 +31,8 @@ def _gain(given: State, after: State) -> Gain | None:
             is_refit = any(repair.training for repair in after.repairs)
             found = difference(metric, changed, before, wider(level, REFIT_INFLATION) if is_refit else level)
             gain = Gain(found.value, found.low, found.high)
+            if metric.least_loss == 0:
+                gain = gain.within(given.tested_loss.value, metric.loss(before))
         return gain if np.isfinite([gain.value, gain.low, gain.high]).all() else None
     return None
 
@@ -58,11 +60,18 @@ def _of_step(diagnosis: Diagnosis, step: Step, may_refit: bool) -> Ranked:
     return 0.0 if does_harm else max(size_of(found), advice.gain or 0), replace(advice, cause=step.name)
 
 
+def _calls_for_advice(step: Step) -> bool:
+    """New labels are no remedy for rows that are predicted better than the old ones."""
+    advice = step.finding.advice
+    return bool(step.finding.clear and advice and (advice.action != "label_new_rows" or step.cost.loss > 0))
+
+
 def advice_for_causes(diagnosis: Diagnosis, may_refit: bool) -> list[Ranked]:
     """Each gain is of one action alone. One fault can mask another, so edits also get their joint gain."""
-    steps = [step for step in diagnosis.steps if step.finding.clear and step.finding.advice]
+    steps = list(filter(_calls_for_advice, diagnosis.steps))
     ranked = [_of_step(diagnosis, step, may_refit) for step in steps]
-    edits = tuple(repair for repair in diagnosis.repaired.repairs if repair.changes_predictions)
+    advised = [step.finding.followed_advice for step in steps]
+    edits = tuple(one for one in diagnosis.repaired.repairs if one.changes_predictions and one in advised)
     if len(edits) < 2:
         return ranked
     together = _gain(diagnosis.given, State(diagnosis.given.subject, edits))

@@ -11,7 +11,7 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.errors import InputError
-from gengap.gap.advice.action import Advice
+from gengap.gap.advice.action import Advice, Gain
 from gengap.gap.causes.losses import FEWEST_ROWS, Scored, halves
 from gengap.learners.base import Fit
 from gengap.learners.refitted import RefittedFit
@@ -146,8 +146,11 @@ class Trials:
         inflation = INFLATION[self.fit.samples.split.is_exchangeable] if on_folds else 1.0
         changed, own = self.paired(change, self.measuring)
         found = difference(settings.metric, changed, own, wider(settings.level, inflation))
+        gained = Gain(found.value, found.low, found.high)
+        if settings.metric.least_loss == 0 and not on_folds:
+            gained = gained.within(self.measuring[0][0].own.loss().value, settings.metric.loss(own))
         advice = replace(change.advice, basis="refit", checked_rows=len(own))
-        return replace(advice, gain=found.value, low=found.low, high=found.high)
+        return replace(advice, gain=gained.value, low=gained.low, high=gained.high)
 
     def confirmed(self, changes: Sequence[Change]) -> list[Advice]:
         best: dict[object, tuple[float, Change]] = {}

@@ -164,4 +164,6 @@ def find(state: State) -> Finding | None:
     return Finding(reason, {"finding": finding}, repair, advice=advice, remedy=remedy)
 
 
-KIND = Kind("changed_classes", "other shares of the classes", find, if_negative="improves the score by")
+KIND = Kind(
+    "changed_classes", "other shares of the classes", find, is_shift=True, if_negative="improves the score by"
+)

@@ -22,14 +22,15 @@ from gengap.samples.splits import RandomSplit
 
 REGION_DEVIATIONS = 4.0  # the best of many cuts of many columns reaches about 3.5 by chance
 TWIN = 0.9  # of the best column's deviations: such columns can take each other's place
+UNIFORM = 0.9  # of the added squared error
 PENALTIES = np.logspace(-1, 5, 7)
 
 
 def _residuals(state: State, samples: Samples, rows: Array) -> tuple[Array, Array]:
     """The fit's predictions for these rows, and its errors.
 
-    For classes, the predictions are first shrunk toward equal chances as far as that helps, since labels that
-    are merely noisier could be learnt in that way too.
+    For classes, the predictions are first made as sure or unsure as suits these labels, since labels that
+    are merely noisier or cleaner could be learnt in that way too.
     """
     distinct, places = np.unique(rows, return_inverse=True)
     some = samples.select(distinct)
@@ -39,7 +40,7 @@ def _residuals(state: State, samples: Samples, rows: Array) -> tuple[Array, Arra
         return predicted, truth - predicted
     even = 1 / truth.shape[1]
     slope = np.sum((truth - even) * (predicted - even)) / (np.sum((predicted - even) ** 2) or 1)
-    return predicted, truth - even - np.clip(slope, 0, 1) * (predicted - even)
+    return predicted, truth - even - max(slope, 0) * (predicted - even)
 
 
 def _learnable(side: Side, predicted: Array, residuals: Array) -> Loss:
@@ -74,6 +75,22 @@ def _can_be_learnt(state: State, held: Side, test: Side) -> bool:
         return False
     old = _learnable(held, *_residuals(state, state.held_samples, held.rows))
     return old.value <= 0 or (new - old).is_clear(0, tests=1)
+
+
+def _uniform_change(state: State, test: Side) -> dict[str, Any]:
+    """Where one offset or one factor on a numeric target undoes nearly all of the loss."""
+    if state.train.targets.classes or state.train.targets.outputs > 1:
+        return {}
+    predicted, residuals = (one.ravel() for one in _residuals(state, state.test, test.rows))
+    offset, growth = residuals.mean(), residuals @ predicted / (predicted @ predicted or np.inf)
+    left = {
+        f"{abs(offset):,.3g} {'higher' if offset > 0 else 'lower'} than": np.mean((residuals - offset) ** 2),
+        f"{1 + growth:.3g} times as large as": np.mean((residuals - growth * predicted) ** 2),
+    }
+    words = min(left, key=left.__getitem__)
+    held, now = state.held.squared_error().value, np.mean(residuals**2)
+    is_uniform = now - left[words] >= UNIFORM * (now - held) > 0
+    return {"finding": f"as the labels are about {words} predicted throughout"} if is_uniform else {}
 
 
 def _region_facts(held: Side, test: Side, is_worse: bool) -> dict[str, Any]:
@@ -119,7 +136,7 @@ def find(state: State) -> Finding | None:
     if not _can_be_learnt(state, state.held_side, state.test_side):
         return None
     is_worse = distance.value > 0
-    facts = _region_facts(held, test, is_worse)
+    facts = _uniform_change(state, test) or _region_facts(held, test, is_worse)
     reason = (
         f"test rows are predicted {'worse' if is_worse else 'better'} than training rows with the same inputs"
     )

@@ -46,13 +46,15 @@ def change_of_middle(old: Table, new: Table, column: int) -> str:
     return f"the {what} of {old.features[column].name!r} is {now}, against {was} in training"
 
 
-def _change_in_words(old: Table, new: Table, column: int) -> str:
+def _change_in_words(old: Table, new: Table, column: int, chosen: Array | None) -> str:
+    """Shares are of all the new rows, and a median is of the chosen ones."""
     before, after = old.values[:, column], new.values[:, column]
     name = repr(old.features[column].name)
     if not old.may_show(column):
         return f"{name} has other values than in training"
     missing = np.isnan(before).mean(), np.isnan(after).mean()
-    if abs(missing[1] - missing[0]) > WIDESPREAD or max(missing) == 1:
+    is_emptied = chosen is not None and np.isnan(after[chosen]).mean() > 0.5 > missing[0]
+    if is_emptied or abs(missing[1] - missing[0]) > WIDESPREAD or max(missing) == 1:
         return f"{name} is empty in {missing[1]:.0%} of the rows, against {missing[0]:.0%} in training"
     if old.categorical[column] or len(np.unique(np.r_[before, after])) <= 2:
         levels = np.unique(after[~np.isnan(after)])[: geometry.SURVEYED_ROWS]
@@ -62,6 +64,8 @@ def _change_in_words(old: Table, new: Table, column: int) -> str:
         return (
             f"{name} is {value} in {shares[at, 1]:.0%} of the rows, against {shares[at, 0]:.0%} in training"
         )
+    if chosen is not None and not np.isnan(after[chosen]).all():
+        new = new.select(chosen)
     return change_of_middle(old, new, column)
 
 
@@ -131,7 +135,7 @@ class Comparison:
         return alone if alone and alone.new.mean() > least else found
 
     def facts(self, chosen: Array | None = None) -> dict[str, Any]:
-        """The `columns` in which the chosen new rows differ, and a `finding` about all the new rows."""
+        """The `columns` in which the chosen new rows differ, and a `finding` about the first."""
         moved = self.moved if chosen is None or chosen.all() else self.select(chosen).moved
         if not moved:
             return {}
@@ -139,8 +143,8 @@ class Comparison:
         strong = [one.column for one in moved if one.distance >= STRONG * moved[0].distance]
         facts: dict[str, Any] = {"columns": old.names(strong)[:LISTED_COLUMNS]}
         is_plain = old.has_columns and old.features[strong[0]].width == 1
-        if is_plain and strong[0] in [one.column for one in self.moved]:
-            facts["finding"] = _change_in_words(old, self.table, strong[0])
+        if is_plain:
+            facts["finding"] = _change_in_words(old, self.table, strong[0], chosen)
         return facts
 
     def chances(self, hardness: Array) -> list[Array]:

@@ -103,7 +103,9 @@ def find(state: State) -> Finding | None:
     if (repair := dropping(state, columns)) is None:
         return None
     without = state.repaired(repair)
-    if not (without.held_loss - state.held_loss).is_clear(state.scale, tests=1):  # the model never used them
+    if not (without.held_loss - state.held_loss).is_clear(
+        without.held_loss.value, tests=1
+    ):  # the model never used them
         return None
     reason, advice = gives_away(columns, lost[1])
     score = state.metric.score(without.tested_loss.value)

@@ -124,6 +124,10 @@ class Scored:
         influences = self.source.totals(self.rows, (terms - terms.mean()) / len(terms))
         return Loss(float(terms.mean()), {self.source: influences})
 
+    def squared_error(self) -> Loss:
+        """It shows a change more surely than a count of mistakes does."""
+        return self.mean_of(self.scores.losses)
+
     def loss(self, balanced: Array | None = None) -> Loss:
         """NaN where the metric is undefined on these rows.
 

@@ -10,6 +10,7 @@ from gengap.gap.advice.action import Advice
 from gengap.gap.causes import cause, other_units
 from gengap.gap.causes.cause import Cause
 from gengap.gap.causes.changed_inputs import other_mix
+from gengap.gap.causes.conversions import Evidence
 from gengap.gap.causes.diagnosis import as_cause
 from gengap.gap.causes.finding import Finding
 from gengap.gap.causes.inputs import Comparison
@@ -66,7 +67,8 @@ def _cost_of_mix(inputs: Comparison) -> Loss:
 def _findings(
     state: State, inputs: Comparison, new: Samples, rows: Array
 ) -> Iterator[tuple[str, Finding, Estimate | None]]:
-    evident = {name: one for name, one in other_units.proposals(inputs, new) if one.is_evident}
+    evident_kinds = Evidence.CERTAIN, Evidence.LIKELY  # the others need labels to bear them out
+    evident = {name: one for name, one in other_units.proposals(inputs, new) if one.evidence in evident_kinds}
     if evident:
         yield cause.UNSEEN_INPUTS, other_units.finding_of(evident, inputs), None
         return

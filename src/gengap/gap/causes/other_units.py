@@ -9,10 +9,10 @@ import numpy as np
 from gengap.errors import listing
 from gengap.gap.advice.action import Advice
 from gengap.gap.causes import unseen_inputs
-from gengap.gap.causes.conversions import Conversion, best_conversion
+from gengap.gap.causes.conversions import Conversion, Evidence, best_conversion
 from gengap.gap.causes.finding import Finding
 from gengap.gap.causes.inputs import Comparison, change_of_middle
-from gengap.gap.causes.losses import Loss, Scored
+from gengap.gap.causes.losses import Loss
 from gengap.gap.causes.state import Repair, State
 from gengap.gap.refitting import can_convert, with_converted
 from gengap.samples.samples import Samples
@@ -31,7 +31,7 @@ def proposals(inputs: Comparison, samples: Samples) -> Iterator[tuple[str, Conve
         is_free = table.may_show(moved.column) and can_convert(samples, feature.name)
         if feature.kind != "number" or not is_free or not (conversion := best_conversion(old, new)):
             continue
-        if conversion.is_evident or np.isin(new[~np.isnan(new)], old).mean() < KNOWN_VALUES:
+        if conversion.evidence is Evidence.CERTAIN or np.isin(new[~np.isnan(new)], old).mean() < KNOWN_VALUES:
             yield feature.name, conversion
 
 
@@ -52,33 +52,29 @@ def finding_of(conversions: dict[str, Conversion], inputs: Comparison) -> Findin
     )
 
 
-def _squared_error(scored: Scored) -> Loss:
-    return scored.mean_of(scored.scores.losses)
-
-
 def _is_borne_out(conversion: Conversion, before: Loss, after: Loss, held: Loss) -> bool:
     """Another mix of rows can move a column in the same way, but undoing that makes predictions worse.
 
-    Beside a changed relation, it can make them a little better by chance. So an evident conversion must do
-    no clear harm, a usual one must clearly help, and any other must also undo most of the loss.
+    Beside a changed relation it can make them better by chance, so weak evidence needs more than a gain.
     """
     gain = before - after
-    if conversion.is_evident:
-        return not (-gain).is_clear(after.value)
-    return gain.is_clear(after.value) and (
-        conversion.is_usual or gain.value >= RESTORES * (before.value - held.value)
-    )
+    helps = gain.is_clear(after.value)
+    return {
+        Evidence.CERTAIN: True,
+        Evidence.LIKELY: not (-gain).is_clear(after.value),
+        Evidence.USUAL: helps,
+        Evidence.WEAK: helps and gain.value >= RESTORES * (before.value - held.value),
+    }[conversion.evidence]
 
 
 def find(state: State) -> Finding | None:
-    """Conversions are judged in squared error, which is more sensitive than a count of mistakes."""
     inputs = Comparison.of(state)
     kept: dict[str, Conversion] = {}
     gains: dict[str, float] = {}
-    before = _squared_error(state.tested)
+    before = state.tested.squared_error()
     for name, conversion in proposals(inputs, state.test):
-        after = _squared_error(state.repaired(_repair(kept | {name: conversion})).tested)
-        if _is_borne_out(conversion, before, after, _squared_error(state.held)):
+        after = state.repaired(_repair(kept | {name: conversion})).tested.squared_error()
+        if _is_borne_out(conversion, before, after, state.held.squared_error()):
             kept[name], gains[name] = conversion, before.value - after.value
             before = after
     strongest_first = {name: kept[name] for name in sorted(kept, key=lambda name: -gains[name])}

@@ -82,7 +82,7 @@ def find(state: State) -> Finding | None:
         step.facts,
         cost=step.loss.estimate(state.settings.level),
         advice=advice if is_harder else None,
-        clear=_is_a_change(step, state.scale),
+        clear=_is_a_change(step, state.held_loss.value),
         is_sure=False,
     )
 

@@ -5,7 +5,9 @@ from gengap.gap.causes import (
     changed_inputs,
     changed_relation,
     disguised_label,
+    idle_shift,
     leaks,
+    missing_codes,
     other_light,
     other_source,
     other_units,
@@ -18,6 +20,7 @@ from gengap.gap.causes import (
     unexplained,
     unseen_inputs,
     wrong_labels,
+    wrong_numbers,
 )
 from gengap.gap.causes.finding import Kind
 
@@ -29,9 +32,12 @@ KINDS: tuple[Kind, ...] = (
     leaks.KIND,  # a model that leans on a leak shows no other fault
     disguised_label.KIND,
     shortcut.KIND,
+    missing_codes.KIND,
     other_units.KIND,
+    idle_shift.KIND,
     other_light.KIND,
     shared_rows.KIND,  # a leak or other units would hide the copies
+    wrong_numbers.KIND,
     changed_classes.KIND,  # other shares of the classes move the inputs too
     other_source.KIND,
     unseen_inputs.KIND,

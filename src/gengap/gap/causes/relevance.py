@@ -66,20 +66,23 @@ def _could_be_codes(table: Table) -> Array:
     return table.categorical | (steps == 1)
 
 
-def idle_columns(sides: list[Side], unlabelled: Table | None = None) -> tuple[str, ...]:
-    """Categories, identifiers and counters that say nothing of the target or of the errors, in any set.
-
-    New values in them are no reason for a worse score, and they would hide copies.
-    """
-    table = sides[0].table
-    if not table.has_columns:
-        return ()
-    is_idle = np.ones(len(table.features), bool) if unlabelled is None else _could_be_codes(unlabelled)
+def say_nothing(sides: list[Side]) -> Array:
+    """Whether each column is unrelated to the target and to the errors, in every one of these sets."""
+    is_idle = np.ones(len(sides[0].table.features), bool)
     for side in sides:
-        is_idle &= _could_be_codes(side.table)
-        if not is_idle.any():
-            break
         scores = side.scored.scores
         for outcomes in outcomes_of(scores.truth), ranks(scores.losses[:, None]):
             is_idle &= explained(side.table, outcomes, IDLE_BINS).p_values > IDLE_CHANCE
-    return table.names(np.flatnonzero(is_idle))
+    return is_idle
+
+
+def idle_columns(sides: list[Side], unlabelled: Table | None = None) -> tuple[str, ...]:
+    """Categories, identifiers and counters that say nothing.
+
+    New values in them are no reason for a worse score, and they would hide copies.
+    """
+    tables = [*(side.table for side in sides), *([] if unlabelled is None else [unlabelled])]
+    if not tables[0].has_columns:
+        return ()
+    are_codes = np.all([_could_be_codes(table) for table in tables], 0)
+    return tables[0].names(np.flatnonzero(are_codes & say_nothing(sides))) if are_codes.any() else ()

@@ -29,14 +29,19 @@ def _of_known_groups(state: State) -> Shared | None:
     return Shared(shared, first[places], np.zeros(len(train), bool), clear=True)
 
 
+def _are_copies(found: Shared | None) -> bool:
+    """Rows of a few discrete columns coincide by nature. Copies come on top of that."""
+    return found is not None and found.clear and bool(found.new.mean() > found.own.mean())
+
+
 def _copies(state: State) -> Shared | None:
     """A copy may have an identifier of its own, so a second search leaves the idle columns out."""
     sets = [state.train, state.test]
     found = find_shared(*sets)
     columns = set(state.train.columns) if state.train.media is None and state.train.raw is None else set()
-    if not (found and found.clear) and set() < (ignored := columns & set(ignored_columns(state))) < columns:
+    if not _are_copies(found) and set() < (ignored := columns & set(ignored_columns(state))) < columns:
         found = find_shared(*(replace(samples, given=None).without(ignored) for samples in sets))
-    return found if found and found.clear else None
+    return found if _are_copies(found) else None
 
 
 def find(state: State) -> Finding | None:

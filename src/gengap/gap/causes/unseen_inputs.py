@@ -16,10 +16,9 @@ from gengap.samples.samples import Samples
 LABEL_THEM = "Label rows of the new kind, and train on them too."
 
 
-def _is_faulty(inputs: Comparison, name: str) -> bool:
+def is_faulty(inputs: Comparison, column: int) -> bool:
     """Whether a column looks broken in the new rows: constant, far emptier, or with other categories."""
     old = inputs.old.table
-    column = old.place_of(name)
     before, after = old.values[:, column], inputs.table.values[:, column]
     is_emptier = np.isnan(after).mean() - np.isnan(before).mean() > WIDESPREAD
     return old.has_columns and bool(is_emptier or old.categorical[column] or len(np.unique(after)) == 1)
@@ -32,17 +31,17 @@ def far_rows(inputs: Comparison, rows: Array, new: Samples, whose: str) -> Findi
         return None
     facts = examples(far.new, rows, inputs.old.rows[far.nearest]) | inputs.facts(far.new)
     columns = facts.get("columns", ())
-    is_faulty = bool(columns) and new.media is None and _is_faulty(inputs, columns[0])
+    is_broken = bool(columns) and new.media is None and is_faulty(inputs, inputs.table.place_of(columns[0]))
     advice = Advice("label_new_rows", LABEL_THEM, columns=columns)
-    if is_faulty:
+    if is_broken:
         text = f"Check how {listing(columns[:1])} is filled in and coded in the new rows."
         advice = Advice("check_columns", text, columns=columns[:1])
     return Finding(
         f"{facts['share']:.0%} of the {whose} rows lie outside what it was trained on{where(facts)}",
         facts,
         advice=advice,
-        clear=True if facts["share"] >= WIDESPREAD else None,
-        is_sure=is_faulty or facts["share"] >= WIDESPREAD,
+        clear=True if facts["share"] >= WIDESPREAD and (is_broken or new.media is not None) else None,
+        is_sure=is_broken or facts["share"] >= WIDESPREAD,
     )
 
 

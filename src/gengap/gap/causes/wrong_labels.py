@@ -12,7 +12,7 @@ from gengap.gap.advice.action import Advice
 from gengap.gap.causes import cause, views
 from gengap.gap.causes.changed_classes import class_shares
 from gengap.gap.causes.finding import Finding, Kind
-from gengap.gap.causes.losses import Loss, Scored, Source
+from gengap.gap.causes.losses import STEPS_TESTED, Loss, Scored, Source
 from gengap.gap.causes.state import Repair, State
 from gengap.gap.label_errors import FEWEST_ROWS, LabelErrors, confident, disagreements, label_errors, suspects
 from gengap.learners.base import Fit
@@ -89,8 +89,16 @@ def _shares(state: State) -> tuple[Loss, Loss] | None:
     return _wrong_share(held, common / (old + 1e-9)), _wrong_share(tested, common / (new + 1e-9))
 
 
-def _is_clear_excess(excess: Loss) -> bool:
-    return excess.is_clear(0) and excess.value >= LEAST_EXCESS
+def _is_clear_excess(excess: Loss, added_error: Loss) -> bool:
+    """Where the whole set is clearly harder, the confident rows need only agree."""
+    tests = 1 if added_error.is_clear(0) else STEPS_TESTED
+    return excess.is_clear(0, tests) and excess.value >= LEAST_EXCESS
+
+
+def _added_error(state: State) -> Loss:
+    """From the held-out to the test rows."""
+    held, tested = _judged_pair(state)
+    return tested.squared_error() - held.squared_error()
 
 
 def _finding(old: Loss, new: Loss, whose: str, rows: Array) -> Finding:
@@ -112,7 +120,7 @@ def checking_labels(state: State) -> tuple[Advice, Repair, Array]:
 
 def in_training(state: State) -> Finding | None:
     shares = _shares(state)
-    if shares is None or not _is_clear_excess(shares[0] - shares[1]):
+    if shares is None or not _is_clear_excess(shares[0] - shares[1], -_added_error(state)):
         return None
     advice, remedy, rows = checking_labels(state)
     found = replace(_finding(*shares, "training", rows), advice=advice, remedy=remedy)
@@ -125,7 +133,7 @@ def in_training(state: State) -> Finding | None:
 def in_test_set(state: State) -> Finding | None:
     """It is sought after a changed relation, whose labels can be learnt."""
     shares = _shares(state)
-    if shares is None or not _is_clear_excess(shares[1] - shares[0]):
+    if shares is None or not _is_clear_excess(shares[1] - shares[0], _added_error(state)):
         return None
     if state.saw_held or not state.distance.is_clear(state.scale):
         return None
