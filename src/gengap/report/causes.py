@@ -7,12 +7,11 @@ from gengap.gap.analyze import Analysis
 from gengap.gap.causes import cause
 from gengap.gap.causes.cause import Cause, size_of
 from gengap.gap.causes.new_rows import NewRows
-from gengap.gap.causes.registry import KINDS, kind_of
+from gengap.gap.causes.registry import kind_of
 from gengap.report.document import Grid, Section
 from gengap.report.scores import Scale, capital
 from gengap.report.wording import span
 
-TITLES = {kind.name: kind.title for kind in KINDS}
 SLIGHT = 0.2  # a step under this share of the loss on unseen rows is a little overfitting
 MINOR = 0.5  # of the main cause; a smaller one is on the first screen only if it has a repair
 MORE_CAUSES = 2  # on the first screen, besides the main one
@@ -36,7 +35,12 @@ def _size(name: str, found: Cause, scale: Scale) -> str:
 def reason(name: str, result: Analysis, lead: str) -> str:
     """One cause as a sentence. `lead` names it."""
     found, scale = result.causes[name], scale_of(result)
-    without = "" if found.score_without is None else f"; {kind_of(name).without} {scale(found.score_without)}"
+    is_masked = any(one.cause == name and one.together for one in result.advice)  # by another fault
+    without = (
+        ""
+        if found.score_without is None or is_masked
+        else f"; {kind_of(name).without} {scale(found.score_without)}"
+    )
     return f"{lead}{_size(name, found, scale)}: {found.reason}{without}."
 
 

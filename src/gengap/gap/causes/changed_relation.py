@@ -114,7 +114,7 @@ def _region_facts(held: Side, test: Side, is_worse: bool) -> dict[str, Any]:
     }
 
 
-def _training_on_new_rows(state: State) -> tuple[Advice, Repair | None]:
+def training_on_new_rows(state: State) -> tuple[Advice, Repair | None]:
     """Half of the test rows stand for the new labels, and the other half measure what those gain."""
     tested = State(state.subject).tested
     labelled, scored = (tested.rows[half] for half in halves(tested.units))
@@ -144,7 +144,7 @@ def find(state: State) -> Finding | None:
         reason += f", {facts['finding']}"
     if twins := facts.get("columns", ())[1 : cause.NAMED_COLUMNS]:
         reason += f" ({' and '.join(map(repr, twins))} would tell as much)"
-    advice, remedy = _training_on_new_rows(state)
+    advice, remedy = training_on_new_rows(state)
     return Finding(reason, facts, advice=advice if is_worse else None, remedy=remedy)
 
 

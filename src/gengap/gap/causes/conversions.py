@@ -51,7 +51,7 @@ class Conversion:
             verb = "add" if self.offset > 0 else "subtract"
             return f"multiply {name} by {self.factor:.5g} and {verb} {amount}"
         verb, size = ("multiply", self.factor) if self.factor > 1 else ("divide", 1 / self.factor)
-        return f"{verb} {name} by {size:,.10g}"
+        return f"{verb} {name} by {_rounded(size, 5):,.10g}"
 
 
 def _rounded(factor: float, digits: int) -> float:
@@ -96,7 +96,7 @@ def _by_factor(old: Array, new: Array) -> Conversion:
     exact = None if is_on_one_grid else _exact_factor(old, new, np.exp(ratio))
     if exact and (not is_usual or abs(np.log(exact) - ratio) <= noise):
         is_off_the_grid = not np.isclose(max(exact, 1 / exact) % 1, [0, 1], atol=1e-6).any()
-        factor, is_certain = _rounded(exact, 5), is_off_the_grid and len(np.unique(new)) > COMMONEST / 2
+        factor, is_certain = exact, is_off_the_grid and len(np.unique(new)) > COMMONEST / 2
     else:
         factor, is_certain = usual if is_usual else _rounded(np.exp(ratio), 3), False
     size = max(factor, 1 / factor)
@@ -129,7 +129,7 @@ def best_conversion(old: Array, new: Array) -> Conversion | None:
     if not np.ptp(before) or not np.ptp(after):
         return None
     noise = NOISE * np.sqrt((1 / len(old) + 1 / len(new)) / 12)
-    candidates = [_by_factor(old, new), *(Conversion(*one, Evidence.USUAL) for one in TEMPERATURES)]
+    candidates = [_by_factor(old, new), *(Conversion(a, b, Evidence.USUAL) for a, b in TEMPERATURES)]
     distances = {
         one: _rank_distance(before, one(after)) for one in candidates if one.factor != 1 or one.offset
     }

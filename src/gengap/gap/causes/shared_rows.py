@@ -57,7 +57,7 @@ def find(state: State) -> Finding | None:
     reason = f"{facts['share']:.0%} of the test rows {what}"
     advice = Advice("remove_copies", f"Remove the test rows that {what}.", columns=columns)
     holds_out_training_rows = state.subject.validation is None
-    if groups and facts["share"] >= NEARLY_ALL and holds_out_training_rows:
+    if groups and shared.new.mean() >= NEARLY_ALL and holds_out_training_rows:
         return Finding(reason, facts, Repair(shuffles=True), advice=advice)
     remedy = Repair(test_weights=1.0 - shared.new)
     # Held-out rows that are as close to others by nature go too, or the rest would not be comparable.
