@@ -110,8 +110,8 @@ class _Curator:
         new, train, kind = self.new, self.state.train, self.media.kind
         assert new is not None
         rows = self._beyond(new, found.columns[0]) if found.columns else self._typical(new)
-        if found.rows and not edit:
-            rows = generator().permutation(places_of(new, found.rows))[: self.count]
+        if found.rows and (found.share or 0) < 0.5:  # few are new, and the cause lists some of those
+            rows = places_of(new, found.rows[: self.count])
         yield self._labelled(f"Training {kind}", train, self._typical(train))
         yield self._labelled(f"New {kind}", new, rows)
         if edit:
