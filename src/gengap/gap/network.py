@@ -90,7 +90,11 @@ def _verdict(gap: Interval, bound: float) -> str:
 
 
 def diagnose(
-    chosen: Fit, test: Samples, head: Head | None, validation: Samples | None, is_pretrained: bool
+    chosen: Fit,
+    test: Samples,
+    head: Head | None,
+    validation: Samples | None = None,
+    is_pretrained: bool = False,
 ) -> NetworkGap:
     """The split is the mean-field theory's, so it is of a ridge layer, whatever learner was `chosen`.
 

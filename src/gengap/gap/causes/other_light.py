@@ -13,6 +13,7 @@ from gengap.media.edits import Relight
 from gengap.media.images import Images
 
 LIGHT = ("brightness", "contrast")
+EVIDENT = 2.5  # other things in the pictures seldom change their light by such a factor
 LEAST_OFFSET = 0.05  # of white; with less, a factor alone is the simpler repair
 
 
@@ -29,7 +30,7 @@ def relighting(inputs: Comparison) -> Relight | None:
     if not inputs.moved or old.features[inputs.moved[0].column].name not in LIGHT:
         return None
     (mean, deviation), (new_mean, new_deviation) = map(_mean_and_deviation, (old, inputs.table))
-    if min(new_mean, new_deviation) <= 0:
+    if min(mean, deviation, new_mean, new_deviation) <= 0:
         return None
     gain = float(f"{deviation / new_deviation:.2g}")
     offset = round(mean - gain * new_mean, 2)
@@ -42,17 +43,20 @@ def _instruction(edit: Relight) -> str:
 
 
 def find(state: State) -> Finding | None:
-    """Other things can be darker by nature, so the repair must clearly help, in squared error."""
+    """Other things can be darker by nature. So the repair must clearly help, in squared error, or be of an
+    evident size and do no clear harm.
+    """
     media = state.test.media
     if not isinstance(media, Images):
         return None
     inputs = Comparison.of(state)
     edit = relighting(inputs)
-    repair = edit and repair_by(edit, media, edits_training=False)
+    repair = None if edit is None else repair_by(edit, media, edits_training=False)
     if edit is None or repair is None:
         return None
     before, after = (one.tested.mean_of(one.tested.scores.losses) for one in (state, state.repaired(repair)))
-    if not (before - after).is_clear(after.value):
+    is_evident = max(edit.gain, 1 / edit.gain) > EVIDENT and not (after - before).is_clear(after.value)
+    if not (is_evident or (before - after).is_clear(after.value)):
         return None
     facts = inputs.facts()
     facts |= {"columns": facts["columns"][:1], "share": 1.0}
