@@ -14,8 +14,10 @@ from gengap.runner import sharing
 @pytest.fixture
 def second_core(monkeypatch):
     monkeypatch.setattr(sharing, "usable_cores", lambda: 2)
-    sharing.warm_up("gengap.learners.boosting")
+    sharing.warm_up()
     wait_until(sharing._ready.is_set)
+    yield
+    sharing.stop()
 
 
 def test_workers_take_the_items_and_what_fails_there_is_done_here(second_core):

@@ -68,6 +68,8 @@ class Commands(click.Group):
             ctx.exit(141)
         finally:
             on_command_line.reset(token)
+            if sharing := sys.modules.get("gengap.runner.sharing"):
+                sharing.stop()
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -120,6 +120,8 @@ def without_empty_rows(table: Table) -> Table:
     used = np.zeros(len(table), bool)
     for array in table.columns.values():
         used |= filled(array)
+        if used.all():
+            return table
     if not used.any():
         raise InputError(f"{table.name} has no rows of data.")
     if empty := int((~used).sum()):

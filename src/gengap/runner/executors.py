@@ -11,6 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from contextlib import contextmanager
 from contextvars import copy_context
 from itertools import islice
+from multiprocessing import resource_tracker
 from typing import Any, Protocol
 
 from gengap.capture import capturing
@@ -56,12 +57,15 @@ def _start_worker(lifeline: Any) -> None:
 @contextmanager
 def _ctrl_c_held_back() -> Iterator[None]:
     """A worker that starts meanwhile inherits the block, and so prints no traceback of its own."""
-    mask = getattr(signal, "pthread_sigmask", lambda *_: None)
-    before = mask(signal.SIG_BLOCK, [signal.SIGINT])
+    if not hasattr(signal, "pthread_sigmask"):  # on Windows
+        yield
+        return
+    resource_tracker.ensure_running()  # whose start would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
     finally:
-        mask(signal.SIG_SETMASK, before)
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _numbered(function: Callable[[Any], Any], place: int, item: Any) -> tuple[int, Any]:
@@ -115,6 +119,8 @@ class LocalExecutor:
                     yield place, answer
                 return
             except BrokenExecutor:
+                if self._lifeline[1].closed:
+                    raise
                 for place in sorted(unfinished):
                     try:
                         yield from self._run(function, [(place, unfinished.pop(place))])

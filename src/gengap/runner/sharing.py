@@ -2,12 +2,18 @@
 
 import importlib
 import multiprocessing
+import os
+import pickle
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from operator import call
 from typing import Any, TypeVar
+
+import cloudpickle
 
 from gengap.runner.pool import Pool, WorkerLost
 
@@ -16,7 +22,8 @@ Answer = TypeVar("Answer")
 MOST_WORKERS = 16
 PATIENCE_SECONDS = 0.5  # work that ends sooner starts no worker
 
-_starting = threading.Lock()  # it is never released: the workers are started once
+_lock = threading.Lock()
+_pools: list[Pool] = []  # the one that has been started, if any
 _ready = threading.Event()
 
 
@@ -28,21 +35,39 @@ def usable_cores() -> int:
     return 1 if is_taken else min(joblib.cpu_count(), MOST_WORKERS)
 
 
-@cache
-def _pool() -> Pool:
-    return Pool(usable_cores())
+def _in_idle_time(packed: bytes) -> None:
+    """A worker's imports must not slow the caller, who is at work. On Linux a thread has its own priority."""
+
+    def run() -> None:
+        if sys.platform == "linux":
+            os.nice(19)
+        pickle.loads(packed)()
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(run).result()
 
 
 def _start(prepare: Callable[[], Any]) -> None:
-    if _starting.acquire(blocking=False):
-        with suppress(Exception):  # the work then stays in this process
-            list(_pool().map(call, [prepare] * _pool().slots))
+    with _lock:
+        if _pools:
+            return
+        _pools.append(pool := Pool(usable_cores()))
+    with suppress(Exception):  # the work then stays in this process
+        list(pool.map(_in_idle_time, [cloudpickle.dumps(prepare)] * pool.slots))
+        if pool in _pools:
             _ready.set()
+
+
+def stop() -> None:
+    """End the workers. Python's exit would wait for those that are still importing."""
+    with _lock:
+        _ready.clear()
+        while _pools:
+            _pools.pop().close()
 
 
 def _start_later(seconds: float, prepare: Callable[[], Any]) -> threading.Timer:
     timer = threading.Timer(seconds, _start, [prepare])
-    timer.daemon = True
     timer.start()
     return timer
 
@@ -83,7 +108,7 @@ def shared(
     places = sorted(waiting, reverse=True)
     tasks = (there(items[place]) for place in places)
     with suppress(Exception):  # something cannot be pickled
-        for number, answer in _pool().completed(call, tasks) if places else ():
+        for number, answer in _pools[0].completed(call, tasks) if places else ():
             if answer is not None and not isinstance(answer, WorkerLost):
                 yield waiting.pop(places[number]), answer
     for item in waiting.values():
