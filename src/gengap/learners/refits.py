@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from gengap.errors import InputError, first_line, option
 from gengap.learners.base import Settings
 from gengap.learners.kept import Kept
+from gengap.learners.plans import ENOUGH_ROWS
 from gengap.learners.training import Outcome, Trainer, refit, refit_packed
 from gengap.metrics.intervals import standard_error
 from gengap.metrics.scores import Need, Scores
@@ -155,8 +156,9 @@ class Refits:
         return refit(self._trainer, self._settings.need, self._sets(fold))
 
     def _clock(self) -> Clock:
-        """Until one refit has worked, they run to their end."""
-        return self._settings.clock if self._has_result() else Clock()
+        """Until one refit has worked, they run to their end. A brief look at another split may not."""
+        is_brief = self._settings.held_rows < ENOUGH_ROWS
+        return self._settings.clock if self._has_result() or is_brief else Clock()
 
     def _in_turn(self, waiting: list[Fold]) -> Iterator[tuple[Fold, Outcome]]:
         for one in self._in_time(waiting):

@@ -162,6 +162,8 @@ class RefittedFit(Fit):
 
     def _check_folds(self, done: Refits) -> None:
         """Without a fold, the score is not that of the user's own splitter, and lacks the hardest rows."""
+        if not done.rounds and not done.failures:
+            raise InputError(f"The time budget allowed no refit of {self.learner.name}.")
         failed = [(one, failure) for one, failure in done.failures if one.divisor == 1]
         is_given = self.samples.split.kind == "splitter"
         if not done.rounds or (failed and (is_given or done.rounds[-1].divisor > 1)):
