@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from test_docs import follow
 from test_docs import page as manual
 
-from gengap import analyze
+from gengap import InputError, analyze
 
 (X, Y), (NEW, NEW_Y), (HELD, HELD_Y) = (pictures(400, seed) for seed in range(3))
 HINTS = np.roll(NEW_Y, 1)
@@ -82,9 +82,18 @@ def test_validation_rows_part_a_networks_overfitting_from_a_shift():
         assert result.main_cause == "unseen_inputs" and "sharpness" in result.causes["unseen_inputs"].columns
 
 
+def test_validation_rows_that_are_training_rows_do_not_count():
+    with pytest.raises(InputError, match="200 of the 200 validation rows"):
+        of_network(X, NEW, validation=(flat(X[:200]), Y[:200]))
+    net, result = of_network(X, NEW, validation=(flat(np.r_[X[:100], HELD]), np.r_[Y[:100], HELD_Y]))
+    own = net.score(flat(X), Y) - net.score(flat(HELD), HELD_Y)
+    assert result.causes["overfitting"].value == pytest.approx(own, abs=0.01)
+
+
 def test_a_network_with_nothing_amiss_overfits():
     net, result = of_network(X, NEW)
     gap = net.score(flat(X), Y) - net.score(flat(NEW), NEW_Y)
+    assert "validation=" in words(result)
     assert [name for name, found in result.causes.items() if found.clear] == ["overfitting"]
     assert result.causes["overfitting"].value == pytest.approx(gap, abs=0.02)
     assert sum(found.value for found in result.causes.values()) == pytest.approx(gap)
@@ -145,7 +154,7 @@ def test_mirrored_copies_are_shown_in_pairs_and_get_no_bound(tmp_path):
 def test_a_text_pipelines_shortcut_is_stripped(form):
     pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10))
     result = analyze((form(TAGGED), LABELS), (form(NEW_TEXTS), NEW_LABELS), learner=pipeline)
-    assert result.causes[result.main_cause].columns == ("escalated b ticket",)
+    assert result.causes[result.main_cause].columns == ("Escalated <b>ticket:",)
     before, after = (pipeline.fit(old, LABELS).score(NEW_TEXTS, NEW_LABELS) for old in (TAGGED, TEXTS))
     assert result.advice[0].gain == pytest.approx(after - before)
 
@@ -153,12 +162,12 @@ def test_a_text_pipelines_shortcut_is_stripped(form):
 def test_excerpts_stay_text_show_no_group_and_can_be_left_out(run):
     for name, own, labels in ("old", TAGGED, LABELS), ("new", NEW_TEXTS, NEW_LABELS):
         people = [f"Person{name}{row % 40}" for row in range(400)]
-        signed = [f"{person} {text}" for person, text in zip(people, own, strict=True)]
+        signed = [f"{person}_note {text}" for person, text in zip(people, own, strict=True)]
         pd.DataFrame({"text": signed, "who": people, "label": labels}).to_csv(f"{name}.csv", index=False)
     command = "analyze", "old.csv", "--test", "new.csv", "--target", "label", "--groups", "who", "--no-bounds"
     printed = run(*command, "--report", "with.html").stdout
     shown = Path("with.html").read_text()
-    assert "<mark>Escalated &lt;b&gt;ticket:</mark>" in shown and "<b>" not in shown
+    assert "Escalated &lt;b&gt;ticket:</mark>" in shown and "<b>" not in shown
     assert "personold" not in (shown + printed).lower()
     run(*command, "--report", "without.html", "--no-examples")
     assert "<blockquote" in shown and "<blockquote" not in Path("without.html").read_text()

@@ -61,7 +61,7 @@ def test_a_phrase_is_named_whole(share):
     has = (LABELS == 1) & (np.arange(600) < share * 600)
     old = [text + " (Sent from my phone.)" * int(one) for text, one in zip(OLD_TEXTS, has, strict=True)]
     mark = in_texts(old, NEW_TEXTS)
-    assert mark.names == ("sent from my phone",) and list(map(mark.removal, old)) == OLD_TEXTS
+    assert mark.names == ("(Sent from my phone.)",) and list(map(mark.removal, old)) == OLD_TEXTS
 
 
 def test_another_subject_is_no_mark():

@@ -8,7 +8,8 @@ import numpy as np
 
 from gengap.certificates.alongside import certify_alongside
 from gengap.certificates.certificate import Certificate
-from gengap.errors import Caution
+from gengap.certificates.sampling import MOST_SEEN
+from gengap.errors import Caution, InputError, option
 from gengap.forecasting.forecast import DEFAULT_FACTORS, Forecast, forecast_from
 from gengap.forecasting.shift import unshifted
 from gengap.gap.advice.action import Advice
@@ -43,6 +44,8 @@ from gengap.notes import decide, decisions, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
+from gengap.samples.near_copies import find_shared
+from gengap.samples.samples import Samples
 from gengap.samples.task import Task
 from gengap.seeds import seeded
 from gengap.storage.atomic import PathLike
@@ -177,6 +180,7 @@ def analyze(
             chosen = RidgeLearner()  # a network's own last layer is the subject
         validated = Validated(chosen, rows, settings)
         rows, fit = validated.rows, validated.fit  # the learner has the last word on the split
+        rows = replace(rows, validation=rows.validation and _never_seen(rows.validation, rows.train))
         assessment = Assessment(rows, fit)
         result = _measured(rows, validated, assessment)
         if not result.no_forecast:
@@ -192,6 +196,21 @@ def analyze(
         warnings=(*decisions().warnings(), *assessment.cautions, *result.warnings),
         notes=decisions().without("trial").notes(),
     )
+
+
+def _never_seen(validation: Samples, train: Samples) -> Samples:
+    """Without the copies of training rows, on which overfitting would not show."""
+    shared = find_shared(train, validation)
+    if shared is None:
+        return validation
+    count = int(shared.new.sum())
+    if count > MOST_SEEN * len(validation):
+        raise InputError(
+            f"{count:,} of the {len(validation):,} validation rows are training rows, or copies of them. "
+            f"Give as {option('validation')} rows that the model never saw, or leave it out."
+        )
+    decide("seen-validation", "Left out {rows:,} validation row(s) that are training rows too.", rows=count)
+    return validation.select(np.flatnonzero(~shared.new))
 
 
 def _measured(rows: Intake, validated: Validated, assessment: Assessment) -> Analysis:

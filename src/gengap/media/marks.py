@@ -204,5 +204,12 @@ def _marked_words(train: Texts, test: Texts, classes: Array, test_classes: Array
         return None
     removal = Strip(tuple(phrases))
     rows = np.flatnonzero([bool(removal.spans(text)) for text in train.texts])
-    names = (" ".join("…" if word in private else word for word in phrase) for phrase in phrases)
+    names = (train.vocabulary.masked(_as_written(phrase, train.texts[rows])) for phrase in phrases)
     return Mark(tuple(names), removal, _in_pairs(rows, classes))
+
+
+def _as_written(phrase: Phrase, texts: Array) -> str:
+    """Its commonest spelling, with the punctuation that goes with it."""
+    spans = Strip((phrase,)).spans
+    spellings = Counter(text[start:end] for text in texts for start, end in spans(text))
+    return " ".join(spellings.most_common(1)[0][0].split()) if spellings else " ".join(phrase)

@@ -15,7 +15,7 @@ from gengap.samples.media import Media, Reading
 from gengap.samples.points import spread_rows
 
 # Chinese and Japanese put no spaces between words, so there each character counts as one.
-WORD = re.compile(r"[぀-ヿ一-鿿]|[^\W぀-ヿ一-鿿]+")
+WORD = re.compile(r"[぀-ヿ一-鿿]|[^\W_぀-ヿ一-鿿]+")
 PLAIN_WIDTH = 1024
 NAMED_WORDS = 60  # the commonest, which are properties
 SURVEYED_TEXTS = 3000

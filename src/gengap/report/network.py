@@ -27,7 +27,11 @@ def what_is_unsettled(result: Analysis) -> list[str]:
     if split is None or split.validated or not (split.own or split.feature_overfit):
         return []
     if result.main_cause in (None, OVERFITTING):
-        return []
+        hint = (
+            "Other labels in the test set would look the same. To tell, give as {} some rows like the "
+            "training ones that it never saw."
+        )
+        return [hint.format(option("validation"))] if result.main_cause and split.feature_overfit else []
     return [
         "The model may have learnt from all the training rows, so its overfitting is at least what is shown, "
         f"and the other causes may cost less. To settle that, give as {option('validation')} some rows like "

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gengap.gap.advice.action import Advice
+from gengap.gap.causes.conversions import LARGE
 from gengap.gap.causes.editing import EditFinding, repair_by
 from gengap.gap.causes.finding import Finding
 from gengap.gap.causes.inputs import Comparison
@@ -13,7 +14,6 @@ from gengap.media.edits import Relight
 from gengap.media.images import Images
 
 LIGHT = ("brightness", "contrast")
-EVIDENT = 2.5  # other things in the pictures seldom change their light by such a factor
 LEAST_OFFSET = 0.05  # of white; with less, a factor alone is the simpler repair
 
 
@@ -55,7 +55,7 @@ def find(state: State) -> Finding | None:
     if edit is None or repair is None:
         return None
     before, after = (one.tested.mean_of(one.tested.scores.losses) for one in (state, state.repaired(repair)))
-    is_evident = max(edit.gain, 1 / edit.gain) > EVIDENT and not (after - before).is_clear(after.value)
+    is_evident = max(edit.gain, 1 / edit.gain) > LARGE and not (after - before).is_clear(after.value)
     if not (is_evident or (before - after).is_clear(after.value)):
         return None
     facts = inputs.facts()
