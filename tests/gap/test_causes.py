@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -535,6 +535,9 @@ class TestWrongLabels:
     def test_a_noisy_test_set(self):
         result = gengap.analyze(classes(0, apart=2), classes(1, wrong=0.15, apart=2), learner="logistic")
         assert (result.main_cause, result.causes["wrong_labels"].rows_of) == ("wrong_labels", "test")
+
+    def test_a_model_that_gives_only_classes_cannot_tell(self):
+        assert gengap.analyze(classes(0, apart=1), learner=RidgeClassifier()).label_errors.is_upper_limit
 
     def test_among_hard_rows_the_share_is_an_upper_limit(self):
         result = gengap.analyze(classes(0, apart=0.4), learner="logistic")

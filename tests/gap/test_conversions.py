@@ -30,3 +30,8 @@ def test_another_shape_has_no_conversion(rng):
 
 def test_another_range_of_the_same_whole_numbers_has_none(rng):
     assert best_conversion(rng.integers(10, size=500) * 1.0, rng.integers(20, 45, 500) * 1.0) is None
+
+
+def test_noise_on_a_column_of_many_zeros_is_no_conversion(rng):
+    old, new = rng.normal(30, 8, (2, 1500)).round() * (rng.random((2, 1500)) < 0.27)
+    assert best_conversion(old, new + rng.normal(0, 0.1, 1500)) is None

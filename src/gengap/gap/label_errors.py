@@ -19,9 +19,10 @@ from gengap.seeds import generator
 FEWEST_ROWS = 50
 CONFIDENT_SHARE = 0.25  # of the rows that are predicted as each class; a model seldom errs on these
 EVEN = 1 / 3  # of all disagreements lie in the more confident half, if they are mostly wrong labels
+ALL_ALIKE = 0.9  # share of the rows with one confidence, as from a model that gives only classes
 FEWEST_DISAGREEMENTS = 5  # in that half
 LEARNT = 1 / 3  # a model with more than this share of a constant answer's errors cannot judge labels
-NEIGHBOURS = 10
+NEIGHBOURS = 30
 REVIEWED = 500  # of the likeliest suspects are set against their neighbours
 WILD = 6  # root mean square errors of the other rows
 MOST_WILD, WILD_SHARE = 0.02, 0.5  # so few rows with so much of the squared error are likely slips
@@ -44,13 +45,15 @@ def _own_values(scores: Scores) -> Array:
     return 1 - np.sqrt(scores.losses / 2) if scores.own_values is None else scores.own_values
 
 
-def _confidence_ranks(scores: Scores) -> Array:
-    """Each row's place among those that are predicted as its class, from 0 for the most confident to 1.
+def _confidence(scores: Scores) -> Array:
+    """The sum of the squared probabilities, which does not depend on the row's label."""
+    return (scores.losses + 2 * _own_values(scores) - 1).round(9)
 
-    Confidence is the sum of the squared probabilities, which does not depend on the row's label.
-    """
+
+def _confidence_ranks(scores: Scores) -> Array:
+    """Each row's place among those that are predicted as its class, from 0 for the most confident to 1."""
     assert scores.labels is not None
-    confidence = (scores.losses + 2 * _own_values(scores) - 1).round(9)
+    confidence = _confidence(scores)
     tie_breaks = generator().random(len(scores))
     ranks = np.zeros(len(scores))
     for label in np.unique(scores.labels):
@@ -76,7 +79,8 @@ def _telling_rows(scores: Scores) -> tuple[Array, Array, bool]:
     """
     wrong, ranks = disagreements(scores), _confidence_ranks(scores)
     half = wrong[ranks < 0.5]
-    is_even = bool(half.sum() >= max(EVEN * wrong.sum(), FEWEST_DISAGREEMENTS))
+    is_graded = np.unique(_confidence(scores), return_counts=True)[1].max() < ALL_ALIKE * len(scores)
+    is_even = bool(is_graded and half.sum() >= max(EVEN * wrong.sum(), FEWEST_DISAGREEMENTS))
     return half if is_even else wrong[ranks < CONFIDENT_SHARE], half, is_even
 
 
@@ -97,7 +101,7 @@ def _support(rows: Array, samples: Samples, fit: Fit) -> Array:
     )[1]
     labels = samples.targets.values
     agreeing = (labels[known[neighbours]] == labels[rows, None]).sum(1)
-    return (agreeing + 1) / (NEIGHBOURS * np.bincount(labels)[labels[rows]] / len(labels) + 1)
+    return (agreeing + 1) / (neighbours.shape[1] * np.bincount(labels)[labels[rows]] / len(labels) + 1)
 
 
 def suspects(scored: Scored, samples: Samples, fit: Fit) -> Scored:

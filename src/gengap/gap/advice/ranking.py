@@ -70,6 +70,12 @@ def _for_unlabelled_rows(new: NewRows) -> list[Advice]:
     return [*new._repairs, Advice("label_new_rows", text)]
 
 
+def _does_harm(advice: Advice) -> bool:
+    """Removing a fault is right even where the score falls. Other advice is only as good as its gain."""
+    removes_a_fault = advice.cause is not None and advice.action != "label_new_rows"
+    return (advice.high or 0) < 0 and not removes_a_fault
+
+
 def _best_first(ranked: list[Ranked]) -> list[Advice]:
     return [advice for _, advice in sorted(ranked, key=lambda pair: -pair[0])]
 
@@ -99,5 +105,6 @@ def advise(
     if new is not None and not given.subject.test:
         rest = [advice for advice in ordered if advice.action != "label_new_rows"]
         ordered = [*_for_unlabelled_rows(new), *rest] if new.moved else [*rest, *_for_unlabelled_rows(new)]
+    ordered = [advice for advice in ordered if not _does_harm(advice)]
     first_of_each = {advice.action: advice for advice in reversed(ordered)}
     return tuple(advice for advice in ordered if advice is first_of_each[advice.action])[:MOST_ACTIONS]

@@ -64,7 +64,10 @@ def _errors_are_alike(held: Scored, tested: Scored) -> bool:
         parts = [scored.select(scored.scores.truth == one) for scored in (held, tested)]
         if min(map(len, parts)) >= FEWEST_OF_A_CLASS:
             old, new = (part.mean_of(np.sqrt(part.scores.losses)) for part in parts)
-            changes.append(new - old)
+            sizes = np.sqrt(np.concatenate([part.scores.losses for part in parts]))
+            # A small class may not have shown its large errors, so the two sets' spreads are pooled.
+            pooled = sizes.std() * np.sqrt(sum(1 / len(part) for part in parts))
+            changes.append((new - old).widened(new.value - old.value, pooled))
     if not changes or np.mean([abs(change.value) for change in changes]) < ALIKE_ERRORS:
         return True
     return not _are_significant([change.value / (change.error or 1e-9) for change in changes], tests=1)

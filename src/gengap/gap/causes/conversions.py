@@ -134,6 +134,9 @@ def best_conversion(old: Array, new: Array) -> Conversion | None:
         one: _rank_distance(before, one(after)) for one in candidates if one.factor != 1 or one.offset
     }
     best = min(distances, key=distances.__getitem__)
+    spreads = np.ptp(before), np.ptp(best(after))
+    if max(spreads) > LARGE * min(spreads):  # a few tiny values have misled the ratio of sizes
+        return None
     if best.evidence is Evidence.CERTAIN:
         return best if distances[best] <= ROUGH_SHAPE + noise else None
     allowed = min(SAME_SHAPE + noise, _rank_distance(before, after) / 2)

@@ -38,6 +38,10 @@ def _copies(state: State) -> Shared | None:
     """A copy may have an identifier of its own, so a second search leaves the idle columns out."""
     sets = [state.train, state.test]
     found = find_shared(*sets)
+    if state.train.media is not None and state.repairs:  # a mask on one side hides mirrored copies
+        given = State(state.subject)
+        both = filter(_are_copies, [found, find_shared(given.train, given.test)])
+        return max(both, key=lambda one: one.new.sum() if one else 0, default=None)
     columns = set(state.train.columns) if state.train.media is None and state.train.raw is None else set()
     if not _are_copies(found) and set() < (ignored := columns & set(ignored_columns(state))) < columns:
         found = find_shared(*(replace(samples, given=None).without(ignored) for samples in sets))
