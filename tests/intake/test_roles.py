@@ -1,6 +1,7 @@
 """A column's role is measured, every column is accounted for, and no answer shows who a row is about."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from gengap import InputError, analyze, forecast
 from gengap.intake import Request, take_in
+from gengap.rows.given import GivenRows
 
 
 def inputs_of(table, **options):
@@ -152,6 +154,8 @@ def test_a_patient_in_the_names_of_images_is_held_out_and_masked(rng, tmp_path):
     train = take_in(Request(train=tmp_path, model=pixels, options={})).train
     assert train.split.unseen(train) == "new patients, by a part of 'file name' (12 of them)"
     assert train.shown_name(1) == "…_view1.png"
+    (tmp_path / "b" / "patient01_view0.png").rename(copy := tmp_path / "Copy of patient77_view0.png")
+    assert replace(train, raw=GivenRows(np.array([copy]))).shown_name(0) == "Copy of …_view0.png"
 
 
 def test_the_result_keeps_each_candidate_with_its_verdict(rng):

@@ -10,6 +10,7 @@ from gengap.columns.identifiers import is_personal
 from gengap.intake.checks import is_sorted_by_target
 from gengap.samples.candidates.candidate import FILES, Standing, follows, group_numbers
 from gengap.samples.candidates.decision import Reading, lasts
+from gengap.samples.candidates.sheets import columns_of
 from gengap.samples.samples import Samples
 
 
@@ -81,6 +82,6 @@ class MeasuredRoles:
         }
         parts = [one.candidate for one in self.readings if one.candidate.split.columns == (FILES,)]
         parts = [one for one in parts if one in units or (groups is not None and follows(one.values, groups))]
-        return replace(
-            samples, private=frozenset(private), masks=tuple(one.read for one in parts if one.read)
-        )
+        masks = tuple(one.read for one in parts if one.read)
+        found = frozenset(part for mask in masks for part in mask(columns_of(self.train)[FILES].values))
+        return replace(samples, private=frozenset(private), masks=masks, group_parts=found)

@@ -53,6 +53,7 @@ class Samples:
     ignored: frozenset[str] = frozenset()  # those of them that an option leaves out
     keys: tuple[Key, ...] = ()  # the groups, times and weights that options give
     masks: tuple[Callable[[Array], Array], ...] = ()  # each finds the part of a file's name that is its group
+    group_parts: frozenset[str] = frozenset()  # what they find in the training rows' names
     private: frozenset[str] = frozenset()  # the columns whose values no answer may show
     groups: Array | None = None  # a group has the same number in the training and the test set
     times: Array | None = None
@@ -137,6 +138,7 @@ class Samples:
             return None
         name = PurePath(file).name
         parts = [mask(np.array([file], object))[0] for mask in self.masks]
+        parts += [part for part in self.group_parts if part in re.split(r"[\W_]+", name)]
         for part in sorted(filter(None, parts), key=len, reverse=True):
             name = name.replace(part, "…")
         return name

@@ -75,6 +75,11 @@ def test_a_merely_sorted_file(rng, keys):
     assert lead(table, target="y", ignore=["grade", "hidden"]) == ("random",)
 
 
+def test_a_target_without_noise_does_not_drift(rng):
+    tables = [rng.normal(size=(200, 8)) for _ in range(5)]
+    assert {lead((x, x[:, 0] + x[:, 1])) for x in tables} == {("random",)}
+
+
 def test_independent_rows_seldom_get_another_split(rng):
     def alarms(rows, columns):
         x = rng.lognormal(size=(rows, columns))

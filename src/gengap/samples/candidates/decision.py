@@ -7,6 +7,7 @@ from enum import Enum
 import numpy as np
 
 from gengap.arrays import Array
+from gengap.columns.identifiers import MANY_GROUPS
 from gengap.samples.candidates.candidate import Candidate, Sheet, Standing
 from gengap.samples.candidates.probe import Effect, probe
 from gengap.samples.splits import NearCopySplit
@@ -53,6 +54,13 @@ class Reading:
         return self.verdict in (Verdict.DECLARED, Verdict.LEADS)
 
 
+def _can_explain(known: Candidate, other: Candidate) -> bool:
+    """Groups can. Blocks are stretches of the order, so only short ones explain a drift, and never dates."""
+    if known.split.kind == "blocks":
+        return known.count >= MANY_GROUPS and not other.is_named
+    return not known.is_order
+
+
 def measure(sheet: Sheet, candidates: Sequence[Candidate], rows: Array) -> list[Reading]:
     """Probe each candidate for what it adds to a grouping that is known to have an effect.
 
@@ -68,7 +76,7 @@ def measure(sheet: Sheet, candidates: Sequence[Candidate], rows: Array) -> list[
     ]
     readings: list[Reading] = []
     for candidate in sorted(candidates, key=rank):
-        clear = [one for one in readings if one.effect.is_clear and one.candidate.split.kind == "groups"]
+        clear = [one for one in readings if one.effect.is_clear and _can_explain(one.candidate, candidate)]
         credible = [one for one in clear if one.is_named or one.is_borne_out]
         strongest = sorted((one for one in clear if one.candidate.read), key=lambda one: one.effect.optimism)
         given = next((one.candidate.values for one in reversed(credible or strongest)), None)

@@ -111,7 +111,12 @@ def parts_of_names(sheet: Sheet) -> Iterator[Candidate]:
                 owners = plural_owner(stem) if names_people(stem) else None
                 split = GroupSplit((name,), f"new {owners or 'groups'}, by a part of {name!r}")
                 standing = Standing.NAMED if owners else Standing.MEASURED
-                yield Candidate(split, groups, standing, option("split", "groups"), partial(_part, pattern))
+                anywhere = (
+                    rf".*(?<![^\W_])({re.escape(stem)}\d+).*"  # for names of another shape in other sets
+                )
+                is_stemmed = stem and np.array_equal(_part(anywhere, some), parts)
+                read = partial(_part, anywhere if is_stemmed else pattern)
+                yield Candidate(split, groups, standing, option("split", "groups"), read)
 
 
 def _clusters(places: Array) -> Array:

@@ -130,23 +130,21 @@ def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | No
     # With the candidate known: a level and slopes of its own for each group.
     is_own_unit = units[:, None] == units
     is_related = (groups[:, None] == groups) & ~is_own_unit
+    shuffled = generator().permutation(groups)
+    is_decoy = (shuffled[:, None] == shuffled) & ~is_related & ~is_own_unit  # as many rows, but unrelated
     counts = is_related.sum(1, keepdims=True)
     levelled = _less_hints(residuals, is_related @ residuals / (counts + 1))
-    sloped = _less_hints(
-        levelled, (inputs @ inputs.T * is_related) @ levelled / (counts + inputs.shape[1] + 1)
-    )
     level_gains = alone - squared_norms(levelled)
-    own_gains = alone - squared_norms(sloped)
+    products = inputs @ inputs.T / (counts + inputs.shape[1] + 1).astype(np.float32)
+    sloped, control = (_less_hints(levelled, (products * used) @ levelled) for used in (is_related, is_decoy))
+    own_gains = level_gains + squared_norms(control) - squared_norms(sloped)
 
     # With only the other inputs known: the nearest rows, of any group or of the other groups.
     telling = points.folded(x[:, telling_columns(x, groups)], COORDINATES).astype(np.float32)
     ties = generator().random((len(x), len(x)), np.float32) / 1000  # broken alike in any order of the columns
     distances = np.where(is_own_unit, np.inf, squared_norms(telling) / 2 + ties - telling @ telling.T)
     apart = squared_norms(residuals - _neighbours_mean(np.where(is_related, np.inf, distances), residuals))
-    decoys = generator().permutation(
-        groups
-    )  # as many other rows are barred, so that both have as many to use
-    distances[(decoys[:, None] == decoys) & ~is_related] = np.inf
+    distances[is_decoy] = np.inf  # so that both have as many rows to choose from
     near_gains = apart - squared_norms(residuals - _neighbours_mean(distances, residuals))
 
     level_gain, near_gain = level_gains.mean(), near_gains.mean()
