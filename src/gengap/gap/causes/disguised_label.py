@@ -169,7 +169,6 @@ def find(state: State) -> Finding | None:
     if leak is None:
         return None
     columns = table.names(leak.columns)
-    columns = tuple(name for name in columns if name not in train.split.columns) or columns
     repair = leaks.dropping(state, columns)
     score = repair and state.metric.score(state.repaired(repair).unseen_loss.value)
     reason, advice = leaks.gives_away(columns, leak.finding)
