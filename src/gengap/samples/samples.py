@@ -145,7 +145,7 @@ class Samples:
 
     def masked(self, message: str) -> str:
         """A message from the user's own code, with the quoted values of private columns left out."""
-        frame = self.given.values if self.given else None
+        frame: Any = self.given.values if self.given else None
         for name in self.private.intersection(getattr(frame, "columns", ())):
             import narwhals as nw
 
