@@ -16,12 +16,12 @@ def read(frame):
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["blue", "red"])], ids=str)
-def test_polars_text_with_gaps_and_a_padded_name(dtype):
+def test_polars_text_with_missing_values_and_a_padded_name(dtype):
     column = read(pl.DataFrame({" c ": pl.Series(COLOURS, dtype=dtype)}))
     assert column.values.tolist() == ["red", "", "blue"] * 30
 
 
-def test_polars_numbers_with_gaps():
+def test_polars_numbers_with_missing_values():
     np.testing.assert_array_equal(read(pl.DataFrame({"c": [1, None, 3]})).values, [1, np.nan, 3])
 
 

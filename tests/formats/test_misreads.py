@@ -129,7 +129,7 @@ def test_printed_vectors(tmp_path, form):
     np.testing.assert_allclose(read(tmp_path / "t.csv")[0].inputs.matrix(), np.c_[A / 8, Y])
 
 
-def test_spaces_with_words_and_gaps(write):
+def test_spaces_with_words_and_missing_values(write):
     path = write("a  name  y", [*A[:-1], "?"], ['"red car"', "van"] * 30, Y, mark="   ")
     data, _ = read(path, missing="drop")
     np.testing.assert_allclose(data.inputs.matrix(), np.c_[A, np.tile(np.eye(2), (30, 1))][:-1])

@@ -52,7 +52,7 @@ def test_rows_that_stream_stay_with_ridge_and_the_answer_says_so(rng, tmp_path, 
     assert 'learner="boosting"' in str(result)
 
 
-def test_gaps_are_filled_and_marked_as_scikit_learn_does():
+def test_missing_values_are_filled_and_marked_as_scikit_learn_does():
     x, y = linear(200)
     x[::7, 0] = x[150::3, 1] = np.nan
     theirs = make_pipeline(SimpleImputer(add_indicator=True), Ridge(2.0)).fit(x[:150], y[:150])

@@ -32,7 +32,7 @@ def test_rows_saved_twice_with_one_column_rounded(rng, resave):
     assert np.mean(sets[:300] == sets[300:]) > 0.99
 
 
-def test_copies_with_categories_gaps_and_one_measurement(rng):
+def test_copies_with_categories_missing_values_and_one_measurement(rng):
     originals = np.c_[rng.normal(size=200), rng.integers(4, size=(200, 6))]
     originals[:20, 2] = np.nan
     x, source = jittered(rng, originals, 1000, np.r_[0.01, np.zeros(6)])

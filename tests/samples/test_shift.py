@@ -45,7 +45,7 @@ def test_related_rows_count_as_one(rng):
 
 
 @pytest.mark.parametrize("value", [np.nan, 99])
-def test_new_gaps_and_categories(rng, value):
+def test_new_missing_values_and_categories(rng, value):
     first, second = rng.integers(50, size=(2, 400, 3)).astype(float)
     second[:120, 1] = value
     assert [found.column for found in tell_apart(first, second, np.ones(3, bool)).moved] == [1]

@@ -116,7 +116,7 @@ reading = combine(
     click.option(
         "--missing",
         type=click.Choice(["refuse", "drop", "mean"]),
-        help="Default: rows with no label are left out, and the learner gets the gaps.",
+        help="Default: rows with no label are left out, and the learner gets missing values.",
     ),
     click.option(
         "--copies",

@@ -1,4 +1,4 @@
-"""A table's columns as numbers: a code for each category, and NaN for each gap."""
+"""A table's columns as numbers: a code for each category, and NaN for each missing value."""
 
 from collections import defaultdict
 from collections.abc import Sequence

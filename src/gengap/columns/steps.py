@@ -70,14 +70,14 @@ class Summary:
 
 @dataclass(frozen=True)
 class Fill:
-    """Gaps take their column's mean. A column of 0 and 1 is added for each of the `marked` ones."""
+    """Fills missing values with the mean, and adds a 0/1 indicator for each `marked` column."""
 
     means: Array
     marked: Array
 
     @classmethod
     def fit(cls, summary: Summary, rows: int, marks: bool, codes: Array) -> "Fill":
-        """The `codes` of categories have no mean, and keep their gaps."""
+        """The `codes` of categories have no mean, and keep their missing values."""
         is_code = np.isin(np.arange(len(summary.mean)), codes)
         marked = np.flatnonzero((summary.count < rows) & ~is_code & marks)
         return cls(np.where(is_code, np.nan, summary.mean), marked)
@@ -121,7 +121,7 @@ class Scale:
 
 
 class OneHot:
-    """The columns of codes at these places, each in its place. A gap is a category, and a new one is none."""
+    """One-hot codes the columns at these places. Missing is a category; an unseen one gets all zeros."""
 
     def __init__(self, inputs: Rows, places: Array):
         from sklearn.preprocessing import OneHotEncoder

@@ -141,9 +141,9 @@ class Curve:
 
     def chance_below(self, other: "Curve", size: float) -> float:
         """That this loss is the lower at a size, if the two forecasts miss independently."""
-        own, rival = (curve.belief(np.array([size])) for curve in (self, other))
-        lead = rival.centre - own.centre
-        spread = np.where(lead < 0, np.hypot(own.below, rival.above), np.hypot(own.above, rival.below))
+        mine, theirs = (curve.belief(np.array([size])) for curve in (self, other))
+        lead = theirs.centre - mine.centre
+        spread = np.where(lead < 0, np.hypot(mine.below, theirs.above), np.hypot(mine.above, theirs.below))
         return self._share(lead / spread).item()
 
     def change(self, sizes: Array) -> Change:

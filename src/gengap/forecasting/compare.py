@@ -8,8 +8,8 @@ import numpy as np
 
 from gengap.curves.curve import Curve, first_crossing
 from gengap.errors import Caution
+from gengap.forecasting.contenders import gather, list_contenders
 from gengap.forecasting.curves import curve_of
-from gengap.forecasting.entrants import entrants, gather
 from gengap.forecasting.forecast import Forecast, forecast_from, pilot_cautions
 from gengap.forecasting.pairing import differ_now, log_ratio_reach
 from gengap.intake import Options, Request
@@ -121,7 +121,7 @@ def compare(
     settings = Settings(level, seed, standardize=standardize, out=prepare_folder(out))
     check_optional_budget(time_budget)
     sizes = None if budget is None else as_row_counts([budget])
-    field = entrants(candidates, y, learners, learner, model, options)
+    contenders = list_contenders(candidates, y, learners, learner, model, options)
     request = Request(
         train=None,
         task=task,
@@ -133,15 +133,17 @@ def compare(
     )
     with optional_pool(workers, scheduler) as pool:
         clock = Clock(time_budget)
-        rows = gather(field, replace(request, pool=pool), options, replace(settings, pool=pool, clock=clock))
+        rows = gather(
+            contenders, replace(request, pool=pool), options, replace(settings, pool=pool, clock=clock)
+        )
         settings = replace(settings, metric=rows.metric, pool=pool)
         count = len(next(iter(rows.sample_sets.values())))
         sizes = np.array([DEFAULT_FACTOR * count]) if sizes is None else sizes
         fits = {}
         forecasts = {}
         cautions = list(decisions().warnings())
-        for place, (name, one) in enumerate(track(field.items(), "Fitting")):
-            own = replace(settings, clock=clock.share(1 / (len(field) - place)))
+        for place, (name, one) in enumerate(track(contenders.items(), "Fitting")):
+            own = replace(settings, clock=clock.share(1 / (len(contenders) - place)))
             fits[name] = fit = one.learner.fit(rows.sample_sets[name], own)
             forecasts[name] = result = forecast_from(fit, sizes, one.model.name if one.model else None)
             found = [*result.warnings, *pilot_cautions(fit)]

@@ -229,7 +229,7 @@ def _inside(text: str) -> str:
 
 
 def looks_like_vector(text: str) -> bool:
-    """Also one that is cut short or has a gap. Bare whole numbers, as in a telephone's, need to be many."""
+    """Whether a cell prints a vector, even in part. Bare integers must be many, unlike a phone number."""
     items = _inside(text).split()
     numbers = [item for item in items if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|nan", item)]
     if not numbers or len(numbers) + sum(item in ("...", "?") for item in items) < len(items):

@@ -17,7 +17,7 @@ from gengap.notes import decide
 
 _SUMMARIES = "totals?|sum|average|mean"
 FEWEST_TERMS = 5  # with fewer, a row could equal their sum by chance
-MOST_STRAYS = 3  # cells in a column with no name: so few, among ten times as many rows, are jottings
+MOST_STRAY_CELLS = 3  # cells in a column with no name: so few, among ten times as many rows, are jottings
 
 
 def _is_labelled(table: Table) -> bool:
@@ -94,17 +94,20 @@ def sheet_table(
     name: str, header: Sequence[str] | None, arrays: Sequence[pa.Array], frame_of: Callable[..., Any]
 ) -> Table:
     """`frame_of(rows, places)` reads those rows and columns as pandas does: totals set no column's type."""
-    places, strays = [], 0
+    places, stray_cells = [], 0
     for place, array in enumerate(arrays):
         is_named = header and header[place].strip()
         count = len(array) if is_named else int(filled(plain(array)).sum())
-        if is_named or count > min(MOST_STRAYS, len(array) // 10):
+        if is_named or count > min(MOST_STRAY_CELLS, len(array) // 10):
             places.append(place)
         else:
-            strays += count
-    if strays:
+            stray_cells += count
+    if stray_cells:
         decide(
-            "stray-cells", "{file}: left out {cells} stray cell(s) beside the table.", file=name, cells=strays
+            "stray-cells",
+            "{file}: left out {cells} stray cell(s) beside the table.",
+            file=name,
+            cells=stray_cells,
         )
     names = [header[place] if header else f"column {number}" for number, place in enumerate(places, 1)]
     table = from_columns(name, names, [arrays[place] for place in places])

@@ -47,10 +47,10 @@ def read_json(path: Path, options: ReadOptions, shards: int = 1) -> Table:
     import pandas as pd
 
     text, _ = read_text(path, options.get("encoding"))
-    decoder, gap, place = json.JSONDecoder(), re.compile(r"(?:[\s,]+|(?:#|//).*)*"), 0
+    decoder, separator, place = json.JSONDecoder(), re.compile(r"(?:[\s,]+|(?:#|//).*)*"), 0
     records: list[dict[str, Any]] = []
     with reading(path, RecursionError, TypeError):
-        while (place := gap.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+        while (place := separator.match(text, place).end()) < len(text):  # type: ignore[union-attr]
             value, place = decoder.raw_decode(text, place)
             for record in value if isinstance(value, list) else [value]:
                 if not isinstance(record, dict):

@@ -291,11 +291,11 @@ def _subject(result: Analysis, rows: Intake, validated: Validated, assessment: A
         validated.fit = OwnHeadFit(validated.fit, rows.head)
         return Subject(validated, own.measured, test, None, rows.validation, fitted_features=True)
     # A model that is unlike its clones is flattered by their folds, as one is by features that saw them.
-    is_flattered = _has_fitted_features(result) or (
+    is_optimistic = _has_fitted_features(result) or (
         test is not None and validated.fit.is_unlike_its_clones(test)
     )
     tested = assessment.scores if test else None
-    return Subject(validated, result.measured, test, tested, rows.validation, fitted_features=is_flattered)
+    return Subject(validated, result.measured, test, tested, rows.validation, fitted_features=is_optimistic)
 
 
 def _for_own_network(advice: tuple[Advice, ...]) -> tuple[Advice, ...]:

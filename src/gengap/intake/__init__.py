@@ -134,8 +134,8 @@ def take_in(request: Request) -> Intake:
     task = _task(request, train, model, expected if demands.task == "auto" else demands.task)
     labels = [np.asarray(samples.labels) for samples in (train, test, validation) if samples]
     targets = encode_targets(labels, task, [*demands.classes, *((model and model.adapter.classes) or ())])
-    has_gaps = any(samples.has_gaps for samples in (train, test, validation, unlabelled) if samples)
-    train = replace(train, targets=targets[0], has_gaps=has_gaps)
+    has_missing = any(samples.has_missing for samples in (train, test, validation, unlabelled) if samples)
+    train = replace(train, targets=targets[0], has_missing=has_missing)
     test = test and replace(test, targets=targets[1])
     validation = validation and replace(validation, targets=targets[-1])
     for other in filter(None, (test, validation)):

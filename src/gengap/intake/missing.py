@@ -1,4 +1,4 @@
-"""Rows with no label, and gaps among the inputs."""
+"""Rows with no label, and missing values among the inputs."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.columns.gaps import Gaps, find_gaps
+from gengap.columns.missing import MissingCells, find_missing
 from gengap.columns.steps import Fill, Summary
 from gengap.errors import InputError, option
 from gengap.notes import decide
@@ -25,24 +25,24 @@ def _absent(samples: Samples, with_keys: bool) -> Array:
     return absent
 
 
-def _refusal(samples: Samples, gaps: Gaps, absent: Array) -> InputError:
+def _refusal(samples: Samples, found: MissingCells, absent: Array) -> InputError:
     place = f"the label or group of data row {samples.source_rows(absent.argmax()) + 1}"
-    if gaps.count:
-        column = repr(samples.columns[gaps.first_feature]) if samples.features else gaps.first_feature + 1
-        place = f"data row {samples.source_rows(gaps.incomplete.argmax()) + 1}, column {column}"
+    if found.count:
+        column = repr(samples.columns[found.first_feature]) if samples.features else found.first_feature + 1
+        place = f"data row {samples.source_rows(found.incomplete.argmax()) + 1}, column {column}"
     return InputError(
-        f"{samples.name} has {gaps.count + absent.sum():,} missing, NaN or infinite value(s), the first in "
+        f"{samples.name} has {found.count + absent.sum():,} missing, NaN or infinite value(s), the first in "
         f"{place}. Mend them, or give {option('missing', 'drop')} or {option('missing', 'mean')}."
     )
 
 
 class MissingValues:
-    """One policy for a training set and then for others. With none, gaps are left to the learner."""
+    """One policy for a training set and then for others. By default the learner gets missing values."""
 
     def __init__(self, training: Samples, policy: str | None, for_model: bool, workers: Workers | None):
         self.training = training
         self.policy = policy
-        self.for_model = for_model  # which cannot take gaps
+        self.for_model = for_model  # which cannot take missing values
         self.workers = workers
 
     @cached_property
@@ -66,22 +66,22 @@ class MissingValues:
         return GivenRows(frame.to_native())
 
     def apply(self, samples: Samples) -> Samples:
-        gaps = find_gaps(samples.inputs, samples.name, self.workers)
+        found = find_missing(samples.inputs, samples.name, self.workers)
         absent = _absent(samples, with_keys=self.policy is not None)
         is_numeric = samples.inputs.is_numeric
-        model_refuses = self.policy is None and self.for_model and is_numeric and gaps.count
-        if model_refuses or (self.policy == "refuse" and (gaps.count or absent.any())):
-            raise _refusal(samples, gaps, absent)
-        drops_gaps = self.policy == "drop" or (not is_numeric and (self.for_model or self.policy == "mean"))
-        if gaps.count and not drops_gaps and is_numeric:
-            samples = replace(samples, has_gaps=True)
-        if samples.has_gaps and self.policy == "mean":
+        model_refuses = self.policy is None and self.for_model and is_numeric and found.count
+        if model_refuses or (self.policy == "refuse" and (found.count or absent.any())):
+            raise _refusal(samples, found, absent)
+        drops_rows = self.policy == "drop" or (not is_numeric and (self.for_model or self.policy == "mean"))
+        if found.count and not drops_rows and is_numeric:
+            samples = replace(samples, has_missing=True)
+        if samples.has_missing and self.policy == "mean":
             filled = self._fill(samples.inputs)
             given = samples.given and self._filled_as_given(samples.given, filled)
             samples = replace(samples, inputs=filled, given=given)
             wording = "{name}: {cells:,} missing value(s) take the training set's mean."
-            decide("filled", wording, name=samples.name, cells=gaps.count)
-        dropped = absent | gaps.incomplete if drops_gaps else absent
+            decide("filled", wording, name=samples.name, cells=found.count)
+        dropped = absent | found.incomplete if drops_rows else absent
         if dropped.all():
             raise InputError(
                 f"Every row of {samples.name} has a missing value or label. Check {option('target')}, or try "

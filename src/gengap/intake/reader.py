@@ -1,4 +1,4 @@
-"""From an opened source to samples: columns are coded, gaps dealt with, and the model is run."""
+"""From an opened source to samples: columns are coded, missing values handled, and the model run."""
 
 from dataclasses import replace
 
@@ -199,5 +199,5 @@ class Reader:
             features=(),
             given=None,
             texts=None,
-            has_gaps=False,
+            has_missing=False,
         )

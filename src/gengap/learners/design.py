@@ -41,9 +41,9 @@ class Design:
             steps.append(step)
             inputs = step(inputs)
 
-        if samples.has_gaps:
+        if samples.has_missing:
             fill = Fill.fit(Summary.of(inputs, workers), len(samples), True, codes)
-            _note_gaps(samples, fill)
+            _note_filling(samples, fill)
             add(fill)
         if scales_numbers and not scales_all:
             marks = np.arange(samples.inputs.width, inputs.width)
@@ -71,11 +71,11 @@ class Design:
             inputs = SparseRows(
                 sparse.hstack([sparse.csr_array(inputs.operand()), samples.words.values], "csr")
             )
-        return replace(samples, inputs=inputs, features=(), has_gaps=False, words=None)
+        return replace(samples, inputs=inputs, features=(), has_missing=False, words=None)
 
 
-def _note_gaps(samples: Samples, fill: Fill) -> None:
+def _note_filling(samples: Samples, fill: Fill) -> None:
     if len(fill.marked):
         names = samples.columns
-        wording = "Gaps in {columns:6} take the column's mean, and a further column marks each."
+        wording = "Missing values in {columns:6} take the column's mean, and a further column marks each."
         decide("filled", wording, columns=list(dict.fromkeys(names[place] for place in fill.marked)))

@@ -55,6 +55,6 @@ def is_harder_row_by_row(fit: Fit, other: Fit) -> bool:
     before, after = (
         np.sqrt(hard.losses),
         np.sqrt(easy.losses),
-    )  # in which one stray label cannot hide the rest
+    )  # in which one outlying label cannot hide the rest
     is_farther = is_clear_gain(before - after, before.mean(), clusters)
     return is_farther or is_clearly_better(fit.settings.metric, easy, replace(hard, clusters=clusters))

@@ -212,8 +212,8 @@ class RefittedFit(Fit):
         samples = self.samples
         crowding = self._crowding()
         # A fold that keeps the class shares spares the rest of a small class, which flatters its rows.
-        flattery = min(samples.targets.outputs / 80, 1.5)
-        inflation = FOLD_INFLATION + class_sharing(samples) * (1 + flattery) + crowding / 2
+        optimism = min(samples.targets.outputs / 80, 1.5)
+        inflation = FOLD_INFLATION + class_sharing(samples) * (1 + optimism) + crowding / 2
         inflation = inflation if samples.split.is_exchangeable else 1.0
         if self._top.divisor > 1:
             return Validation(

@@ -107,12 +107,12 @@ def share_interval(terms: Array, level: float, clusters: Array | None) -> Interv
     return Interval(share, share)
 
 
-def allowing_for_one(share: float, around: Interval, level: float, witnesses: float) -> Interval:
+def allowing_for_one(share: float, around: Interval, level: float, effective_size: float) -> Interval:
     """A rare class may not yet have shown its hard rows, or its easy ones, and no standard error can know.
 
-    So each end also allows for one of the `witnesses` having come out the other way.
+    So each end also allows for one of the `effective_size` rows having come out the other way.
     """
-    step = special.ndtri((1 + level) / 2) / (witnesses + 2)
+    step = special.ndtri((1 + level) / 2) / (effective_size + 2)
     low = share - np.hypot(share - around.low, step * share)
     high = share + np.hypot(around.high - share, step * (1 - share))
     return Interval(max(float(low), 0.0), min(float(high), 1.0))

@@ -152,8 +152,8 @@ class Metric:
         """Of the loss."""
         if self.is_resampled:
             loss = self.loss(scores)
-            strays = bootstrap(lambda rows: self.loss(scores.select(rows)), scores.units(), loss)
-            around = percentile_interval(loss, strays, level)
+            deviations = bootstrap(lambda rows: self.loss(scores.select(rows)), scores.units(), loss)
+            around = percentile_interval(loss, deviations, level)
         else:
             row_terms = self.terms(scores)
             loss = self.mean(row_terms)
@@ -162,10 +162,10 @@ class Metric:
             formula = intervals.share_interval if self.bounded else intervals.mean_interval
             around = formula(row_terms, level, scores.clusters)
         if self.bounded:
-            return intervals.allowing_for_one(loss, around, level, self.witnesses(scores))
+            return intervals.allowing_for_one(loss, around, level, self.effective_size(scores))
         return Interval(max(around.low, self.least_loss), around.high)
 
-    def witnesses(self, scores: Scores) -> float:
+    def effective_size(self, scores: Scores) -> float:
         """How many rows or groups a mean over classes rests on: with two, about the rarer one's."""
         units = scores.units()
         sides = scores.truth if self.positive is None else (scores.truth == self.positive).astype(int)

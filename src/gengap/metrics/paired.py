@@ -103,7 +103,7 @@ def _allowing_for_unseen(variance: float, metric: Metric, first: Scores, loss: f
         return variance + 2 / (len(first) + 2) ** 2
     if first.truth.ndim > 1 or not (metric.bounded or metric.reads_decisions):
         return variance
-    share = 1 / (metric.witnesses(replace(first, clusters=None)) + 2)
+    share = 1 / (metric.effective_size(replace(first, clusters=None)) + 2)
     if not metric.reads_decisions:
         return max(variance, float(np.clip(loss, share, 0.25)) * share**2)
     scale = 1.0 if metric.bounded else metric.baseline(first.truth, first.weights)
@@ -170,8 +170,8 @@ def difference(metric: Metric, first: Scores, second: Scores, level: float) -> D
         def gain_on(rows: Array) -> float:
             return metric.loss(second.select(rows)) - metric.loss(first.select(rows))
 
-        strays = bootstrap(gain_on, first.units(), value)
-        variance = float(np.mean(strays**2)) if len(strays) else math.inf
+        deviations = bootstrap(gain_on, first.units(), value)
+        variance = float(np.mean(deviations**2)) if len(deviations) else math.inf
         test = "a paired bootstrap"
     elif first.clusters is not None and metric.family is Family.SHARE and len(parts) <= FEW_GROUPS:
         variance = max(variance, _variance_without_each(metric, first, second))

@@ -80,16 +80,16 @@ def _draws(units: Array, size: int) -> Iterator[Array]:
 
 
 def bootstrap(statistic: Callable[[Array], float], units: Array, value: float) -> Array:
-    """How far a `statistic` of the given rows strays from its `value` on all of them, in each draw."""
+    """How far a `statistic` of the given rows deviates from its `value` on all of them, in each draw."""
     count = units.max() + 1
     size = min(count, MOST_DRAWN)
-    strays = np.array([statistic(rows) for rows in _draws(units, size)]) - value
-    return strays[np.isfinite(strays)] * np.sqrt(size / max(count - 1, 1))
+    deviations = np.array([statistic(rows) for rows in _draws(units, size)]) - value
+    return deviations[np.isfinite(deviations)] * np.sqrt(size / max(count - 1, 1))
 
 
-def percentile_interval(value: float, strays: Array, level: float) -> Interval:
+def percentile_interval(value: float, deviations: Array, level: float) -> Interval:
     """It is unbounded if the statistic was undefined in most draws."""
-    if len(strays) < DRAWS / 2:
+    if len(deviations) < DRAWS / 2:
         return Interval(-np.inf, np.inf)
-    below, above = np.quantile(strays, [(1 - level) / 2, (1 + level) / 2], method="weibull")
+    below, above = np.quantile(deviations, [(1 - level) / 2, (1 + level) / 2], method="weibull")
     return Interval(float(value + min(below, 0)), float(value + max(above, 0)))

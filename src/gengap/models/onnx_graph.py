@@ -38,8 +38,8 @@ def _window(x: Value, taps: Sequence[int], given: dict[str, Any]) -> Window:
     if mode.startswith(b"SAME"):
         geometry = zip(x.shape[1:], taps, stride, dilation, strict=True)
         totals = [
-            max((-(-side // step) - 1) * step + (size - 1) * gap + 1 - side, 0)
-            for side, size, step, gap in geometry
+            max((-(-side // step) - 1) * step + (size - 1) * dilation + 1 - side, 0)
+            for side, size, step, dilation in geometry
         ]
         padding = [(t // 2, t - t // 2) if mode == b"SAME_UPPER" else (t - t // 2, t // 2) for t in totals]
     return Window(stride, tuple(padding), dilation)

@@ -34,13 +34,13 @@ def _window(given: Any, axes: int, stride: Any) -> Window:
 def _convolution(x: Value, given: Any, axes: int) -> Value:
     if not isinstance(given.padding, str):
         return x.convolve(given.weight, given.bias, _window(given, axes, given.stride), given.groups)
-    gaps = _each(given.dilation, axes)
+    dilations = _each(given.dilation, axes)
     totals = [
-        (taps - 1) * gap * (given.padding == "same")
-        for taps, gap in zip(given.weight.shape[2:], gaps, strict=True)
+        (taps - 1) * dilation * (given.padding == "same")
+        for taps, dilation in zip(given.weight.shape[2:], dilations, strict=True)
     ]
     window = Window(
-        _each(given.stride, axes), tuple((total // 2, total - total // 2) for total in totals), gaps
+        _each(given.stride, axes), tuple((total // 2, total - total // 2) for total in totals), dilations
     )
     return x.convolve(given.weight, given.bias, window, given.groups)
 

@@ -38,18 +38,18 @@ def _answer(result: Comparison, scale: Scale) -> list[str]:
     reach = f"{scale.named(ahead.score[0])} ({result.level:.0%} interval {around})"
     budget = f"With {result.budget:,} labelled rows"
     baseline = f"against {scale(ahead.baseline_score)} for {scale.metric.baseline_title}"
-    rival = min(others, key=lambda one: one.excess_low)
-    lead = scale.gap(rival.behind, rival.behind_low, rival.behind_high)
+    runner_up = min(others, key=lambda one: one.excess_low)
+    lead = scale.gap(runner_up.behind, runner_up.behind_low, runner_up.behind_high)
     if result.too_close:
         close = joined([best.name, *(one.name for one in others if not one.clearly_worse)])
         return [
             f"{budget}, it is too close to call between {close}.",
             f"The likeliest to be best is {best.name}, with {reach}, {baseline}.",
-            f"Its lead over {rival.name} is {lead}, so it may be no lead at all.",
+            f"Its lead over {runner_up.name} is {lead}, so it may be no lead at all.",
         ]
     return [
         f"{budget}, {best.name} should be best, with {reach}, {baseline}.",
-        f"It is clearly ahead of the rest: its lead over {rival.name} is {lead}.",
+        f"It is clearly ahead of the rest: its lead over {runner_up.name} is {lead}.",
     ]
 
 

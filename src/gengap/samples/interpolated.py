@@ -36,8 +36,10 @@ GRID_STEPS = 5  # two ends that are fewer last digits apart have grid points bet
 
 def _steps(values: Array) -> Array:
     """The smallest difference between two values of each column."""
-    gaps = np.diff(np.sort(values[geometry.spread_rows(len(values), geometry.SURVEYED_ROWS)], axis=0), axis=0)
-    return np.where(gaps > 0, gaps, np.inf).min(0)
+    spacings = np.diff(
+        np.sort(values[geometry.spread_rows(len(values), geometry.SURVEYED_ROWS)], axis=0), axis=0
+    )
+    return np.where(spacings > 0, spacings, np.inf).min(0)
 
 
 def _bends(points: Array, steps: Array, rows: Array | None = None) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Rows of numbers, category codes and gaps as points, between which distances mean something."""
+"""Rows of numbers, category codes and missing values as points, between which distances mean something."""
 
 import numpy as np
 from scipy import sparse
@@ -44,7 +44,7 @@ def as_dense(inputs: Matrix, categorical: Array | None) -> tuple[Array, Array]:
 
 
 def distinct_counts(values: Array) -> Array:
-    """How many values each column takes, gaps aside."""
+    """How many values each column takes, not counting missing ones."""
     ordered = np.sort(values, axis=0)
     return (np.diff(ordered, axis=0) > 0).sum(0) + ~np.isnan(ordered[0])
 
@@ -60,13 +60,13 @@ def continuous_columns(numbers: Array) -> Array:
 
 
 def centred(numbers: Array) -> tuple[Array, Array]:
-    """The columns less their means, with 0 for a gap, and their standard deviations."""
-    gaps = np.isnan(numbers)
-    known = np.maximum(len(numbers) - gaps.sum(0), 1)
+    """The columns less their means, with 0 where missing, and their standard deviations."""
+    missing = np.isnan(numbers)
+    known = np.maximum(len(numbers) - missing.sum(0), 1)
     values = numbers - np.nan_to_num(np.fmin.reduce(numbers))  # a constant column becomes exactly 0
-    values[gaps] = 0
+    values[missing] = 0
     values -= values.sum(0) / known
-    values[gaps] = 0
+    values[missing] = 0
     reach = np.maximum(np.abs(values).max(0), np.finfo(float).tiny)  # squares of huge values overflow
     shrunk = values / reach
     return values, reach * np.sqrt(np.einsum("ij,ij->j", shrunk, shrunk) / known)
@@ -99,8 +99,8 @@ def as_points(values: Array, categorical: Array, known: int | None = None) -> Ar
     if len(spreads) >= ALIKE_COLUMNS:  # the noise on a blank pixel must not count as much as the picture
         spreads = np.maximum(spreads, np.quantile(spreads, 0.75))
     points /= np.where(spreads > 0, spreads, 1)
-    gaps = np.isnan(numbers)
-    return np.hstack([points, gaps[:, gaps.any(0)], *map(_category_points, values[:, categorical].T)])
+    missing = np.isnan(numbers)
+    return np.hstack([points, missing[:, missing.any(0)], *map(_category_points, values[:, categorical].T)])
 
 
 def distinct_points(points: Array) -> tuple[Array, Array]:

@@ -33,7 +33,7 @@ class Samples:
     """Inputs may stream. Everything else is in memory, with one entry a row."""
 
     name: str
-    inputs: Rows  # numbers, the codes of categories, and NaN for gaps; with a model, its features
+    inputs: Rows  # numbers, the codes of categories, and NaN where missing; with a model, its features
     labels: Array | None = None  # as they were read: numbers, or text with "" for missing
     targets: Targets = field(default_factory=Targets)
     label_type: Any = None  # none of the labels, in the container and the type that the user has them in
@@ -41,7 +41,7 @@ class Samples:
     has_unit: bool = False  # whether they were written with a unit or a currency
     class_order: tuple[str, ...] | None = None  # where the file numbers its classes
     features: tuple[Feature, ...] = ()  # the columns behind `inputs`, if those came from a table
-    has_gaps: bool = False
+    has_missing: bool = False
     given: GivenRows | None = None  # what the user's own script would have
     texts: Array | None = None  # a table's free text, until it is made into `words`
     words: Rows | None = None  # its TF-IDF weights, if there are other inputs

@@ -19,7 +19,7 @@ FITTED_ROWS = 6000
 TREE_OUTPUTS = 4  # at most, since each needs trees of its own
 BALANCED_COLUMNS = 4  # that moved most
 LEAST_CHANCE = 1e-3
-STRAY = 4  # standard deviations, at which a column is clipped so that no outlier sets the weights
+CLIPPED_AT = 4  # standard deviations, at which a column is clipped so that no outlier sets the weights
 
 
 def small_trees(known: Array, outcomes: Array, asked: Array, categorical: Array) -> Array:
@@ -68,7 +68,7 @@ def balanced_chances(rough_chances: Array, hardness: Array, moved: Array, old_ro
     from sklearn.linear_model import LogisticRegression
 
     odds = special.logit(rough_chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE))
-    numbers = geometry.standardised(moved[:, :BALANCED_COLUMNS]).clip(-STRAY, STRAY)
+    numbers = geometry.standardised(moved[:, :BALANCED_COLUMNS]).clip(-CLIPPED_AT, CLIPPED_AT)
     covariates = geometry.standardised(np.c_[odds, hardness, numbers])
     is_new = np.arange(len(covariates)) >= old_rows
     fit = LogisticRegression(class_weight="balanced").fit(covariates, is_new)

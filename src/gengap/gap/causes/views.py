@@ -10,7 +10,7 @@ from gengap.samples.samples import Samples
 
 
 def _with_inputs(samples: Samples, inputs: Rows) -> Samples:
-    return replace(samples, inputs=inputs, features=(), given=None, texts=None, words=None, has_gaps=False)
+    return replace(samples, inputs=inputs, features=(), given=None, texts=None, words=None, has_missing=False)
 
 
 def neutral(samples: Samples) -> Samples:

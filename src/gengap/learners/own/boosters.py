@@ -7,7 +7,7 @@ import narwhals as nw
 
 from gengap.learners.own.parts import is_of, parts, steps_of
 
-NO_CATEGORY = "nan"  # CatBoost takes no gaps among categories
+NO_CATEGORY = "nan"  # CatBoost takes no missing values among categories
 _CATBOOST_STOPPING = ("od_type", "od_wait", "od_pval", "early_stopping_rounds", "use_best_model")
 _CATBOOST_COUNTS = ("n_estimators", "num_boost_round", "num_trees", "eta")
 _CATBOOST_COLUMNS = {"cat_features": "get_cat_feature_indices", "text_features": "get_text_feature_indices"}

@@ -27,7 +27,7 @@ ARRAY_FILES = (".npy", ".npz", ".safetensors", ".pt")
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Contender:
     features: str  # the name of its feature set
     source: Any
     model: Adapter | None
@@ -36,7 +36,7 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Gathered:
-    sample_sets: dict[str, Samples]  # the same distinct rows and groups for every entrant
+    sample_sets: dict[str, Samples]  # the same distinct rows and groups for every contender
     intakes: dict[str, Intake]
     metric: Metric
 
@@ -110,9 +110,9 @@ def _can_read(trainee: _Trainee, source: Any) -> bool:
     return not (trainee.learner and trainee.learner.demands.needs_raw_rows and (is_array or is_file))
 
 
-def entrants(
+def list_contenders(
     candidates: Any, y: Any, learners: Any, learner: Any, model: Any, options: Options
-) -> dict[str, Entrant]:
+) -> dict[str, Contender]:
     """Each learner on each feature set that it can read. One that needs the raw rows gets them, once."""
     trainees = _learners(learners, learner, stated_kind(options) if model is None else None)
     if _is_several(model):
@@ -133,7 +133,7 @@ def entrants(
                 adapters[id(each)] = open_model(each, options, options.get("trust", False))
             chosen, backbone = pair_up(trainee.learner, adapters.get(id(each)))
             parts = [features] * (len(sets) > 1 and not is_apart) + [name] * (len(trainees) > 1)
-            found[", ".join(parts)] = Entrant(
+            found[", ".join(parts)] = Contender(
                 features, source if y is None else (source, y), backbone, chosen
             )
     if len(found) < 2:
@@ -143,10 +143,12 @@ def entrants(
     return found
 
 
-def _shared_task(field: dict[str, Entrant]) -> Task:
-    tasks = {one.learner.demands.task for one in field.values()} - {"auto"}
+def _shared_task(contenders: dict[str, Contender]) -> Task:
+    tasks = {one.learner.demands.task for one in contenders.values()} - {"auto"}
     if len(tasks) > 1:
-        raise InputError(f"{listing(field)} mix classifiers with regressors, so they cannot be compared.")
+        raise InputError(
+            f"{listing(contenders)} mix classifiers with regressors, so they cannot be compared."
+        )
     return tasks.pop() if tasks else "auto"
 
 
@@ -182,33 +184,37 @@ def _pilot(rows: Intake) -> Samples:
     return rows.train if rows.test is None else replace(rows.train, split=pilot_of(rows).train.split)
 
 
-def _options_for(one: Entrant, field: dict[str, Entrant], options: Options) -> Options:
+def _options_for(one: Contender, contenders: dict[str, Contender], options: Options) -> Options:
     """Less those about models, outputs and texts that are meant for other candidates."""
     demands = one.learner.demands
     text = options.get("text")
     if text and demands.needs_raw_rows and not demands.takes_texts and demands.mentions(text):
         options = {**options, "text": None}  # it picks that column from the whole table
-    if one.model or not any(other.model or other.learner.demands.takes_outputs for other in field.values()):
+    if one.model or not any(
+        other.model or other.learner.demands.takes_outputs for other in contenders.values()
+    ):
         return options
-    has_models = any(other.model for other in field.values())
+    has_models = any(other.model for other in contenders.values())
     unused = ModelOptions.__annotations__ if has_models else ["outputs"]
     return cast(Options, {key: value for key, value in options.items() if key not in unused})
 
 
-def gather(field: dict[str, Entrant], request: Request, options: Options, settings: Settings) -> Gathered:
+def gather(
+    contenders: dict[str, Contender], request: Request, options: Options, settings: Settings
+) -> Gathered:
     """The built-in learners share one reading of a feature set, and a model runs once."""
-    task = _shared_task(field)
+    task = _shared_task(contenders)
     request = replace(request, metric=open_metric(request.metric))
-    preferred = {one.learner.ranks_by for one in field.values()}
+    preferred = {one.learner.ranks_by for one in contenders.values()}
     if request.metric is None and len(preferred) == 1 and (usual := preferred.pop()):
         request = replace(request, metric=usual.name)
     taken: dict[object, Intake] = {}
     settled = {}
-    for name, one in field.items():
+    for name, one in contenders.items():
         demands = replace(one.learner.demands, task=task)
         key = one.features, one.model or (name if demands.as_given else None)
         if key not in taken:
-            own = _options_for(one, field, options)
+            own = _options_for(one, contenders, options)
             taken[key] = take_in(
                 replace(request, train=one.source, model=one.model, demands=demands, options=own)
             )

@@ -16,7 +16,7 @@ LARGEST = 1e100  # squares of squares of larger values overflow
 
 
 @dataclass
-class Gaps:
+class MissingCells:
     incomplete: Array  # for each row
     count: int = 0
     first_feature: int = 0
@@ -27,12 +27,12 @@ def _places(batch: Matrix) -> tuple[Array, ...]:
     if not sparse.issparse(batch):
         return np.nonzero(~np.isfinite(batch))
     cells = batch.tocoo()
-    is_gap = ~np.isfinite(cells.data)
-    return cells.row[is_gap], cells.col[is_gap]
+    is_missing = ~np.isfinite(cells.data)
+    return cells.row[is_missing], cells.col[is_missing]
 
 
-def _among_numbers(name: str, inputs: Rows) -> Gaps:
-    found = Gaps(np.zeros(len(inputs), bool))
+def _among_numbers(name: str, inputs: Rows) -> MissingCells:
+    found = MissingCells(np.zeros(len(inputs), bool))
     held = inputs.values
     if isinstance(held, np.ndarray) and held.dtype.kind in "biuf" and held.itemsize <= 4 and all_finite(held):
         return found  # such numbers cannot be too large, so they need no copy in float64
@@ -51,12 +51,14 @@ def _among_numbers(name: str, inputs: Rows) -> Gaps:
     return found
 
 
-def find_gaps(inputs: Rows, name: str, workers: Workers | None) -> Gaps:
+def find_missing(inputs: Rows, name: str, workers: Workers | None) -> MissingCells:
     """Among texts and images, the empty ones. The cells of a frame are left to the code that gets them."""
     if not inputs.is_numeric:
         items = inputs.whole() if len(inputs.shape) == 1 else ["cells"] * len(inputs)
         empty = np.array([not is_raw(item) or item == "" for item in items])
-        return Gaps(empty, int(empty.sum()))
+        return MissingCells(empty, int(empty.sum()))
     parts = list(over_rows(inputs, partial(_among_numbers, name), "Checking values", workers))
     first = next((part.first_feature for part in parts if part.count), 0)
-    return Gaps(np.concatenate([part.incomplete for part in parts]), sum(part.count for part in parts), first)
+    return MissingCells(
+        np.concatenate([part.incomplete for part in parts]), sum(part.count for part in parts), first
+    )
