@@ -17,16 +17,28 @@ on_command_line = ContextVar("on_command_line", default=False)
 
 
 class InputError(ValueError):
-    """Input that gengap cannot use. The message gives the cause and the remedy."""
+    """Input that gengap cannot use. The message gives the cause and the remedy.
+
+    Example:
+        >>> import gengap
+        >>> gengap.nearest([[0, 0]], [[1, 1, 1]])
+        Traceback (most recent call last):
+        gengap.errors.InputError: queries have 2 coordinates, but references have 3.
+    """
 
 
 @dataclass(frozen=True)
 class Caution:
-    """A reason to read a result with care. `code` is stable; `message` is for people."""
+    """A reason to read a result with care.
+
+    Attributes:
+        code, message: a stable name (docs/report.md), and the particulars in words.
+        harmless: whether gengap has dealt with it, so that it is shown as a note.
+    """
 
     code: str
     message: str
-    harmless: bool = False  # gengap has dealt with it, so it is shown as a note
+    harmless: bool = False
 
 
 def option(name: str, value: object = None) -> str:

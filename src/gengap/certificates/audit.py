@@ -1,7 +1,8 @@
 """What do labels and predictions alone guarantee, and is one model better than another?"""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ from gengap.certificates.record import Record
 from gengap.certificates.table_readings import weigh_table, with_groups
 from gengap.errors import Caution, InputError, option
 from gengap.formats import files
-from gengap.formats.options import ReadOptions, TableOptions, check_options
+from gengap.formats.options import Columns, FileOptions, PerRow, ReadOptions, check_options
 from gengap.intake.arguments import check_amount, check_level
 from gengap.intake.metric import open_metric
 from gengap.intake.predictions import Predictions, open_predictions, read_predictions
@@ -34,10 +35,30 @@ from gengap.samples.task import Task, check_task
 
 @dataclass(frozen=True)
 class Audit(Result):
-    """The answer of `audit`. docs/audit.md describes every field."""
+    """The answer of `audit`.
+
+    Attributes:
+        data, model: the table, and the model that is audited: of several, the best.
+        task, metric, higher_is_better, rows, groups, level: the terms of the audit.
+        scores: the measured `value`, `low` and `high` of the metric and the usual ones, by name; and of the
+            metric and AUC by slice, as "roc_auc[region=north]".
+        bounds: each `Bound` on future rows, by name (docs/audit.md).
+        together: the names of the bounds that all hold at once. Each other one holds on its own.
+        baseline: the error rate or the mean loss of the best constant answer.
+        target: whether the `Target` is certified, if one was given.
+        against, difference: the other `model` with its `score`, and the `Difference` from it.
+        got_worse: the differences of the slices and classes that clearly lost, allowing for their number.
+        ranking: of several, each `model` with its `score` and its `difference` from the best.
+        calibration: the expected calibration error's `value`, `low` and `high`, over up to ten equal `bins`.
+            It is `of` the positive class, or else of the chosen one.
+        readings: each `Reading` of how the rows may have been drawn.
+        reason: why the gate fails, where the readings disagree or rows are missing.
+        record: the `date`, gengap's `version`, and the SHA-256 `digests` of the inputs.
+        warnings, notes: as in `Analysis`.
+    """
 
     data: str
-    model: str  # the one that is audited: of several, the best
+    model: str
     task: str
     metric: str
     higher_is_better: bool
@@ -45,17 +66,17 @@ class Audit(Result):
     groups: int | None
     level: float
     bounds: dict[str, Bound]
-    together: tuple[str, ...]  # the bounds that all hold at once, at `level`; each other holds on its own
-    baseline: float  # the error rate or the mean loss of the best constant answer
+    together: tuple[str, ...]
+    baseline: float
     target: Target | None
     scores: dict[str, Score]
     calibration: Calibration | None
-    ranking: tuple[Ranked, ...]  # empty for one model
+    ranking: tuple[Ranked, ...]
     against: Ranked | None = None
     difference: Difference | None = None
     got_worse: dict[str, Difference] | None = None
-    readings: tuple[Reading, ...] = ()  # of how the rows were drawn: each candidate, and whether it counts
-    reason: str | None = None  # why the gate fails, where the readings disagree or rows are missing
+    readings: tuple[Reading, ...] = ()
+    reason: str | None = None
     record: Record | None = None
     warnings: tuple[Caution, ...] = ()
     notes: tuple[str, ...] = ()
@@ -95,55 +116,67 @@ def audit(
     y: Any = None,
     predicted: Any = None,
     *,
+    target: Columns = None,
     against: Any = None,
+    key: str | Sequence[str] | None = None,
     row_scores: Any = None,
-    by: Any = None,
+    by: PerRow = None,
+    groups: PerRow = None,
+    ignore: Columns = None,
     level: float = 0.95,
     target_score: float | None = None,
-    metric: Any = None,
+    metric: str | Callable[..., float] | None = None,
     positive: Any = None,
     threshold: float | None = None,
-    sample_weight: Any = None,
+    sample_weight: PerRow = None,
     loss_range: float | None = None,
     quantile: float = 0.9,
     task: Task = "auto",
-    **options: Unpack[TableOptions],
+    **options: Unpack[FileOptions],
 ) -> Audit:
     """Score any model from its predictions for held-out rows, bound its future error, and compare it.
 
     Args:
-        y, predicted: the true labels; and the classes, probabilities or numbers of one model, or a mapping
-            of several. Or a path or a data frame, with the names of its columns of predictions; `target`
-            then names that of the labels.
+        y, predicted: the true labels; and the classes, probabilities or numbers of one model, or a mapping of
+            several. Or a path or a data frame, and the names of its columns of predictions.
+        target: the column of the labels, in a table. By default it is found by its name.
         against: another model's predictions for the same rows, as `predicted`, or the path of its table.
+        key: the columns that pair the rows of two tables. By default they are found by their values.
         row_scores: in place of labels and predictions, each row's own mark, score or loss: the name of its
             column, or one value a row. `against` is then of the same kind.
-        by: one value a row, or a mapping of such, or names of columns. Each slice gets a score and a bound.
+        by: names of columns, one value a row, or a mapping of such. Each slice gets a score and a bound.
+        groups: columns, or one value a row, for rows that belong together, such as one patient's.
+        ignore: columns that are no group, time or fold. They may still be slices.
         level: the confidence. Classes and slices share it, so that their bounds hold together.
-        target_score: say whether it is certified, or else how many test rows that would take.
-        metric: a name, a scorer or a function. By default accuracy, or for numbers the squared error.
-            With `row_scores`, "score" or "loss" says whether more is better.
+        target_score: say whether this score is certified, or else how many test rows that would take.
+        metric: a name, a scorer or a function. By default accuracy, or for numbers the squared error. With
+            `row_scores`, "score" or "loss" says whether more is better.
         positive: the class that one column of probabilities, `threshold` and metrics such as F1 are about.
         threshold: the least probability or score at which that class is chosen.
         sample_weight: for the scores and the comparison. The bounds count every row alike.
         loss_range: for numbers, the most that one row's loss counts for. A mean has no bound without it.
         quantile: for numbers, bound the absolute error that this share of the rows stay within.
-        options: `groups`, one value a row or columns, for rows that belong together; `key`, the columns
-            that pair the rows of two tables; and how to read a file.
+        task: as in `analyze`.
+        **options: how to read a file, such as `delimiter` (docs/inputs.md).
 
-    >>> y = np.arange(1000) % 2
-    >>> guesses = np.where(np.arange(1000) < 50, 1 - y, y)
-    >>> round(audit(y, guesses).bounds["error_rate"].value, 4)
-    0.0629
+    Returns:
+        An `Audit`, whose `passed` is the verdict of a release gate.
+
+    Example:
+        >>> y = np.arange(1000) % 2
+        >>> guesses = np.where(np.arange(1000) < 50, 1 - y, y)
+        >>> round(audit(y, guesses).bounds["error_rate"].value, 4)
+        0.0629
     """
     is_direction = isinstance(metric, str) and metric in DIRECTIONS
     asked = Asked(level, None if is_direction else open_metric(metric), target_score, loss_range, quantile)
     if row_scores is not None and predicted is not None:
         raise InputError(f"Give {option('predicted')} or {option('row_scores')}, not both.")
-    check_options(options)
+    reading = ReadOptions(target=target, groups=groups, key=key, ignore=ignore, **options)
+    check_options(reading)
     check_task(task)
     if unused := [
-        name for name in ("missing", "copies", "text", "features", "time", "split") if options.get(name)
+        name for name in ("missing", "copies", "text", "features", "time", "split") if reading.get(name)
     ]:
         raise InputError(f"An audit takes no {option(unused[0])}: every row counts, as it is.")
     if threshold is not None and not (
@@ -154,11 +187,11 @@ def audit(
     own = row_scores is not None
     wanted = Wanted(row_scores if own else predicted, against, by, sample_weight, positive, threshold, task)
     wanted = replace(wanted, are_scores=own, metric=metric if is_direction else asked.metric)
-    given = open_predictions(y, wanted, cast(ReadOptions, options))
+    given = open_predictions(y, wanted, reading)
     if is_direction and not given.are_scores:
         raise InputError(f"{option('metric', metric)} is for {option('row_scores')}.")
     rows = read_predictions(given, wanted)
-    readings = weigh_table(given, rows, _metric(rows, asked), cast(ReadOptions, options))
+    readings = weigh_table(given, rows, _metric(rows, asked), reading)
     made = Record.today(_digests(y, against, given))
     del given  # and with it the table
     pa.default_memory_pool().release_unused()

@@ -22,22 +22,38 @@ from gengap.samples.positive import usual_positive
 
 @dataclass(frozen=True)
 class Certificate(Result):
-    """The answer of `certify`. docs/certify.md describes every field."""
+    """The answer of `certify`. Errors are mean squared errors.
+
+    Attributes:
+        model, train_rows, test_rows, level: what was certified, and with which probability.
+        reading: which function is certified: the outputs, or their softmax. The option `outputs` sets it.
+        bounds: each `Bound`, by name (docs/certify.md).
+        train_error, test_error, gap: measured. None without training rows, or without test labels.
+        cost_discrepancy: the absolute gap, which is Chen et al.'s Eq. 1.15.
+        constant_error, constant_error_rate: the best constant answer's, above which a bound is vacuous.
+        audit: the `Audit` of the model's predictions for the test rows.
+        lipschitz: the network's `Lipschitz` bounds.
+        drift_curve: the `error_rate` that holds at each of its `distances`, each on its own.
+        neighbours: the `farthest` test rows with their neighbours, the error in `bands` of distance, and the
+            `duplicates`. None for an estimator, or without training rows.
+        record: the `date`, gengap's `version`, and the SHA-256 `digests` of the inputs.
+        warnings, notes: as in `Analysis`.
+    """
 
     model: str
-    reading: str  # which function of the model's outputs is certified
+    reading: str
     train_rows: int
     test_rows: int
     level: float
-    train_error: float | None  # None without training rows
-    test_error: float | None  # None for unlabelled test rows
+    train_error: float | None
+    test_error: float | None
     gap: float | None
-    cost_discrepancy: float | None  # Eq. 1.15, which is the absolute gap
-    constant_error: float  # of the best constant predictor
+    cost_discrepancy: float | None
+    constant_error: float
     constant_error_rate: float | None
     lipschitz: Lipschitz | None
     bounds: dict[str, Bound]
-    audit: Audit | None  # of the predictions for the test rows
+    audit: Audit | None
     drift_curve: DriftCurve | None
     neighbours: Neighbours | None
     record: Record | None

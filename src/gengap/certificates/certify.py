@@ -15,7 +15,8 @@ from gengap.certificates.sampling import Sampling
 from gengap.certificates.subject import Subject
 from gengap.certificates.subjects import Sets, estimator, last_layer, whole_model
 from gengap.errors import InputError, option
-from gengap.intake import Intake, Options, Request, take_in
+from gengap.formats.options import Columns, Horizon, PerRow, SplitChoice
+from gengap.intake import Intake, Options, RareOptions, Request, take_in
 from gengap.intake.arguments import check_amount, check_budget
 from gengap.intake.metric import open_metric
 from gengap.learners.base import Learner, Settings
@@ -41,6 +42,13 @@ def certify(
     test: Any = None,
     *,
     unlabelled: Any = None,
+    target: Columns = None,
+    groups: PerRow = None,
+    time: PerRow = None,
+    horizon: Horizon = None,
+    split: SplitChoice = None,
+    sample_weight: PerRow = None,
+    ignore: Columns = None,
     learner: Any = None,
     backbone: Any = None,
     level: float = 0.95,
@@ -53,41 +61,49 @@ def certify(
     task: Task = "auto",
     time_budget: float = 2.0,
     seed: int = 0,
-    **options: Unpack[Options],
+    **options: Unpack[RareOptions],
 ) -> Certificate:
-    """Bound a model's test error and gap (Chen et al., Theorem 1.2, and others), and mark vacuous bounds.
+    """Bound the error of a model that you can run, and say which bounds are vacuous (docs/certify.md).
 
     Args:
         model: a network or any fitted estimator; or None, for a ridge fit to the inputs.
-        train, test: as in `analyze`. The bounds on future rows need no `train`.
+        train, test: whole data sets, such as pairs (X, y). The bounds on future rows need no `train`.
         unlabelled: inputs without labels that the model has not seen, in place of `test`.
-        learner: trains the stand-in of `disagreement`, from raw inputs or the features of a `backbone` that
-            was never trained on these rows.
+        learner: trains the stand-in of the bound "disagreement".
+        backbone: a model that was never trained on these rows, whose features the stand-in gets.
         level: the probability with which each probabilistic bound holds.
         target_score, metric, quantile: as in `audit`.
-        loss_range: the largest squared error that any row can have, for `held_out_loss`.
-        label_lipschitz: K, a Lipschitz constant of the true labels, for `unlabelled`.
+        loss_range: the largest squared error that any row can have, for "held_out_loss".
+        label_lipschitz: K, a Lipschitz constant of the true labels, for the bound "unlabelled".
         drift: ρ, how far each input may move. Both are in the units of the inputs as given.
         time_budget: seconds for tightening the Lipschitz bounds.
 
-    >>> from sklearn.datasets import load_breast_cancer
-    >>> X, y = load_breast_cancer(return_X_y=True)
-    >>> bounds = certify(None, (X[::2], y[::2]), (X[1::2], y[1::2])).bounds
-    >>> bounds["held_out_error_rate"].vacuous, bounds["chamfer"].vacuous
-    (False, True)
+    The other options are those of `analyze`.
+
+    Returns:
+        A `Certificate`.
+
+    Example:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> bounds = certify(None, (X[::2], y[::2]), (X[1::2], y[1::2])).bounds
+        >>> bounds["held_out_error_rate"].vacuous, bounds["chamfer"].vacuous
+        (False, True)
     """
+    reading = Options(target=target, ignore=ignore, sample_weight=sample_weight, **options)
+    reading |= Options(groups=groups, time=time, horizon=horizon, split=split)
     settings = Settings(level, seed)
     check_budget(time_budget)
     check_amount("label_lipschitz", label_lipschitz)
     check_amount("drift", drift)
     asked = Asked(level, open_metric(metric), target_score, loss_range, quantile)
     premises = Premises(level, label_lipschitz, drift, loss_range)
-    bare_array = hasattr(test, "shape") and not hasattr(test, "columns") and not options.get("target")
+    bare_array = hasattr(test, "shape") and not hasattr(test, "columns") and not reading.get("target")
     if unlabelled is None and bare_array:
         test, unlabelled = None, test
     _check_sets(model, train, test, unlabelled, learner is not None, backbone is not None)
     trust = options.get("trust", False)
-    opened = None if model is None else open_model(model, options, trust)
+    opened = None if model is None else open_model(model, reading, trust)
     own, adapter = pair_up(RidgeLearner() if opened is None else None, opened)
     stand_in = None if learner is None else StandIn.open(learner, backbone, model, opened, trust)
     request = Request(
@@ -97,7 +113,7 @@ def certify(
         model=adapter,
         task=task,
         demands=replace(own.demands, raw_inputs=True, own_outputs=True),
-        options=options,
+        options=reading,
     )
     rows = take_in(request)
     rows.note_split()
@@ -108,12 +124,12 @@ def certify(
     subject = _subject(rows, sets, own, settings, time_budget)
     sampling: Draws | str = "It needs the test labels."
     if sets.test is not None:
-        sampling = Sampling.of(options).draws(
+        sampling = Sampling.of(reading).draws(
             sets.test, sets.train, subject.test.misses(bool(subject.classes))
         )
     bound = partial(disagreement, stand_in, request, subject, rows, settings) if stand_in else None
     result = certificate_of(Evidence(subject, premises, sampling, bound), asked)
-    digests = [*_data_digests(sets, train, test, unlabelled), *_model_digests(model, opened, options)]
+    digests = [*_data_digests(sets, train, test, unlabelled), *_model_digests(model, opened, reading)]
     relevant = [one for one in decisions().warnings() if one.code in RELEVANT]
     return replace(
         result,

@@ -16,21 +16,32 @@ INDEPENDENT_GROUPS = (
 
 @dataclass(frozen=True)
 class Bound:
-    """`value` is None, with a `reason`, where the bound does not apply."""
+    """One guarantee, with what it assumes.
+
+    Attributes:
+        value, reason: the bound; or None, and why it does not apply.
+        quantity, side: what it bounds, and whether it is an "upper" or a "lower" bound.
+        is_rate: whether that is a share of rows, and not an error in the target's units.
+        kind, level: "deterministic", "heuristic", or "probabilistic" with the probability that it holds.
+        method, assumes, constants: how it is proved, its premises in words, and the numbers that went into
+            it.
+        measured, ratio: the quantity on these rows, and `value` over that.
+        vacuous: whether it is no better than what the best constant answer gets.
+    """
 
     value: float | None
     kind: Kind
-    quantity: str  # what it bounds
+    quantity: str
     assumes: str
-    level: float | None = None  # of a probabilistic bound
+    level: float | None = None
     constants: dict[str, float] = field(default_factory=dict)
-    measured: float | None = None  # the quantity, on these rows
-    ratio: float | None = None  # value over measured
-    vacuous: bool | None = None  # above what the best constant predictor gets
+    measured: float | None = None
+    ratio: float | None = None
+    vacuous: bool | None = None
     reason: str | None = None
     method: str | None = None
     side: Literal["upper", "lower"] = "upper"
-    is_rate: bool = False  # whether it is a share of rows, and not an error in the target's units
+    is_rate: bool = False
 
 
 class Found(NamedTuple):

@@ -61,15 +61,21 @@ def zero_loss_network(
     """Construct a network whose training error is zero to rounding (Chen et al.). The loss is verified.
 
     Args:
-        X, y: the rows; or, as X alone, anything that `analyze` reads.
+        X, y: the rows; or, as X alone, a whole data set.
         widths: of the hidden layers, not increasing, from at most the inputs to at least the outputs.
-        method: "interpolate" is Theorem 1.3, for linearly independent rows. "collapse" is Section 2.2,
-            for any number of rows whose classes hyperplanes split off one at a time; it has one
-            layer as wide as the input for each class. "auto" takes the first where it can apply.
+        activation: "relu" or "softplus".
+        method: "interpolate" is Theorem 1.3, for linearly independent rows. "collapse" is Section 2.2, for
+            any number of rows whose classes hyperplanes split off one at a time; it has one layer as wide as
+            the input for each class. "auto" takes the first where it can apply.
+        task, seed, **options: as in `analyze`.
 
-    >>> net = zero_loss_network([[1, 0, 2], [0, 3, 1]], [0.5, -2.5], widths=[2, 1])
-    >>> net([[1, 0, 2], [0, 3, 1]]).round(9).tolist()
-    [[0.5], [-2.5]]
+    Returns:
+        The `Network`.
+
+    Example:
+        >>> net = zero_loss_network([[1, 0, 2], [0, 3, 1]], [0.5, -2.5], widths=[2, 1])
+        >>> net([[1, 0, 2], [0, 3, 1]]).round(9).tolist()
+        [[0.5], [-2.5]]
     """
     return construct(
         X if y is None else (X, y), None, widths, activation, method, task, seed, options

@@ -25,11 +25,20 @@ Find = Callable[..., Found]  # of the level, and of how many times these rows th
 
 @dataclass(frozen=True)
 class Target:
+    """Whether a target score is certified.
+
+    Attributes:
+        metric, score, certified: the target, and the verdict.
+        rows_needed: the size of a fresh test set that would certify it, if that scored as this one did.
+            Infinite if none would.
+        reason: why it has no bound, or under which reading of the rows it fails.
+    """
+
     metric: str
     score: float
     certified: bool
-    rows_needed: float  # of a fresh test set that scored as this one did; infinite if none would do
-    reason: str | None = None  # why it has no bound, or under which reading of the rows it fails
+    rows_needed: float
+    reason: str | None = None
 
 
 def _target(claim: Claim, metric: str, score: float, loss: float, level: float, rows: int) -> Target:

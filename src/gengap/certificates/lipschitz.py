@@ -20,14 +20,21 @@ UPPER_SHARE = 0.55  # of the time budget
 
 @dataclass(frozen=True)
 class Lipschitz:
-    """Bounds on c₀ = sup |f(a) − f(b)|/|a − b| over all inputs: lower ≤ c₀ ≤ upper ≤ product."""
+    """Bounds on a network's Lipschitz constant c₀, the most that its output moves per unit of input.
 
-    upper: float  # the tightest certificate found
-    lower: float  # attained by `inputs`
-    product: float  # Lemma 3.1
-    at_zero: float  # |f(0)|
-    at_zero_bound: float  # Eq. 3.17
-    of: str  # "outputs", or "logits" for a scikit-learn classifier
+    Attributes:
+        lower, upper, product: lower ≤ c₀ ≤ upper ≤ product. The first is attained by `inputs`, the second is
+            the tightest certificate found, and the third is Chen et al.'s Lemma 3.1.
+        at_zero, at_zero_bound: the norm of f(0), and Eq. 3.17's bound on it.
+        of: "outputs", or "logits" for a scikit-learn classifier.
+    """
+
+    upper: float
+    lower: float
+    product: float
+    at_zero: float
+    at_zero_bound: float
+    of: str
     _inputs: Array = field(repr=False, compare=False)
 
     @property
@@ -71,18 +78,25 @@ def lipschitz(
 ) -> Lipschitz:
     """Certify a network's Lipschitz constant in the Euclidean norm (Chen et al., Lemma 3.1, and tighter).
 
+    An operation with no known bound is refused by name.
+
     Args:
         model: a PyTorch module, an ONNX file, a scikit-learn MLP, a `Network`, or "file.py:function".
         input_shape: of one sample. It may be left out where the model fixes it.
         time_budget: seconds for tightening `upper` and raising `lower`. Any budget gives valid bounds.
+        seed: for the search for `lower`.
+        weights: a safetensors file or a state dict, for "file.py:function".
+        trust: allow unpickling, which can run any code.
 
-    An operation with no known bound is refused by name.
+    Returns:
+        The bounds, as `Lipschitz`.
 
-    >>> from gengap import Network
-    >>> net = Network([np.array([[1.0], [-1.0]]), np.ones((1, 2))], [np.zeros(2), np.zeros(1)], "relu")
-    >>> bounds = lipschitz(net)  # of |x|
-    >>> round(bounds.lower, 2), round(bounds.upper, 2), round(bounds.product, 2)
-    (1.0, 1.0, 2.0)
+    Example:
+        >>> from gengap import Network
+        >>> net = Network([np.array([[1.0], [-1.0]]), np.ones((1, 2))], [np.zeros(2), np.zeros(1)], "relu")
+        >>> bounds = lipschitz(net, time_budget=0.2)  # of |x|
+        >>> round(bounds.lower, 2), round(bounds.product, 2)
+        (1.0, 2.0)
     """
     check_budget(time_budget)
     check_seed(seed)

@@ -38,18 +38,26 @@ WHY = {
 
 @dataclass(frozen=True)
 class Reading:
-    """One candidate, what was measured, and whether it counts. It holds no value of the column."""
+    """One way in which the audited rows may have been drawn. It holds no value of its columns.
+
+    Attributes:
+        kind, columns, count: "rows", "groups" or "order", by which columns, and how many of those there are.
+        explained: the share of the variance of the losses that lies between its groups or periods.
+        counts, why: whether the bounds and the verdict must hold under it, and why.
+        settles: the option that says that the rows were not drawn in this way.
+        bound, certified, verdict: the first bound, the target and the comparison, under this reading alone.
+    """
 
     kind: Literal["rows", "groups", "order"]
     columns: tuple[str, ...]
-    count: int  # of rows, of groups, or of distinct times
-    explained: float | None  # the share of the variance of the losses that lies between its groups or periods
+    count: int
+    explained: float | None
     counts: bool
     why: str
-    settles: str | None = None  # the option that says that the rows were not drawn in this way
-    bound: float | None = None  # the first of the bounds, under this reading alone
-    certified: bool | None = None  # the target, likewise
-    verdict: str | None = None  # of the comparison, likewise
+    settles: str | None = None
+    bound: float | None = None
+    certified: bool | None = None
+    verdict: str | None = None
 
     @property
     def title(self) -> str:

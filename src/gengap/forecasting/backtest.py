@@ -19,20 +19,31 @@ TELLING_ROWS_A_CLASS = 5
 
 @dataclass(frozen=True)
 class Backtest:
+    """A forecast from an eighth of the rows, beside refits on more.
+
+    Attributes:
+        pilot_rows, sizes: the rows that made the forecast, and the sizes at which it was checked.
+        score, score_low, score_high: the forecast, in the metric.
+        measured_score, score_covered: what the refits gave, and whether the interval holds that.
+        test_error, low, high, measured, covered: the same five in squared error.
+        missed, verdict: whether any measured score lies outside its interval, and the finding in words.
+        too_few_rows: whether the small pilot, or the measurements, are too rough for a miss to tell.
+    """
+
     pilot_rows: int
     sizes: Array
-    test_error: Array  # forecast from the pilot alone
+    test_error: Array
     low: Array
     high: Array
-    measured: Array  # by refitting on that many rows
+    measured: Array
     covered: Array
-    score: Array  # the same five, in the metric
+    score: Array
     score_low: Array
     score_high: Array
     measured_score: Array
     score_covered: Array
-    missed: bool  # whether any measured score lies outside its interval
-    too_few_rows: bool  # whether the small pilot, or the measurements, are too rough for a miss to tell
+    missed: bool
+    too_few_rows: bool
     verdict: str
 
 

@@ -1,5 +1,6 @@
 """Which of several learners or feature sets will be best at a future budget?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Unpack
@@ -12,7 +13,8 @@ from gengap.forecasting.contenders import gather, list_contenders
 from gengap.forecasting.curves import curve_of
 from gengap.forecasting.forecast import Forecast, forecast_from, pilot_cautions
 from gengap.forecasting.pairing import differ_now, log_ratio_reach
-from gengap.intake import Options, Request
+from gengap.formats.options import Columns, Horizon, PerRow, SplitChoice
+from gengap.intake import Options, RareOptions, Request
 from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
 from gengap.learners.kept import prepare_folder
@@ -32,14 +34,22 @@ DEFAULT_FACTOR = 16
 
 @dataclass(frozen=True)
 class Candidate:
-    """A learner on a feature set, against the best one at the budget."""
+    """A learner on a feature set, against the best one at the budget.
+
+    Attributes:
+        name, forecast: its name, and its `Forecast` at the budget.
+        behind, behind_low, behind_high: by how much its score is worse, in the metric's units.
+        excess, excess_low, excess_high: its loss over the best one's, less 1. The loss is the metric, or 1
+            less it where more is better.
+        clearly_worse: whether those intervals lie above 0.
+    """
 
     name: str
-    forecast: Forecast  # at the budget
-    excess: float  # its loss over the best one's, less 1. The loss is the metric, or 1 less it if that rises
+    forecast: Forecast
+    excess: float
     excess_low: float
     excess_high: float
-    behind: float  # by how much its score is worse, in the metric's units
+    behind: float
     behind_low: float
     behind_high: float
     clearly_worse: bool
@@ -56,17 +66,28 @@ class Crossing:
 
 @dataclass(frozen=True)
 class Comparison(Result):
-    """The answer of `compare`: estimates, best first."""
+    """The answer of `compare`.
+
+    Attributes:
+        rows, budget, level, metric: the pilot's size, the size that is forecast, and the terms of both.
+        best, too_close: the name of the likeliest to be best at the budget, and whether another may be as
+            good.
+        ranking: each `Candidate` at the budget, the best first.
+        today, clear_today: their names by their held-out scores now, and whether the first is clearly ahead.
+        crossings: each `size` at which the curve named `after` overtakes the one named `before`.
+        split: which rows count as unseen, with the other scores of today's best.
+        warnings, notes: as in `Analysis`.
+    """
 
     rows: int
     budget: int
     level: float
     metric: str
-    split: Unseen  # with the other scores of today's best
-    today: tuple[str, ...]  # the candidates by their held-out scores, best first
-    clear_today: bool  # whether the first of those is clearly ahead of all the others
+    split: Unseen
+    today: tuple[str, ...]
+    clear_today: bool
     best: str
-    too_close: bool  # whether some other candidate may be as good
+    too_close: bool
     ranking: tuple[Candidate, ...]
     crossings: tuple[Crossing, ...]
     warnings: tuple[Caution, ...]
@@ -79,10 +100,17 @@ def compare(
     candidates: Any,
     y: Any = None,
     *,
+    target: Columns = None,
+    groups: PerRow = None,
+    time: PerRow = None,
+    horizon: Horizon = None,
+    split: SplitChoice = None,
+    sample_weight: PerRow = None,
+    ignore: Columns = None,
     learners: Any = None,
     learner: Any = None,
     model: Any = None,
-    metric: Any = None,
+    metric: str | Callable[..., float] | None = None,
     positive: Any = None,
     threshold: float | None = None,
     budget: int | None = None,
@@ -94,34 +122,40 @@ def compare(
     out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[RareOptions],
 ) -> Comparison:
-    """Rank learners, feature sets or both by their forecast score, on the same labelled rows.
+    """Rank learners, feature sets or both by the score that they should reach at a labelling budget.
 
     Args:
-        candidates: {name: X}, or a list of paths, all with the same rows in the same order; or one
-            data set, if there are several `learners` or models.
+        candidates: {name: X}, or a list of paths, all with the same rows in the same order; or one data set,
+            if there are several `learners` or models.
         y: the labels, unless each candidate brings them.
-        learners: {name: learner} or a list of learners. Each is tried on each feature set that it can read.
-            A pair (learner, model) has a model of its own, or with None the raw rows.
+        learners: {name: learner} or a list of learners. Each is tried on each feature set that it can read. A
+            pair (learner, model) has a model of its own, or with None the raw rows.
         learner: one learner, for every feature set. By default "auto".
-        model: {name: model} or a list of models, whose features of one data set are the feature sets;
-            or one model, for every candidate.
-        metric: as in `forecast`; but ridge layers alone are ranked by squared error unless it is given.
+        model: {name: model} or a list of models, whose features of one data set are the feature sets; or one
+            model, for every candidate.
+        metric: as in `analyze`; but ridge layers alone are ranked by squared error unless it is given.
         budget: the total number of labelled rows. By default 16 times the pilot's.
-        positive, threshold, task, level, standardize, seed, time_budget, out, workers, scheduler,
-            options: as in `forecast`.
 
-    >>> from sklearn.datasets import make_circles
-    >>> X, y = make_circles(200, noise=0.1, factor=0.5, random_state=0)
-    >>> result = compare(X, y, learners={"linear": "logistic", "trees": "boosting"}, budget=2000)
-    >>> result.best, result.too_close
-    ('trees', False)
+    The other options are those of `analyze`.
+
+    Returns:
+        A `Comparison`.
+
+    Example:
+        >>> from sklearn.datasets import make_circles
+        >>> X, y = make_circles(200, noise=0.1, factor=0.5, random_state=0)
+        >>> result = compare(X, y, learners={"linear": "logistic", "trees": "boosting"}, budget=2000)
+        >>> result.best, result.too_close
+        ('trees', False)
     """
+    reading = Options(target=target, ignore=ignore, sample_weight=sample_weight, **options)
+    reading |= Options(groups=groups, time=time, horizon=horizon, split=split)
     settings = Settings(level, seed, standardize=standardize, out=prepare_folder(out))
     check_optional_budget(time_budget)
     sizes = None if budget is None else as_row_counts([budget])
-    contenders = list_contenders(candidates, y, learners, learner, model, options)
+    contenders = list_contenders(candidates, y, learners, learner, model, reading)
     request = Request(
         train=None,
         task=task,
@@ -134,7 +168,7 @@ def compare(
     with optional_pool(workers, scheduler) as pool:
         clock = Clock(time_budget)
         rows = gather(
-            contenders, replace(request, pool=pool), options, replace(settings, pool=pool, clock=clock)
+            contenders, replace(request, pool=pool), reading, replace(settings, pool=pool, clock=clock)
         )
         settings = replace(settings, metric=rows.metric, pool=pool)
         count = len(next(iter(rows.sample_sets.values())))
@@ -150,7 +184,7 @@ def compare(
             cautions += [replace(caution, message=f"{name}: {caution.message}") for caution in found]
         today = sorted(fits, key=lambda name: rows.metric.score(forecasts[name].pilot_score))
         pilot = replace(rows.intakes[today[0]], train=fits[today[0]].samples, test=None, is_pilot=True)
-        split = Alternatives(fits[today[0]], pilot).unseen
+        unseen = Alternatives(fits[today[0]], pilot).unseen
     curves = {name: curve_of(fit, rows.metric) for name, fit in fits.items()}
     ranking = _ranking(fits, curves, forecasts)
     return Comparison(
@@ -158,7 +192,7 @@ def compare(
         budget=int(sizes[0]),
         level=level,
         metric=rows.metric.name,
-        split=split,
+        split=unseen,
         today=tuple(today),
         clear_today=all(differ_now(fits[today[0]], fits[name]) for name in today[1:]),
         best=ranking[0].name,

@@ -15,7 +15,13 @@ from gengap.metrics.table import ACCURACY, ERROR, Metric
 
 @dataclass(frozen=True)
 class ScoreCurve:
-    """Measured scores, as means over the refits of each size."""
+    """A measured learning curve, as means over the fits of each size.
+
+    Attributes:
+        sizes: numbers of training rows.
+        score, score_low, score_high: on unseen rows, with the interval.
+        train_score: on the training rows, if that is known.
+    """
 
     sizes: Array
     train_score: Array | None

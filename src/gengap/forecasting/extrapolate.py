@@ -32,14 +32,33 @@ FAR = 100  # times the largest size; the calibration reaches 64
 
 @dataclass(frozen=True)
 class Extrapolation(Result):
-    """The answer of `extrapolate`, with one value a size. docs/extrapolate.md describes every field."""
+    """The answer of `extrapolate`. Its arrays have one estimate for each of `sizes`.
+
+    Attributes:
+        data, name: the table of runs, and this curve's name if it holds several.
+        metric, better, percent: the score, whether "higher" or "lower" is better, and whether it is in per
+            cent.
+        unit, runs, test_rows, level: what the sizes count, the number of runs and of rows that scored each,
+            and the coverage of the intervals.
+        measured: the runs' means, as a `ScoreCurve`.
+        best_at, turn: the epoch or step of the best score, as the log numbers it, and the `Turn` there. Both
+            are None unless the held-out score has turned for the worse.
+        sizes, score, score_low, score_high: the forecast. After a turn it is the last score, between the best
+            one and its decline carried on.
+        needed, cost, cost_per_label: as in `Forecast`.
+        next_size, next_narrowing: the run that would most narrow the interval at the largest size, and by
+            what share of its width in logs.
+        others: the table's other curves, the best first.
+        chance_better: for one of those, the chance that it beats the first curve at the largest size.
+        warnings, notes: as in `Analysis`.
+    """
 
     data: str
-    name: str | None  # of this curve, where the table holds several
+    name: str | None
     metric: str
-    better: str  # "higher" or "lower"
-    percent: bool  # whether the scores, here as in the runs, are in per cent
-    unit: str  # what the sizes count
+    better: str
+    percent: bool
+    unit: str
     runs: int
     test_rows: int | None
     level: float
@@ -49,15 +68,15 @@ class Extrapolation(Result):
     score: Array
     score_low: Array
     score_high: Array
-    cost: Array | None  # of the labels beyond the largest run
-    next_size: int  # the run that would narrow the interval at the largest of `sizes` most
-    next_narrowing: float  # by this share of its width in logs, if it came out as forecast
+    cost: Array | None
+    next_size: int
+    next_narrowing: float
     _curve: Curve = field(repr=False, compare=False)
-    best_at: int | None = None  # the size at which a run's held-out score turns for the worse
-    turn: Turn | None = None  # and its scores there
+    best_at: int | None = None
+    turn: Turn | None = None
     needed: tuple[LabelsNeeded, ...] = ()
-    others: tuple["Extrapolation", ...] = ()  # the table's other curves, best first
-    chance_better: float | None = None  # that one of the `others` beats the first curve, at the largest size
+    others: tuple["Extrapolation", ...] = ()
+    chance_better: float | None = None
     warnings: tuple[Caution, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -137,16 +156,15 @@ def extrapolate(
     """Continue the measured learning curve of any learner, or find where a training run starts to overfit.
 
     Args:
-        sizes, scores: each run's number of training rows, and its score on unseen rows. A repeated
-            size is another run, as is each column of a matrix of scores. Or, as `sizes` alone, a path, a
-            data frame or a mapping of columns, or what scikit-learn's `learning_curve` returns. A training
-            log of Keras, Lightning, ultralytics or the Hugging Face Trainer is read as it is.
+        sizes, scores: each run's number of training rows, and its score on unseen rows. A repeated size is
+            another run, as is each column of a matrix of scores. Or, as `sizes` alone, a path, a data frame
+            or a mapping of columns, or what scikit-learn's `learning_curve` returns. A training log of Keras,
+            Lightning, ultralytics or the Hugging Face Trainer is read as it is.
         metric: such as "accuracy", "error_rate" or "loss". A table's column may name it.
-        to: the numbers of rows to forecast. By default 2, 4, 8 and 16 times the largest size.
+        to: the sizes to forecast. By default 2, 4, 8 and 16 times the largest.
         train_scores: each run's score on its own training rows. The gap says how much is left to gain.
         test_rows: how many rows each score was measured on, which gives its noise.
-        target_score, chance: put the answer of `labels_needed` in the result.
-        cost_per_label: give each size a price.
+        target_score, chance, cost_per_label, level: as in `forecast`.
         unit: what the sizes count: "rows", "steps", "epochs", "tokens", "examples seen" or "parameters". By
             default rows, unless a table's column names another.
         better: for a metric that gengap does not know: "higher", toward 1, or "lower", toward 0.
@@ -154,11 +172,16 @@ def extrapolate(
         size_column, score_column, train_column: by default found by their names.
         curve_column: the column that tells several learners apart. The result is the best one's, and holds
             the `others`.
-        options: how to read a file, such as `delimiter` (docs/inputs.md).
+        **options: how to read a file, such as `delimiter` (docs/inputs.md).
 
-    >>> result = extrapolate([250, 500, 1000, 2000], [0.31, 0.26, 0.22, 0.19], metric="error_rate", to=[8000])
-    >>> bool(0.1 < result.score_low[0] < result.score[0] < 0.19)
-    True
+    Returns:
+        An `Extrapolation`.
+
+    Example:
+        >>> sizes, errors = [250, 500, 1000, 2000], [0.31, 0.26, 0.22, 0.19]
+        >>> result = extrapolate(sizes, errors, metric="error_rate", to=[8000])
+        >>> bool(0.1 < result.score_low[0] < result.score[0] < 0.19)
+        True
     """
     check_level(level)
     check_options(options)

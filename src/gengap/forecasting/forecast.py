@@ -1,5 +1,6 @@
 """What would more labels buy, and how many does a target need?"""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
@@ -14,8 +15,9 @@ from gengap.forecasting.cautions import forecast_cautions, why_unclear
 from gengap.forecasting.curves import Curves, ScoreCurve
 from gengap.forecasting.needed import LabelsNeeded
 from gengap.forecasting.shift import unshifted
+from gengap.formats.options import Columns, Horizon, PerRow, SplitChoice
 from gengap.formats.tables import Table
-from gengap.intake import Options, Request, checks, take_in
+from gengap.intake import Options, RareOptions, Request, checks, take_in
 from gengap.intake.arguments import as_row_counts, check_amount, check_optional_budget
 from gengap.intake.opening import open_training
 from gengap.intake.runs import check_not_runs
@@ -43,37 +45,62 @@ DEFAULT_FACTORS = (2, 4, 8, 16)
 
 @dataclass(frozen=True)
 class Forecast(Result):
-    """The answer of `forecast`: estimates, with one value a size. docs/forecast.md describes every field."""
+    """The answer of `forecast`. Its arrays have one estimate for each of `sizes`.
+
+    Attributes:
+        data, model, learner, task, metric, positive, level: what was forecast, and at which coverage.
+        rows, pilot_groups, features: the pilot's distinct rows, its groups if it has any, and its width.
+        split, trial: as in `Analysis`.
+        sizes, groups: total numbers of labelled rows, and of the groups that they would come in.
+        score, score_low, score_high: the forecast in the metric, with its interval.
+        test_error, low, high: the same in squared error.
+        accuracy, accuracy_low, accuracy_high: the same in accuracy, for classes.
+        cost, cost_per_label: the price of the labels beyond the pilot's, and of one.
+        needed: the `LabelsNeeded` for each target that was given.
+        unclear, next_rows: why the pilot cannot tell, if so; and how many rows to label before asking again.
+        pilot_score, pilot_score_interval, pilot_error, pilot_accuracy: the pilot's, on held-out rows.
+        pilot_train_score: its score on its own training rows.
+        tuned: its `score` at another `threshold`, where one is clearly better.
+        baseline_score, baseline_error, baseline_accuracy: those of the best constant answer.
+        measured: the refits on parts of the pilot, as a `ScoreCurve`.
+        shift_cost: what later rows or the test set lose by a shift, in the metric's units. More of the same
+            labels do not reduce it.
+        backtest: the `Backtest`, if one was asked for.
+        train_error, gap: for ridge, in squared error.
+        ridge, ridge_low, ridge_high: for ridge, the best `alpha` and the range within 1% of its error.
+        tail_from: for ridge, the size from which the assumed spectrum changes the forecast by 2%.
+        warnings, notes: as in `Analysis`.
+    """
 
     data: str
-    model: str | None  # whose frozen features the learner gets
+    model: str | None
     learner: str
     task: str
     metric: str
-    positive: str | None  # the class that the metric is about
-    rows: int  # distinct rows of the pilot
-    pilot_groups: int | None  # where its rows come in groups
+    positive: str | None
+    rows: int
+    pilot_groups: int | None
     features: int
     level: float
     split: Unseen
-    trial: Trial | None  # how the learner was chosen, if it was not given
-    pilot_score: float  # on held-out rows
+    trial: Trial | None
+    pilot_score: float
     pilot_score_interval: Interval
     pilot_train_score: float
     pilot_error: float
     pilot_accuracy: float | None
-    tuned: Tuned | None  # where another threshold is clearly better
-    baseline_score: float  # of the best constant predictor
+    tuned: Tuned | None
+    baseline_score: float
     baseline_error: float
     baseline_accuracy: float | None
     measured: ScoreCurve
-    shift_cost: float | None  # in the metric's units: what later rows or the test set lose by a shift
-    unclear: str | None  # why the pilot cannot tell, if it cannot
-    next_rows: int  # to label before asking again
+    shift_cost: float | None
+    unclear: str | None
+    next_rows: int
     cost_per_label: float | None
     sizes: Array
     groups: Array | None
-    cost: Array | None  # of the labels beyond the pilot's
+    cost: Array | None
     score: Array
     score_low: Array
     score_high: Array
@@ -83,12 +110,12 @@ class Forecast(Result):
     accuracy: Array | None
     accuracy_low: Array | None
     accuracy_high: Array | None
-    train_error: Array | None  # this and the next four are ridge's
+    train_error: Array | None
     gap: Array | None
-    ridge: Array | None  # scikit-learn's `alpha`
-    ridge_low: Array | None  # the range within 1% of the least error
+    ridge: Array | None
+    ridge_low: Array | None
     ridge_high: Array | None
-    tail_from: float  # from this size on, ridge's forecast rests on an assumed tail
+    tail_from: float
     needed: tuple[LabelsNeeded, ...]
     backtest: Backtest | None
     warnings: tuple[Caution, ...]
@@ -158,10 +185,17 @@ def forecast(
     X: Any,
     y: Any = None,
     *,
-    sizes: Any = None,
+    sizes: Collection[int] | int | None = None,
+    target: Columns = None,
+    groups: PerRow = None,
+    time: PerRow = None,
+    horizon: Horizon = None,
+    split: SplitChoice = None,
+    sample_weight: PerRow = None,
+    ignore: Columns = None,
     learner: Any = None,
     model: Any = None,
-    metric: Any = None,
+    metric: str | Callable[..., float] | None = None,
     positive: Any = None,
     threshold: float | None = None,
     task: Task = "auto",
@@ -179,34 +213,40 @@ def forecast(
     out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[RareOptions],
 ) -> Forecast:
-    """Estimate how a learner would do with other numbers of labelled rows.
+    """Estimate how a learner would do with more labelled rows, and how many a target score needs.
 
     Args:
-        X, y: the pilot; or, as X alone, a path, a data frame or a loader.
+        X, y: the pilot, which is the rows that are labelled so far. Or, as X alone, a whole data set.
         sizes: total numbers of labelled rows. By default 2, 4, 8 and 16 times the pilot's.
-        level: the coverage of every interval.
         unlabelled: more inputs without labels, from which ridge reads the spectrum.
-        target_score, target_error, target_accuracy: put the answers of `labels_needed` in the result.
-        chance: that those answers give their targets.
-        cost_per_label: give each size a price.
+        target_score: plan the labels for this value of the metric. The plan is in the result's `needed`.
+        target_error, target_accuracy: the same for a squared error or an accuracy, whatever the metric.
+        chance: the probability with which a plan reaches its target.
+        cost_per_label: give each size and each plan a price.
         backtest: also forecast from an eighth of the rows, and check that against the rest.
-        learner, model, metric, positive, threshold, task, standardize, seed, time_budget, out, workers,
-            scheduler, options: as in `analyze`.
 
-    >>> from sklearn.datasets import load_digits
-    >>> X, y = load_digits(return_X_y=True)
-    >>> result = forecast(X[::6], y[::6], sizes=[1800], learner="ridge")
-    >>> bool(result.low[0] < 0.33 < result.high[0])  # what all 1,797 rows really give
-    True
+    The other options are those of `analyze`.
+
+    Returns:
+        A `Forecast`. It is an estimate, never a guarantee.
+
+    Example:
+        >>> from sklearn.datasets import load_digits
+        >>> X, y = load_digits(return_X_y=True)
+        >>> result = forecast(X[::6], y[::6], sizes=[1800], learner="ridge")
+        >>> bool(result.low[0] < 0.33 < result.high[0])  # the squared error that all 1,797 rows really give
+        True
     """
+    reading = Options(target=target, ignore=ignore, sample_weight=sample_weight, **options)
+    reading |= Options(groups=groups, time=time, horizon=horizon, split=split)
     settings = Settings(level, seed, standardize=standardize, out=prepare_folder(out))
     check_optional_budget(time_budget)
     needed.check_chance(chance)
     check_amount("cost_per_label", cost_per_label)
     wanted = None if sizes is None else as_row_counts(sizes)
-    chosen, backbone = choose(learner, model, options)
+    chosen, backbone = choose(learner, model, reading)
     request = Request(
         train=X if y is None else (X, y),
         unlabelled=unlabelled,
@@ -217,7 +257,7 @@ def forecast(
         threshold=threshold,
         demands=chosen.demands,
         standardize=standardize,
-        options=options,
+        options=reading,
     )
     if task == "auto" and backbone is None and learner in (None, "auto"):
         request = _unless_runs(request)

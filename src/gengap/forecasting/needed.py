@@ -19,27 +19,40 @@ WORTHWHILE_NARROWING = 1 / 3  # of the interval's width
 
 @dataclass(frozen=True)
 class LabelsNeeded:
-    """Total numbers of labelled rows, the pilot's included. A number is infinite where none suffices."""
+    """A labelling plan. Sizes are total numbers of rows, the pilot's included, and infinite if none would do.
+
+    Attributes:
+        metric, target, chance: what was asked.
+        estimate, groups, cost: the rows that give the target that chance, their groups, and the price of the
+            new ones.
+        even, likely: the rows for a chance of 50% and of 80%.
+        low, high: the range of the rows needed, at the forecast's level.
+        can_tell: whether that range is narrow enough to plan with.
+        next_rows: how many to label before asking again; 0 if the target is surely met, or out of reach.
+        reachable, chance_unlimited: whether unlimited labels give the target a chance of 5%, and that chance.
+        floor, floor_low, floor_high: the score with unlimited labels.
+        already_met, baseline_meets: whether the rows at hand reach the target, and whether a constant does.
+    """
 
     metric: str
     target: float
     chance: float
-    estimate: float  # the rows that give the target that chance
-    even: float  # the rows that give it a chance of 50%
-    likely: float  # and of 80%
-    low: float  # the range, at the forecast's level
+    estimate: float
+    even: float
+    likely: float
+    low: float
     high: float
-    can_tell: bool  # whether the range is narrow enough to plan with
-    next_rows: int  # to label before asking again; 0 if the target is surely met, or out of reach
+    can_tell: bool
+    next_rows: int
     reachable: bool
     chance_unlimited: float
-    floor: float  # the metric with unlimited labels
+    floor: float
     floor_low: float
     floor_high: float
-    already_met: bool  # with that chance, by the rows at hand
-    baseline_meets: bool  # whether a constant answer reaches the target, with no learning at all
-    cost: float | None  # of the labels that `estimate` adds
-    groups: float | None  # in `estimate` rows, where the rows come in groups
+    already_met: bool
+    baseline_meets: bool
+    cost: float | None
+    groups: float | None
 
 
 def check_target(metric: Metric, target: float) -> None:

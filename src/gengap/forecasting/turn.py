@@ -81,14 +81,21 @@ def find_turn(losses: Array) -> int | None:
 
 @dataclass(frozen=True)
 class Turn:
-    """Where a run was at its best, in the units of its scores. A gap is how much worse unseen rows do."""
+    """Where a training run was at its best.
+
+    Attributes:
+        at, epoch: the epoch or step; and the epoch of that step, if the log has both.
+        score: the held-out score there.
+        gap, last_gap: how much better the training score is, there and at the end. None without one.
+        kind: "overfits"; "worsens" if the training score does too; or "diverges" if the score ends in NaN.
+    """
 
     at: int
-    epoch: float | None  # at that point, where the sizes are steps and the log has both
+    epoch: float | None
     score: float
-    gap: float | None  # None without training scores
+    gap: float | None
     last_gap: float | None
-    kind: Literal["overfits", "worsens", "diverges"]  # the second on its training rows too; the third to NaN
+    kind: Literal["overfits", "worsens", "diverges"]
 
     @classmethod
     def of(

@@ -1,22 +1,28 @@
 """How to read a data set. Every function and command that reads data takes these."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import Any, Literal, Protocol, TypedDict
 
 from gengap.errors import InputError, listing
 
 
-class TableOptions(TypedDict, total=False):
-    """Each is detected or has a default; see docs/inputs.md."""
+class Splitter(Protocol):
+    """A cross-validator with scikit-learn's interface."""
 
-    target: str | int | Sequence[str | int] | None  # the column(s) or array key to predict
-    text: str | None  # the column that a text model reads
-    features: str | None  # the key of the inputs in an archive of arrays
-    groups: Any  # column names, array keys or files; or one label a row
-    key: str | Sequence[str] | None  # the column(s) that pair the rows of two tables
-    ignore: str | Sequence[str] | None  # columns to leave out
-    missing: Literal["refuse", "drop", "mean"] | None
-    copies: Literal["auto", "together", "separate"] | None  # what equal rows are
+    def split(self, X: Any, y: Any, groups: Any) -> Iterable[Any]: ...
+
+
+Columns = str | int | Sequence[str | int] | None  # names, or positions from 0
+PerRow = str | os.PathLike[str] | Collection[Any] | None  # a column, an array's key, a file, or the values
+Horizon = str | int | timedelta | None
+SplitChoice = Literal["auto", "random", "time", "groups", "blocks"] | Splitter | Iterable[Any] | None
+
+
+class FileOptions(TypedDict, total=False):
+    """How to parse a file. Each is detected by default; see docs/inputs.md."""
+
     delimiter: str | None
     decimal: Literal[".", ","] | None
     encoding: str | None
@@ -26,13 +32,26 @@ class TableOptions(TypedDict, total=False):
     trust: bool  # allow unpickling, which can run any code
 
 
-class ReadOptions(TableOptions, total=False):
-    """And for rows that are learnt from."""
+class RareReadOptions(FileOptions, total=False):
+    """The reading options that the public functions take as `**options`, and do not name."""
 
-    time: Any  # a column name, an array key or a file; or one value a row
-    horizon: Any  # the length of the next period: a duration such as "30D", or a number of rows
-    sample_weight: Any  # likewise
-    split: Any  # "auto", "random", "time", "groups", "blocks", or a scikit-learn splitter
+    text: str | None  # the column that a text model reads
+    features: str | None  # the key of the inputs in an archive of arrays
+    key: str | Sequence[str] | None  # the column(s) that pair the rows of two tables
+    missing: Literal["refuse", "drop", "mean"] | None
+    copies: Literal["auto", "together", "separate"] | None  # what equal rows are
+
+
+class ReadOptions(RareReadOptions, total=False):
+    """All reading options. `analyze` describes these."""
+
+    target: Columns
+    groups: PerRow
+    time: PerRow
+    horizon: Horizon
+    split: SplitChoice
+    sample_weight: PerRow
+    ignore: Columns
 
 
 _CHOICES = {

@@ -1,6 +1,7 @@
 """How large is the gap, where does it come from, and how does it fall with more data?"""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
@@ -12,6 +13,7 @@ from gengap.certificates.sampling import MOST_SEEN
 from gengap.errors import Caution, InputError, option
 from gengap.forecasting.forecast import DEFAULT_FACTORS, Forecast, forecast_from
 from gengap.forecasting.shift import unshifted
+from gengap.formats.options import Columns, Horizon, PerRow, SplitChoice
 from gengap.gap.advice.action import Advice
 from gengap.gap.advice.ranking import advise
 from gengap.gap.advice.slices import Slice, weakest_slices
@@ -26,9 +28,10 @@ from gengap.gap.galleries import galleries
 from gengap.gap.label_errors import LabelErrors
 from gengap.gap.network import NetworkGap
 from gengap.gap.own_head import OwnHeadFit
-from gengap.intake import Intake, Options, Request, take_in
+from gengap.intake import Intake, Options, RareOptions, Request, take_in
 from gengap.intake.arguments import as_ridge, check_optional_budget
 from gengap.intake.checks import is_imbalanced
+from gengap.intake.labels_or_test import sort_arguments
 from gengap.learners.auto import AutoLearner, Trial, is_quick_for_ridge
 from gengap.learners.base import Fit, Settings
 from gengap.learners.capabilities import LeastSquares, Penalised, learning_curve
@@ -53,7 +56,32 @@ from gengap.storage.atomic import PathLike
 
 @dataclass(frozen=True)
 class Analysis(Result):
-    """The answer of `analyze`. docs/analyze.md describes every field."""
+    """The answer of `analyze`.
+
+    Attributes:
+        data, model, learner, target, task, classes: what was analysed, by name.
+        rows, features, outputs: the size of the training set.
+        level: the coverage of every interval.
+        measured: the scores on the training rows and on unseen rows, as `Measured`.
+        split: which rows count as unseen, as `Unseen`.
+        trial: how the learner was chosen, as a `Trial`; None if it was given.
+        causes: each `Cause` whose sign was seen, by name, in the order in which they were priced.
+        main_cause: a key of `causes`, or None if none is clear.
+        stops: each `Stop` on the way from the training score to the score on unseen rows.
+        advice: up to three pieces of `Advice`, the best first.
+        label_errors: the `LabelErrors` of the training set. None for numbers, and under 50 rows.
+        slices: each `Slice` of the rows on which the model is clearly weaker.
+        new_rows: how the unlabelled rows differ, as `NewRows`.
+        network: with a model and a test set, the `NetworkGap` of its last layer and its features.
+        ridge, ridge_method: the penalty of a ridge or logistic layer, and "given" or how it was chosen.
+        theory: what the `Theory` expects of a linear layer's gap.
+        linear_layer: the scores of the ridge layer that the theory is about, if that is not the learner.
+        curve: the `measured` learning curve; for ridge also that of the `theory`, and whether it `agrees`.
+        spectrum: for ridge, the features' `eigenvalues`, each mode's `target_share`, and the `chance_share`.
+        forecast, no_forecast: the `Forecast` at 2 to 16 times the rows, or why a fitted model has none.
+        certificate, no_certificate: the `Certificate`, or why there is none.
+        warnings, notes: each `Caution` to read the answer with, and the choices that were made for you.
+    """
 
     data: str
     model: str | None
@@ -65,28 +93,27 @@ class Analysis(Result):
     features: int
     outputs: int
     level: float
-    ridge: float | None  # scikit-learn's `alpha`, or for a logistic layer 1/C
-    ridge_method: str | None  # "given", or how it was chosen
+    ridge: float | None
+    ridge_method: str | None
     split: Unseen
-    trial: Trial | None  # how the learner was chosen, if it was not given
+    trial: Trial | None
     measured: Measured
-    # In the order of the way from the training score to the score on unseen rows:
     causes: dict[str, Cause] = field(default_factory=dict)
     stops: tuple[Stop, ...] = ()
     main_cause: str | None = None
-    advice: tuple[Advice, ...] = ()  # the best first
-    label_errors: LabelErrors | None = None  # for classes
+    advice: tuple[Advice, ...] = ()
+    label_errors: LabelErrors | None = None
     slices: tuple[Slice, ...] = ()
-    new_rows: NewRows | None = None  # with unlabelled rows
-    network: NetworkGap | None = None  # with a model and a test set
+    new_rows: NewRows | None = None
+    network: NetworkGap | None = None
     theory: Theory | None = None
-    linear_layer: Measured | None = None  # the ridge layer that the theory is about, if not `measured`
+    linear_layer: Measured | None = None
     curve: LearningCurve | None = None
     spectrum: Spectrum | None = None
     forecast: Forecast | None = None
-    no_forecast: str | None = None  # why there is neither that nor a curve
+    no_forecast: str | None = None
     certificate: Certificate | None = None
-    no_certificate: str | None = None  # why there is none
+    no_certificate: str | None = None
     warnings: tuple[Caution, ...] = ()
     notes: tuple[str, ...] = ()
     _galleries: tuple[Gallery, ...] = field(default=(), repr=False)  # the user's own data, for the page alone
@@ -96,13 +123,21 @@ class Analysis(Result):
 @recording()
 def analyze(
     train: Any,
-    test: Any = None,
+    y: Any = None,
     model: Any = None,
     *,
+    test: Any = None,
     validation: Any = None,
     unlabelled: Any = None,
+    target: Columns = None,
+    groups: PerRow = None,
+    time: PerRow = None,
+    horizon: Horizon = None,
+    split: SplitChoice = None,
+    sample_weight: PerRow = None,
+    ignore: Columns = None,
     learner: Any = None,
-    metric: Any = None,
+    metric: str | Callable[..., float] | None = None,
     positive: Any = None,
     threshold: float | None = None,
     task: Task = "auto",
@@ -116,26 +151,41 @@ def analyze(
     out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[RareOptions],
 ) -> Analysis:
-    """Train a learner, measure its generalization gap, find the causes, and say what to do about them.
+    """Measure a model's generalization gap, find its causes, and say what to do about them.
+
+    Call it as `analyze(X, y)`, `analyze(table, target="price")`, or `analyze(train, test, model)`.
 
     Args:
-        train: (X, y), a path, a data frame, or a loader of (X, y) batches.
-        test: the same, held out. Without it, training rows are held out in turn.
-        validation: rows like the training rows that the model never saw. They part its own overfitting
+        train: the inputs X, as an array, a sparse matrix, a data frame or a list of texts. Or a whole data
+            set: a pair (X, y), a data frame, a path, or a loader of (X, y) batches (docs/inputs.md).
+        y: the labels of X: a vector, or one column an output. After a whole data set, this place takes the
+            test set. What could be either is refused.
+        model: a trained model. A fitted scikit-learn estimator is measured as it is, and its clones are
+            refitted. A network gives its features to the learner (docs/models.md).
+        test: a held-out data set. Without it, training rows are held out in turn.
+        validation: rows like the training rows that the model never saw. They separate its own overfitting
             from a shift of the test set.
-        unlabelled: new rows with no labels, whose inputs are set against those of the training rows.
-        model: a network whose last layer's inputs are the features (docs/models.md); or a fitted
-            scikit-learn estimator, which is measured as it is, and whose clone is the learner.
-        learner: "auto" (the default), "ridge", "logistic", "boosting", or a scikit-learn estimator or
-            Pipeline, which is cloned; or a function train(X, y) that returns a model.
+        unlabelled: new rows with no labels, whose inputs are compared with those of the training rows.
+        target: the column, or columns, to predict. By default one named like `y`, `label` or `target`, or
+            else the last.
+        groups: a column, several, or one value a row. Rows with the same value are held out together.
+        time: a column, or one value a row, that says when each row came. The score is then for later rows.
+        horizon: the length of the next period: a duration such as "30D", or a number of rows.
+        split: which rows count as unseen: "random", "time", "groups", "blocks", or a scikit-learn splitter.
+            By default it follows the data (docs/splits.md).
+        sample_weight: a column, or one value a row, that weights the fits and the scores.
+        ignore: columns to leave out.
+        learner: what is trained: "auto" (the default), "ridge", "logistic", "boosting", a scikit-learn
+            estimator or Pipeline, or a function train(X, y) that returns a model (docs/learners.md).
         metric: a name such as "roc_auc", a scorer, or a function of labels and predictions. By default
             accuracy for classes, and squared error for numbers.
-        positive: the class that `threshold` and metrics such as f1 are about.
+        positive: the class that `threshold` and metrics such as F1 are about.
         threshold: the least probability at which that class is chosen.
-        task: "regression", "classification" (one-hot targets), or "auto".
-        ridge: λ, which is scikit-learn's `alpha` or 1/C; or "auto" for the least held-out loss.
+        task: "regression", "classification", or "auto" to tell from the labels.
+        ridge: the penalty of a linear layer, which is scikit-learn's `alpha` or 1/C; or "auto" for the least
+            held-out loss.
         standardize: scale each feature to unit variance first.
         backtest: check the forecast, by making it from an eighth of the rows.
         bounds: whether to add the bounds of `certify`. By default, if there is a test set and they are quick.
@@ -145,17 +195,25 @@ def analyze(
         out: a folder in which each finished refit is kept, so that a killed run resumes.
         workers: spread the refits, and the passes over the rows, across this many local processes.
         scheduler: or across the workers of the Dask scheduler at this address.
-        options: how to read the data, such as `target`, `time`, `groups` and `sample_weight`.
+        **options: rarer options, for reading files (docs/inputs.md) and running a model (docs/models.md).
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> result = analyze(load_diabetes(return_X_y=True), ridge=0.1)
-    >>> round(result.measured.train_error), round(result.measured.test_error)
-    (2890, 3005)
+    Returns:
+        An `Analysis`. Print it for the answer in words.
+
+    Example:
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> result = analyze(X, y, ridge=0.1)
+        >>> round(result.measured.train_score), round(result.measured.test_score)
+        (2890, 3005)
     """
+    reading = Options(target=target, ignore=ignore, sample_weight=sample_weight, **options)
+    reading |= Options(groups=groups, time=time, horizon=horizon, split=split)
+    train, test = sort_arguments(train, y, test, target)
     settings = Settings(level, seed, standardize=standardize, out=prepare_folder(out))
     check_optional_budget(time_budget)
     penalty = as_ridge(ridge)
-    chosen, backbone = choose(learner, model, options)
+    chosen, backbone = choose(learner, model, reading)
     chosen = chosen if penalty is None else chosen.with_ridge(penalty)
     request = Request(
         train=train,
@@ -169,7 +227,7 @@ def analyze(
         threshold=threshold,
         demands=replace(chosen.demands, raw_inputs=bool(bounds)),
         standardize=standardize,
-        options=options,
+        options=reading,
     )
     with optional_pool(workers, scheduler) as pool:
         rows = take_in(replace(request, pool=pool))

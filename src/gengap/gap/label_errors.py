@@ -30,14 +30,21 @@ MOST_WILD, WILD_SHARE = 0.02, 0.5  # so few rows with so much of the squared err
 
 @dataclass(frozen=True)
 class LabelErrors:
-    """The share of the training labels that are wrong, and the rows to check."""
+    """The share of the training labels that are wrong, and the rows to check.
+
+    Attributes:
+        share, low, high: the estimate, with its range.
+        is_upper_limit: whether hard rows cannot be told from wrong ones. `low` is then 0.
+        rows: all suspects, the likeliest first, counted from 0.
+        predicted: the class that each suspect seems to be.
+    """
 
     share: float
     low: float
     high: float
-    is_upper_limit: bool  # whether hard rows cannot be told from wrong ones; `low` is then 0
-    rows: tuple[int, ...]  # all suspects, the likeliest first, counted from 0
-    predicted: tuple[str, ...]  # the class that each suspect seems to be
+    is_upper_limit: bool
+    rows: tuple[int, ...]
+    predicted: tuple[str, ...]
 
 
 def _own_values(scores: Scores) -> Array:

@@ -17,36 +17,51 @@ ROWS_PER_FEATURE = 50  # with fewer, a sample's moments understate the residual 
 
 @dataclass(frozen=True)
 class MeanField:
-    """The theory's estimates. Arrays have the shape of `sizes` and `ridge` broadcast together."""
+    """The answer of `mean_field`. Arrays have the shape of `sizes` and `ridge` broadcast together.
 
-    sizes: Array  # P
-    ridge: Array  # λ
-    test_error: Array  # ε_g, Eq. 7
-    train_error: Array  # ε_t = ε_g/κ²
+    Attributes:
+        sizes, ridge: P and λ.
+        test_error, train_error, gap: ε_g of Eq. 7, ε_t = ε_g/κ², and their difference.
+        kappa, effective_ridge: κ of Eq. 8, which is infinite where the rows are fitted exactly; and κλ/P.
+        asymptotic_gap: Eq. 10, 2ε_R·N/P.
+        asymptotic_bound: Eq. 11, 2T·N/P. It is about an average, and is no guarantee.
+        residual: ε_R of Eq. 9, the error that unlimited rows would leave.
+        width: N, the rank of Φ plus 1 for an intercept.
+        warnings: each `Caution`, such as moments from fewer than 50 rows a feature.
+    """
+
+    sizes: Array
+    ridge: Array
+    test_error: Array
+    train_error: Array
     gap: Array
-    kappa: Array  # κ, Eq. 8; infinite where the rows are fitted exactly
-    effective_ridge: Array  # k = κλ/P
-    asymptotic_gap: Array  # Eq. 10, 2ε_R·N/P
-    asymptotic_bound: Array  # Eq. 11, 2T·N/P: about an average, and no guarantee
-    residual: float  # ε_R, Eq. 9
-    width: int  # N: the rank of Φ, plus 1 for an intercept
+    kappa: Array
+    effective_ridge: Array
+    asymptotic_gap: Array
+    asymptotic_bound: Array
+    residual: float
+    width: int
     warnings: tuple[Caution, ...]
 
 
 def mean_field(moments: Moments, sizes: Any, *, ridge: Any = "best") -> MeanField:
-    """Average errors of a ridge last layer trained on P rows (Ariosto et al., Eqs. 7–11).
+    """Predict the average errors of a ridge layer that is trained on P rows (Ariosto et al., Eqs. 7–11).
+
+    One eigendecomposition, kept with `moments`, serves every point and every later call.
 
     Args:
         moments: the population's. For a sample, use `forecast`, which corrects for its size.
         sizes: numbers of training rows P.
-        ridge: λ ≥ 0, which is scikit-learn's `alpha`; an array that broadcasts against `sizes`;
-            or "best" for the least test error at each size.
+        ridge: λ ≥ 0, which is scikit-learn's `alpha`; an array that broadcasts against `sizes`; or "best" for
+            the least test error at each size.
 
-    One eigendecomposition, kept with `moments`, serves every point and every later call.
+    Returns:
+        The errors at each point, as `MeanField`.
 
-    >>> curve = mean_field(Moments(np.eye(10), np.zeros(10), 1.0), [20, 110], ridge=0)
-    >>> curve.test_error.round(6).tolist(), curve.train_error.round(3).tolist()
-    ([2.0, 1.1], [0.5, 0.909])
+    Example:
+        >>> curve = mean_field(Moments(np.eye(10), np.zeros(10), 1.0), [20, 110], ridge=0)
+        >>> curve.test_error.round(6).tolist(), curve.train_error.round(3).tolist()
+        ([2.0, 1.1], [0.5, 0.909])
     """
     if not isinstance(moments, Moments):
         raise InputError(f"mean_field needs gengap.Moments, not {type(moments).__name__}.")

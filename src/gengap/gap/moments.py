@@ -28,10 +28,11 @@ class Moments(SecondMoments):
         feature_mean, target_mean: give both if the moments are centred on them. The last layer
             then has an unpenalised intercept.
 
-    >>> first = Moments.from_data([[0.0], [2.0]], [1.0, 5.0])
-    >>> both = first.merge(Moments.from_data([[4.0]], [9.0]))
-    >>> both.rows, round(both.t, 6)
-    (3, 10.666667)
+    Example:
+        >>> first = Moments.from_data([[0.0], [2.0]], [1.0, 5.0])
+        >>> both = first.merge(Moments.from_data([[4.0]], [9.0]))
+        >>> both.rows, round(both.t, 6)
+        (3, 10.666667)
     """
 
     def __init__(

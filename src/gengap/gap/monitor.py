@@ -21,24 +21,23 @@ def _resamples(loader: Any) -> bool:
 
 
 class Monitor:
-    """Call it with the model as it trains. It leaves the model and the random state as they were.
+    """Measure a network's gap as it trains. The model and the random state are left as they were.
 
-    docs/monitor.md lists the keys of what it returns.
+    Call the monitor with any model that `analyze` takes, or with a function from a batch to its features or
+    to (features, outputs). It returns a dict of floats, whose keys docs/monitor.md lists.
 
     Args:
-        train, test: data in any form that `analyze` takes and that can be read again and again.
-            Give all the training rows, since their number is the P of 2N/P.
+        train, test: whole data sets that can be read again and again, such as pairs (X, y) or loaders. Give
+            all the training rows, since their number is the P of 2N/P.
         prefix: put before every key.
-        task, ridge, options: as in `analyze`.
+        task, ridge, **options: as in `analyze`.
 
-    The model is anything that `analyze` takes. For other frameworks, pass a function from a
-    batch to its features, or to (features, outputs).
-
-    >>> from sklearn.datasets import load_diabetes
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> monitor = Monitor((X[:300], y[:300]), (X[300:], y[300:]))
-    >>> monitor(lambda batch: batch.clip(0))["gengap/feature_overfit"]
-    0.0
+    Example:
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> monitor = Monitor((X[:300], y[:300]), (X[300:], y[300:]))
+        >>> monitor(lambda batch: batch.clip(0))["gengap/feature_overfit"]
+        0.0
     """
 
     def __init__(

@@ -31,21 +31,34 @@ class OwnHead:
 
 @dataclass(frozen=True)
 class NetworkGap:
-    """The refitted gap is `last_layer_gap`, an estimate from held-out features, plus `feature_gap`."""
+    """A network's gap, divided between its last layer and its features.
 
-    own: OwnHead | None  # None for a backbone whose head is for another task
-    refitted: Measured  # the ridge layer
+    Attributes:
+        own: the model as it is: its `measured` scores and `cross_entropy`, and the `excess_train_error` and
+            `distance` of its last layer from the refitted one. None if its outputs are for another task.
+        refitted, refitted_gap: the scores of a ridge layer on its features, and their gap in squared error.
+        last_layer_gap, last_layer_gap_interval: the part that any last layer would have on these features.
+        feature_gap, feature_gap_interval: the rest.
+        feature_overfit: whether training rows that the last layer never saw are still clearly easier than
+            unseen rows. It is never true of a hub's general model.
+        validated: whether validation rows judged that, so that it is no shift.
+        relative_gap, target_variance: `refitted_gap` over the target's variance, and that variance.
+        bound, verdict: 2N/P, for N features and P training rows; and "holds", "exceeded" or "undecided".
+    """
+
+    own: OwnHead | None
+    refitted: Measured
     refitted_gap: float
     last_layer_gap: float
     last_layer_gap_interval: Interval
     feature_gap: float
     feature_gap_interval: Interval
     feature_overfit: bool
-    validated: bool  # whether validation rows judged that, so that it is no shift
-    relative_gap: float  # the refitted gap over T, the target's variance
+    validated: bool
+    relative_gap: float
     target_variance: float
-    bound: float  # 2N/P
-    verdict: str  # on Eq. 11: "holds", "exceeded" or "undecided"
+    bound: float
+    verdict: str
 
 
 def _distance(head: Head, fit: RidgeFit) -> float:

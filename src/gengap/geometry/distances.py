@@ -28,13 +28,19 @@ def _extent(low: float, high: float) -> float:
 
 
 def nearest(queries: Any, references: Any) -> tuple[Array, Array]:
-    """For each query, the Euclidean distance to the nearest reference, and that reference's index.
+    """Find the nearest reference to each query, exactly.
 
-    Rows are points. Distances are exact to float64 rounding, and 0 for equal rows.
+    Args:
+        queries, references: points, one a row.
 
-    >>> distances, indices = nearest([[0, 0], [5, 5]], [[5, 5], [3, 4]])
-    >>> distances.tolist(), indices.tolist()
-    ([5.0, 0.0], [1, 0])
+    Returns:
+        Each query's Euclidean distance to its nearest reference, and that reference's index. Distances are
+        exact to float64 rounding, and 0 for equal rows.
+
+    Example:
+        >>> distances, indices = nearest([[0, 0], [5, 5]], [[5, 5], [3, 4]])
+        >>> distances.tolist(), indices.tolist()
+        ([5.0, 0.0], [1, 0])
     """
     (first, *ends), (second, *more) = _points(queries, "queries"), _points(references, "references")
     if first.shape[1] != second.shape[1]:
@@ -45,14 +51,33 @@ def nearest(queries: Any, references: Any) -> tuple[Array, Array]:
 
 
 def chamfer(queries: Any, references: Any) -> float:
-    """d_C(queries | references): the mean distance to the nearest reference (Chen et al., Eq. 1.20).
+    """Measure how far queries lie from references (Chen et al., Eq. 1.20). It is not symmetric.
 
-    It is not symmetric. The bound on the test error takes the test rows as queries.
+    Args:
+        queries, references: points, one a row. The bound on the test error takes the test rows as queries.
+
+    Returns:
+        The mean distance from a query to its nearest reference.
+
+    Example:
+        >>> chamfer([[0, 0], [5, 5]], [[5, 5], [3, 4]])
+        2.5
     """
     return float(nearest(queries, references)[0].mean())
 
 
 def diameter(points: Any) -> float:
-    """The largest distance between two of the points, exactly."""
+    """Measure the extent of a set of points, exactly.
+
+    Args:
+        points: one a row.
+
+    Returns:
+        The largest Euclidean distance between two of them.
+
+    Example:
+        >>> diameter([[0, 0], [1, 1], [3, 4]])
+        5.0
+    """
     matrix, low, high = _points(points, "points")
     return find_diameter(matrix, _extent(low, high))

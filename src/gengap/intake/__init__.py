@@ -12,7 +12,7 @@ from gengap.intake.metric import choose_metric, expected_task, open_metric
 from gengap.intake.opening import Opened, open_training, open_unseen
 from gengap.intake.outputs import Head, find_head, task_of_outputs
 from gengap.intake.reader import Reader
-from gengap.intake.request import Options, Request
+from gengap.intake.request import Options, RareOptions, Request
 from gengap.intake.splitting import arrange
 from gengap.metrics.metric import Metric
 from gengap.models.extraction import Extractor
@@ -22,7 +22,7 @@ from gengap.samples.samples import Samples
 from gengap.samples.targets import encode_targets
 from gengap.samples.task import Task, guess_task
 
-__all__ = ["Intake", "Options", "Request", "take_in"]
+__all__ = ["Intake", "Options", "RareOptions", "Request", "take_in"]
 
 
 @dataclass(frozen=True)

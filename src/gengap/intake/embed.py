@@ -26,17 +26,26 @@ def embed(
     scheduler: str | None = None,
     **options: Unpack[Options],
 ) -> Array:
-    """The inputs of a model's last layer, or with `layer` that module's output, as (rows, features).
+    """Run a model, and return the inputs of its last layer, or with `layer` that module's output.
 
     Args:
         model: a PyTorch module, a scikit-learn MLP, "timm:NAME", "hf:NAME", an ONNX file, or
             "file.py:function".
         inputs: an array, a list of texts or images, a loader, a data set, or a path.
-        out: also save them, to a .npz file with any labels or a .npy file. An interrupted run
-            then resumes from its finished batches, if model and inputs are unchanged.
+        out: also save the features, to a .npz file with any labels or a .npy file. An interrupted run then
+            resumes from its finished batches, if model and inputs are unchanged.
         workers: run the model in this many local processes, each on one thread.
         scheduler: or on the workers of the Dask scheduler at this address.
-        options: such as `layer`, `device` and `text` (docs/models.md).
+        **options: such as `layer`, `device` and `text` (docs/models.md).
+
+    Returns:
+        The features, as an array (rows, features).
+
+    Example:
+        >>> from gengap import Network
+        >>> absolute = Network([[[1], [-1]], [[1, 1]]], [[0, 0], [0]], "relu")
+        >>> embed(absolute, [[-3.0], [2.0], [1.0]]).tolist()
+        [[0.0, 3.0], [2.0, 0.0], [1.0, 0.0]]
     """
     with optional_pool(workers, scheduler) as pool:
         features = extract(model, inputs, out, options, pool)[0].inputs

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from gengap.errors import InputError, listing
-from gengap.formats.options import ReadOptions, check_options
+from gengap.formats.options import RareReadOptions, ReadOptions, check_options
 from gengap.models.base import ModelOptions
 from gengap.runner.pool import Pool
 from gengap.samples.task import Task, check_task
@@ -13,6 +13,10 @@ from gengap.samples.task import Task, check_task
 
 class Options(ReadOptions, ModelOptions, total=False):
     """How to read the data, and how to run the model."""
+
+
+class RareOptions(RareReadOptions, ModelOptions, total=False):
+    """Those of `Options` that the public functions take as `**options`, and do not name."""
 
 
 @dataclass(frozen=True)

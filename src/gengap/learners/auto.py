@@ -47,12 +47,18 @@ class Tried:
 
 @dataclass(frozen=True)
 class Trial:
-    """How the learner was chosen. Scores are in the metric, on the same held-out rows."""
+    """How the default learner was chosen.
+
+    Attributes:
+        rows: how many took part.
+        tried, best: each `learner` with its `score` in the metric, on the same held-out rows; and the winner.
+        is_used: false if the rows stream from disk, which only ridge can do.
+    """
 
     rows: int
     tried: tuple[Tried, ...]
     best: Tried
-    is_used: bool  # false if the rows stream, which only ridge can
+    is_used: bool
 
 
 @dataclass(frozen=True)

@@ -27,22 +27,38 @@ class GapEstimate:
 
 @dataclass(frozen=True)
 class Theory:
-    """Sample-corrected quantities of the mean-field theory."""
+    """What the mean-field theory expects of a linear layer's gap (docs/equations.md).
 
-    loss: str  # whose gap it is: "squared_error", or "log_loss" for a logistic layer
-    measured_gap: float  # in that loss
-    rows: int  # P: distinct training rows
-    width: int  # N: independent features, plus 1 for the intercept
-    effective_dimension: float | None  # d₁ at the ridge used
-    many_rows: bool  # whether N ≪ P
-    residual: float | None  # ε_R, Eq. 9
-    target_variance: float  # T of the centred targets, which Eq. 11 uses here
-    target_power: float  # the paper's T = E|y|²
+    Each of the four estimates has a `value`, what it `assumes`, `assumptions_met`, those that are `unmet`,
+    and `agrees`. It agrees if it is within 10% of the measured interval; Eq. 11 does if it is not below that.
+
+    Attributes:
+        loss, measured_gap: "squared_error", or "log_loss" for a logistic layer; and the gap in that loss.
+        mean_field: the estimate of Eq. 7, at the ridge used.
+        leverage_corrected, leverage_ratio: that times this ratio, for errors that grow with leverage.
+        asymptotic_gap: the estimate of Eq. 10, 2ε_R·N/P.
+        asymptotic_bound: that of Eq. 11, 2T·N/P. It is about an average, and is no guarantee.
+        rows, width: P, the distinct training rows; and N, the independent features plus 1 for the intercept.
+        many_rows: whether N ≪ P, taken as P ≥ 10N.
+        effective_dimension: d₁, at the ridge used.
+        residual: ε_R of Eq. 9, the error that unlimited rows would leave.
+        target_variance, target_power: the T that Eq. 11 uses here, and the paper's uncentred E|y|².
+    """
+
+    loss: str
+    measured_gap: float
+    rows: int
+    width: int
+    effective_dimension: float | None
+    many_rows: bool
+    residual: float | None
+    target_variance: float
+    target_power: float
     leverage_ratio: float | None
-    mean_field: GapEstimate  # Eq. 7 at the ridge used
-    leverage_corrected: GapEstimate  # that, times `leverage_ratio`
-    asymptotic_gap: GapEstimate  # Eq. 10
-    asymptotic_bound: GapEstimate  # Eq. 11
+    mean_field: GapEstimate
+    leverage_corrected: GapEstimate
+    asymptotic_gap: GapEstimate
+    asymptotic_bound: GapEstimate
 
 
 @dataclass(frozen=True)

@@ -39,35 +39,52 @@ class RankScore:
 
 @dataclass(frozen=True)
 class Measured:
-    """Errors are mean squared errors, summed over outputs. Accuracies are None for regression."""
+    """The scores of one fit. Each figure has an `Interval` under its name plus `_interval`.
 
-    method: str  # "test set", or how training rows were held out
+    Attributes:
+        metric, positive, threshold: the metric, the class that it is about, and any threshold that was given.
+        method, test_rows: "test set" or how training rows were held out, and how many were scored.
+        train_score, test_score: in the metric, on the training rows and on unseen rows.
+        score_gap: how much better the training rows score. Its interval is for this very fit.
+        baseline_score, baseline_accuracy: those of the best constant answer for the unseen rows.
+        train_error, test_error, gap: in mean squared error, summed over outputs. For a classifier other than
+            ridge, that is the error of its probabilities.
+        fit_gap_interval: the interval of `gap` for this very fit. `gap_interval` is for the average over
+            training sets of this size: without a test set it is far narrower, and seldom holds this fit's
+            gap.
+        train_accuracy, accuracy: for classes.
+        cross_entropy: its `train` and `test` values, where there are probabilities.
+        ranking: AUC and average precision, where one class has 80% of the rows.
+        tuned: the `score` at another `threshold`, where one is clearly better.
+    """
+
+    method: str
     test_rows: int
     train_error: float
     train_error_interval: Interval
     test_error: float
     test_error_interval: Interval
     gap: float
-    gap_interval: Interval  # for the average over training sets of this size
-    fit_gap_interval: Interval  # for this very fit, whose training error is known exactly
+    gap_interval: Interval
+    fit_gap_interval: Interval
     train_accuracy: float | None
     train_accuracy_interval: Interval | None
     accuracy: float | None
     accuracy_interval: Interval | None
-    baseline_accuracy: float | None  # of always answering the commonest class
-    cross_entropy: CrossEntropy | None  # where there are probabilities
+    baseline_accuracy: float | None
+    cross_entropy: CrossEntropy | None
     metric: str
-    positive: str | None  # the class that the metric is about
+    positive: str | None
     train_score: float
     train_score_interval: Interval
     test_score: float
     test_score_interval: Interval
-    baseline_score: float  # of the best constant predictor for the test rows
-    score_gap: float  # how much better the training rows score
-    score_gap_interval: Interval  # for this very fit
-    ranking: tuple[RankScore, ...] = ()  # where one class has most of the rows
-    threshold: float | None = None  # as it was given
-    tuned: Tuned | None = None  # where another threshold is clearly better
+    baseline_score: float
+    score_gap: float
+    score_gap_interval: Interval
+    ranking: tuple[RankScore, ...] = ()
+    threshold: float | None = None
+    tuned: Tuned | None = None
 
 
 def _gap_interval(

@@ -80,18 +80,32 @@ class Considered:
 
 @dataclass(frozen=True)
 class Unseen:
-    """A result's `split`."""
+    """Which rows count as unseen, and why: a result's `split` (docs/splits.md).
 
-    kind: str  # "random", "test", "time", "groups", "blocks" or "splitter"
+    Attributes:
+        kind: "random", "test", "time", "groups", "blocks", or "splitter" for your own.
+        columns, unseen: the columns that give the split, and the unseen rows in words.
+        units: the number of periods or groups; otherwise of independent rows.
+        next_period, periods: the length of the next period; each past one's `start`, `rows` and `score`.
+        group_interval: the range of the score on one new group.
+        shuffled, others: the `score`, `interval`, `learner` and `option` of shuffled folds, where they look
+            clearly better, and of splits that do not lead. The default learner is chosen anew for each.
+        learner: whose scores these are, unless one of `others` names another.
+        candidates: each one's `detector`, `kind`, `columns` and `units`; the probe's `optimism` (the share of
+            its loss that related rows take away) and `is_clear`; the learner's `score`, if it was refitted;
+            whether it `leads`, and the `reason`.
+    """
+
+    kind: str
     columns: tuple[str, ...]
-    units: int  # periods or groups; otherwise independent rows
-    unseen: str  # in words
-    next_period: str | None = None  # its length
-    periods: tuple[Period, ...] = ()  # in order of time
-    group_interval: Interval | None = None  # of the score on one new group
-    shuffled: OtherScore | None = None  # where it is clearly better
+    units: int
+    unseen: str
+    next_period: str | None = None
+    periods: tuple[Period, ...] = ()
+    group_interval: Interval | None = None
+    shuffled: OtherScore | None = None
     others: tuple[OtherScore, ...] = ()
-    learner: str | None = None  # whose scores these are, unless one of `others` names another
+    learner: str | None = None
     candidates: tuple[Considered, ...] = ()
 
     @classmethod

@@ -10,7 +10,7 @@ from gengap.arrays import Array
 
 @dataclass(frozen=True)
 class Interval:
-    """A range that holds the true value at the result's `level`."""
+    """A range from `low` to `high` that holds the true value at the result's `level`."""
 
     low: float
     high: float

@@ -27,15 +27,23 @@ MOST_PRODUCTS = 3e7  # for the exact test over groups: about a second. Past it, 
 
 @dataclass(frozen=True)
 class Difference:
-    """In the metric's units. Above 0, the first model is the better one."""
+    """A paired comparison of two models on the same rows.
+
+    Attributes:
+        value, low, high: the first model's gain, in the metric's units. Above 0, it is the better one.
+        verdict: "better", "worse" or "too close".
+        test, p_value: the test's name, and its two-sided p-value for no difference.
+        rows_needed: if it is too close, the size of a fresh test set that would settle it four times in five.
+            Infinite if nothing differs.
+    """
 
     value: float
     low: float
     high: float
     verdict: Literal["better", "worse", "too close"]
-    p_value: float  # two-sided, for no difference
+    p_value: float
     test: str
-    rows_needed: float | None  # of a fresh test set, if it is too close; infinite if nothing differs
+    rows_needed: float | None
 
 
 def is_clear(gain: float, error: float, loss: float, tests: int = 1, freedom: float = math.inf) -> bool:

@@ -48,6 +48,11 @@ class Network(DenseNetwork):
         biases: one vector a layer.
         activation: "relu" or "softplus".
         classes: the name of each output, for a classifier.
+
+    Example:
+        >>> absolute = Network([[[1], [-1]], [[1, 1]]], [[0, 0], [0]], "relu")
+        >>> absolute([[-3], [2]]).tolist()
+        [[3.0], [2.0]]
     """
 
     def __init__(

@@ -20,17 +20,28 @@ class Gain:
 
 @dataclass(frozen=True)
 class Advice:
-    """`gain` is a fall of the loss on unseen rows, in the metric's units."""
+    """One thing to do, and what it gained.
+
+    Attributes:
+        action, text: its name, such as "drop_columns" (docs/causes.md), and what to do in words.
+        gain, low, high: the fall of the loss on unseen rows, in the metric's units. None if it is untried.
+        basis: where the gain comes from: "refit", "rescored", "forecast" or "untried".
+        checked_rows: how many unseen rows measured the gain.
+        together: the `value`, `low` and `high` of the gain of all the actions that have this field.
+        columns, rows: those to look at. Rows are counted from 0.
+        cause: the one that it is sure to remove.
+        finding: what else the refits showed.
+    """
 
     action: str
-    text: str  # what to do, as a sentence with no figures for the gain
+    text: str
     basis: Literal["refit", "rescored", "forecast", "untried"] = "untried"
     gain: float | None = None
     low: float | None = None
     high: float | None = None
     columns: tuple[str, ...] = ()
-    rows: tuple[int, ...] = ()  # to look at, counted from 0
-    finding: str | None = None  # what else the refits showed
-    cause: str | None = None  # the one that it is sure to remove
-    together: Gain | None = None  # of this and the other actions that have one, all followed
-    checked_rows: int | None = None  # the unseen rows that measured the gain
+    rows: tuple[int, ...] = ()
+    finding: str | None = None
+    cause: str | None = None
+    together: Gain | None = None
+    checked_rows: int | None = None

@@ -21,11 +21,17 @@ OVERLAP = 0.6  # share of a slice's rows that are in an earlier one, above which
 
 @dataclass(frozen=True)
 class Slice:
-    """Its figures are from the half of the rows that did not choose it."""
+    """Rows on which the model is weak. Its figures are from the half of the rows that did not choose it.
+
+    Attributes:
+        where, column, share: the rows in words, their column (None for a class), and their share of all rows.
+        metric, score, low, high: their score, with its interval.
+        other_score: that of the other rows.
+    """
 
     where: str
-    column: str | None  # None for a class
-    share: float  # of all rows
+    column: str | None
+    share: float
     metric: str
     score: float
     low: float

@@ -17,35 +17,53 @@ NAMED_COLUMNS = 3  # in one sentence
 
 @dataclass(frozen=True)
 class Cause:
-    """`value` is a loss in the metric's units: above 0, this cause makes the score worse."""
+    """One cause of the gap, with its cost and its evidence (docs/causes.md).
 
-    value: float | None  # None where no labels can show it
+    Attributes:
+        value, low, high: how much worse it makes the score, in the metric's units. It may be negative, and is
+            None where no labels can show it.
+        clear: whether its sign is clear, whatever it costs.
+        columns: those concerned, the strongest first.
+        finding, reason: what was seen in them, and the whole explanation, in words.
+        share: of the rows that it is about.
+        rows, rows_of: up to ten of those, counted from 0, and their set: "test", "training", "validation" or
+            "new".
+        training_rows: for each of `rows`, the training row that is most like it.
+        score_without: the score on unseen rows without the leaking columns, or with shuffled folds.
+        of_target: whether the target itself seems to be in other units.
+        measured: false if the cost is estimated from new rows with no labels.
+    """
+
+    value: float | None
     low: float | None
     high: float | None
     clear: bool
-    columns: tuple[str, ...] = ()  # strongest first
-    finding: str | None = None  # what was seen in them, in words
-    share: float | None = None  # of the rows that it is about
-    rows: tuple[int, ...] = ()  # some of those, counted from 0, of the set that `rows_of` names
-    training_rows: tuple[int, ...] = ()  # for each of `rows`, the training row that is most like it
-    score_without: float | None = None  # on unseen rows, without the leaking columns or with shuffled folds
-    of_target: bool = False  # whether the target itself seems to be in other units
-    measured: bool = True  # or else estimated, from new rows with no labels
-    rows_of: str = "test"  # or "training", "validation" or "new"
-    reason: str = ""  # the whole explanation, as one clause
+    columns: tuple[str, ...] = ()
+    finding: str | None = None
+    share: float | None = None
+    rows: tuple[int, ...] = ()
+    training_rows: tuple[int, ...] = ()
+    score_without: float | None = None
+    of_target: bool = False
+    measured: bool = True
+    rows_of: str = "test"
+    reason: str = ""
 
 
 @dataclass(frozen=True)
 class Stop:
     """A score that was measured on the way from the training score to the score on unseen rows.
 
-    A repair may change the score on held-out rows and on the test set. Its cause then has two stops.
+    Attributes:
+        cause: the one whose step ends here. A repair that changes both sets' scores has two stops.
+        on, score: "held-out rows" or "test set", and the score there.
+        value, low, high: the loss that is added since the stop before.
     """
 
     cause: str
-    on: str  # "held-out rows" or "test set"
+    on: str
     score: float
-    value: float  # the loss that is added since the stop before
+    value: float
     low: float
     high: float
 

@@ -31,14 +31,22 @@ MOST_LABELS = 100_000
 
 @dataclass(frozen=True)
 class NewRows:
-    """`causes` are estimates of what the inputs alone would cost. They never give the new score."""
+    """How rows with no labels differ from the training rows.
+
+    Attributes:
+        data, rows: their name and number.
+        moved: the columns that moved, the strongest first.
+        unseen_share: of rows that are unlike any in training; 0 unless clearly more than by chance.
+        causes: estimates of what the inputs alone would cost. They never give the new score.
+        labels_needed, labels_reach: so many random labels would measure the score within so much either way.
+    """
 
     data: str
     rows: int
-    moved: tuple[str, ...]  # the columns, strongest first
-    unseen_share: float  # of rows that are unlike any in training; 0 unless clearly more than by chance
-    labels_needed: int  # drawn at random from them, to measure the score
-    labels_reach: float  # to either side, in the metric's units
+    moved: tuple[str, ...]
+    unseen_share: float
+    labels_needed: int
+    labels_reach: float
     causes: dict[str, Cause]
     _repairs: tuple[Advice, ...] = ()  # of columns that look faulty
 
