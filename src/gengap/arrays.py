@@ -52,14 +52,6 @@ def as_finite(value: Any, name: str) -> Array:
     return array
 
 
-def as_matrix(value: Any, name: str) -> Array:
-    """A finite float64 matrix with one row a sample: vectors become columns, images are flattened."""
-    array = as_finite(value, name)
-    if array.ndim == 0 or array.size == 0:
-        raise InputError(f"{name} has shape {array.shape}, but needs at least one row and one column.")
-    return array.reshape(len(array), -1)
-
-
 def all_finite(array: Array) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
         return bool(np.isfinite(array.sum()) or np.isfinite(array).all())
@@ -68,6 +60,13 @@ def all_finite(array: Array) -> bool:
 def squared_norms(array: Array) -> Array:
     """Sums of squares along the last axis, with no temporary."""
     return np.einsum("...i,...i->...", array, array)
+
+
+def numbered(values: Array) -> Array:
+    """Replace each value by its rank among the distinct values, counted from 0."""
+    if values.dtype.kind != "i" or not len(values) or values.min() < 0 or values.max() > 8 * len(values):
+        return np.unique(values, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(values.ravel()) > 0) - 1)[values]  # small whole numbers need no sort
 
 
 def spans(count: int, step: int) -> list[slice]:

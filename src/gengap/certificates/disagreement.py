@@ -31,7 +31,7 @@ from gengap.samples.targets import Targets
 
 SCORED_SHARES = (0.25, 0.1)  # of the labelled rows: the first up to ENOUGH_ROWS, and the second past it
 ENOUGH_ROWS = 2000
-FEWEST_UNITS = 12
+FEWEST_LABELLED = 12  # rows or groups, so that at least three score the stand-in
 ASSUMES = (
     "Labelled and unlabelled {units} are independent draws from the data to come. The unlabelled ones played "
     "no part in making the model. The stand-in's recipe and backbone owe nothing to the model or to these "
@@ -98,8 +98,8 @@ def _drained(side: Side | None) -> Any:
 def _scored_rows(units: Array, seed: int) -> Array:
     """At random, and not by class, so that they are independent draws."""
     count = units.max() + 1
-    if count < FEWEST_UNITS:
-        raise NotApplicable(f"It needs at least {FEWEST_UNITS} labelled rows or groups.")
+    if count < FEWEST_LABELLED:
+        raise NotApplicable(f"It needs at least {FEWEST_LABELLED} labelled rows or groups.")
     few, many = (share * count for share in SCORED_SHARES)
     return np.random.default_rng(seed).permutation(count)[units] < round(max(min(few, ENOUGH_ROWS), many))
 

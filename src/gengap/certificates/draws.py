@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.certificates.claims import INDEPENDENT, INDEPENDENT_GROUPS, Found, NotApplicable
 from gengap.metrics.concentration import betting_bound, clopper_pearson, empirical_bernstein
-from gengap.metrics.intervals import numbered
 
 if TYPE_CHECKING:
     from gengap.certificates.readings import Weighed

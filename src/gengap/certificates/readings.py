@@ -7,11 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.certificates.draws import Draws
 from gengap.columns.identifiers import MANY_GROUPS
 from gengap.errors import listing, option
-from gengap.metrics.intervals import numbered
 from gengap.metrics.paired import MATERIAL_SHARE
 from gengap.samples.candidates.bare import Proposal
 from gengap.samples.candidates.candidate import Candidate, effective_groups, follows

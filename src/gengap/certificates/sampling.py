@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.certificates.draws import Draws
 from gengap.certificates.readings import Losses, Readings
 from gengap.errors import listing, option
@@ -38,8 +38,8 @@ def repeats(same: Array | None, groups: Array | None, rows: int) -> Array:
 
 def joined(*clusterings: Array | None) -> Array | None:
     """Clusters that keep together the rows that any of these does."""
-    given = [copies.numbered(one) for one in clusterings if one is not None]
-    return copies.numbered(reduce(copies.merge_clusters, given)) if given else None
+    given = [numbered(one) for one in clusterings if one is not None]
+    return numbered(reduce(copies.merge_clusters, given)) if given else None
 
 
 def named_groups(samples: Samples) -> Array | None:

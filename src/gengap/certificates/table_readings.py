@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.certificates.draws import Draws
 from gengap.certificates.measured import scores_of
 from gengap.certificates.readings import Losses, Readings
@@ -15,7 +15,7 @@ from gengap.errors import option
 from gengap.formats.options import ReadOptions
 from gengap.intake.predictions import MISSING, Predictions, passes
 from gengap.intake.predictions.given import Given, coded
-from gengap.metrics.intervals import numbered, standard_error
+from gengap.metrics.intervals import standard_error
 from gengap.metrics.metric import Metric
 from gengap.notes import decide
 from gengap.samples.candidates.bare import Proposal, propose_each, read_columns

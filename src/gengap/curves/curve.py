@@ -12,6 +12,7 @@ from gengap.curves import posterior
 from gengap.curves.observed import Observed
 from gengap.curves.posterior import Belief
 from gengap.curves.prior import prior_of, shipped_weights
+from gengap.metrics.intervals import critical_value
 
 LARGEST_SIZE = 1e15  # stands for unlimited labels
 FARTHEST = 64  # times the last size, which is as far as the calibration looks
@@ -175,7 +176,7 @@ class Curve:
         if train is not None:
             train = np.insert(train, at, np.interp(size, seen.sizes, train))
         growth = max(size / seen.sizes[-1], 1) if self.units else 1
-        reach = seen.noise * special.ndtri((1 + seen.level) / 2) / np.sqrt(growth)
+        reach = seen.noise * critical_value(seen.level) / np.sqrt(growth)
         more = replace(
             seen,
             sizes=np.insert(seen.sizes, at, size),

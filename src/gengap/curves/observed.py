@@ -5,9 +5,9 @@ from enum import Enum
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from gengap.arrays import Array
+from gengap.metrics.intervals import critical_value
 from gengap.metrics.table import Family
 
 MANY_RUNS = 6  # at one size, as a forecast makes; more count as no more
@@ -76,7 +76,7 @@ class Observed:
         loss = np.exp(self.logs[-1])
         if self.high is not None:
             reach = np.log(max(self.high, loss) / loss)
-            return float(np.clip(reach / special.ndtri((1 + self.level) / 2), 1e-3, 1.5))
+            return float(np.clip(reach / critical_value(self.level), 1e-3, 1.5))
         if self.bounded:
             return float(np.log1p(np.sqrt(max(1 - loss, 0.1) / loss / GUESSED_TEST_ROWS)))
         return GUESSED_NOISE

@@ -4,12 +4,11 @@ The constants were calibrated with benchmarks/compare_accuracy.py.
 """
 
 import numpy as np
-from scipy import special
 
 from gengap.arrays import Array
 from gengap.curves.curve import Curve
 from gengap.learners.base import Fit
-from gengap.metrics.intervals import standard_error
+from gengap.metrics.intervals import critical_value, standard_error
 
 LEVEL_INFLATION = 1.5  # which rows a fit was trained on also moves it, and that is not shared
 OWN_INFLATION = 1.3
@@ -45,7 +44,7 @@ def differ_now(first: Fit, second: Fit) -> bool:
     """Whether their held-out losses do, by more than the pilot's noise."""
     metric = first.settings.metric
     losses = [fit.estimate(metric).loss + 1e-300 for fit in (first, second)]
-    reach = special.ndtri((1 + first.settings.level) / 2) * LEVEL_INFLATION * _level_error(first, second)
+    reach = critical_value(first.settings.level) * LEVEL_INFLATION * _level_error(first, second)
     return bool(abs(losses[0] - losses[1]) > reach * np.abs(losses).mean())
 
 

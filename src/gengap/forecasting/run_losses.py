@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from gengap.arrays import Array
 from gengap.curves.observed import Observed
@@ -11,7 +10,7 @@ from gengap.errors import InputError, listing, option
 from gengap.forecasting.curves import ScoreCurve
 from gengap.intake.run_columns import LOG_UNITS, RUN_METRICS
 from gengap.intake.runs import Runs
-from gengap.metrics.intervals import wilson
+from gengap.metrics.intervals import critical_value, wilson
 from gengap.metrics.table import Family, Metric
 from gengap.notes import decide
 
@@ -175,7 +174,7 @@ def interval_of(loss: float, metric: Metric, rows: int, level: float) -> tuple[f
     if metric.bounded:
         around = wilson(loss, rows * (1 if metric.family is Family.RATE else ROWS_WORTH), level)
         return around.low, around.high
-    reach = np.exp(special.ndtri((1 + level) / 2) * LOSS_VARIATION / np.sqrt(rows))
+    reach = np.exp(critical_value(level) * LOSS_VARIATION / np.sqrt(rows))
     return loss / reach, loss * reach
 
 

@@ -16,7 +16,7 @@ from gengap.samples.points import as_points, spread_rows
 from gengap.samples.samples import Samples
 from gengap.seeds import generator
 
-FEWEST_ROWS = 50
+FEWEST_LABELS = 50  # with fewer, the confident quarter is too small to show a share of wrong ones
 CONFIDENT_SHARE = 0.25  # of the rows that are predicted as each class; a model seldom errs on these
 EVEN = 1 / 3  # of all disagreements lie in the more confident half, if they are mostly wrong labels
 ALL_ALIKE = 0.9  # share of the rows with one confidence, as from a model that gives only classes
@@ -119,7 +119,7 @@ def suspects(scored: Scored, samples: Samples, fit: Fit) -> Scored:
     """
     scored = scored.select(np.unique(scored.rows, return_index=True)[1])  # a splitter may repeat rows
     scores = scored.scores
-    if len(scores) < FEWEST_ROWS:
+    if len(scores) < FEWEST_LABELS:
         return scored.select(np.zeros(0, int))
     if scores.labels is None:
         return scored.select(_wild_numbers(scores.losses, scores.truth))
@@ -141,7 +141,7 @@ def label_errors(held: Scored, suspected: Scored, samples: Samples, level: float
     disagreements are spread evenly, and the model is far better than a constant answer.
     """
     classes, scores = samples.targets.classes, held.scores
-    if not classes or len(scores) < FEWEST_ROWS:
+    if not classes or len(scores) < FEWEST_LABELS:
         return None
     surest, surer_half, is_even = _telling_rows(scores)
     share = float(surest.mean())

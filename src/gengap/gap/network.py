@@ -15,7 +15,7 @@ from gengap.metrics.scores import Scores
 from gengap.samples.samples import Samples
 
 STRICT_LEVEL = 0.999  # a frozen backbone should almost never get the warning
-MATERIAL = 0.05  # of the test error
+LEAST_FEATURE_GAP = 0.05  # of the test error; a smaller one hardly lowers the learning curve
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _own_head(head: Head, fit: RidgeFit, train: Samples, test: Samples) -> OwnHe
 def _training_rows_are_easier(fit: RidgeFit, tested: Scores) -> bool:
     """Left out of the last layer, a training row is as hard as a test row, unless the features saw it."""
     strict = _measure(fit, fit.held_out, tested, STRICT_LEVEL)
-    return strict.gap_interval.low > 0 and strict.gap > MATERIAL * strict.test_error
+    return strict.gap_interval.low > 0 and strict.gap > LEAST_FEATURE_GAP * strict.test_error
 
 
 def _verdict(gap: Interval, bound: float) -> str:

@@ -93,7 +93,7 @@ def of_losses(scores: Scores, samples: Samples, variance: float) -> None:
     few = int(np.searchsorted(shares, 0.5)) + 1
     if few <= 0.02 * rows or shares[0] > max(0.1, 25 / rows):
         few = few if few <= 0.02 * rows else 1
-        places = order[: min(few, 8)] if scores.rows is None else scores.rows[order[: min(few, 8)]]
+        places = scores.places()[order[: min(few, 8)]]
         warn(
             "heavy-tails",
             "{few:,} of {rows:,} rows carry {share:.0%} of the error (the worst, counting from 0: {worst}). "

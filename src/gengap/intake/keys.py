@@ -5,11 +5,11 @@ from functools import reduce
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.errors import InputError, option
 from gengap.notes import decide
 from gengap.samples.candidates.candidate import Candidate, Standing, group_numbers
-from gengap.samples.copies import merge_clusters, numbered
+from gengap.samples.copies import merge_clusters
 from gengap.samples.fixed_splits import CrossedGroups
 from gengap.samples.keys import Key, Role
 from gengap.samples.labels import is_absent, match

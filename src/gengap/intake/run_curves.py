@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.columns.kinds import ColumnReader
 from gengap.errors import option
 from gengap.intake.run_columns import meaning
@@ -88,7 +88,7 @@ class RunSettings:
         repeats = [self.cells[name] for name, role in self.roles.items() if role == "repeat"]
         repeats = [cells for cells in repeats if self._count(cells) < self.scored.sum()]
         places = _joined([curves, self.sizes])
-        runs = np.unique(_joined([places, *repeats]), return_inverse=True)[1]
+        runs = numbered(_joined([places, *repeats]))
         earlier = np.zeros(len(runs), bool)
         for name in [name for name, role in self.roles.items() if role in PROGRESS]:
             progress = np.where(self.scored, self.reader.read(name, "number").values, np.nan)

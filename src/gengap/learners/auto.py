@@ -28,7 +28,7 @@ MOST_ROWS = 10_000  # of a trial
 MOST_CELLS = 1_000_000
 MOST_SPARSE_ROWS = 2000
 FEWEST_SAMPLED = 500
-FEWEST_ROWS = 60  # fewer cannot tell learners apart
+FEWEST_FOR_TRIAL = 60  # rows; fewer cannot tell learners apart
 HELD_ROWS = 1500  # no further fold is tried once so many have been held out
 FIRST_LOOK = 0.3  # share of the rows; boosting is given up if it is behind on so many
 MOST_TREES = 400  # columns times trees a round; with more, one fit of boosting takes many seconds
@@ -147,7 +147,7 @@ def _hold_trial(samples: Samples, settings: Settings) -> tuple[_Candidate, Trial
     if samples.words is not None:
         best = challenge(best, replace(ridge, scales_numbers=True, reads_words=True))
     assert isinstance(best.fit.learner, RidgeLearner)
-    if len(samples) >= FEWEST_ROWS and samples.targets.variance:
+    if len(samples) >= FEWEST_FOR_TRIAL and samples.targets.variance:
         for learner in _challengers(samples, best.fit.learner):
             best = challenge(best, learner)
     tried = (*map(_described, fits, paired_scores(fits)), *given_up)

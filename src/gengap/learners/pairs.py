@@ -6,7 +6,6 @@ from functools import reduce
 
 import numpy as np
 
-from gengap.arrays import Array
 from gengap.learners.base import Fit
 from gengap.metrics.intervals import standard_error
 from gengap.metrics.paired import is_clear, is_clear_gain, is_clearly_better
@@ -15,15 +14,11 @@ from gengap.metrics.scores import Scores
 ROUNDING = 1e-6  # of the best constant answer's loss; two perfect fits differ by less
 
 
-def _rows(scores: Scores) -> Array:
-    return np.arange(len(scores)) if scores.rows is None else scores.rows
-
-
 def paired_scores(fits: Sequence[Fit]) -> list[Scores]:
     """Each fit's scores on the rows that all of them held out, in the order of those rows."""
     held = [fit.held_out for fit in fits]
-    common = reduce(np.intersect1d, map(_rows, held))
-    return [one.select(np.flatnonzero(np.isin(_rows(one), common))) for one in held]
+    common = reduce(np.intersect1d, map(Scores.places, held))
+    return [one.select(np.flatnonzero(np.isin(one.places(), common))) for one in held]
 
 
 def _exceeds(fit: Fit, other: Fit, noise: float) -> bool:
@@ -52,9 +47,7 @@ def is_harder_row_by_row(fit: Fit, other: Fit) -> bool:
     if split.kind != "groups" and not _exceeds(fit, other, 0):
         return False
     clusters = easy.clusters if hard.clusters is None else hard.clusters
-    before, after = (
-        np.sqrt(hard.losses),
-        np.sqrt(easy.losses),
-    )  # in which one outlying label cannot hide the rest
+    before = np.sqrt(hard.losses)  # in absolute errors, one outlying label cannot hide the rest
+    after = np.sqrt(easy.losses)
     is_farther = is_clear_gain(before - after, before.mean(), clusters)
     return is_farther or is_clearly_better(fit.settings.metric, easy, replace(hard, clusters=clusters))

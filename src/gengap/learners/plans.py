@@ -10,7 +10,7 @@ from gengap.samples.samples import Samples
 from gengap.samples.splits import DRAWS, SCORED_ROWS, Fold, deal
 
 HELD_OUT_PARTS = 4  # a learner whose runs are costly is scored on one of so many
-FEWEST_ROWS = 6
+SMALLEST_SUBSET = 6  # rows that a point of the learning curve is fitted to
 ENOUGH_ROWS = 50_000  # once the folds have held out this many, more would hardly narrow an interval
 
 
@@ -25,7 +25,7 @@ def folds(samples: Samples, seed: int, enough: int = ENOUGH_ROWS) -> Iterator[Fo
 
 def _can_divide(samples: Samples, divisor: int) -> bool:
     """Whether every subset gets a few rows, and two classes."""
-    if len(samples) < FEWEST_ROWS * divisor or samples.units < max(divisor, 3):
+    if len(samples) < SMALLEST_SUBSET * divisor or samples.units < max(divisor, 3):
         return False
     if not samples.targets.classes:
         return True

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from gengap.arrays import Array
 from gengap.curves.observed import MANY_RUNS, Observed
 from gengap.errors import InputError
-from gengap.metrics.intervals import standard_error
+from gengap.metrics.intervals import critical_value, standard_error
 from gengap.metrics.scores import Scores
 from gengap.metrics.table import Metric
 from gengap.samples.splits import Estimate
@@ -67,8 +66,8 @@ def subsets_point(
     seen = times > 0
     grouped = held[0].clusters is not None
     from_rows = standard_error(totals[seen] / times[seen], clusters[seen] if grouped else None)
-    from_draws = standard_error(by_draw) * special.stdtrit(max(len(by_draw) - 1, 1), (1 + level) / 2)
-    half = float(np.hypot(from_rows * special.ndtri((1 + level) / 2), from_draws))
+    from_draws = standard_error(by_draw) * critical_value(level, max(len(by_draw) - 1, 1))
+    half = float(np.hypot(from_rows * critical_value(level), from_draws))
     test = float(by_draw.mean())
     high = min(test + half, 1) if metric.bounded else test + half
     return Point(size, _training_loss(metric, trained), test, max(test - half, 0), high)

@@ -6,7 +6,8 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.learners.base import Fit
-from gengap.metrics.intervals import Interval, standard_error
+from gengap.metrics.intervals import Interval
+from gengap.metrics.paired import is_clear_gain
 from gengap.metrics.scores import Need, Scores, Threshold
 from gengap.metrics.table import METRICS
 from gengap.metrics.thresholds import best_threshold
@@ -14,8 +15,7 @@ from gengap.samples.splits import at_most, plain_estimate
 
 PARTS = 5
 TUNING_ROWS = 20_000  # more would not move one number
-CLEARLY = 2.0  # standard errors of the gain, row by row
-MATERIALLY = 0.05  # in the metric, and in F1 over the best constant answer's
+WORTH_TUNING = 0.05  # the least gain worth a second score: in the metric, and in F1 over a constant answer
 LEAST_F1_GAIN = 0.02  # with less, recall has only been bought with precision
 
 
@@ -70,8 +70,8 @@ def tuned_score(fit: Fit, test: Scores | None = None) -> Tuned | None:
     after = replace(before, labels=labels)
     f1, precision = (replace(METRICS[name], positive=metric.positive) for name in ("f1", "precision"))
     gains = metric.terms(before) - metric.terms(after)
-    is_clear = gains.mean() > max(MATERIALLY, CLEARLY * standard_error(gains, before.clusters))
-    to_beat = min(f1.loss(before) - LEAST_F1_GAIN, f1.baseline(before.truth, before.weights) - MATERIALLY)
+    is_clear = gains.mean() > WORTH_TUNING and is_clear_gain(gains, 0, before.clusters)
+    to_beat = min(f1.loss(before) - LEAST_F1_GAIN, f1.baseline(before.truth, before.weights) - WORTH_TUNING)
     if not (is_clear and f1.loss(after) < to_beat):
         return None
     estimate = plain_estimate if test else fit.samples.split.estimate

@@ -3,20 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from gengap.arrays import Array
 from gengap.learners.base import Fit
 from gengap.learners.periods import Period, next_period, periods
-from gengap.metrics.intervals import Interval
+from gengap.metrics.intervals import Interval, critical_value
 from gengap.metrics.metric import Family
+from gengap.samples.candidates.candidate import FEWEST_GROUPS
 from gengap.samples.candidates.decision import Reading
 from gengap.samples.samples import Samples
 from gengap.samples.splits import GroupSplit
 from gengap.samples.time_split import TimeSplit
 from gengap.seeds import generator
 
-FEWEST_GROUPS = 5
 MOST_GROUPS = 300  # that are scored one by one, in a metric that is no mean over rows
 
 
@@ -150,7 +149,7 @@ def _one_group(fit: Fit) -> Interval | None:
     level = fit.settings.level
     if outside := int((count + 1) * (1 - level) / 2 + 1e-9):
         return Interval(*metric.scores(float(losses[outside - 1]), float(losses[-outside])))
-    reach = special.stdtrit(count - 1, (1 + level) / 2) * losses.std(ddof=1) * np.sqrt(1 + 1 / count)
-    low = max(min(losses.mean() - reach, losses[0]), metric.least_loss)
-    high = min(max(losses.mean() + reach, losses[-1]), 1 if metric.bounded else np.inf)
-    return Interval(*metric.scores(float(low), float(high)))
+    reach = critical_value(level, count - 1) * losses.std(ddof=1) * np.sqrt(1 + 1 / count)
+    low = metric.clipped(min(losses.mean() - reach, losses[0]))
+    high = metric.clipped(max(losses.mean() + reach, losses[-1]))
+    return Interval(*metric.scores(low, high))

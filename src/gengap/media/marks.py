@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage, sparse
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.media import measures
 from gengap.media.associations import Associations, compare_associations
 from gengap.media.edits import Edit, Equalise, Mask, Strip
@@ -117,7 +117,7 @@ def _marked_region(train: Images, test: Images, classes: Array, test_classes: Ar
         return None
     telling = first[:, layers >= layers.max() / STANDS_OUT]
     means = np.stack([telling[classes == label].mean(0) for label in np.unique(classes)])
-    profile = (means - means.mean(0))[np.unique(classes, return_inverse=True)[1]]
+    profile = (means - means.mean(0))[numbered(classes)]
     evidence = ((telling - means.mean(0)) * profile).sum(1)
     order = np.argsort(-evidence, kind="stable")
     order = order[evidence[order] >= evidence.max() / STANDS_OUT**2]  # some classes may have no mark

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 
 
 @dataclass(frozen=True)
@@ -16,20 +16,17 @@ class Interval:
     high: float
 
 
+def critical_value(level: float, freedom: float | None = None) -> float:
+    """Half the width of a two-sided interval, in standard errors: normal, or Student's with `freedom`."""
+    share = (1 + level) / 2
+    return float(special.ndtri(share) if freedom is None else special.stdtrit(freedom, share))
+
+
 def wider(level: float, factor: float) -> float:
-    """The level at which an interval is this much wider."""
-    return (
-        float(min(2 * special.ndtr(factor * special.ndtri((1 + level) / 2)) - 1, 1 - 1e-12))
-        if factor > 1
-        else level
-    )
-
-
-def numbered(values: Array) -> Array:
-    """Each value's place among the distinct ones. Small whole numbers need no sort."""
-    if values.dtype.kind != "i" or not len(values) or values.min() < 0 or values.max() > 8 * len(values):
-        return np.unique(values, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(values) > 0) - 1)[values]
+    """The confidence level whose interval is `factor` times as wide as that of `level`."""
+    if factor <= 1:
+        return level
+    return float(min(2 * special.ndtr(factor * critical_value(level)) - 1, 1 - 1e-12))
 
 
 def influence(values: Array, clusters: Array | None) -> Array:
@@ -50,7 +47,7 @@ def mean_interval(values: Array, level: float, clusters: Array | None = None) ->
         return Interval(-np.inf, np.inf)
     if error <= 1e-14 * abs(mean):
         return Interval(mean, mean)
-    quantile = special.stdtrit(len(terms) - 1, (1 + level) / 2) * np.array([1, -1])
+    quantile = critical_value(level, len(terms) - 1) * np.array([1, -1])
     # The skewness of the mean. Past the cap, Hall's transformation would shorten the long side again.
     cap = 1 / (abs(quantile[0]) + 1 / 6)
     skew = float(np.clip(((terms / error) ** 3).sum(), -cap, cap))
@@ -70,7 +67,7 @@ def difference_interval(
 
 
 def wilson(rate: float, count: float, level: float) -> Interval:
-    z2 = special.ndtri((1 + level) / 2) ** 2
+    z2 = critical_value(level) ** 2
     centre = (rate * count + z2 / 2) / (count + z2)
     half = np.sqrt(z2 * (count * rate * (1 - rate) + z2 / 4)) / (count + z2)
     return Interval(min(max(float(centre - half), 0.0), rate), max(min(float(centre + half), 1.0), rate))
@@ -112,7 +109,7 @@ def allowing_for_one(share: float, around: Interval, level: float, effective_siz
 
     So each end also allows for one of the `effective_size` rows having come out the other way.
     """
-    step = special.ndtri((1 + level) / 2) / (effective_size + 2)
+    step = critical_value(level) / (effective_size + 2)
     low = share - np.hypot(share - around.low, step * share)
     high = share + np.hypot(around.high - share, step * (1 - share))
     return Interval(max(float(low), 0.0), min(float(high), 1.0))

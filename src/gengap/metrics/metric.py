@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.errors import InputError, option
 from gengap.metrics import intervals
 from gengap.metrics.intervals import Interval
@@ -125,15 +125,16 @@ class Metric:
 
     def mean(self, row_terms: Array) -> float:
         """The loss, kept within its range against rounding."""
-        return self._within_range(row_terms.mean())
+        return self.clipped(row_terms.mean())
 
     def loss(self, scores: Scores) -> float:
         """The mean of the terms, without the cost of resampling."""
         if isinstance(self.row_terms, Resampled):
-            return self._within_range(self.row_terms.loss(self.decided(scores), self.positive))
+            return self.clipped(self.row_terms.loss(self.decided(scores), self.positive))
         return self.mean(self.terms(scores))
 
-    def _within_range(self, loss: float) -> float:
+    def clipped(self, loss: float) -> float:
+        """The nearest value that this loss can take."""
         return float(np.clip(loss, self.least_loss, 1 if self.bounded else np.inf))
 
     def baseline(self, truth: Array, weights: Array | None = None) -> float:
@@ -169,7 +170,7 @@ class Metric:
         """How many rows or groups a mean over classes rests on: with two, about the rarer one's."""
         units = scores.units()
         sides = scores.truth if self.positive is None else (scores.truth == self.positive).astype(int)
-        pairs = intervals.numbered(sides * (units.max() + 1) + units)
+        pairs = numbered(sides * (units.max() + 1) + units)
         sizes = np.bincount(pairs)
         weights = np.bincount(pairs, scores.relative_weights()) / sizes
         side_of_pair = np.bincount(pairs, sides).astype(int) // sizes

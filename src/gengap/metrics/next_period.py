@@ -21,7 +21,7 @@ SCALE_SPREAD = 0.85  # the prior's standard deviation of the log scale
 TREND_VARIANCE = 0.25  # of the change a period, over that of the walk's step
 JUMP_VARIANCE = 0.25  # likewise
 SCALES = np.geomspace(1 / 50, 50, 25)  # over the usual one: the grid on which the posterior is summed
-FEWEST_ROWS = 10  # a smaller period is joined to the one before it, since its own log loss is too erratic
+FEWEST_IN_PERIOD = 10  # rows; a smaller period has too erratic a loss, and joins the one before it
 
 
 def next_loss(metric: Metric, periods: Sequence[Scores], level: float) -> tuple[float, float, float] | None:
@@ -65,7 +65,7 @@ def _joined(periods: Sequence[Scores]) -> list[Scores]:
     parts = [periods[0]]
     left = sum(map(len, periods[1:]))
     for scores in periods[1:]:
-        if min(len(parts[-1]), left) < FEWEST_ROWS:
+        if min(len(parts[-1]), left) < FEWEST_IN_PERIOD:
             parts[-1] = Scores.join([parts[-1], scores])
         else:
             parts.append(scores)

@@ -9,16 +9,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft, special
 
 from gengap.arrays import Array
-from gengap.metrics.intervals import effective_count, influence, mean_interval, standard_error
+from gengap.metrics.intervals import critical_value, effective_count, influence, mean_interval, standard_error
 from gengap.metrics.metric import Family, Metric
 from gengap.metrics.resampling import bootstrap
 from gengap.metrics.scores import Scores
 
 FALSE_ALARMS = 0.025  # the chance that noise passes for a clear gain: about two standard errors
 MATERIAL_SHARE = 0.02  # of the loss; enough rows make any difference significant, but a smaller one is idle
+NATURAL_SHARE = 0.6  # of the new rows' rate; a reference with more explains most of what they show
 POWER = 0.8  # the chance that `rows_needed` rows settle a difference as large as the measured one
 FEWEST_DIFFERING = 4  # rows of a rare class; at 2, F1 with four positives was covered too seldom
 FEW_GROUPS = 30  # with more, the terms give the jackknife's variance closely enough
@@ -75,6 +77,20 @@ def is_clearly_better(metric: Metric, first: Scores, second: Scores, tests: int 
     """Whether `first` clearly beats `second`. Both must score the same rows, in the same order."""
     losses = metric.terms(second)
     return is_clear_gain(losses - metric.terms(first), float(losses.mean()), second.clusters, tests)
+
+
+def are_clear_together(z_scores: ArrayLike, tests: int = 1) -> bool:
+    """Whether independent differences, each in standard errors, are jointly beyond noise (chi-squared)."""
+    squares = np.square(z_scores)
+    return bool(special.chdtrc(len(squares), squares.sum()) < FALSE_ALARMS / tests)
+
+
+def is_clear_excess(new: Array, reference: Array, tests: int) -> bool:
+    """Whether clearly more `new` rows are marked than `reference` rows, by a test of two proportions."""
+    pooled = np.r_[new, reference].mean()
+    error = math.sqrt(pooled * (1 - pooled) * (1 / len(new) + 1 / len(reference)))
+    is_large = reference.mean() <= NATURAL_SHARE * new.mean()
+    return is_large and is_clear(new.mean() - reference.mean(), error, 1, tests)
 
 
 def _sign_test(gains: Array) -> float | None:
@@ -185,7 +201,7 @@ def difference(metric: Metric, first: Scores, second: Scores, level: float) -> D
         variance = max(variance, _variance_without_each(metric, first, second))
     error = math.sqrt(_allowing_for_unseen(variance, metric, first, max(losses)))
     freedom = min(_degrees_of_freedom(parts, shares), _freedom_of_class(metric, first))
-    reach = error * float(special.stdtrit(freedom, (1 + level) / 2))
+    reach = error * critical_value(level, freedom)
     p_value = _exact_p_value(metric, first, gains)
     if p_value is None:
         p_value = 2 * float(special.stdtr(freedom, -abs(value) / error)) if error else float(value == 0)
@@ -197,7 +213,7 @@ def difference(metric: Metric, first: Scores, second: Scores, level: float) -> D
         low, high = max(low, -1.0), min(high, 1.0)
     # The interval yields to the test, so that the two never disagree.
     if p_value > 1 - level:
-        spread = (special.ndtri((1 + level) / 2) + special.ndtri(POWER)) * error
+        spread = (critical_value(level) + special.ndtri(POWER)) * error
         growth = (spread / value) ** 2 if abs(value) > 1e-9 * error else math.inf
         needed = float(np.ceil(len(first) * max(growth, 2)))
         return Difference(value, min(low, 0.0), max(high, 0.0), "too close", p_value, test, needed)

@@ -6,8 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from gengap.arrays import Array, squared_norms
-from gengap.metrics.intervals import numbered
+from gengap.arrays import Array, numbered, squared_norms
 
 LEAST_SCORE = 1e-3  # where least-squares scores must stand for probabilities
 
@@ -77,6 +76,10 @@ class Scores:
     @property
     def correct(self) -> Array | None:
         return None if self.labels is None else self.labels == self.truth
+
+    def places(self) -> Array:
+        """Each row's index in the samples that were scored."""
+        return np.arange(len(self)) if self.rows is None else self.rows
 
     def relative_weights(self) -> Array:
         """With a mean of 1; NaN if no row has any weight."""

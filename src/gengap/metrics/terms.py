@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.metrics.scores import Scores
 
 
@@ -136,7 +136,7 @@ def _over_classes(scores: Scores, positive: int | None, one: Callable[[Array, Ar
 
 def _misordered(ranks: Array, inside: Array, weights: Array) -> Array:
     """For each row, the share of the other side's rows that are on the wrong side of it; ties are halves."""
-    steps = np.unique(ranks, return_inverse=True)[1]
+    steps = numbered(ranks)
 
     def share_below(side: Array) -> Array:
         at_step = np.bincount(steps, weights * side)
@@ -172,7 +172,7 @@ def roc_auc(scores: Scores, positive: int | None) -> Array:
 
 def _from_the_top(ranks: Array, inside: Array, weights: Array) -> tuple[Array, Array, Array]:
     """Each row's step down the ranking, the positives found at each step, and all rows taken so far."""
-    steps = np.unique(-ranks, return_inverse=True)[1]
+    steps = numbered(-ranks)
     taken = np.cumsum(np.bincount(steps, weights))
     return steps, np.bincount(steps, weights * inside), np.where(taken > 0, taken, np.inf)
 

@@ -125,11 +125,6 @@ def find_copies(
     return None
 
 
-def numbered(labels: Array) -> Array:
-    """From 0, in their sorted order."""
-    return np.unique(labels, return_inverse=True)[1]
-
-
 def merge_clusters(first: Array, second: Array) -> Array:
     """Cluster numbers under which rows that share either number stay together."""
     size = first.max() + second.max() + 2

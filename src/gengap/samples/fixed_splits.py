@@ -8,13 +8,12 @@ from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import special
 
 from gengap import limits
 from gengap.arrays import Array
 from gengap.capture import capturing
 from gengap.errors import InputError, first_line, listing, option
-from gengap.metrics.intervals import standard_error, wider
+from gengap.metrics.intervals import critical_value, standard_error, wider
 from gengap.metrics.metric import Metric
 from gengap.metrics.scores import Scores
 from gengap.samples.splits import FOLD_INFLATION, Estimate, Fold, Split, plain_estimate
@@ -148,10 +147,10 @@ class GivenFolds(Split):
         if len(losses) < 2 or not np.isfinite(losses).all():
             return pooled
         loss = float(losses.mean())
-        reach = special.stdtrit(len(losses) - 1, (1 + level) / 2) * standard_error(losses)
+        reach = critical_value(level, len(losses) - 1) * standard_error(losses)
         reach = reach if len(losses) > 2 else 0  # two folds hardly show their spread
-        low = max(min(pooled.low, loss - reach), metric.least_loss)
-        return Estimate(loss, low, min(max(pooled.high, loss + reach), 1 if metric.bounded else np.inf))
+        low = metric.clipped(min(pooled.low, loss - reach))
+        return Estimate(loss, low, metric.clipped(max(pooled.high, loss + reach)))
 
 
 @dataclass(frozen=True, kw_only=True)

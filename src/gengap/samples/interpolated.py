@@ -12,7 +12,7 @@ from gengap.arrays import Array, Matrix, spans
 from gengap.geometry.nearby import nearby
 from gengap.samples import points as geometry
 
-FEWEST_ROWS = 12  # of a class
+FEWEST_IN_CLASS = 12  # rows, for a class to be searched
 PROBES = 400  # over all classes
 FEWEST_PROBES = 40  # of a class
 MOST_CLASSES = 30  # the largest are probed
@@ -124,7 +124,7 @@ def _made_rows(points: Array, members: list[Array]) -> Array | None:
     """`members` holds the rows of each class, the largest first."""
     distinct = [(rows, *geometry.distinct_points(points[rows])) for rows in members]
     distinct = [(rows, points[rows[first]], places) for rows, first, places in distinct]
-    distinct = [(rows, own, places) for rows, own, places in distinct if len(own) >= FEWEST_ROWS]
+    distinct = [(rows, own, places) for rows, own, places in distinct if len(own) >= FEWEST_IN_CLASS]
     if len(distinct) < 2 or (bend := _telling_bend([own for _, own, _ in distinct[:MOST_CLASSES]])) is None:
         return None
     made = np.zeros(len(points), bool)
@@ -136,7 +136,7 @@ def _made_rows(points: Array, members: list[Array]) -> Array | None:
 def find_interpolated(inputs: Matrix, categorical: Array | None, classes: Array) -> Array | None:
     """Which rows were made between two others; or None where no class was oversampled in that way."""
     _, codes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
-    if (sizes >= FEWEST_ROWS).sum() < 2:
+    if (sizes >= FEWEST_IN_CLASS).sum() < 2:
         return None
     members = sorted(np.split(np.argsort(codes.ravel(), kind="stable"), np.cumsum(sizes)[:-1]), key=len)[::-1]
     values, categorical = geometry.as_dense(inputs, categorical)

@@ -17,13 +17,13 @@ from scipy.spatial import KDTree
 
 from gengap.arrays import Array, Matrix, spans
 from gengap.geometry.nearby import nearby
-from gengap.metrics.paired import is_clear
+from gengap.metrics.paired import FALSE_ALARMS, NATURAL_SHARE, is_clear
 from gengap.rows.base import ArrayRows, Rows
 from gengap.samples import points as geometry
 from gengap.samples.samples import Samples
 from gengap.seeds import generator
 
-FEWEST_ROWS = 30
+FEWEST_TO_SEARCH = 30  # rows; fewer do not show how far apart rows usually lie
 PROBES = (250, 600)  # at least and at most
 PROBED_PAIRS = 5e7
 NEIGHBOURS = 64  # a larger set of alike rows is a kind of row, not one sample
@@ -43,7 +43,6 @@ FEWEST_COORDINATES = 8
 SURROUNDING = 5  # the distance to this neighbour measures how crowded a row's place is
 NEARNESS = (1e-6, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5)  # shares of that distance, within which a copy may lie
 EDITED_NEARNESS = (*NEARNESS, 0.65, 0.8)  # an edit moves a fingerprint more than noise moves a row
-NATURAL = 0.6  # known rows that are as near to each other must be at most this share of the new ones
 SHARED_PROBES = 500  # at least
 ROUNDING = 0.02  # of the distance within which only one known row in twenty has another
 TINY = 1e-8  # in standard deviations; rows that are this close are equal
@@ -144,7 +143,7 @@ def _are_the_classes(sets: Array, classes: Array) -> bool:
 
 def find_near_copies(inputs: Matrix, categorical: Array | None, classes: Array | None = None) -> Array | None:
     """A number for each row, which its near-copies share; or None where the rows are separate samples."""
-    if inputs.shape[0] < FEWEST_ROWS:
+    if inputs.shape[0] < FEWEST_TO_SEARCH:
         return None
     values, categorical = geometry.as_dense(inputs, categorical)
     measured = geometry.measured_columns(values, categorical)
@@ -152,7 +151,7 @@ def find_near_copies(inputs: Matrix, categorical: Array | None, classes: Array |
         return None
     points = geometry.folded(geometry.as_points(values, categorical), COORDINATES)
     distinct, places = geometry.distinct_points(points)
-    if len(distinct) < FEWEST_ROWS:
+    if len(distinct) < FEWEST_TO_SEARCH:
         return None
     points, values = points[distinct], values[np.ix_(distinct, measured)]
 
@@ -257,7 +256,8 @@ def _telling_nearness(new: Array, own: Array, limits: tuple[float, ...]) -> floa
     for most in limits:
         share, natural = float(np.mean(new <= most)), float(np.mean(own <= most))
         error = np.sqrt((share * (1 - share) + natural * (1 - natural)) / len(new))
-        if natural <= NATURAL * share and is_clear(share - natural, error, 1, round(0.025 / CHANCE)):
+        is_significant = is_clear(share - natural, error, 1, round(FALSE_ALARMS / CHANCE))
+        if is_significant and natural <= NATURAL_SHARE * share:
             excesses[most] = share - 2 * natural
     return max(excesses, key=excesses.__getitem__, default=None)
 

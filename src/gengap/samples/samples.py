@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.columns.coding import Feature, names_by_place, places_of
 from gengap.columns.kinds import Column
 from gengap.columns.steps import AsCategory, Keep
 from gengap.errors import InputError, option
 from gengap.rows.base import Rows
 from gengap.rows.given import GivenRows
-from gengap.samples.copies import merge_clusters, numbered
+from gengap.samples.copies import merge_clusters
 from gengap.samples.keys import Key
 from gengap.samples.labels import class_name
 from gengap.samples.splits import RandomSplit, Split
 from gengap.samples.targets import Targets
 
 FEW_COPIES = 0.02  # share of the rows
-FEWEST_ROWS = 4
+FEWEST_TO_HOLD_OUT = 4  # rows: two to train on and two to score
 _ARRAYS = ("labels", "texts", "groups", "times", "weights", "copies", "interpolated")
 _ROWS = ("inputs", "given", "words", "raw", "outputs", "media")
 
@@ -115,13 +115,13 @@ class Samples:
 
     @property
     def can_hold_out(self) -> bool:
-        return len(self.distinct()) >= FEWEST_ROWS and self.units >= 2
+        return len(self.distinct()) >= FEWEST_TO_HOLD_OUT and self.units >= 2
 
     def check_can_hold_out(self) -> None:
         if not self.can_hold_out:
             raise InputError(
                 f"{self.name} has {len(self.distinct())} distinct row(s) in {self.units} group(s). "
-                f"Holding rows out needs at least {FEWEST_ROWS} rows and 2 groups."
+                f"Holding rows out needs at least {FEWEST_TO_HOLD_OUT} rows and 2 groups."
             )
 
     def source_rows(self, index: Any) -> Any:

@@ -11,12 +11,12 @@ import numpy as np
 from scipy import sparse, special
 from threadpoolctl import threadpool_limits
 
-from gengap.arrays import Array, Matrix
+from gengap.arrays import Array, Matrix, numbered
 from gengap.samples import points as geometry
 from gengap.seeds import generator, random_state
 
 FOLDS = 3
-FEWEST_UNITS = 2 * FOLDS  # rows, or sets of related rows, on each side
+FEWEST_PER_SET = 2 * FOLDS  # rows, or sets of related rows: two for each fold
 TRAINING_ROWS = 3000  # of each set, for one fit
 TREE_COLUMNS = 64  # wider inputs are embeddings or pixels, which move in many columns at once
 TREE_CATEGORIES = 30  # the commonest of a column; the others count as one
@@ -49,7 +49,7 @@ class Shift:
 
 
 def _units(sets: Array | None, rows: int) -> Array:
-    return np.arange(rows) if sets is None else np.unique(sets, return_inverse=True)[1]
+    return np.arange(rows) if sets is None else numbered(sets)
 
 
 def _effective_count(units: Array) -> float:
@@ -126,7 +126,7 @@ def _cross_fitted(values: Array, categorical: Array, units: list[Array]) -> Arra
 def _column_shift(first: Array, second: Array, is_category: bool, count: float) -> tuple[float, float]:
     """The distance between two columns' distributions, and its chance for sets of that effective size."""
     both = np.r_[first, second]
-    places = _common_codes(both) if is_category else np.unique(both, return_inverse=True)[1]
+    places = _common_codes(both) if is_category else numbered(both)
     parts = np.split(places, [len(first)])
     shares = [np.bincount(part, minlength=places.max() + 1) / len(part) for part in parts]
     difference = shares[0] - shares[1]
@@ -162,7 +162,7 @@ def tell_apart(
     """Rows with the same number in `first_sets` or `second_sets` are related, and count as one."""
     size = first.shape[0]
     units = [_units(first_sets, size), _units(second_sets, second.shape[0])]
-    if min(len(np.unique(own)) for own in units) < FEWEST_UNITS or not first.shape[1]:
+    if min(len(np.unique(own)) for own in units) < FEWEST_PER_SET or not first.shape[1]:
         return Shift(np.full(size, 0.5), np.full(second.shape[0], 0.5), 0.5, 1.0, ())
     is_sparse = sparse.issparse(first) or sparse.issparse(second)
     both = sparse.vstack([sparse.csr_array(first), second]) if is_sparse else np.vstack([first, second])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.columns.identifiers import plural_owner
 from gengap.errors import listing
 from gengap.metrics.metric import Metric
@@ -172,7 +172,7 @@ def deal(
 ) -> Array:
     """The part of each of these rows. A cluster counts as a row of its rarest class."""
     clusters = np.arange(len(samples)) if samples.clusters is None else samples.clusters
-    units = np.unique(clusters[rows], return_inverse=True)[1]
+    units = numbered(clusters[rows])
     strata = np.zeros(units.max() + 1, int)
     if samples.targets.classes:
         labels = samples.targets.values[rows]

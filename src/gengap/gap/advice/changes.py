@@ -25,7 +25,7 @@ from gengap.samples.splits import RandomSplit
 OVERFIT = 0.1  # of the loss on unseen rows; with a smaller gap, a simpler model has little to gain
 TREE_COLUMNS, TREE_OUTPUTS = 100, 12  # beyond these, boosting costs far more than the fit that it might beat
 LINEAR_CELLS = 4e6  # rows × columns × outputs
-FEWEST_ROWS = 100  # fewer cannot both choose a learner and confirm it
+FEWEST_TO_SWITCH = 100  # rows; fewer cannot both choose a learner and confirm it
 RECENT_SHARE = 0.5
 
 
@@ -70,7 +70,7 @@ def without_suspects(fit: Fit, advice: Advice, rows: Array) -> Change:
 def _other_learners(fit: Fit) -> Iterator[Learner]:
     samples = fit.samples
     width, outputs = max(samples.inputs.width, fit.features), samples.targets.outputs
-    if len(samples) < FEWEST_ROWS or not samples.inputs.is_numeric or samples.texts is not None:
+    if len(samples) < FEWEST_TO_SWITCH or not samples.inputs.is_numeric or samples.texts is not None:
         return
     if len(samples) * width * outputs <= LINEAR_CELLS:
         yield (LogisticLearner if samples.targets.classes else RidgeLearner)(scales_numbers=True)

@@ -19,7 +19,7 @@ from gengap.samples.samples import Samples
 from gengap.samples.splits import GroupSplit, NearCopySplit
 
 FACTOR = 4
-FEWEST_GROUPS = 10
+FEWEST_GROUPS_TO_FORECAST = 10
 WORTH_LABELLING = 0.05  # of the loss; labels cost far more than a refit
 PERFECT = 1e-6  # of a constant answer's loss; what is left is rounding
 LEAST_DOUBT = 0.5  # of a forecast gain, to either side
@@ -91,7 +91,7 @@ def more_labels(state: State, ahead: Forecast, can_refit: bool) -> list[Advice]:
     can_refit = (
         can_refit
         and not state.subject.validation
-        and samples.units >= FEWEST_GROUPS
+        and samples.units >= FEWEST_GROUPS_TO_FORECAST
         and bool(state.fit.settings.clock.left)
     )
     finding = _groups_against_rows(state) if can_refit else None

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from gengap.arrays import Array
 from gengap.gap.advice.action import Advice
@@ -17,7 +16,7 @@ from gengap.gap.causes.inputs import input_sides
 from gengap.gap.causes.losses import STEPS_TESTED, Loss, Scored
 from gengap.gap.causes.state import Repair, Side, State
 from gengap.learners.base import Fit
-from gengap.metrics.paired import FALSE_ALARMS
+from gengap.metrics.paired import are_clear_together
 from gengap.metrics.scores import LEAST_SCORE, Prediction, Scores
 from gengap.samples.samples import Samples
 from gengap.samples.shift import tell_apart
@@ -36,11 +35,6 @@ def class_shares(scored: Scored, classes: int) -> Array:
     return np.bincount(scores.truth, scores.relative_weights(), classes) / len(scores)
 
 
-def _are_significant(deviations: list[float], tests: int) -> bool:
-    """A chi-squared test of several differences, each in standard errors."""
-    return bool(special.chdtrc(len(deviations), np.square(deviations).sum()) < FALSE_ALARMS / tests)
-
-
 def _shares_differ(state: State, old: Array, new: Array) -> bool:
     held, tested = state.held, state.tested
     classes = np.flatnonzero(old + new)
@@ -54,7 +48,7 @@ def _shares_differ(state: State, old: Array, new: Array) -> bool:
     if any(abs(changes[one]).is_clear(0, STEPS_TESTED * len(classes)) for one in np.flatnonzero(has_leapt)):
         return True
     independent = deviations[1:]  # the shares add up to 1
-    return np.abs(new - old).sum() / 2 >= LEAST_CHANGE and _are_significant(list(independent), STEPS_TESTED)
+    return np.abs(new - old).sum() / 2 >= LEAST_CHANGE and are_clear_together(independent, STEPS_TESTED)
 
 
 def _errors_are_alike(held: Scored, tested: Scored) -> bool:
@@ -70,7 +64,7 @@ def _errors_are_alike(held: Scored, tested: Scored) -> bool:
             changes.append((new - old).widened(new.value - old.value, pooled))
     if not changes or np.mean([abs(change.value) for change in changes]) < ALIKE_ERRORS:
         return True
-    return not _are_significant([change.value / (change.error or 1e-9) for change in changes], tests=1)
+    return not are_clear_together([change.value / (change.error or 1e-9) for change in changes])
 
 
 def _predictions_follow(held: Scored, tested: Scored, factors: Array) -> bool:

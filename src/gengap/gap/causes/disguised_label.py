@@ -5,11 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.formats.cells import YEAR_SECONDS
 from gengap.gap.causes import leaks
 from gengap.gap.causes.finding import Finding
-from gengap.gap.causes.leaks import FEWEST_ROWS
+from gengap.gap.causes.leaks import FEWEST_FOR_LEAK
 from gengap.gap.causes.state import State, tables_of
 from gengap.gap.causes.table import Table
 from gengap.samples.points import spread_rows, standardised
@@ -29,10 +29,6 @@ MOST_MISSING = 0.1  # share of a column in a formula
 class Leak:
     columns: list[int]
     finding: str
-
-
-def _codes(values: Array) -> Array:
-    return np.unique(values, return_inverse=True)[1]
 
 
 def _recodes(levels: Array, classes: Array) -> bool:
@@ -78,7 +74,7 @@ def _is_monotone(numbers: Array, target: Array) -> bool:
 
 
 def _is_the_label(values: Array, is_category: bool, target: Array, has_classes: bool) -> bool:
-    levels = _codes(values)
+    levels = numbered(values)
     if has_classes:
         missing = np.isnan(values).astype(int)
         return (
@@ -86,7 +82,7 @@ def _is_the_label(values: Array, is_category: bool, target: Array, has_classes: 
             or _recodes(missing, target)
             or (not is_category and _are_bands(values, target))
         )
-    labels = _codes(target)
+    labels = numbered(target)
     if levels.max() == labels.max() <= len(target) / 2 and _recodes(levels, labels):
         return True
     return _are_bands(target, levels) or (not is_category and _is_monotone(values, target))
@@ -100,7 +96,7 @@ def _linear_terms(values: Array, columns: Array, target: Array) -> list[int]:
     """The fewest of these columns that add up to the target, if a few do."""
     complete = np.isfinite(values[:, columns]).all(1) & np.isfinite(target)
     if (
-        complete.sum() < max(FEWEST_ROWS, 2 * len(columns))
+        complete.sum() < max(FEWEST_FOR_LEAK, 2 * len(columns))
         or not len(columns)
         or not np.ptp(target[complete])
     ):
@@ -143,10 +139,10 @@ def label_in_disguise(table: Table, target: Array, has_classes: bool) -> Leak | 
     `target` holds class numbers, or one number a row. Some column must be left, or the formula is the task.
     """
     width = len(table.features)
-    if len(table) < FEWEST_ROWS or not table.has_columns or width < 2:
+    if len(table) < FEWEST_FOR_LEAK or not table.has_columns or width < 2:
         return None
-    target = _codes(target) if has_classes else target
-    if len(target) - np.bincount(_codes(target)).max() < FEWEST_OF_A_KIND:
+    target = numbered(target) if has_classes else target
+    if len(target) - np.bincount(numbered(target)).max() < FEWEST_OF_A_KIND:
         return None
     columns = zip(table.values.T, table.categorical, strict=True)
     found = [place for place, column in enumerate(columns) if _is_the_label(*column, target, has_classes)]

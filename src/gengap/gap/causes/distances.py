@@ -9,26 +9,18 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.geometry.neighbours import find_nearest
-from gengap.metrics.paired import is_clear
+from gengap.metrics.paired import is_clear_excess
 from gengap.samples import points as geometry
+from gengap.samples.samples import FEWEST_TO_HOLD_OUT
 from gengap.seeds import generator
 
 COORDINATES = 128
-FEWEST_ROWS = 4  # on either side of the training rows' own split
 STRICT_TESTS = 1000  # far rows are sought at about four standard errors, as their reach is itself estimated
-NATURAL = 0.6  # held-out training rows that are as far must be at most this share of the new ones
 ALWAYS_NEW = 0.02  # share of held-out training rows; a column with more new values tells nothing
 REFERENCES = 4000
 HELD_OUT_PARTS = 5
 FAR_QUANTILE, FAR_FACTOR = 0.99, 1.25
 RANGE_MARGIN = 0.1  # of a column's range, beyond its ends
-
-
-def _stands_out(new: Array, own: Array) -> bool:
-    """Whether clearly more of the new rows are marked than of the held-out training rows."""
-    pooled = (new.sum() + own.sum()) / (len(new) + len(own))
-    error = np.sqrt(pooled * (1 - pooled) * (1 / len(new) + 1 / len(own)))
-    return is_clear(new.mean() - own.mean(), error, 1, STRICT_TESTS) and own.mean() <= NATURAL * new.mean()
 
 
 def _points(train: Array, new: Array, categorical: Array) -> list[Array]:
@@ -66,7 +58,7 @@ def far_rows(train: Array, new: Array, categorical: Array, units: Array, certain
     """
     part = generator().permutation(units.max() + 1)[units] % HELD_OUT_PARTS
     held, kept = np.flatnonzero(part == 0), np.flatnonzero(part != 0)
-    if min(len(held), len(kept)) < FEWEST_ROWS:
+    if min(len(held), len(kept)) < FEWEST_TO_HOLD_OUT:
         return None
     points, queries = _points(train, new, categorical)
     references = kept[geometry.spread_rows(len(kept), REFERENCES)]
@@ -77,4 +69,4 @@ def far_rows(train: Array, new: Array, categorical: Array, units: Array, certain
     telling = own_outside.mean(0) < ALWAYS_NEW
     own = (own_distances > reach) | own_outside[:, telling].any(1)
     far = (distances > reach) | _outside(new, train, categorical)[:, telling].any(1) | certain
-    return Marked(far, references[nearest]) if _stands_out(far, own) else None
+    return Marked(far, references[nearest]) if is_clear_excess(far, own, STRICT_TESTS) else None

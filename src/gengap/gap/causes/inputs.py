@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.gap.causes import distances, overlap
 from gengap.gap.causes.relevance import idle_columns
 from gengap.gap.causes.state import Side, State
@@ -114,7 +114,7 @@ class Comparison:
 
     def _far_in(self, columns: Array) -> distances.Marked | None:
         old = self.old.points
-        units = np.unique(self.old.scored.units, return_inverse=True)[1]
+        units = numbered(self.old.scored.units)
         certain = (self.shift.second > CERTAIN) & self.shift.clear
         values = old.values[:, columns], self.points.values[:, columns]
         return distances.far_rows(*values, old.categorical[columns], units, certain)

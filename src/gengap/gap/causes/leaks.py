@@ -15,7 +15,7 @@ from gengap.gap.causes.relevance import explained, outcomes_of
 from gengap.gap.causes.state import Repair, Side, State
 from gengap.gap.refitting import can_drop, without_columns
 
-FEWEST_ROWS = 50  # with fewer, a column can match the label by chance
+FEWEST_FOR_LEAK = 50  # rows; with fewer, a column can match the label by chance
 GIVES_AWAY = 0.5  # share of the target's variance that one column explains in training
 STANDS_OUT = 0.2  # that share is enough for a column that explains twice as much as any other
 COLLAPSED = 1 / 3  # of its share in training, at most, is left in the test set
@@ -95,7 +95,7 @@ def find(state: State) -> Finding | None:
     ignored = state.subject.validated.fit.samples.split.columns
     held, test = state.held_side.without(ignored), state.test_side.without(ignored)
     table = held.table
-    if not table.has_columns or len(table.features) < 2 or min(len(held), len(test)) < FEWEST_ROWS:
+    if not table.has_columns or len(table.features) < 2 or min(len(held), len(test)) < FEWEST_FOR_LEAK:
         return None
     if (lost := lost_columns(held, test)) is None:
         return None

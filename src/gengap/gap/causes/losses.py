@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
+from gengap.metrics.intervals import critical_value
 from gengap.metrics.metric import Metric
 from gengap.metrics.paired import is_clear
 from gengap.metrics.scores import Scores
@@ -74,13 +74,8 @@ class Loss:
         return is_clear(self.value, self.error, scale, tests)
 
     def estimate(self, level: float) -> Estimate:
-        reach = self.error * normal_reach(level)
+        reach = self.error * critical_value(level)
         return Estimate(self.value, self.value - reach, self.value + reach)
-
-
-def normal_reach(level: float) -> float:
-    """How many standard errors an interval at this level reaches to either side."""
-    return float(special.ndtri((1 + level) / 2))
 
 
 def _variance(parts: Array) -> float:
@@ -102,7 +97,7 @@ class Scored:
 
     @property
     def rows(self) -> Array:
-        return np.arange(len(self.scores)) if self.scores.rows is None else self.scores.rows
+        return self.scores.places()
 
     @property
     def units(self) -> Array:
@@ -147,6 +142,6 @@ class Scored:
 
 def halves(units: Array) -> tuple[Array, Array]:
     """Two random sets of places, with every unit whole in one."""
-    units = np.unique(units, return_inverse=True)[1]
+    units = numbered(units)
     first = generator().permutation(units.max() + 1)[units] % 2 == 0
     return np.flatnonzero(first), np.flatnonzero(~first)

@@ -15,7 +15,7 @@ from gengap.gap.refitting import can_convert, with_converted
 from gengap.samples.points import FEW_VALUES
 
 USUAL_CODES = (-99, -999, -9999, 999, 9999, 99999)  # which need no score to bear them out
-FEWEST_ROWS = 5
+FEWEST_REPEATS = 5  # of one value; fewer may be outliers that happen to be equal
 ALONE = 0.8  # of the values outside the training range are this one
 APART = 0.1  # of the training range lies between it and that range
 
@@ -29,7 +29,7 @@ def _code(old: Array, new: Array) -> float | None:
     values, counts = np.unique(
         new[(new < old.min() - margin) | (new > old.max() + margin)], return_counts=True
     )
-    is_code = len(values) and counts.max() >= max(FEWEST_ROWS, ALONE * counts.sum())
+    is_code = len(values) and counts.max() >= max(FEWEST_REPEATS, ALONE * counts.sum())
     return float(values[counts.argmax()]) if is_code else None
 
 

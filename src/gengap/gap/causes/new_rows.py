@@ -14,12 +14,13 @@ from gengap.gap.causes.conversions import Evidence
 from gengap.gap.causes.diagnosis import as_cause
 from gengap.gap.causes.finding import Finding
 from gengap.gap.causes.inputs import Comparison
-from gengap.gap.causes.losses import FEWEST_ROWS, Loss, Scored, Source, normal_reach
+from gengap.gap.causes.losses import FEWEST_ROWS, Loss, Scored, Source
 from gengap.gap.causes.overlap import hardness
 from gengap.gap.causes.relevance import idle_columns
 from gengap.gap.causes.state import State, tables_of
 from gengap.gap.causes.table import affordable
 from gengap.gap.causes.unseen_inputs import far_rows
+from gengap.metrics.intervals import critical_value
 from gengap.samples.points import spread_rows
 from gengap.samples.samples import Samples
 from gengap.samples.splits import Estimate
@@ -54,7 +55,7 @@ class NewRows:
 def labels_needed(held: Scored, level: float) -> tuple[int, float]:
     """How many fresh labels measure a loss like the held-out one usefully, and how closely."""
     terms = held.metric.terms(held.scores)
-    spread = float(normal_reach(level) * terms.std())
+    spread = float(critical_value(level) * terms.std())
     wanted = PRECISION * abs(terms.mean())
     count = int(np.clip(float(f"{(spread / wanted) ** 2:.1g}") if wanted else 0, 100, MOST_LABELS))
     return count, spread / np.sqrt(count) or 3 / count

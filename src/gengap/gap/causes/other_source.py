@@ -34,7 +34,8 @@ def find(state: State) -> Finding | None:
     chances = inputs.shift.second
     newest = state.test_side.rows[np.argsort(-chances, kind="stable")[: cause.SHOWN_ROWS]]
     whole = replace(inputs, old=state.held_side, table=state.test_side.table)  # idle words name a subject too
-    facts = whole.facts() | {"share": float(np.mean(chances > 0.5)), "rows": newest}
+    facts = whole.facts()
+    facts |= {"share": float(np.mean(chances > 0.5)), "rows": newest}
     reason = f"{facts['share']:.0%} of the test {state.test.media.kind} can be told from the training ones"
     advice = Advice("label_new_rows", unseen_inputs.LABEL_THEM, columns=facts.get("columns", ()))
     found = Finding(reason + where(facts), facts, advice=advice)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.gap.causes.state import Side
 from gengap.gap.causes.table import Table
 
@@ -45,7 +45,7 @@ def explained(table: Table, outcomes: Array, bins: int | None = None) -> Explain
     for column, values in enumerate(table.values.T if total else ()):
         if not table.categorical[column] and len(np.unique(values)) > bins:
             values = np.floor(bins * ranks(values))
-        groups = np.unique(values, return_inverse=True)[1]
+        groups = numbered(values)
         used, spare = groups.max(), rows - groups.max() - 1
         if not used or spare < rows / 2:
             continue

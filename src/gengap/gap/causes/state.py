@@ -9,12 +9,13 @@ import numpy as np
 
 from gengap.arrays import Array
 from gengap.gap.causes import views
-from gengap.gap.causes.losses import FEWEST_ROWS, Loss, Scored, Source, normal_reach
+from gengap.gap.causes.losses import FEWEST_ROWS, Loss, Scored, Source
 from gengap.gap.causes.table import Table, affordable
 from gengap.gap.refitting import refit
 from gengap.learners.base import Fit
 from gengap.learners.measured import Measured
 from gengap.learners.validation import Validated
+from gengap.metrics.intervals import critical_value
 from gengap.metrics.scores import Scores
 from gengap.samples.points import spread_rows
 from gengap.samples.samples import Samples
@@ -190,7 +191,7 @@ class State:
         held = Scored(self.metric, fit.held_out, source)
         plain = held.loss()
         loss, low, high = fit.estimate(self.metric)
-        return held, plain.widened(loss, (high - low) / 2 / normal_reach(self.settings.level)) - plain
+        return held, plain.widened(loss, (high - low) / 2 / critical_value(self.settings.level)) - plain
 
     def _score_test(self) -> Scored:
         subject = self.subject

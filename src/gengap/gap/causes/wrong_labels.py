@@ -14,7 +14,14 @@ from gengap.gap.causes.changed_classes import class_shares
 from gengap.gap.causes.finding import Finding, Kind
 from gengap.gap.causes.losses import STEPS_TESTED, Loss, Scored, Source
 from gengap.gap.causes.state import Repair, State
-from gengap.gap.label_errors import FEWEST_ROWS, LabelErrors, confident, disagreements, label_errors, suspects
+from gengap.gap.label_errors import (
+    FEWEST_LABELS,
+    LabelErrors,
+    confident,
+    disagreements,
+    label_errors,
+    suspects,
+)
 from gengap.learners.base import Fit
 from gengap.learners.ridge import RidgeLearner
 from gengap.metrics.table import ERROR
@@ -79,7 +86,7 @@ def _wrong_share(scored: Scored, class_weights: Array) -> Loss:
 
 def _shares(state: State) -> tuple[Loss, Loss] | None:
     """Of wrong labels among the held-out and the test rows."""
-    if not state.train.targets.classes or min(len(state.held), len(state.tested)) < FEWEST_ROWS:
+    if not state.train.targets.classes or min(len(state.held), len(state.tested)) < FEWEST_LABELS:
         return None
     held, tested = _judged_pair(state)
     # A label contradicts a prediction more often where its class is commoner, so the shares are made equal.

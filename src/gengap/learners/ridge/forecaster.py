@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from gengap.curves.curve import Curve
 from gengap.curves.observed import Observed
@@ -13,11 +12,11 @@ from gengap.learners.base import Settings
 from gengap.learners.points import Point, observed
 from gengap.learners.ridge import pilot, subsets
 from gengap.learners.ridge.solver import Solver
-from gengap.metrics.intervals import wider
+from gengap.metrics.intervals import critical_value, wider
 from gengap.metrics.table import ACCURACY, ERROR, Family, Metric
 
 SEES_ALL = 20  # rows a feature; with more, the theory needs no tail, and refits add nothing to it
-FEWEST_ROWS = 48
+FEWEST_PILOT_ROWS = 48
 
 
 class Forecaster:
@@ -36,7 +35,7 @@ class Forecaster:
     def _steps(self) -> list[subsets.Step]:
         system = self.solver.system
         exact = self.solver.best.held_out.losses.mean() <= 1e-12 * system.target_variance
-        if exact or not FEWEST_ROWS <= system.rows < SEES_ALL * system.live_features:
+        if exact or not FEWEST_PILOT_ROWS <= system.rows < SEES_ALL * system.live_features:
             return []
         metric = ACCURACY if self.samples.targets.classes else ERROR
         pool = subsets.Subsets(self.samples, replace(self.settings, metric=metric))
@@ -61,7 +60,7 @@ class Forecaster:
             seen,
             test=multiple * seen.test,
             train=None if seen.train is None else multiple * seen.train,
-            high=terms.mean() * np.exp(noise * special.ndtri((1 + seen.level) / 2)),
+            high=terms.mean() * np.exp(noise * critical_value(seen.level)),
             baseline=seen.baseline and multiple * seen.baseline,
             expected=self.outlook.errors(skewness),
         )

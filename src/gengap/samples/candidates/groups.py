@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from gengap.arrays import Array
+from gengap.arrays import Array, numbered
 from gengap.columns.identifiers import (
     MANY_GROUPS,
     is_free_text,
@@ -27,7 +27,6 @@ from gengap.samples.candidates.candidate import (
     effective_groups,
     group_numbers,
 )
-from gengap.samples.copies import numbered
 from gengap.samples.near_copies import LEAST_SHARE, find_near_copies
 from gengap.samples.points import SURVEYED_ROWS, distinct_points, measured_columns, spread_rows
 from gengap.samples.splits import GroupSplit, NearCopySplit

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gengap.arrays import Array
-from gengap.metrics.intervals import numbered
+from gengap.arrays import Array, numbered
 from gengap.metrics.paired import is_clear, is_clear_gain
 
 # Each test allows for this many, and not for the table's own number of columns. Otherwise one more

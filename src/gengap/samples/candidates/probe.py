@@ -10,16 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from gengap.arrays import Array, squared_norms
+from gengap.arrays import Array, numbered, squared_norms
 from gengap.metrics.paired import is_clear, is_clear_gain
 from gengap.samples import points
 from gengap.samples.candidates.candidate import Candidate, Sheet
-from gengap.samples.copies import numbered
 from gengap.seeds import generator
 
 PROBED_ROWS = 1500
 ROWS_A_GROUP = 25  # at most, unless the groups are too few to fill the sample
-FEWEST_ROWS = 30
+FEWEST_TO_PROBE = 30  # rows; with fewer, no fold has enough to show a gain
 COORDINATES = 64
 NEIGHBOURS = 3
 FOLDS = 5
@@ -178,7 +177,7 @@ def probe(
         return Effect()
     rows = _sample(candidate, rows)
     y = _outputs(sheet.targets[rows])
-    if len(rows) < FEWEST_ROWS or not np.ptp(y, axis=0).any():
+    if len(rows) < FEWEST_TO_PROBE or not np.ptp(y, axis=0).any():
         return Effect()
     own = () if candidate.is_order else candidate.split.columns
     x = points.as_points(*sheet.dense(rows, {*identifiers, *own}))
