@@ -1,4 +1,4 @@
-"""The certificate that joins an analysis."""
+"""The certificate that `analyze` attaches to its result."""
 
 import math
 
@@ -29,7 +29,7 @@ def _is_quick(rows: Intake, test_rows: int) -> bool:
 
 
 def certify_alongside(rows: Intake, fit: Fit, wanted: bool | None) -> tuple[Certificate | None, str | None]:
-    """The certificate that joins an analysis, or why there is none. With `wanted` None, only if quick."""
+    """Return the certificate, or the reason for none. If `wanted` is None, certify only when it is quick."""
     test = rows.test
     if wanted is False:
         return None, "They were turned off."

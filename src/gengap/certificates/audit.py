@@ -105,7 +105,7 @@ class Asked:
 
     @property
     def task(self) -> Task:
-        """The one that the metric is for."""
+        """The task that the metric implies, or "auto"."""
         if not isinstance(self.metric, str):
             return "auto"
         return "regression" if metrics.find(self.metric).for_numbers else "classification"
@@ -220,9 +220,10 @@ def _metric(rows: Predictions, asked: Asked) -> Metric:
 
 
 def audit_rows(rows: Predictions, draws: Draws, asked: Asked) -> Audit:
-    """The one assembly of held-out bounds. Each overall one has the full level, and the rest share it.
+    """Assemble all held-out bounds, for both `audit` and `certify`.
 
-    The best of several models was chosen on these rows, so they share the level too.
+    Each overall bound has the full level. Those of classes and slices share it, and so do several models,
+    since the best was chosen on these rows.
     """
     rows = with_groups(rows, draws)
     weighed = draws.readings

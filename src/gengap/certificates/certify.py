@@ -157,7 +157,7 @@ def _check_sets(
 
 
 def _subject(rows: Intake, sets: Sets, own: Learner, settings: Settings, seconds: float) -> Subject:
-    """`own` is the fitted estimator, or else ridge."""
+    """The function to certify: the network if there is one, or else the fit of the learner `own`."""
     if sets.test is None and sets.unlabelled is None:
         raise InputError(
             f"A certificate is about test rows: give {option('test')}, or {option('unlabelled')} for inputs "
@@ -190,7 +190,7 @@ def _data_digests(sets: Sets, train: Any, test: Any, unlabelled: Any) -> Iterato
 
 
 def _model_digests(model: Any, adapter: Adapter | None, options: Options) -> list[record.Digest]:
-    """Of its files where they hold the weights, or else of the weights in memory."""
+    """Hash the model's code, and its weights from their files or else from memory."""
     if adapter is None:
         return []
     script = Script.named(model)

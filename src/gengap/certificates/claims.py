@@ -45,7 +45,7 @@ class Bound:
 
 
 class Found(NamedTuple):
-    """What a bound's function returns. The last three are for where they depend on the rows."""
+    """A computed bound. The optional fields override the defaults where they depend on the data."""
 
     value: float
     constants: dict[str, float]
@@ -69,11 +69,11 @@ class Claim:
     best: float | None = None  # for a score: its perfect value, of which `find` bounds the shortfall
 
     def score(self, loss: float) -> float:
-        """From what `find` bounds to the quantity, and also back."""
+        """Convert a bounded loss to the reported quantity. It is its own inverse."""
         return loss if self.best is None else self.best - loss
 
     def bound(self, level: float, blank: Bound) -> Bound:
-        """`blank` has the kind and the stated level, and whatever else holds unless `find` says otherwise."""
+        """Compute the bound at `level`, and fill it into `blank`, which holds the default fields."""
         side: Literal["upper", "lower"] = "upper" if self.best is None else "lower"
         blank = replace(blank, quantity=self.quantity, is_rate=self.is_rate, side=side)
         try:

@@ -26,7 +26,7 @@ class Ranked:
 
 
 def rank(metric: Metric, models: Mapping[str, Scores], level: float) -> tuple[Ranked, ...]:
-    """The best first. Any pair might have been the one compared, so all pairs share the risk."""
+    """Rank the models, best first, with a Bonferroni correction over all pairs."""
     best, *rest = sorted(models, key=lambda name: np.nan_to_num(metric.loss(models[name]), nan=math.inf))
     each = shared(level, math.comb(len(models), 2))
     behind = {name: difference(metric, models[name], models[best], each) for name in rest}
@@ -36,7 +36,7 @@ def rank(metric: Metric, models: Mapping[str, Scores], level: float) -> tuple[Ra
 def under_each(
     metric: Metric, new: Scores, old: Scores, weighed: Sequence[Weighed], level: float
 ) -> list[Difference | None]:
-    """The difference under each reading that the verdict must hold for."""
+    """Compare the two models under each reading of the rows; None where a reading does not count."""
 
     def under(one: Weighed) -> Difference:
         if one.reading.kind == "order" and one.values is not None:
@@ -48,7 +48,7 @@ def under_each(
 
 
 def least_sure(found: Sequence[Difference | None], weighed: Sequence[Weighed]) -> Difference:
-    """The one of all the rows with the largest p-value. A gain that the latest rows lack is too close."""
+    """Pick the comparison with the largest p-value. It is "too close" if the latest rows show no gain."""
     kinds = [(one, of.reading.kind) for one, of in zip(found, weighed, strict=True) if one]
     whole = max((one for one, kind in kinds if kind != "order"), key=lambda one: (one.p_value, -one.low))
     for latest in (one for one, kind in kinds if kind == "order"):
@@ -62,7 +62,7 @@ def least_sure(found: Sequence[Difference | None], weighed: Sequence[Weighed]) -
 def got_worse(
     rows: Predictions, metric: Metric, new: Scores, old: Scores, level: float
 ) -> dict[str, Difference]:
-    """The slices, and the classes by their recall, that clearly lost; the largest loss first.
+    """Find the slices and classes on which the new model is clearly worse, the largest loss first.
 
     They share the risk that any is named by chance. Only a loss is looked for, so each test has one side.
     """

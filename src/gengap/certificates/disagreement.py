@@ -62,7 +62,7 @@ class StandIn:
         return cls(chosen, features)
 
     def read(self, request: Request, subject: Subject, labelled: Samples) -> Intake:
-        """The same rows, as the stand-in's learner takes them."""
+        """Read the same data again, in the form that the stand-in's learner needs."""
         assert subject.unlabelled is not None
         demands = self.learner.demands
         if request.options.get("missing") == "mean":
@@ -88,7 +88,7 @@ class StandIn:
 
 
 def _drained(side: Side | None) -> Any:
-    """A loader may be spent, or shuffle, so its rows are taken as the model got them."""
+    """The rows that a data loader gave the model. Reading it again might give other rows, or none."""
     raw = side.data.raw if side else None
     if raw is None:
         raise NotApplicable("The stand-in must read the same rows again. Give arrays or files, not loaders.")
@@ -96,7 +96,7 @@ def _drained(side: Side | None) -> Any:
 
 
 def _scored_rows(units: Array, seed: int) -> Array:
-    """At random, and not by class, so that they are independent draws."""
+    """Choose the rows that score the stand-in. They are not stratified, so they stay independent draws."""
     count = units.max() + 1
     if count < FEWEST_LABELLED:
         raise NotApplicable(f"It needs at least {FEWEST_LABELLED} labelled rows or groups.")
@@ -105,7 +105,7 @@ def _scored_rows(units: Array, seed: int) -> Array:
 
 
 def _premises(labelled: Samples, unlabelled: Samples, sampling: Sampling) -> tuple[Array | None, Draws]:
-    """The labelled rows' groups, near-copies included; and the unlabelled rows as draws of the same kind."""
+    """Check the bound's assumptions. Returns the labelled rows' groups, and the unlabelled draws."""
     if reason := sampling.refusal(labelled):
         raise NotApplicable(reason)
     if labelled.split.kind == "time":

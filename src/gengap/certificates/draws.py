@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Draws:
-    """`suspect` rows repeat another, or were seen in training. They count only where that raises a bound.
+    """How the held-out rows were sampled. `suspect` rows are repeats, or were seen in training.
 
-    Dropping them all would hide a hard case that really is common. Where the rows may have been drawn in
-    `others` ways, each bound is the highest of them all, and so holds whichever is the true one.
+    They count only where they raise a bound: dropping them all would hide a hard case that is common.
+    `others` are further ways in which the rows may have been sampled. Each bound is the highest over all.
     """
 
     suspect: Array
@@ -37,7 +37,7 @@ class Draws:
 
     @property
     def groupings(self) -> list[Array]:
-        """Each way of grouping the rows that counts, for a bound or for a verdict."""
+        """Every grouping of the rows that a bound or a verdict must respect."""
         found = [one.values for one in self.readings if one.reading.kind == "groups"] or [self.groups]
         return [groups for groups in found if groups is not None]
 
@@ -60,7 +60,7 @@ class Draws:
             raise NotApplicable("It needs independent rows, and these are in groups.")
 
     def need_fresh_rows(self) -> None:
-        """For a bound that cannot count a row only where it tells against the model."""
+        """Refuse unless every row is independent, labelled and not repeated."""
         self.need_independent_rows()
         if self.unknown or self.suspect.any():
             raise NotApplicable("It needs test rows that all have labels, and of which none is repeated.")
@@ -86,15 +86,15 @@ class Draws:
         return max(map(find, (self, *self.others)), key=lambda found: found.value)
 
     def rate(self, events: Array, level: float, times: float = 1) -> Found:
-        """On the share of rows with an event. `times` asks what so many times these rows would give."""
+        """Upper bound on the future rate of `events`. `times` gives it for that many times the rows."""
         return self._highest(lambda draws: draws._rate(events, level, times))
 
     def mean(self, losses: Array, largest: float, level: float, times: float = 1) -> Found:
-        """On the mean of losses from 0 to `largest`."""
+        """Upper bound on the future mean of losses that lie between 0 and `largest`."""
         return self._highest(lambda draws: draws._mean(losses, largest, level, times))
 
     def quantile(self, errors: Array, share: float, level: float) -> Found:
-        """The least of the errors that `share` of future ones stay within."""
+        """Upper bound on the `share` quantile of future errors."""
         return self._highest(lambda draws: draws._quantile(errors, share, level))
 
     def _rate(self, events: Array, level: float, times: float = 1) -> Found:
@@ -119,7 +119,7 @@ class Draws:
         return self._found(value, losses, {"range": largest, "rows": len(taken)}, "empirical Bernstein")
 
     def _quantile(self, errors: Array, share: float, level: float) -> Found:
-        """Each larger candidate passes if a smaller one does, so the search costs no confidence."""
+        """Bisect over the observed errors. The test is monotone, so the search needs no correction."""
         ordered = np.unique(errors)
         place = bisect_left(ordered, True, key=lambda top: self._rate(errors > top, level).value <= 1 - share)
         if place == len(ordered):

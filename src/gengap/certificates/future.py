@@ -88,7 +88,7 @@ def _f1(metric: Metric, scores: Scores, draws: Draws) -> Find:
 
 
 def _balanced(metric: Metric, scores: Scores, draws: Draws) -> Find:
-    """The mean of the classes' bounds, which share the risk."""
+    """Bound balanced accuracy by the mean of Bonferroni-corrected bounds for each class."""
     wrong = _wrong(scores)
     parts = [_among(draws, wrong, rows) for rows in rows_by_code(scores.truth, 0) if len(rows)]
 
@@ -140,7 +140,7 @@ def shared(level: float, claims: int) -> float:
 
 @dataclass(frozen=True)
 class Claims:
-    """What can be claimed of one model."""
+    """The bounds that can be computed for one model's predictions, before a level is chosen."""
 
     rows: Predictions
     model: str
@@ -155,12 +155,12 @@ class Claims:
         return self.rows.models[self.model]
 
     def blank(self, level: float) -> Bound:
-        """What each of their bounds states."""
+        """A bound with no value yet, and with the fields that all these claims share."""
         return Bound(None, "probabilistic", "", self.draws.assumes, level)
 
     @property
     def _decisions(self) -> Draws:
-        """For the claims about chosen classes."""
+        """The draws for bounds on predicted classes, withheld if the model has no threshold."""
         return self.draws if self.answers.decides else replace(self.draws, withheld=undecided(self.model))
 
     @property
@@ -205,7 +205,7 @@ class Claims:
         }
 
     def _of_own_losses(self, draws: Draws, losses: Array) -> Claim:
-        """A loss counts for at most `loss_range`. So does a score, which must not be negative."""
+        """The claim about the mean of given row losses, or of non-negative scores, capped at `loss_range`."""
         largest = self.loss_range
         title = self.metric.title + ("" if largest is None else f" (each row's capped at {largest:g})")
         if self.metric.rises and self._errors.max() > 0:

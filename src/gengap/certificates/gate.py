@@ -11,8 +11,11 @@ from gengap.errors import option
 
 
 def target_of(claims: Claims, wanted: float, level: float) -> Target:
-    """It must be met by the bound. With groups or weights, which the bound averages in another way, it must
-    also be met by the worse end of the measured score's one-sided interval."""
+    """Check whether the bound meets the target score.
+
+    With groups or weights, the bound averages otherwise than the score does. The target must then also be met
+    by the worse end of the measured score's one-sided interval.
+    """
     target = claims.target(wanted, level)
     metric = claims.metric
     groupings = [one.groups for one in (claims.draws, *claims.draws.others)]
@@ -27,7 +30,7 @@ def target_of(claims: Claims, wanted: float, level: float) -> Target:
 
 
 def judged(one: Weighed, claims: Claims, wanted: float | None, level: float) -> Reading:
-    """With the first bound and the target under this reading alone."""
+    """The reading, with the main bound and the target's outcome if it alone were true."""
     if not one.for_bounds:
         return one.reading
     if one.reading.kind == "order":
@@ -39,7 +42,7 @@ def judged(one: Weighed, claims: Claims, wanted: float | None, level: float) -> 
 
 
 def disagreement_of(readings: Sequence[Reading]) -> str | None:
-    """Where the gate would pass under one reading, and fails under another."""
+    """Explain a gate that passes under one reading and fails under another; otherwise None."""
     counting = [one for one in readings if one.counts]
     failing = [one for one in counting if one.certified is False or one.verdict not in (None, "better")]
     passing = [one for one in counting if one not in failing and (one.certified or one.verdict)]

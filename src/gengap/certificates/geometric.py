@@ -47,7 +47,7 @@ def pointwise(known: Evidence) -> Found:
 
 
 def _check_smoothness(known: Evidence, smoothness: float, chosen: Array) -> None:
-    """Labels that are at hand can refute the constant, though never confirm it."""
+    """Refuse if nearby labels contradict the stated Lipschitz constant. They can never confirm it."""
     x = known.train.x
     y = known.train_y
     pairs = []

@@ -85,7 +85,7 @@ def ready(metric: Metric, rows: Predictions) -> Metric:
 
 
 def scores_of(rows: Predictions, answers: Answers, metric: Metric) -> Scores:
-    """With no more than the metric reads, since slices and resamples copy it all."""
+    """Build `Scores` with only the arrays that the metric reads, since slices and resamples copy them."""
     if rows.own_metric:
         losses = answers.chosen * 1.0
         truth = rows.truth if rows.has_mistakes else rows.truth[:, None]
@@ -136,7 +136,7 @@ def _usual_metrics(rows: Predictions, answers: Answers) -> list[Metric]:
 
 
 def measure(rows: Predictions, answers: Answers, metric: Metric, level: float) -> dict[str, Score]:
-    """The chosen metric first, then the usual ones. Slices get the chosen one, and AUC."""
+    """Score the chosen metric and then the usual ones. Slices get the chosen metric and AUC."""
     metrics = {metric.name: metric} | {one.name: one for one in _usual_metrics(rows, answers)}
     found = {}
     of_slices = {}
@@ -149,7 +149,7 @@ def measure(rows: Predictions, answers: Answers, metric: Metric, level: float) -
 
 
 def _judged(rows: Predictions, answers: Answers) -> tuple[str | None, Array | None, Array]:
-    """The class, its probabilities, and whether each came true."""
+    """The class whose calibration is judged, its probabilities, and whether each row came true."""
     assert rows.classes is not None
     positive = rows.classes.positive
     chances = answers.probabilities
@@ -160,7 +160,7 @@ def _judged(rows: Predictions, answers: Answers) -> tuple[str | None, Array | No
 
 
 def _share(events: Scores, level: float) -> Score:
-    """No narrower than the exact interval, since Wilson's takes one rare event for too much."""
+    """The rate of events, with Wilson's interval widened to Clopper–Pearson's for rare events."""
     terms = of_mean(events.losses, events)
     share = float(terms.mean().clip(0, 1))
     around = rate_interval(terms, level, events.clusters, events.weights)
@@ -171,7 +171,7 @@ def _share(events: Scores, level: float) -> Score:
 
 
 def calibration(rows: Predictions, answers: Answers, level: float) -> Calibration | None:
-    """Over bins of about equal size. Its ends come from intervals that hold for all the bins at once."""
+    """Expected calibration error over quantile bins, with a range from simultaneous bin intervals."""
     if rows.classes is None:
         return None
     label, chances, came_true = _judged(rows, answers)

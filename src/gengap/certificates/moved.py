@@ -23,7 +23,7 @@ def _words(samples: Samples) -> tuple[Matrix, Array]:
 
 
 def _numbers_of(samples: Samples) -> tuple[Rows, Array | None]:
-    """What a model was given, since its features may tell the rows that it knows; and the categories."""
+    """The numeric inputs and their categorical mask. Raw ones, as a model's features may be overfitted."""
     if samples.raw is not None and samples.raw.is_numeric:
         return samples.raw, None
     return samples.inputs, samples.categorical
@@ -38,7 +38,7 @@ def _numbers(samples: Samples) -> tuple[Matrix, Array]:
 def what_moved(
     labelled: Samples, unlabelled: Samples, units: tuple[Array | None, Array | None]
 ) -> str | None:
-    """In words, if the two sets can be told apart. `units` are each set's clusters."""
+    """Describe how the two sets differ, or return None if they do not. `units` are their clusters."""
     numbers, categorical = _numbers_of(labelled)
     others = _numbers_of(unlabelled)[0]
     are_numbers = numbers.is_numeric and others.is_numeric and numbers.width == others.width

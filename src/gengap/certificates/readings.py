@@ -68,7 +68,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Weighed:
-    """A reading with its rows' groups or times, and what it counts for."""
+    """A reading of the rows, with its groups or times, and whether bounds and verdicts must respect it."""
 
     reading: Reading
     values: Array | None = None
@@ -80,7 +80,7 @@ class Weighed:
 
 @dataclass(frozen=True)
 class Losses:
-    """What the candidates are measured against."""
+    """Each row's losses and labels, against which candidate groupings and orders are tested."""
 
     of_models: Sequence[Array]
     gains: Sequence[Array] = ()  # over the model that they are set against
@@ -153,7 +153,7 @@ def _weigh_order(candidate: Candidate, losses: Losses, units: Sequence[Array]) -
 
 
 def _linked(groupings: Sequence[Weighed]) -> tuple[list[Weighed], str | None]:
-    """The groups that keep the rows of several kinds together; or why there are none."""
+    """Merge several groupings into their connected components. Also returns why that fails, if it does."""
     ways = [one.values for one in groupings if one.values is not None]
     if len(ways) < 2:
         return [], None
@@ -171,7 +171,7 @@ def _linked(groupings: Sequence[Weighed]) -> tuple[list[Weighed], str | None]:
 
 @dataclass(frozen=True)
 class Readings:
-    """The decision: every candidate as it was weighed, and why no bound can hold, if none can."""
+    """Every candidate reading with its outcome, and the reason if no bound can hold."""
 
     weighed: tuple[Weighed, ...]
     withheld: str | None = None
@@ -184,7 +184,7 @@ class Readings:
         declared: dict[str, Array],
         slices: Iterable[str] = (),
     ) -> "Readings":
-        """The whole rule.
+        """Decide which readings of the rows count, by these rules.
 
         1. `declared` groups settle how rows belong together. Otherwise independent rows are one reading.
         2. A grouping also counts if it is named like an identifier, if the losses or the gains clearly
@@ -229,7 +229,7 @@ class Readings:
         return cls(tuple(weighed), withheld)
 
     def draws(self, suspect: Array) -> Draws:
-        """The rows under every reading that bounds must hold for."""
+        """The rows as `Draws` that cover every grouping which the bounds must respect."""
         ways = [one.values for one in self.weighed if one.for_bounds and one.reading.kind != "order"]
         first, *others = (Draws.of(suspect, groups) for groups in ways)
         return replace(first, others=tuple(others), withheld=self.withheld, readings=self.weighed)

@@ -56,14 +56,14 @@ def array_bytes(values: Array) -> bytes:
 
 
 def _of_folder(role: str, folder: Path) -> Digest:
-    """Of the lines that `sha256sum` prints for its files, in the order of their names."""
+    """Hash the lines that `sha256sum` prints for the folder's files, sorted by name."""
     names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     lines = (os.fsencode(f"{_of_file(folder / name)}  {name}\n") for name in names)
     return of_parts(role, folder.resolve().name, lines, "folder")
 
 
 def of_paths(role: str, source: Any) -> list[Digest]:
-    """Of each file or folder that a source names; none if it is in memory."""
+    """Hash each file or folder that a source names. Data in memory gives an empty list."""
     if isinstance(source, tuple):
         return [digest for part in source[:2] for digest in of_paths(role, part)]
     if files.is_path(source) and os.path.isdir(folder := Path(source).expanduser()):  # noqa: PTH112

@@ -28,7 +28,7 @@ FEWEST_LOSSES = 10  # with fewer mistakes, it cannot be seen whether they come i
 
 
 def repeats(same: Array | None, groups: Array | None, rows: int) -> Array:
-    """All but the first of each set of copies. Groups already hold copies together."""
+    """Mark every copy of a row but the first. With groups nothing is marked, as copies share a group."""
     if same is None or (groups is not None and len(np.unique(groups)) < rows):
         return np.zeros(rows, bool)
     repeated = np.ones(rows, bool)
@@ -37,13 +37,13 @@ def repeats(same: Array | None, groups: Array | None, rows: int) -> Array:
 
 
 def joined(*clusterings: Array | None) -> Array | None:
-    """Clusters that keep together the rows that any of these does."""
+    """Merge clusterings, so that rows which are together in any of them stay together."""
     given = [numbered(one) for one in clusterings if one is not None]
     return numbered(reduce(copies.merge_clusters, given)) if given else None
 
 
 def named_groups(samples: Samples) -> Array | None:
-    """Those that a column or an option gives, and not those that were inferred from the rows."""
+    """The groups that a column or an option gives; None for those inferred from the inputs."""
     return None if isinstance(samples.split, NearCopySplit | BlockSplit) else samples.groups
 
 
@@ -70,7 +70,7 @@ class Sampling:
         return cls(options.get("copies"), split == "random", is_timed, options.get("groups") is not None)
 
     def refusal(self, samples: Samples) -> str | None:
-        """Why their dates or groups allow no independent draws."""
+        """Why dates or crossed groups rule out independent draws, or None."""
         split = samples.split
         is_inferred = split.kind == "time" and not split.columns
         if not self.is_random and (self.is_timed or (samples.times is not None and not is_inferred)):
@@ -80,7 +80,7 @@ class Sampling:
         return None
 
     def _copies(self, samples: Samples) -> tuple[copies.Fingerprints, Array | None]:
-        """By the raw inputs, since a model's features of one row can differ from batch to batch."""
+        """Fingerprints and exact copies. They use the raw inputs, as a model's features vary by batch."""
         prints = copies.fingerprints(samples.raw or samples.inputs, samples.targets)
         with recording():  # which the intake has noted already
             return prints, copies.find_copies(prints, samples.inputs, samples.name, self.equal_rows)
@@ -118,7 +118,7 @@ class Sampling:
                 yield replace(one, standing=Standing.NAMED, option=option("split", "random"))
 
     def _weighed(self, test: Samples, losses: Array, known: list[Candidate]) -> Readings:
-        """`known` are the candidates that the inputs show. The table's columns give more, as in an audit."""
+        """Weigh the `known` candidates, and those of the table's columns, against the losses."""
         declared = {}
         if self.has_groups and known and not known[0].is_order:
             declared = {", ".join(known[0].split.columns) or "groups": known[0].values}
@@ -137,7 +137,7 @@ class Sampling:
         return Readings.decide(proposals, Losses([losses], classes=classes), declared, features)
 
     def draws(self, test: Samples, train: Samples | None, losses: Array | None = None) -> Draws | str:
-        """Or why the rows cannot be taken as draws. `losses` are the model's, if the rows have labels."""
+        """The test rows as independent draws, or the reason why they are not. `losses` need labels."""
         name = test.name
         if reason := self.refusal(test):
             return reason

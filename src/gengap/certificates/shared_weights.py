@@ -30,7 +30,7 @@ def _members(value: Any) -> list[Any]:
 
 
 def _named_by(function: Any) -> list[Any]:
-    """Its defaults and closure, and the globals that it or a function inside it names."""
+    """What a function can reach: its defaults, its closure, and the globals that it names."""
     names = set()
     codes = [function.__code__]
     while codes:
@@ -54,7 +54,7 @@ def _reachable(root: Any) -> Iterator[Any]:
 
 
 def _weights(root: Any) -> set[int]:
-    """A hash of each array of floats in it that is not constant."""
+    """Hash every non-constant float array that can be reached from `root`."""
     found = set()
     for value in _reachable(root):
         is_array = isinstance(value, np.ndarray) or (hasattr(value, "detach") and not inspect.isclass(value))
@@ -66,5 +66,5 @@ def _weights(root: Any) -> set[int]:
 
 
 def holds(recipe: Any, model: Any) -> bool:
-    """It sees objects in memory, and not files that the recipe opens."""
+    """Whether the recipe contains the model or any of its weights. Files that it opens are not seen."""
     return any(value is model for value in _reachable(recipe)) or bool(_weights(recipe) & _weights(model))

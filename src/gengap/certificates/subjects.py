@@ -80,7 +80,7 @@ def last_layer(fit: LeastSquares, sets: Sets, space: str) -> Subject:
 
 
 def estimator(fit: RefittedFit, sets: Sets) -> Subject:
-    """It only predicts, so it has the probabilistic bounds alone."""
+    """A fitted estimator as a subject. It has no Lipschitz constant, so only held-out bounds apply."""
     classes = sets.targets.classes
 
     def side(data: Samples, targets: Targets | None) -> Side:
@@ -131,7 +131,7 @@ def _gain(head: Head, single: bool) -> float:
 
 
 def _largest_loss(probabilities: Array) -> float:
-    """Separate sigmoids need not sum to 1, and can each be wrong."""
+    """The largest possible squared error. Independent sigmoids need not sum to 1, so all can be wrong."""
     summed = np.allclose(probabilities.sum(1), 1, atol=1e-3)
     return LARGEST_BRIER if summed else max(probabilities.shape[1], LARGEST_BRIER)
 
@@ -142,7 +142,7 @@ def _own_outputs(side: Side) -> Array:
 
 
 def _checked(traced: Traced, head: Head, side: Side, exact: bool, name: str) -> tuple[Side, float]:
-    """The side with the graph's predictions if `exact`, and how far the model's own may be from those."""
+    """Check the traced graph against the model. Returns the side, and an allowance for rounding."""
     count = len(side.f) if exact else min(CHECKED_ROWS, len(side.f))
     rows = np.linspace(0, len(side.f) - 1, count).round().astype(int)
     ours = traced.outputs(side.x[rows])
@@ -199,7 +199,7 @@ def _reading(head: Head, width: int) -> str:
 
 
 def whole_model(model: Extractor, head: Head, sets: Sets, seconds: float, seed: int) -> Subject:
-    """If the model cannot be bounded, the held-out bounds and the neighbours still can be had."""
+    """A network as a subject. If it cannot be traced, held-out bounds and neighbours still apply."""
 
     def side(data: Samples, targets: Targets | None) -> Side:
         assert data.outputs is not None

@@ -67,7 +67,7 @@ def weigh_table(given: Given, rows: Predictions, metric: Metric, options: ReadOp
 
 
 def with_groups(rows: Predictions, draws: Draws) -> Predictions:
-    """With the groups that give the widest intervals, and with no slice that shows a group or a person."""
+    """Attach the grouping with the widest intervals, and mask slices that would name a group or a person."""
     errors = rows.errors(next(iter(rows.models))) * 1.0
     groupings = [one for one in draws.groupings if len(np.unique(one)) < len(one)]
     widest = max(groupings, key=lambda groups: standard_error(errors, groups), default=None)

@@ -83,7 +83,7 @@ def is_personal(name: str) -> bool:
 
 
 def plural_owner(name: str) -> str | None:
-    """As "patients" for `patient_id`."""
+    """What a column identifies, in the plural: "patients" for `patient_id`."""
     owner = min(_OWNERS.intersection(_parts(name)) - {"subj"}, default=None)
     irregular = {"child": "children", "person": "people", "mouse": "mice", "batch": "batches"}
     return owner and irregular.get(owner, re.sub(r"y$", "ie", owner) + "s")
@@ -103,7 +103,7 @@ def names_groups(name: str, table: Table) -> bool:
 
 
 def is_index(name: str, column: Column) -> bool:
-    """Whether a column is named like an index or an identifier, and has little more than a row a value."""
+    """Whether a column is named like an index or an identifier, and its values are mostly distinct."""
     values = column.values
     if not (_INDEX.fullmatch(name) or "id" in _parts(name)) or column.kind not in ("number", "text"):
         return False

@@ -113,7 +113,7 @@ class ColumnReader:
         return present.take(np.linspace(0, len(present) - 1, min(len(present), 200)).astype(int))
 
     def _share(self, sample: pa.Array, kind: Kind) -> float:
-        """Of the cells that can be read as this kind."""
+        """The share of the cells that can be parsed as this kind."""
         readings = self._readings(sample, kind).values()
         return max(float(np.mean(~np.isnan(values))) for values in readings) if len(sample) else 1
 
@@ -230,7 +230,7 @@ class ColumnReader:
         return Column(kind, first)
 
     def _convention(self, kind: Kind, name: str, row: int) -> str:
-        """The reading that some other column of the table proves."""
+        """The decimal mark or date order for an ambiguous column, as other columns of the table prove it."""
         setting, ways, parse = _CHOICES[kind]
         if proved := cells.proved(self.table.texts().values(), parse, ways):
             return self.conventions.setdefault(setting, proved)

@@ -68,7 +68,7 @@ def _by_values(table: Table, name: str, values: list[str]) -> dict[str, str | No
 
 
 def _by_name(table: Table, name: str, counts: dict[str, int]) -> dict[str, str | None] | None:
-    """For a column of true and false, such as `is_train`."""
+    """Map the values of a boolean column such as `is_train` to splits; None if it marks no split."""
     truths = {value: _TRUTHS.get(value.lower()) for value in counts if value}
     marked = _mark(name)
     if marked is None or set(truths.values()) != {True, False}:
@@ -88,7 +88,7 @@ def _by_name(table: Table, name: str, counts: dict[str, int]) -> dict[str, str |
 
 
 def find_marks(table: Table, besides: Container[str]) -> Marks | None:
-    """The test rows are those marked test, or else validation. `besides` has columns with another use."""
+    """Find a column that marks the split, not among `besides`. Validation rows stand in for test rows."""
     texts = table.texts()
     for name in table.columns:
         if name in besides or name.lower() in LABEL_WORDS or not (name in texts or _mark(name)):

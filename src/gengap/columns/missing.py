@@ -23,7 +23,7 @@ class MissingCells:
 
 
 def _places(batch: Matrix) -> tuple[Array, ...]:
-    """Their rows and features, row by row."""
+    """The row and column indices of the values that are not finite."""
     if not sparse.issparse(batch):
         return np.nonzero(~np.isfinite(batch))
     cells = batch.tocoo()
@@ -52,7 +52,7 @@ def _among_numbers(name: str, inputs: Rows) -> MissingCells:
 
 
 def find_missing(inputs: Rows, name: str, workers: Workers | None) -> MissingCells:
-    """Among texts and images, the empty ones. The cells of a frame are left to the code that gets them."""
+    """Find missing numbers, or empty texts and images. A frame's cells are left to its learner."""
     if not inputs.is_numeric:
         items = inputs.whole() if len(inputs.shape) == 1 else ["cells"] * len(inputs)
         empty = np.array([not is_raw(item) or item == "" for item in items])

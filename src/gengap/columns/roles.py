@@ -35,7 +35,7 @@ def find_column(wanted: str | int, table: Table) -> str:
 
 
 def named_columns(table: Table, options: ReadOptions) -> set[str]:
-    """Those that any option names."""
+    """The columns that any option names."""
     values = [options.get(name) for name in ("target", "text", "ignore", "groups", "time", "sample_weight")]
     names = [
         name for value in values if isinstance(value, str | list | tuple) for name in as_list(value)[:100]
@@ -90,7 +90,7 @@ def find_roles(
     takes: Takes | None,
     fitted_on: Sequence[str] | None,
 ) -> Roles:
-    """`taken` columns are no inputs, and `keys` no targets. `takes` and `fitted_on` are a model's."""
+    """Choose the target and the inputs. `taken` cannot be inputs, and `keys` cannot be targets."""
     targets = [find_column(name, table) for name in as_list(options.get("target"))]
     ignored = [find_column(name, table) for name in as_list(options.get("ignore"))]
     names = [name for name in table.columns if name not in {*taken, *ignored, *targets}]

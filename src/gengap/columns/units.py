@@ -15,7 +15,7 @@ MOST_CATEGORIES = 12  # with so few distinct cells, such as 64GB and 1TB, catego
 
 
 def clash(first: str, second: str) -> bool:
-    """A currency sign is often left off. Without any other unit, a number may mean something else."""
+    """Whether two units conflict. A currency sign does not conflict with no unit, as it is often omitted."""
     return first != second and not ("" in (first, second) and first + second in CURRENCIES)
 
 
@@ -25,7 +25,7 @@ def mixed(where: str, spellings: Sequence[str]) -> InputError:
 
 
 def _are_codes(units: Sequence[str], numbers: pa.Array, whole: pa.Array) -> bool:
-    """Such as 1st and 2nd, seats 12A and 12B, 2024 Q1, or 1 year and 2 years."""
+    """Whether the suffixes are no units, as in 1st and 2nd, seats 12A and 12B, or 2024 Q1."""
     lettered = all(re.fullmatch(r"[A-J]?|[a-f]?|st|nd|rd|th|[Qq][1-4]", unit) for unit in units)
     plurals = len({unit.removesuffix("s") if len(unit) > 3 else unit for unit in units}) == 1
     few = len(whole.drop_null().unique()) <= MOST_CATEGORIES
@@ -33,7 +33,7 @@ def _are_codes(units: Sequence[str], numbers: pa.Array, whole: pa.Array) -> bool
 
 
 def without_unit(array: pa.Array, where: str) -> tuple[pa.Array, str]:
-    """'12 kg' as '12', and 'kg'. Anything else stays as it is."""
+    """Split a common unit off a column: '12 kg' becomes '12' and 'kg'. Other columns stay as they are."""
     if cells.with_units(array.drop_null()[:1])[0].null_count:
         return array, ""
     numbers, units = cells.with_units(array)

@@ -20,7 +20,7 @@ _PERIOD = re.compile(
 
 
 def _first_day(cell: str) -> str:
-    """That of a period such as 2024-Q1, 2024-03 or 2024-W05, or of the day 20240131; "" for anything else."""
+    """The first day of a period such as 2024-Q1, 2024-03, 2024-W05 or 20240131; "" for anything else."""
     found = _PERIOD.fullmatch(cell)
     try:
         if found and found["week"]:
@@ -49,7 +49,7 @@ def _periods(values: Array) -> Array | None:
 
 
 def as_dates(name: str, column: Column) -> Column:
-    """As a column of dates, if it holds periods, or if both its name and its values say Unix times."""
+    """Convert a column to dates if it holds periods, or if its name and values both suggest Unix times."""
     if column.kind in ("number", "text") and (seconds := _periods(column.values)) is not None:
         return Column("date", cells.from_unix(seconds))
     if column.kind != "number" or not words(name) & _NAMES:

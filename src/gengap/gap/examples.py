@@ -73,7 +73,7 @@ def _excerpt(text: str, outlined: Edit | None) -> tuple[str, ...]:
 def example(
     samples: Samples, row: int, caption: str, outlined: Edit | None = None, edit: Edit | None = None
 ) -> Example:
-    """The row at this place: with what `outlined` would remove marked, or after an `edit` of its image."""
+    """One row as an example. What `outlined` would remove is marked, and `edit` is applied to an image."""
     media = samples.media
     shown = Example(samples.shown_name(row) or f"row {samples.source_rows(row)}", caption)
     if isinstance(media, Texts):
@@ -102,7 +102,7 @@ def label_of(samples: Samples, row: int) -> str:
 
 
 def places_of(samples: Samples, rows: Sequence[int]) -> Array:
-    """From rows as the user counts them, to their places among the samples."""
+    """Convert row numbers in the user's data to indices in the samples."""
     if samples.origin is None:
         return np.array(rows, int)
     order = np.argsort(samples.origin)

@@ -26,7 +26,7 @@ SURVEYED_ROWS = 2000
 
 @dataclass(frozen=True)
 class _Curator:
-    """`new` is the test set, or else the unlabelled rows."""
+    """Picks the examples for each finding. `new` is the test set, or else the unlabelled rows."""
 
     state: State
     new: Samples | None
@@ -130,7 +130,7 @@ class _Curator:
 def galleries(
     diagnosis: Diagnosis, causes: Mapping[str, Cause], errors: LabelErrors | None, unlabelled: Samples | None
 ) -> tuple[Gallery, ...]:
-    """One for each clear cause, the main one first; none for a table."""
+    """One gallery for each clear cause, the main one first. Tables have none."""
     state = diagnosis.given
     new = state.subject.test or unlabelled
     if any(samples is not None and samples.media is None for samples in (state.train, new)):

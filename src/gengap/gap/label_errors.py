@@ -24,8 +24,8 @@ FEWEST_DISAGREEMENTS = 5  # in that half
 LEARNT = 1 / 3  # a model with more than this share of a constant answer's errors cannot judge labels
 NEIGHBOURS = 30
 REVIEWED = 500  # of the likeliest suspects are set against their neighbours
-WILD = 6  # root mean square errors of the other rows
-MOST_WILD, WILD_SHARE = 0.02, 0.5  # so few rows with so much of the squared error are likely slips
+OUTLYING = 6  # root mean square errors of the other rows
+MOST_OUTLIERS, OUTLIERS_SHARE = 0.02, 0.5  # so few rows with so much of the squared error are mistyped
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class LabelErrors:
 
 
 def _own_values(scores: Scores) -> Array:
-    """The probability of each row's label. Old kept refits lack it, and it is then taken from the loss."""
+    """The predicted probability of each row's label. Stored refits may lack it; the loss then gives it."""
     return 1 - np.sqrt(scores.losses / 2) if scores.own_values is None else scores.own_values
 
 
@@ -58,7 +58,7 @@ def _confidence(scores: Scores) -> Array:
 
 
 def _confidence_ranks(scores: Scores) -> Array:
-    """Each row's place among those that are predicted as its class, from 0 for the most confident to 1."""
+    """Each row's rank by confidence within its predicted class, from 0 (the surest) to 1."""
     assert scores.labels is not None
     confidence = _confidence(scores)
     tie_breaks = generator().random(len(scores))
@@ -79,7 +79,7 @@ def disagreements(scores: Scores) -> Array:
 
 
 def _telling_rows(scores: Scores) -> tuple[Array, Array, bool]:
-    """The disagreements among the rows that give the share, those in the surer half, and if they are even.
+    """Disagreements among the rows to count and among the confident half; and whether they are even.
 
     Wrong labels disagree however sure the model is, while its own mistakes gather where it is unsure. Where
     the disagreements are spread about evenly, the whole confident half can be counted.
@@ -91,12 +91,12 @@ def _telling_rows(scores: Scores) -> tuple[Array, Array, bool]:
     return half if is_even else wrong[ranks < CONFIDENT_SHARE], half, is_even
 
 
-def _wild_numbers(losses: Array, truth: Array) -> Array:
+def _outliers(losses: Array, truth: Array) -> Array:
     order = np.argsort(-losses, kind="stable")
-    most = max(int(MOST_WILD * len(losses)), 1)
-    usual = max(losses[order[most:]].mean() * WILD**2, truth[order[most:]].var(0).sum())
-    wild = order[:most][losses[order[:most]] > usual]
-    return wild if losses[wild].sum() > WILD_SHARE * losses.sum() else wild[:0]
+    most = max(int(MOST_OUTLIERS * len(losses)), 1)
+    usual = max(losses[order[most:]].mean() * OUTLYING**2, truth[order[most:]].var(0).sum())
+    outliers = order[:most][losses[order[:most]] > usual]
+    return outliers if losses[outliers].sum() > OUTLIERS_SHARE * losses.sum() else outliers[:0]
 
 
 def _support(rows: Array, samples: Samples, fit: Fit) -> Array:
@@ -122,7 +122,7 @@ def suspects(scored: Scored, samples: Samples, fit: Fit) -> Scored:
     if len(scores) < FEWEST_LABELS:
         return scored.select(np.zeros(0, int))
     if scores.labels is None:
-        return scored.select(_wild_numbers(scores.losses, scores.truth))
+        return scored.select(_outliers(scores.losses, scores.truth))
     count = round(_telling_rows(scores)[0].mean() * len(scores))
     chances = _own_values(scores)
     places = np.flatnonzero(disagreements(scores))
@@ -135,7 +135,7 @@ def suspects(scored: Scored, samples: Samples, fit: Fit) -> Scored:
 
 
 def label_errors(held: Scored, suspected: Scored, samples: Samples, level: float) -> LabelErrors | None:
-    """None for numbers, and for too few rows.
+    """Estimate the share of wrong labels; None for regression, and for too few rows.
 
     The share is the disagreement among the confident rows. It is that of wrong labels alone only where the
     disagreements are spread evenly, and the model is far better than a constant answer.

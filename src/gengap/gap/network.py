@@ -91,7 +91,7 @@ def _own_head(head: Head, fit: RidgeFit, train: Samples, test: Samples) -> OwnHe
 
 
 def _training_rows_are_easier(fit: RidgeFit, tested: Scores) -> bool:
-    """Left out of the last layer, a training row is as hard as a test row, unless the features saw it."""
+    """Whether held-out training rows clearly beat test rows, which shows that the features saw them."""
     strict = _measure(fit, fit.held_out, tested, STRICT_LEVEL)
     return strict.gap_interval.low > 0 and strict.gap > LEAST_FEATURE_GAP * strict.test_error
 
@@ -109,7 +109,7 @@ def diagnose(
     validation: Samples | None = None,
     is_pretrained: bool = False,
 ) -> NetworkGap:
-    """The split is the mean-field theory's, so it is of a ridge layer, whatever learner was `chosen`.
+    """Split a network's gap between its features and a ridge last layer, whichever learner was `chosen`.
 
     Only `validation` rows can tell fitted features from a test set that is drawn differently.
     """

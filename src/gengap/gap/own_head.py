@@ -13,7 +13,7 @@ from gengap.samples.samples import Samples
 
 
 class OwnHeadFit(Fit):
-    """Rows can be held out of the `last_layer` alone, so its held-out scores flatter the network."""
+    """Only the `last_layer` can be cross-validated, so the held-out scores are optimistic for the network."""
 
     def __init__(self, last_layer: Fit, head: Head):
         self._last_layer = last_layer

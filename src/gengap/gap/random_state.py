@@ -17,7 +17,7 @@ Restore = Callable[[], object]
 
 
 def _shared() -> Iterator[Restore]:
-    """A library that was never imported has no state to keep."""
+    """Functions that restore the global random states of Python, NumPy and, if imported, PyTorch."""
     yield partial(random.setstate, random.getstate())
     yield partial(np.random.set_state, np.random.get_state())  # noqa: NPY002
     torch = sys.modules.get("torch")
@@ -31,7 +31,7 @@ def _shared() -> Iterator[Restore]:
 
 
 def _own(holder: Any, depth: int) -> Iterator[Restore]:
-    """The generators among the attributes of a loader, and of its samplers and data set."""
+    """Functions that restore the generators held by a loader, its samplers and its data set."""
     torch = sys.modules.get("torch")
     for name, value in getattr(holder, "__dict__", {}).items():
         if isinstance(value, np.random.Generator):

@@ -19,7 +19,7 @@ Convert = Callable[[Array], Array]
 
 
 def same_learner(fit: Fit) -> Learner:
-    """With the penalty that was chosen; for a model that came fitted, its clone."""
+    """The fit's learner with its chosen penalty fixed; for a model that came fitted, its clone."""
     learner = fit.learner
     if isinstance(fit, Penalised):
         return learner.with_ridge(fit.ridge)
@@ -52,7 +52,7 @@ def _constant(values: Any, source: Any, names: Collection[str], places: list[int
 
 
 def without_columns(samples: Samples, columns: Collection[str], training: Samples) -> Samples:
-    """A user's own code picks columns by name or place, so it gets them as a constant of `training`."""
+    """Drop columns. A user's estimator may index them, so it gets a constant from `training` instead."""
     if samples.given is None or training.given is None:
         return samples.without(columns)
     places = [place for place, name in enumerate(training.columns) if name in columns]

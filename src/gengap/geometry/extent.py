@@ -9,7 +9,7 @@ from gengap.progress import track
 
 
 def find_diameter(points: Array, extent: float) -> float:
-    """Points are taken outermost first: a pair is no farther apart than the sum of its norms."""
+    """Search pairs by falling norm, and stop when the sum of two norms cannot beat the longest found."""
     frame, rows, width = Frame.around(points, extent), distinct_rows(points), points.shape[1]
     tiles = spans(len(rows), int(np.clip(2**22 // width, 8, 1024)))
     norms = np.concatenate([squared_norms(frame.place(points[rows[tile]])) for tile in tiles])

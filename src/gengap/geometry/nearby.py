@@ -9,27 +9,30 @@ CELL_ROWS = 2048
 PARTITIONS = 4  # two close points are seldom parted in all of them
 HELD_CELLS = 2**21
 FEWEST_QUERIES = 8  # in one product
-TEETH = 32  # evenly spaced columns, whose least value is far quicker to find than a partition
+BUCKET_COLUMNS = 32  # the minimum of so many columns is far quicker to find than a partition
 
 
-def _least(scores: Array, count: int) -> Array:
-    """The places of each row's least scores. They lie in the combs whose own least are the least."""
-    combs = scores.shape[1] // TEETH
+def _smallest(scores: Array, count: int) -> Array:
+    """Column indices of the `count` smallest scores in each row, in no order.
+
+    The columns are dealt into buckets. Only the `count` buckets with the smallest minima need a search.
+    """
+    buckets = scores.shape[1] // BUCKET_COLUMNS
     if count == 1:
         return scores.argmin(1)[:, None]
-    if combs < 4 * count:
+    if buckets < 4 * count:
         return np.argpartition(scores, count - 1)[:, :count]
-    minima = scores[:, : TEETH * combs].reshape(len(scores), TEETH, combs).min(1)
+    minima = scores[:, : BUCKET_COLUMNS * buckets].reshape(len(scores), BUCKET_COLUMNS, buckets).min(1)
     best = np.argpartition(minima, count - 1)[:, :count]
-    places = (best[:, :, None] + combs * np.arange(TEETH)).reshape(len(scores), -1)
-    rest = np.arange(TEETH * combs, scores.shape[1])
+    places = (best[:, :, None] + buckets * np.arange(BUCKET_COLUMNS)).reshape(len(scores), -1)
+    rest = np.arange(BUCKET_COLUMNS * buckets, scores.shape[1])
     places = np.hstack([places, np.broadcast_to(rest, (len(scores), len(rest)))])
     chosen = np.argpartition(np.take_along_axis(scores, places, 1), count - 1)[:, :count]
     return np.take_along_axis(places, chosen, 1)
 
 
 def _candidates(points: Array, rows: Array, others: Array, count: int) -> Array:
-    """The `count` of `others` that a matrix product puts nearest to each of `rows`, itself left out."""
+    """For each of `rows`, the `count` nearest of `others` by a matrix product, not counting itself."""
     references = points[others]
     centre = references.mean(0)
     references -= centre
@@ -41,12 +44,12 @@ def _candidates(points: Array, rows: Array, others: Array, count: int) -> Array:
     for part in spans(len(rows), max(HELD_CELLS // len(others), FEWEST_QUERIES)):
         scores = queries[part] @ references
         scores[np.flatnonzero(is_among[part]), places[part][is_among[part]]] = np.inf
-        found[part] = others[_least(scores, count)]
+        found[part] = others[_smallest(scores, count)]
     return found
 
 
 def _cells(points: Array, rows: Array, rng: np.random.Generator) -> list[Array]:
-    """Halve along the line between two random rows until the parts are small."""
+    """Partition the rows by a random projection tree, into cells of at most `CELL_ROWS`."""
     if len(rows) <= CELL_ROWS:
         return [np.sort(rows)]
     first, second = points[rng.choice(rows, 2, replace=False)]
@@ -64,7 +67,7 @@ def _candidates_in_cells(points: Array, count: int, known: int, seed: int) -> Ar
 
 
 def _nearest_of(points: Array, rows: Array, candidates: Array, count: int) -> tuple[Array, Array]:
-    """Direct differences decide, since the product cancels for close points."""
+    """Rank the candidates by exact distances, since the matrix product loses digits for close points."""
     candidates = np.sort(candidates)
     squares = np.empty(candidates.shape)
     for part in spans(len(rows), HELD_CELLS // 8 // (candidates.shape[1] * points.shape[1])):

@@ -21,7 +21,7 @@ PENDING_PAIRS = 2**20
 
 
 def _leaves(coordinates: Array, rows: Array) -> list[Array]:
-    """Halve along the widest coordinate until the parts are small."""
+    """Partition the rows as a k-d tree does, into leaves of at most `LEAF_ROWS`."""
     if len(rows) <= LEAF_ROWS:
         return [rows]
     values = coordinates[rows]
@@ -65,7 +65,7 @@ class Search:
         self.least, self.best = np.full(len(queries), np.inf), np.zeros(len(queries), np.int64)
 
     def _decide(self, rows: Array, others: Array) -> None:
-        """Measure these pairs exactly. Of equally near references, the first wins."""
+        """Measure these pairs exactly, and keep the nearest. A tie goes to the first reference."""
         exact = self.projection.frame.exact(self.queries, rows, self.references, others)
         order = np.lexsort((others, exact, rows))
         first = order[np.diff(rows[order], prepend=-1) > 0]
@@ -112,7 +112,7 @@ class Search:
         flush()
 
     def blocks(self, index: Index, workers: int) -> list[Array]:
-        """Queries in blocks; under a projection, in blocks of neighbours, which need the same tiles first."""
+        """Split the queries into blocks. Under a projection, nearby queries share a block."""
         count, width = self.queries.shape
         order = np.arange(count)
         if (basis := self.projection.basis) is not None:
@@ -152,7 +152,7 @@ def _run(pool: Executor, scan: Callable[[Index, Array], None], index: Index, blo
 
 
 def find_nearest(queries: Array, references: Array, extent: float) -> tuple[Array, Array]:
-    """Distances and indices. `extent` is the range of all coordinates."""
+    """Distance to, and index of, each query's nearest reference. `extent` spans all coordinates."""
     frame, rows, workers = Frame.around(references, extent), distinct_rows(references), _workers()
     if queries.shape[1] <= TREE_COLUMNS:
         tree = KDTree(references[rows].astype(np.float64) * frame.scale)

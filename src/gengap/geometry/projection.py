@@ -51,7 +51,7 @@ def _surviving(projection: Projection, queries: Array, references: Array, least:
 
 
 def choose_projection(frame: Frame, queries: Array, references: Array) -> Projection:
-    """Try the candidates on a sample. Whichever is chosen, the result is the same."""
+    """Pick the fastest projection from a trial on a sample. The choice never changes the result."""
     plain, width = Projection(frame, None, np.float32), queries.shape[1]
     work = len(queries) * len(references) * width
     if work < WORTH_PROBING / 100:

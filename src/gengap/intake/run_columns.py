@@ -116,12 +116,12 @@ def meaning(name: str) -> Meaning:
 
 
 def names_a_loss(name: str) -> bool:
-    """A reason to ask, and never one to choose."""
+    """Whether a name suggests a loss. That is too weak to choose a metric by, but enough to ask."""
     return bool(words(name) & {"loss", "losses", "error", "errors", "err"})
 
 
 def run_metric(name: str, better: str | None) -> Metric:
-    """`better` says which way a metric that gengap does not know improves."""
+    """Look up a metric of runs. `better` gives the direction of one that gengap does not know."""
     if better not in (None, "higher", "lower"):
         raise InputError(f"better must be 'higher' or 'lower', not {better!r}.")
     known = RUN_METRICS.get(name) or RUN_METRICS.get(meaning(name).metric or "")

@@ -31,7 +31,7 @@ class RunSettings:
         self.roles = {name: self._role(name) for name in columns if name not in besides}
 
     def _role(self, name: str) -> str | None:
-        """Splits that are numbered are folds, and those that are named are different test sets."""
+        """A column's role. A numbered split is a fold, and a named one is a separate test set."""
         role = meaning(name).role
         if role == "split":
             return "repeat" if all(cell[-1:].isdigit() for cell in self.cells[name]) else "setting"
@@ -46,7 +46,7 @@ class RunSettings:
         return self._count(self.cells[name]) <= pairs / 2 and pairs > self._count(places)
 
     def _may_count_repeats(self, name: str) -> bool:
-        """An unknown column that runs 0, 1, 2 or 1, 2, 3."""
+        """Whether a column of unknown role counts 0, 1, 2 or 1, 2, 3, as seeds do."""
         values = set(self.cells[name][self.scored])
         runs = ({str(start + step) for step in range(len(values))} for start in (0, 1))
         return self.roles[name] is None and values in runs

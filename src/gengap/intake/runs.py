@@ -99,7 +99,7 @@ class _RunTable:
         return 100 * values if self.reader.units.get(name) == "%" else values
 
     def size_column(self) -> str:
-        """Training rows come before other units, and a size that never changes is none."""
+        """The column of sizes. Training rows win over other units, and a constant column is passed over."""
         found = [name for name, one in self.meanings.items() if one.role in UNITS and one.side != "unseen"]
         found = [name for name in found if len(self.table.columns[name].drop_null().unique()) > 1] or found
         if any(self.meanings[name].role == "steps" for name in found):  # which count epochs more finely
@@ -110,7 +110,7 @@ class _RunTable:
         return self.only(marked or rows or found, "sizes", "size_column")
 
     def _in_metric(self, found: list[str], metric: str) -> list[str]:
-        """Those that name it; failing that, those that name no other."""
+        """The columns that name this metric; failing that, those that name no other."""
         wanted = meaning(metric)
         unseen = [name for name, one in self.meanings.items() if one.side != "train"]
         named = [name for name in found if wanted.metric and self.meanings[name].metric == wanted.metric]
@@ -127,7 +127,7 @@ class _RunTable:
         return suited
 
     def score_column(self, size: str, metric: str | None) -> str:
-        """Beside `eval_loss`, a bare `loss` is that of training."""
+        """The column of held-out scores. Beside `eval_loss`, a bare `loss` is the training loss."""
         found = self.scores or [name for name in self.meanings if name != size and len(self.meanings) == 2]
         found = [name for name in found if self.meanings[name].side != "train"]
         found = found if metric is None else self._in_metric(found, metric)
@@ -143,7 +143,7 @@ class _RunTable:
         return self.only(found, "scores on unseen rows", "score_column")
 
     def _watched(self, found: list[str]) -> str:
-        """Of a log's scores, one that is evaluated all along; the loss, if that is."""
+        """Choose among a log's score columns: one that is logged throughout, and the loss if possible."""
         found = [name for name in found if np.isfinite(self.read(name)).sum() > 1] or found
         losses = [name for name in found if self.meanings[name].metric in ("loss", "log_loss")]
         losses = [name for name in losses if "test" not in words(name)] or losses
@@ -154,7 +154,7 @@ class _RunTable:
         return chosen
 
     def train_column(self, size: str, score: str) -> str | None:
-        """The one that differs from the column of unseen scores only in saying so."""
+        """The training counterpart of the score column, such as `train_acc` for `val_acc`."""
         unseen = self.meanings[score]
         found = {name: one for name, one in self.meanings.items() if name != score and one.side != "unseen"}
         found = {name: one for name, one in found.items() if one.side or unseen.side}

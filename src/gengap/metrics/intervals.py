@@ -96,7 +96,7 @@ def rate_interval(
 
 
 def share_interval(terms: Array, level: float, clusters: Array | None) -> Interval:
-    """For a mean between 0 and 1: Wilson's, at the number of rows that its standard error is worth."""
+    """Wilson's interval for a mean between 0 and 1, at the sample size that its standard error implies."""
     share = float(np.clip(terms.mean(), 0, 1))
     error = standard_error(terms, clusters)
     if error > 1e-12 and 0 < share < 1:
@@ -105,9 +105,9 @@ def share_interval(terms: Array, level: float, clusters: Array | None) -> Interv
 
 
 def allowing_for_one(share: float, around: Interval, level: float, effective_size: float) -> Interval:
-    """A rare class may not yet have shown its hard rows, or its easy ones, and no standard error can know.
+    """Widen an interval for a rare class, whose few rows can understate the standard error.
 
-    So each end also allows for one of the `effective_size` rows having come out the other way.
+    Each end allows for one of the `effective_size` rows having come out the other way.
     """
     step = critical_value(level) / (effective_size + 2)
     low = share - np.hypot(share - around.low, step * share)

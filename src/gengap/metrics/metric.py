@@ -62,7 +62,7 @@ class Metric:
         positive: int | None = None,
         threshold: float | None = None,
     ) -> "Metric":
-        """Ready for a data set.
+        """A copy of the metric that is bound to one data set's classes and threshold.
 
         Args:
             truth: each row's class (rows,), or its numbers (rows, outputs).
@@ -94,7 +94,7 @@ class Metric:
         return replace(self, name=name)
 
     def deciding_as(self, other: "Metric") -> "Metric":
-        """With the other's threshold, if it has one."""
+        """This metric with the other's decision threshold, if that has one."""
         return self if other.threshold is None else replace(self, threshold=other.threshold)._named()
 
     @property
@@ -112,13 +112,13 @@ class Metric:
         return isinstance(self.row_terms, Resampled)
 
     def decided(self, scores: Scores) -> Scores:
-        """With the classes that the threshold chooses."""
+        """The scores with their predicted classes chosen by the threshold."""
         if self.threshold is None or scores.probabilities is None:
             return scores
         return replace(scores, labels=self.threshold.choose(scores.probabilities), probabilities=None)
 
     def terms(self, scores: Scores) -> Array:
-        """One a row, whose plain mean is the loss; NaN where the metric is undefined on these rows."""
+        """One term for each row, whose plain mean is the loss; NaN if the metric is undefined on them."""
         if scores.weights is not None and not scores.weights.any():
             return np.full(len(scores), np.nan)
         return self.row_terms(self.decided(scores), self.positive)
@@ -142,15 +142,15 @@ class Metric:
         return self.constant_loss(truth, self.positive, weights)
 
     def score(self, loss: Any) -> Any:
-        """From a loss to the score, and also back."""
+        """Convert a loss to the score, or a score to the loss."""
         return self.best - loss if self.rises else loss
 
     def scores(self, low: Any, high: Any) -> tuple[Any, Any]:
-        """The ends of a range of losses, as those of scores."""
+        """Convert the ends of an interval of losses to those of an interval of scores."""
         return (self.best - high, self.best - low) if self.rises else (low, high)
 
     def interval(self, scores: Scores, level: float) -> Interval:
-        """Of the loss."""
+        """The confidence interval of the loss."""
         if self.is_resampled:
             loss = self.loss(scores)
             deviations = bootstrap(lambda rows: self.loss(scores.select(rows)), scores.units(), loss)

@@ -117,7 +117,7 @@ def _exact_p_value(metric: Metric, first: Scores, gains: Array) -> float | None:
 
 
 def _allowing_for_unseen(variance: float, metric: Metric, first: Scores, loss: float) -> float:
-    """Rows on which the models differ may be too rare to have shown up, and then they show no spread.
+    """Raise the variance, since the models may differ on rows too rare to have been sampled.
 
     So a rate allows for one more each way (Bonett and Price 2012). A metric that rests on a rare class is
     taken to be no surer than if a few of that class's rows differed. Under a ranking, such a row moves by
@@ -135,12 +135,12 @@ def _allowing_for_unseen(variance: float, metric: Metric, first: Scores, loss: f
 
 
 def _jackknife_variance(parts: Array, shares: Array) -> float:
-    """A unit with a large share of the weight pulls the mean toward itself, which hides its own part."""
+    """The jackknife variance from influences, corrected for units with a large share of the weight."""
     return float(((parts / np.maximum(1 - shares, 1e-9)) ** 2).sum()) * (len(parts) - 1) / len(parts)
 
 
 def _variance_without_each(metric: Metric, first: Scores, second: Scores) -> float:
-    """The jackknife in full. A metric such as AUC bends, which its terms miss when a few groups make it."""
+    """The exact leave-one-group-out jackknife, for a non-linear metric such as AUC over few groups."""
     units = first.units()
     rests = (units != unit for unit in range(units.max() + 1))
     gains = np.array([metric.loss(second.select(rest)) - metric.loss(first.select(rest)) for rest in rests])
@@ -148,7 +148,7 @@ def _variance_without_each(metric: Metric, first: Scores, second: Scores) -> flo
 
 
 def _degrees_of_freedom(parts: Array, shares: Array) -> float:
-    """Satterthwaite's: few, where a few units make most of the variance, or have most of the weight."""
+    """Satterthwaite's degrees of freedom, capped by the effective number of units."""
     squares = (parts / (np.abs(parts).max() or 1)) ** 2
     unevenness = len(parts) * squares.var()
     by_spread = 2 * squares.sum() ** 2 / unevenness if unevenness else math.inf
@@ -156,7 +156,7 @@ def _degrees_of_freedom(parts: Array, shares: Array) -> float:
 
 
 def _freedom_of_class(metric: Metric, scores: Scores) -> float:
-    """A metric about one class rests on the groups that have most of that class's rows."""
+    """Degrees of freedom for a metric about one class: the effective number of its groups, less 1."""
     if scores.clusters is None or metric.positive is None:
         return math.inf
     totals = np.bincount(scores.units(), scores.relative_weights() * (scores.truth == metric.positive))
@@ -164,7 +164,7 @@ def _freedom_of_class(metric: Metric, scores: Scores) -> float:
 
 
 def _stretches(gains: Array, level: float, clusters: Array | None) -> tuple[float, float]:
-    """How much further the interval must reach below and above, for the skew. Neither side is shortened."""
+    """Factors of at least 1 that lengthen the interval below and above, to allow for skewness."""
     around = mean_interval(gains - gains.mean(), level, clusters)
     below, above = -around.low, around.high
     half = (below + above) / 2

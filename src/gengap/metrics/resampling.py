@@ -18,12 +18,12 @@ MOST_DRAWN = 5000  # units in one draw. With more, fewer are drawn and the sprea
 
 @dataclass(frozen=True)
 class Resampled:
-    """Stands where a function of `terms` would. `loss` gives NaN where it is undefined."""
+    """Row terms for a metric that has no formula for them. `loss` gives NaN where it is undefined."""
 
     loss: Callable[[Scores, int | None], float]
 
     def __call__(self, scores: Scores, positive: int | None) -> Array:
-        """By the jackknife: row by row where few rows differ, and otherwise over blocks of units."""
+        """Jackknife the loss: exactly if there are few kinds of rows, and otherwise over blocks of units."""
         whole = self.loss(scores, positive)
         if np.isnan(whole) or len(scores) < 2:
             return np.full(len(scores), whole)
@@ -38,7 +38,7 @@ class Resampled:
 
 
 def _by_kinds(scores: Scores, rise_from: Callable[[Array], float]) -> Array | None:
-    """Rows with the same true and chosen class have the same influence, if nothing else is scored."""
+    """Exact jackknife influences, one for each pair of true and predicted class; None if that fails."""
     others = scores.weights, scores.ranks, scores.probabilities
     if scores.labels is None or any(values is not None for values in others):
         return None
@@ -51,7 +51,7 @@ def _by_kinds(scores: Scores, rise_from: Callable[[Array], float]) -> Array | No
 
 
 def _by_blocks(scores: Scores, rise_from: Callable[[Array], float]) -> Array:
-    """A block's influence is shared out so that its units' squares add up to its own square.
+    """Influences from a block jackknife, shared out among each block's units with the same variance.
 
     The blocks depend on the units alone, so the terms of two models on the same rows can be paired.
     """
@@ -88,7 +88,7 @@ def bootstrap(statistic: Callable[[Array], float], units: Array, value: float) -
 
 
 def percentile_interval(value: float, deviations: Array, level: float) -> Interval:
-    """It is unbounded if the statistic was undefined in most draws."""
+    """The bootstrap percentile interval; unbounded if the statistic was undefined in most draws."""
     if len(deviations) < DRAWS / 2:
         return Interval(-np.inf, np.inf)
     below, above = np.quantile(deviations, [(1 - level) / 2, (1 + level) / 2], method="weibull")

@@ -69,7 +69,7 @@ class Stop:
 
 
 def main_cause(causes: Mapping[str, Cause]) -> str | None:
-    """The largest clear cause but overfitting, which users' own cross-validation shows them; else that."""
+    """The largest clear cause. Overfitting leads only alone, since cross-validation already shows it."""
     clear = {name: cause for name, cause in causes.items() if cause.clear and name != OVERFITTING}
     if not clear:
         return OVERFITTING if causes[OVERFITTING].clear else None
@@ -77,7 +77,7 @@ def main_cause(causes: Mapping[str, Cause]) -> str | None:
 
 
 def size_of(cause: Cause) -> float:
-    """A cause of unknown size, or a leak that flatters both sets alike, outranks every measured one."""
+    """The size by which causes are ranked. An unknown cost, or a leak in both sets, ranks first."""
     if cause.value is None or (not cause.value and cause.score_without is not None):
         return float("inf")
     return abs(cause.value)

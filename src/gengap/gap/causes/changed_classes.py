@@ -68,7 +68,7 @@ def _errors_are_alike(held: Scored, tested: Scored) -> bool:
 
 
 def _predictions_follow(held: Scored, tested: Scored, factors: Array) -> bool:
-    """Whether the model's answers have moved as other shares would move them. Other labels would not."""
+    """Whether the predicted classes have shifted as label shift alone would shift them."""
     answers = [np.minimum(np.asarray(one.scores.labels), len(factors)) for one in (held, tested)]
     weights = held.scores.relative_weights()
     unmoved, expected, seen = (
@@ -126,7 +126,7 @@ def _ratios(wanted: Array, known: Array) -> Array:
 
 
 def _to_old_shares(state: State, old: Array, new: Array) -> Repair:
-    """Weights for the test rows. A class that one set lacks is left out of the other."""
+    """Weigh the test rows to the training class shares. A class missing from one set gets no weight."""
     held, tested = state.held_samples.targets.values, state.test.targets.values
     scores = state.tested.scores
     totals, counts = (np.bincount(scores.truth, one, len(old)) for one in (state.metric.terms(scores), None))

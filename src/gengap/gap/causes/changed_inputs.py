@@ -1,4 +1,4 @@
-"""A harder or easier mix of the kinds that training had. The step weighs both sets alike."""
+"""Covariate shift: a harder or easier mix of familiar rows. Its cost is found by reweighting both sets."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from gengap.gap.causes.unseen_inputs import LABEL_THEM
 
 
 def other_mix(inputs: Comparison, cost: float, whose: str) -> Finding:
-    """Without its repair."""
+    """The finding of a harder or easier mix of rows. The caller adds the repair."""
     facts = inputs.facts()
     advice = Advice("label_new_rows", LABEL_THEM, columns=facts.get("columns", ()))
     reason = f"the {whose} set has more of the {'harder' if cost > 0 else 'easier'} rows{where(facts)}"

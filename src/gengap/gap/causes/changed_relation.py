@@ -1,4 +1,4 @@
-"""The same inputs now have other labels. The sign is that the model's new errors can be learnt."""
+"""Concept shift: the same inputs now have other labels. The sign is that the new errors can be learnt."""
 
 from dataclasses import replace
 from typing import Any
@@ -69,7 +69,7 @@ def _learnable(side: Side, predicted: Array, residuals: Array) -> Loss:
 
 
 def _can_be_learnt(state: State, held: Side, test: Side) -> bool:
-    """Whether the test rows teach a correction that the old rows do not, as they would for a poor model."""
+    """Whether residuals are clearly more predictable in the test set than in the held-out rows."""
     new = _learnable(test, *_residuals(state, state.test, test.rows))
     if not new.is_clear(0, tests=1):
         return False
@@ -78,7 +78,7 @@ def _can_be_learnt(state: State, held: Side, test: Side) -> bool:
 
 
 def _uniform_change(state: State, test: Side) -> dict[str, Any]:
-    """Where one offset or one factor on a numeric target undoes nearly all of the loss."""
+    """Facts for the finding if one offset or factor on the target explains nearly all the added error."""
     if state.train.targets.classes or state.train.targets.outputs > 1:
         return {}
     predicted, residuals = (one.ravel() for one in _residuals(state, state.test, test.rows))
@@ -115,7 +115,7 @@ def _region_facts(held: Side, test: Side, is_worse: bool) -> dict[str, Any]:
 
 
 def training_on_new_rows(state: State) -> tuple[Advice, Repair | None]:
-    """Half of the test rows stand for the new labels, and the other half measure what those gain."""
+    """The advice to label new rows, with a repair that trains on half the test set and scores the rest."""
     tested = State(state.subject).tested
     labelled, scored = (tested.rows[half] for half in halves(tested.units))
     given = state.subject.test

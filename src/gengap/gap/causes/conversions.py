@@ -32,7 +32,7 @@ class Evidence(Enum):
 
 @dataclass(frozen=True)
 class Conversion:
-    """From the new rows' units to those of training."""
+    """A linear map from the new rows' units to the training units."""
 
     factor: float
     offset: float = 0.0
@@ -55,7 +55,7 @@ class Conversion:
 
 
 def _rounded(factor: float, digits: int) -> float:
-    """To so many digits of the factor or of its inverse, whichever is above 1."""
+    """Round to significant digits. A factor below 1 is rounded through its inverse."""
     size = float(f"{max(factor, 1 / factor):.{digits}g}")
     return size if factor > 1 else 1 / size
 
@@ -84,7 +84,7 @@ def _exact_factor(old: Array, new: Array, rough: float) -> float | None:
 
 
 def _by_factor(old: Array, new: Array) -> Conversion:
-    """By the ratio of the typical sizes, unless an exact or a usual factor is more telling."""
+    """Estimate the factor as the ratio of geometric means, and snap it to an exact or a usual one."""
     old, new = old[old != 0], new[new != 0]
     logs = [np.log(np.abs(values)) for values in (old, new)]
     logs = [values.clip(*np.quantile(values, QUANTILES[[0, -1]])) for values in logs]
@@ -109,7 +109,7 @@ def _by_factor(old: Array, new: Array) -> Conversion:
 
 
 def _rank_distance(before: Array, after: Array) -> float:
-    """Between two sets of quantiles, on the scale of ranks among the first. Long tails do not weigh more."""
+    """The mean distance between two sets of quantiles, in ranks of the first, so that tails count little."""
     levels, places = np.unique(before, return_inverse=True)
     ranks = np.bincount(places, QUANTILES) / np.bincount(places)
     reach = np.ptp(before)

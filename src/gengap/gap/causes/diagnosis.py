@@ -50,7 +50,7 @@ class Diagnosis:
 
 
 def as_cause(finding: Finding, cost: Estimate | None, rows_of: Samples, train: Samples) -> Cause:
-    """With its rows counted as in the user's own data."""
+    """Turn a finding into a public `Cause`, with rows numbered as in the user's data."""
     facts = dict(finding.facts)
     for name, samples in ("rows", rows_of), ("training_rows", train):
         if name in facts:
@@ -60,7 +60,7 @@ def as_cause(finding: Finding, cost: Estimate | None, rows_of: Samples, train: S
 
 
 def _sum(first: Cause, second: Cause) -> Cause:
-    """Two steps under one name. The larger clear one tells the story."""
+    """Merge two causes of the same name. Their costs add, and the larger clear one gives the wording."""
     values, lows, highs = np.array([[one.value, one.low, one.high] for one in (first, second)], float).T
     value = float(values.sum())
     low, high = value - float(np.hypot(*(values - lows))), value + float(np.hypot(*(highs - values)))
@@ -76,7 +76,7 @@ def _ends_search(finding: Finding) -> bool:
 
 
 def _search(state: State) -> Iterator[tuple[str, Finding]]:
-    """The findings in the table's order. With a test set, one of them takes what the others leave."""
+    """Try each cause in the table's order, on the data as earlier findings have repaired it."""
     is_open = state.subject.test is not None
     for kind in registry.KINDS:
         if kind.needs_test_set and not (is_open and (state.can_compare or kind is registry.KINDS[-1])):
@@ -97,7 +97,7 @@ def _search(state: State) -> Iterator[tuple[str, Finding]]:
 def _in_order_of_pricing(
     subject: Subject, found: list[tuple[str, Finding]]
 ) -> tuple[list[tuple[str, Finding]], list[State]]:
-    """These findings, and the state before each and after the last.
+    """Sort the findings for pricing. Also returns the state before each repair, and after the last.
 
     Repairs that need no refit come first, so that they are priced on the user's own model. Whatever the
     order of pricing, the edits are made in the order in which they were found.
@@ -128,7 +128,7 @@ def _stops(given: State, legs: list[tuple[str, str, Estimate]]) -> tuple[Stop, .
 
 @recording()  # what the refits decide for themselves is no news to the user
 def diagnose(subject: Subject) -> Diagnosis:
-    """The causes, and the way from the training score to the score on unseen rows.
+    """Find the causes, and the path of scores from the training score to the score on unseen rows.
 
     The way follows the held-out score as the repairs are made, crosses to the test set of the repaired data,
     and follows that score as the repairs are undone. So each of its stops is a score that was measured.

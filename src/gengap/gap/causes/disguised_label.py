@@ -1,4 +1,4 @@
-"""Columns that are the label in another form. They flatter all scores alike, and widen no gap."""
+"""Columns that are the label in another form. They make every score optimistic, so they widen no gap."""
 
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -32,7 +32,7 @@ class Leak:
 
 
 def _recodes(levels: Array, classes: Array) -> bool:
-    """Whether a few levels decide the class."""
+    """Whether a column with few levels determines the class."""
     count = levels.max() + 1
     return count <= LEVELS_A_CLASS * (classes.max() + 1) and len(np.unique(levels + 1j * classes)) == count
 
@@ -153,7 +153,7 @@ def label_in_disguise(table: Table, target: Array, has_classes: bool) -> Leak | 
 
 
 def find(state: State) -> Finding | None:
-    """A leak that fails in the test set has been dropped by now."""
+    """Find a leak that holds in every set. One that fails in the test set was dropped by `leaks`."""
     train = state.train
     targets = train.targets
     has_columns = train.media is None and state.held_side.table.has_columns

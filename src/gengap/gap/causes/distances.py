@@ -42,7 +42,7 @@ class Marked:
 
 
 def _outside(values: Array, known: Array, categorical: Array) -> Array:
-    """Whether each row has a category, a missing value or a number that the known rows give no hint of."""
+    """For each cell, whether its category is new, its number out of range, or it is newly missing."""
     low, high = np.fmin.reduce(known), np.fmax.reduce(known)
     margin = RANGE_MARGIN * (high - low)
     outside = (values < low - margin) | (values > high + margin)

@@ -15,7 +15,7 @@ class EditFinding(Finding):
 
 
 def repair_by(edit: Edit, media: Media, edits_training: bool) -> Repair | None:
-    """None if the rows cannot be read again. The model runs once on each set that is edited."""
+    """A repair that edits the images or texts and runs the model again; None if they cannot be reread."""
     if media.reading.again is None:
         return None
     apply = lru_cache(maxsize=None)(partial(edited, edit=edit))

@@ -15,7 +15,7 @@ from gengap.samples.splits import Estimate
 
 @dataclass(frozen=True)
 class Finding:
-    """The sign of one cause was seen.
+    """The evidence for one cause, with its repair and its advice.
 
     Its cost is what `repair` takes off the distance between the held-out and the test score. A cause within
     the training rows has a `cost` that the split measured instead. With neither, it takes all of the distance
@@ -33,7 +33,7 @@ class Finding:
 
     @property
     def followed_advice(self) -> Repair | None:
-        """Weights alone only measure a cause: users cannot choose which rows will come."""
+        """The change that following the advice makes. Reweighting is none: it only measures a cause."""
         return self.remedy or (self.repair if self.repair and self.repair.changes_predictions else None)
 
 

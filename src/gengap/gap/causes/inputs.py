@@ -21,7 +21,7 @@ STRONG = 0.3  # of the distance of the column that moved most
 
 
 def ignored_columns(state: State) -> tuple[str, ...]:
-    """Later rows have later dates, new groups have new names, and idle columns change no score."""
+    """The columns whose changes do not matter: the split's dates and groups, and uninformative codes."""
     split = state.subject.validated.fit.samples.split
 
     def find() -> tuple[str, ...]:
@@ -37,7 +37,7 @@ def input_sides(state: State) -> tuple[Side, Side]:
 
 
 def change_of_middle(old: Table, new: Table, column: int) -> str:
-    """In words. The mean stands in where the medians are equal, as in a column that is mostly 0."""
+    """Describe how a column's median moved, or its mean if the medians are equal."""
     both = old.values[:, column], new.values[:, column]
     what, middles = "median", [float(np.nanmedian(values)) for values in both]
     if middles[0] == middles[1]:
@@ -47,7 +47,7 @@ def change_of_middle(old: Table, new: Table, column: int) -> str:
 
 
 def _change_in_words(old: Table, new: Table, column: int, chosen: Array | None) -> str:
-    """Shares are of all the new rows, and a median is of the chosen ones."""
+    """Describe how a column changed. Shares are of all new rows, and a median is of the `chosen` ones."""
     before, after = old.values[:, column], new.values[:, column]
     name = repr(old.features[column].name)
     if not old.may_show(column):
@@ -70,7 +70,7 @@ def _change_in_words(old: Table, new: Table, column: int, chosen: Array | None) 
 
 
 def where(facts: dict[str, Any]) -> str:
-    """What `Comparison.facts` found, to end a clause with."""
+    """A clause that says where the inputs differ, from the result of `Comparison.facts`."""
     if facts.get("finding"):
         return f" ({facts['finding']})"
     return f", in {facts['columns'][0]!r}" if facts.get("columns") else ""
@@ -78,7 +78,7 @@ def where(facts: dict[str, Any]) -> str:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`table` and `points` are those of the new rows, and `units` numbers their independent ones."""
+    """The inputs of held-out rows (`old`) beside those of new rows (`table`, `points` and `units`)."""
 
     old: Side
     table: Table
@@ -148,7 +148,7 @@ class Comparison:
         return facts
 
     def chances(self, hardness: Array) -> list[Array]:
-        """Each old and each new row's chance of being a new one. `hardness` is of both, in that order."""
+        """The propensity of being a new row, for old and new rows. `hardness` lists the old ones first."""
         old = self.old.points
         numbers = [one.column for one in self.shift.moved if not old.categorical[one.column]]
         values = np.vstack([old.values[:, numbers], self.points.values[:, numbers]])

@@ -23,7 +23,7 @@ TELLING = 0.1  # share of the variance, which a column does not explain by chanc
 
 
 def dropping(state: State, columns: tuple[str, ...]) -> Repair | None:
-    """None if the learner cannot be trained and scored without these columns."""
+    """The repair that retrains without these columns; None if the learner cannot."""
     if not can_drop(state.train, columns):
         return None
     edit = partial(without_columns, columns=columns, training=state.subject.validated.fit.samples)
@@ -43,7 +43,7 @@ def gives_away(columns: tuple[str, ...], finding: str) -> tuple[str, Advice]:
 
 
 def _is_new_relation(before: Array, after: Array) -> bool:
-    """Whether the other columns, whose shares these are, have lost their bearing too, or taken over."""
+    """Whether the other columns' explained shares have also collapsed or leapt, as under concept shift."""
     have_faded = before.max() > TELLING and after.max() < COLLAPSED * before.max()
     return bool(have_faded or (after - before).max() > GIVES_AWAY)
 
@@ -103,9 +103,8 @@ def find(state: State) -> Finding | None:
     if (repair := dropping(state, columns)) is None:
         return None
     without = state.repaired(repair)
-    if not (without.held_loss - state.held_loss).is_clear(
-        without.held_loss.value, tests=1
-    ):  # the model never used them
+    reliance = without.held_loss - state.held_loss
+    if not reliance.is_clear(without.held_loss.value, tests=1):  # the model never used them
         return None
     reason, advice = gives_away(columns, lost[1])
     score = state.metric.score(without.tested_loss.value)

@@ -79,7 +79,7 @@ class Loss:
 
 
 def _variance(parts: Array) -> float:
-    """Widened for few units, about as Student's distribution is at the usual levels."""
+    """The sum of squared influences, inflated for few units about as Student's distribution is."""
     count = len(parts)
     return float(parts @ parts) * (1 if count == 1 else (count + 1) / (count - 1) * count / (count - 1))
 
@@ -107,7 +107,7 @@ class Scored:
         return replace(self, scores=replace(self.scores, rows=self.rows).select(index))
 
     def weighted(self, weights: Array) -> "Scored":
-        """With one more factor on each row's weight. Rows whose factor is 0 are left out."""
+        """Multiply each row's weight by a factor. Rows whose factor is 0 are left out."""
         kept = self.select(weights > 0)
         factors = weights[weights > 0]
         if (factors == 1).all():
@@ -120,11 +120,11 @@ class Scored:
         return Loss(float(terms.mean()), {self.source: influences})
 
     def squared_error(self) -> Loss:
-        """It shows a change more surely than a count of mistakes does."""
+        """The mean squared error, which detects a change with less noise than the error rate does."""
         return self.mean_of(self.scores.losses)
 
     def loss(self, balanced: Array | None = None) -> Loss:
-        """NaN where the metric is undefined on these rows.
+        """The loss in the metric, or NaN where that is undefined on these rows.
 
         `balanced` is a number of each row whose mean the weights have fixed, so that it adds no noise.
         """
@@ -141,7 +141,7 @@ class Scored:
 
 
 def halves(units: Array) -> tuple[Array, Array]:
-    """Two random sets of places, with every unit whole in one."""
+    """Split the row indices into two random halves, keeping each unit whole."""
     units = numbered(units)
     first = generator().permutation(units.max() + 1)[units] % 2 == 0
     return np.flatnonzero(first), np.flatnonzero(~first)

@@ -21,7 +21,7 @@ APART = 0.1  # of the training range lies between it and that range
 
 
 def _code(old: Array, new: Array) -> float | None:
-    """One value, apart from all the old ones, that some but not all of the new rows have."""
+    """A repeated new value far outside the old range, which probably stands for missing; or None."""
     old, new = old[~np.isnan(old)], new[~np.isnan(new)]
     if len(np.unique(old)) <= FEW_VALUES or len(np.unique(new)) <= FEW_VALUES:
         return None

@@ -18,7 +18,7 @@ LEAST_OFFSET = 0.05  # of white; with less, a factor alone is the simpler repair
 
 
 def _mean_and_deviation(table: Table) -> tuple[float, float]:
-    """Of the pixels of an average image."""
+    """The mean and the standard deviation of the pixels, averaged over the images."""
     names = [feature.name for feature in table.features]
     brightness, contrast = (table.values[:, names.index(name)] for name in LIGHT)
     return float(brightness.mean()), float((brightness * contrast).mean())
@@ -43,8 +43,9 @@ def _instruction(edit: Relight) -> str:
 
 
 def find(state: State) -> Finding | None:
-    """Other things can be darker by nature. So the repair must clearly help, in squared error, or be of an
-    evident size and do no clear harm.
+    """Find a change of lighting.
+
+    Other subjects can be darker by nature. So the repair must clearly help, or be large and do no clear harm.
     """
     media = state.test.media
     if not isinstance(media, Images):

@@ -16,7 +16,7 @@ APART = 0.9  # the AUC of a classifier of the two sets, from which they have too
 
 
 def _clearly_helps(remedy: Repair, given: State) -> bool:
-    """A few new rows alone can teach less than many old ones."""
+    """Whether training on a few new rows clearly beats the model that was trained on the old ones."""
     before = given.repaired(Repair(test_weights=remedy.test_weights)).tested_loss
     try:
         return (before - given.repaired(remedy).tested_loss).is_clear(before.value)
@@ -25,7 +25,7 @@ def _clearly_helps(remedy: Repair, given: State) -> bool:
 
 
 def find(state: State) -> Finding | None:
-    """The few rows that look familiar are of that source too, so it takes all of the gap that is left."""
+    """Find test rows from another source. This cause takes all of the gap that is left."""
     if state.test.media is None or state.is_reweighted:
         return None
     inputs = Comparison.of(state)

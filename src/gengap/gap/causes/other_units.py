@@ -53,7 +53,7 @@ def finding_of(conversions: dict[str, Conversion], inputs: Comparison) -> Findin
 
 
 def _is_borne_out(conversion: Conversion, before: Loss, after: Loss, held: Loss) -> bool:
-    """Another mix of rows can move a column in the same way, but undoing that makes predictions worse.
+    """Whether the scores confirm a conversion. The weaker its evidence, the more it must gain.
 
     Beside a changed relation it can make them better by chance, so weak evidence needs more than a gain.
     """

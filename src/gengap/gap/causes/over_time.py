@@ -1,4 +1,4 @@
-"""From shuffled folds to later rows."""
+"""Change over time: how much worse later rows are predicted than rows in shuffled folds."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +38,7 @@ class SplitStep:
 
     @classmethod
     def of(cls, state: State) -> "SplitStep | None":
-        """None where the split is itself one of shuffled folds."""
+        """Measure the step; None if the split already is shuffled folds."""
         fit, held = shuffled_fit(state.subject), state.held
         if fit is state.subject.held_fit:
             return None
@@ -57,7 +57,7 @@ class SplitStep:
 
 
 def _is_a_change(step: SplitStep, scale: float) -> bool:
-    """Easy and hard spells are no change over time.
+    """Whether the step is a real change over time, and not a spell of easy or hard periods.
 
     So either no period lies on the other side of the shuffled score, or the same rows are clearly harder to
     predict from earlier rows than from shuffled ones.

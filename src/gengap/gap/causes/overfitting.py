@@ -1,4 +1,4 @@
-"""From the training rows to rows that are held out at random, or to the validation rows."""
+"""Overfitting: the step from the training score to that of shuffled folds, or of the validation rows."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ REASON = "it fits details of its own rows that other rows do not share"
 
 
 def shuffled_fit(subject: Subject) -> Fit:
-    """The fit under plain shuffled folds, which part even copies of a row, as a user's own script does."""
+    """The fit under plain shuffled cross-validation, which splits copies apart as users' scripts do."""
 
     def make() -> Fit:
         fit = subject.validated.shuffled or subject.held_fit

@@ -60,7 +60,7 @@ def hardness(old: Table, new: Table, losses: Array, units: Array) -> Array:
 
 
 def balanced_chances(rough_chances: Array, hardness: Array, moved: Array, old_rows: int) -> list[Array]:
-    """π for the old rows and for the new rows.
+    """The propensity π of being a new row, for the old rows and for the new rows.
 
     It comes from a logistic fit, whose weights give both sets the same mean of a classifier's rough odds, of
     their hardness, and of the columns that moved most.

@@ -14,7 +14,7 @@ LEAST_SHARE = 0.04  # of the rows, on either side
 
 @dataclass(frozen=True)
 class Region:
-    """`deviations` says how far the mean inside is above that outside, in standard errors."""
+    """A condition on one column. `deviations` is the z-score of the mean inside against that outside."""
 
     column: int
     relation: Literal["above", "at most", "equal"]
@@ -33,7 +33,7 @@ class Region:
 
 
 def _best_region(table: Table, column: int, scores: Array) -> Region:
-    """`scores` have a mean of 0 and a variance of 1."""
+    """The threshold or category of a column that best separates high standardised `scores` from low."""
     levels, places, counts = np.unique(table.values[:, column], return_inverse=True, return_counts=True)
     sums = np.bincount(places, scores)
     known = ~np.isnan(levels)

@@ -1,4 +1,4 @@
-"""From shuffled folds to folds that keep groups, blocks or copies whole."""
+"""Related rows: the step from shuffled folds to folds that keep groups, blocks or copies whole."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ SPLIT_FIRST = "Split the rows before any are copied, augmented or oversampled, a
 
 
 def _copy_facts(samples: Samples) -> dict[str, Any]:
-    """Empty unless the related rows are copies."""
+    """Facts about copies or synthetic rows, if those are what relates the rows; otherwise empty."""
     if samples.interpolated is not None:
         rows = np.flatnonzero(samples.interpolated)
         finding = "were made between other rows, as by SMOTE"

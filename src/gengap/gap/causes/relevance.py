@@ -16,7 +16,7 @@ IDLE_CHANCE = 1e-3  # above this p-value a column is idle; four are tested for e
 
 
 class Explained(NamedTuple):
-    """One entry a column."""
+    """For each column, the share of variance that it explains, and its p-value."""
 
     shares: Array  # of the outcomes' variance, less what chance would explain
     p_values: Array
@@ -77,7 +77,7 @@ def say_nothing(sides: list[Side]) -> Array:
 
 
 def idle_columns(sides: list[Side], unlabelled: Table | None = None) -> tuple[str, ...]:
-    """Categories, identifiers and counters that say nothing.
+    """The names of categories, identifiers and counters that are unrelated to the target and the errors.
 
     New values in them are no reason for a worse score, and they would hide copies.
     """

@@ -16,7 +16,7 @@ NEARLY_ALL = 0.9  # of the test rows; such a test set is like shuffled folds, an
 
 
 def _of_known_groups(state: State) -> Shared | None:
-    """None unless rows of one group are clearly alike, since an idle identifier flatters no score."""
+    """The test rows whose group is in training too; None unless sharing a group clearly helps."""
     train, test = state.train, state.test
     if train.split.groups(train) is None or train.groups is None or test.groups is None:
         return None
@@ -30,12 +30,12 @@ def _of_known_groups(state: State) -> Shared | None:
 
 
 def _are_copies(found: Shared | None) -> bool:
-    """Rows of a few discrete columns coincide by nature. Copies come on top of that."""
+    """Whether more test rows match training rows than would by chance, as with discrete columns."""
     return found is not None and found.clear and bool(found.new.mean() > found.own.mean())
 
 
 def _copies(state: State) -> Shared | None:
-    """A copy may have an identifier of its own, so a second search leaves the idle columns out."""
+    """The test rows that copy training rows. Identifiers can hide copies, so a second search omits them."""
     sets = [state.train, state.test]
     found = find_shared(*sets)
     if state.train.media is not None and state.repairs:  # a mask on one side hides mirrored copies

@@ -61,7 +61,7 @@ class Subject:
     _made: dict[Hashable, Any] = field(default_factory=dict)
 
     def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        """Work that several states share."""
+        """Cache `make()` under `key`, for work that several states share."""
         if key not in self._made:
             self._made[key] = make()
         return self._made[key]
@@ -137,7 +137,7 @@ class State:
         self.repairs = repairs
         self.settings = subject.validated.fit.settings
         self.metric = self.settings.metric
-        self.saw_held = subject.fitted_features and subject.validation is None  # which flatters `held`
+        self.saw_held = subject.fitted_features and subject.validation is None  # if so, it is optimistic
         self._training_edits: tuple[Edit, ...] = tuple(self._parts("training"))
         self._test_edits: tuple[Edit, ...] = tuple(self._parts("test"))
         self._is_shuffled = any(self._parts("shuffles"))
@@ -178,7 +178,7 @@ class State:
         return self._of_training("fit", lambda: refit(given, self.train)) if self._training_edits else given
 
     def _score_held(self) -> tuple[Scored, Loss]:
-        """Also what the split's own estimate adds to their plain mean, as it does for later periods."""
+        """Score the held-out rows. Also returns the split's own estimate less their plain mean loss."""
         subject = self.subject
         if (validation := subject.validation) is not None:
             source = subject.once("held source", lambda: Source.of(validation))

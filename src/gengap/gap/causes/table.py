@@ -37,7 +37,7 @@ def affordable(samples: Samples, cells: float = MOST_CELLS, rows: int = MOST_ROW
 
 @dataclass(frozen=True)
 class Table:
-    """`features` has one entry a column, or none if the columns are not the user's."""
+    """A sample of the inputs as a dense matrix. `features` is empty unless the columns are the user's."""
 
     values: Array
     categorical: Array
@@ -72,7 +72,7 @@ class Table:
         return replace(self, values=self.values[rows])
 
     def without(self, names: tuple[str, ...]) -> "Table":
-        """Less the columns with these names, unless none would be left."""
+        """Drop the columns with these names, unless none would be left."""
         kept = [place for place, feature in enumerate(self.features) if feature.name not in names]
         if len(kept) in (0, len(self.features)):
             return self
@@ -80,7 +80,7 @@ class Table:
         return Table(self.values[:, kept], self.categorical[kept], features, self.private)
 
     def names(self, columns: list[int] | Array) -> tuple[str, ...]:
-        """An embedding is named once."""
+        """The distinct names of these columns. All the columns of an embedding share one."""
         return tuple(dict.fromkeys(self.features[place].name for place in columns)) if self.features else ()
 
     def spell(self, column: int, value: float) -> str:

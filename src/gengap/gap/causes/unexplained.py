@@ -1,4 +1,4 @@
-"""What is left of the way when every other cause has been sought."""
+"""What remains of the gap when every other cause has been tried."""
 
 from dataclasses import replace
 
@@ -17,12 +17,12 @@ def _has_shifted(state: State) -> bool:
 
 
 def _own_overfitting(state: State) -> Finding | None:
-    """Features that saw the held-out rows flatter them. Unless the inputs moved, that explains the rest."""
+    """Blame overfitting if the features were trained on the held-out rows, and the inputs did not shift."""
     return Finding(overfitting.REASON, clear=None) if state.saw_held and not _has_shifted(state) else None
 
 
 def _shift_or_overfitting(state: State) -> Finding | None:
-    """If they did move, the two cannot be parted. The shift is named, with a cost that is an upper limit."""
+    """Blame the shift if there is one too. It cannot be told from overfitting, so its cost is a maximum."""
     if not state.saw_held:
         return None
     return replace(changed_inputs.other_mix(Comparison.of(state), state.distance.value, "test"), clear=None)

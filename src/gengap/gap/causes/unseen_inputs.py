@@ -25,7 +25,7 @@ def is_faulty(inputs: Comparison, column: int) -> bool:
 
 
 def far_rows(inputs: Comparison, rows: Array, new: Samples, whose: str) -> Finding | None:
-    """Without its repair. `rows` are the places of the new rows in `new`, which `whose` names."""
+    """The finding of rows unlike any in training, with no repair yet. `rows` index the set `new`."""
     far = inputs.far
     if far is None:
         return None

@@ -14,7 +14,7 @@ def _with_inputs(samples: Samples, inputs: Rows) -> Samples:
 
 
 def neutral(samples: Samples) -> Samples:
-    """With inputs that were not fitted to the training rows, so that those rows are not special in them.
+    """The samples with inputs that were not fitted to the training rows, for a fair comparison of sets.
 
     A published backbone's features are such. Any other model may have been trained on these rows, and a
     vocabulary of word weights was chosen by them.
@@ -29,7 +29,7 @@ def neutral(samples: Samples) -> Samples:
 
 
 def described(samples: Samples) -> Samples:
-    """With the properties of its images or texts as inputs, or else with what a model was given.
+    """The samples with inputs that a person can name: media properties, or the model's raw inputs.
 
     Its `raw` is None if the inputs have names for the user. A model's features have none.
     """

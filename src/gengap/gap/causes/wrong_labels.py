@@ -38,7 +38,7 @@ def _probe(state: State) -> Fit:
 
 
 def _with_training_repairs(state: State) -> State:
-    """Without the weights and the edits of the test set, so that every training row counts once."""
+    """The state with only the repairs that refit, so that every training row counts once."""
     return State(state.subject, tuple(repair for repair in state.repairs if repair.training))
 
 
@@ -61,7 +61,7 @@ def _suspected(state: State) -> Scored:
 
 
 def training_label_errors(state: State) -> LabelErrors | None:
-    """Judged without any leaking column, which would vouch for every label."""
+    """Estimate the wrong training labels, after dropping any leak, which would agree with them all."""
     if not state.train.targets.classes:
         return None
     state = _with_training_repairs(state)
@@ -69,7 +69,7 @@ def training_label_errors(state: State) -> LabelErrors | None:
 
 
 def _judged_pair(state: State) -> tuple[Scored, Scored]:
-    """The held-out and the test rows, as one judge predicts them."""
+    """Predictions for the held-out and the test rows, by one model that saw neither's labels."""
     if not state.saw_held:
         return state.held, state.tested
     scores = _probe(state).score(views.neutral(state.test))
@@ -85,7 +85,7 @@ def _wrong_share(scored: Scored, class_weights: Array) -> Loss:
 
 
 def _shares(state: State) -> tuple[Loss, Loss] | None:
-    """Of wrong labels among the held-out and the test rows."""
+    """The estimated shares of wrong labels among the held-out and the test rows."""
     if not state.train.targets.classes or min(len(state.held), len(state.tested)) < FEWEST_LABELS:
         return None
     held, tested = _judged_pair(state)
@@ -97,13 +97,13 @@ def _shares(state: State) -> tuple[Loss, Loss] | None:
 
 
 def _is_clear_excess(excess: Loss, added_error: Loss) -> bool:
-    """Where the whole set is clearly harder, the confident rows need only agree."""
+    """Whether one set has clearly more wrong labels. The test is milder if its error is clearly higher."""
     tests = 1 if added_error.is_clear(0) else STEPS_TESTED
     return excess.is_clear(0, tests) and excess.value >= LEAST_EXCESS
 
 
 def _added_error(state: State) -> Loss:
-    """From the held-out to the test rows."""
+    """The test set's squared error less that of the held-out rows."""
     held, tested = _judged_pair(state)
     return tested.squared_error() - held.squared_error()
 
@@ -138,7 +138,7 @@ def in_training(state: State) -> Finding | None:
 
 
 def in_test_set(state: State) -> Finding | None:
-    """It is sought after a changed relation, whose labels can be learnt."""
+    """Find wrong test labels. It runs after `changed_relation`, which takes errors that can be learnt."""
     shares = _shares(state)
     if shares is None or not _is_clear_excess(shares[1] - shares[0], _added_error(state)):
         return None

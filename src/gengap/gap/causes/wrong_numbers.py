@@ -1,4 +1,4 @@
-"""Slips in a numeric target of one set, such as a misplaced decimal point. The step leaves those rows out."""
+"""Outliers in one set's numeric target, such as a misplaced decimal point. The step leaves them out."""
 
 from dataclasses import replace
 
@@ -14,26 +14,26 @@ from gengap.gap.causes.regions import high_regions
 from gengap.gap.causes.state import Repair, Side, State
 
 BEYOND = 2  # times the largest error in the other set
-FEWEST_SLIPS = 3  # a long tail seldom puts so many that far out
-MOST_SLIPS = 0.25  # share of the rows; more are another relation
+FEWEST_OUTLIERS = 3  # a long tail seldom puts so many that far out
+MOST_OUTLIERS = 0.25  # share of the rows; more are another relation
 
 
-def _slips(scored: Scored, side: Side, other: Scored) -> Array | None:
+def _outliers(scored: Scored, side: Side, other: Scored) -> Array | None:
     """The rows whose label and error both lie beyond the other set's, the worst first.
 
     None if their inputs mark them out, since the model may then be the one that is wrong.
     """
     scores, known = scored.scores, other.scores.truth
     is_outside = ((scores.truth < known.min(0)) | (scores.truth > known.max(0))).any(1)
-    is_slip = is_outside & (scores.losses > BEYOND**2 * other.scores.losses.max())
-    if not FEWEST_SLIPS <= is_slip.sum() <= MOST_SLIPS * len(scored):
+    is_outlier = is_outside & (scores.losses > BEYOND**2 * other.scores.losses.max())
+    if not FEWEST_OUTLIERS <= is_outlier.sum() <= MOST_OUTLIERS * len(scored):
         return None
-    rows = scored.rows[is_slip][np.argsort(-scores.losses[is_slip], kind="stable")]
+    rows = scored.rows[is_outlier][np.argsort(-scores.losses[is_outlier], kind="stable")]
     is_marked = np.isin(side.rows, rows)
     regions = high_regions(side.table, 1.0 * is_marked)
     if not regions or regions[0].deviations < REGION_DEVIATIONS:
         return rows
-    return rows if regions[0].holds(side.table.values)[is_marked].mean() <= 1 - MOST_SLIPS else None
+    return rows if regions[0].holds(side.table.values)[is_marked].mean() <= 1 - MOST_OUTLIERS else None
 
 
 def _finding(rows: Array, total: int, whose: str, repair: Repair, remedy: Repair) -> Finding:
@@ -53,12 +53,12 @@ def _finding(rows: Array, total: int, whose: str, repair: Repair, remedy: Repair
 def find(state: State) -> Finding | None:
     if state.train.targets.classes:
         return None
-    if (rows := _slips(state.tested, state.test_side, state.held)) is not None:
+    if (rows := _outliers(state.tested, state.test_side, state.held)) is not None:
         repair = Repair(test_weights=1.0 - np.isin(np.arange(len(state.test)), rows))
         return _finding(rows, len(state.tested), "test", repair, repair)
     if (
         state.subject.validation is None
-        and (rows := _slips(state.held, state.held_side, state.tested)) is not None
+        and (rows := _outliers(state.held, state.held_side, state.tested)) is not None
     ):
         is_kept = ~np.isin(np.arange(len(state.train)), rows)
         remedy = Repair(training=lambda samples: samples.select(np.flatnonzero(is_kept)))

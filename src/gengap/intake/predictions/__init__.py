@@ -77,7 +77,7 @@ def _slices(column: str, values: Array) -> list[Slice]:
 
 
 def _are_class_scores(values: Array, truth: Array) -> bool:
-    """Several models' predictions of a number all rise with it. The score of the first class falls."""
+    """Whether the columns are scores of classes, of which one falls with the label, or several models."""
     has_one_each = values.shape[1] == len(np.unique(truth)) and not (truth % 1).any()
     return add_up(values) or (has_one_each and bool(((truth - truth.mean()) @ values < 0).any()))
 

@@ -36,7 +36,7 @@ def _likeliest(model: str, names: Collection[str]) -> list[str]:
 
 @dataclass
 class _Outputs:
-    """`free` names the scores that no model's chosen classes have yet been matched to."""
+    """Matches columns of scores to models' predicted classes. `free` lists those not yet matched."""
 
     reader: ScoreReader
     outputs: Mapping[str, Output]
@@ -47,7 +47,7 @@ class _Outputs:
         return self.reader.of_scores(name, self.outputs[name].values, self.places.get(name))
 
     def of_chosen(self, name: str, others: Collection[str]) -> Answers:
-        """With the scores behind them, if any are. `others` are known to be another model's."""
+        """A model's predicted classes, with the scores behind them if any. `others` are another model's."""
         chosen = self.places[name]
         classes.check_written_alike(name, chosen, self.reader.truth, self.reader.names)
         for other in _likeliest(name, [one for one in self.free if one not in others]):

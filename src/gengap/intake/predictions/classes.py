@@ -40,7 +40,7 @@ def one_a_row(truth: Array) -> Array:
 
 
 def known_labels(labels: Array, has_scores: bool) -> Array:
-    """A score is for one of two classes, even where only one of 0 and 1 has come up."""
+    """The labels that define the classes. With scores, a lone 0 or 1 implies the other class too."""
     is_lone = has_scores and labels.dtype != object and not np.ptp(labels * 1) and labels[0] in (0, 1)
     return np.array([0, 1]).astype(labels.dtype) if is_lone else labels
 

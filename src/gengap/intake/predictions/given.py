@@ -82,13 +82,13 @@ class Given:
 
 
 def are_names(value: Any) -> bool:
-    """Names of columns or none, and not one value a row."""
+    """Whether an argument is None or names columns, rather than holding one value for each row."""
     is_list = isinstance(value, list | tuple) and all(isinstance(name, str) for name in value)
     return value is None or isinstance(value, str) or (is_list and len(value) <= len(set(value)) + 1)
 
 
 def as_columns(value: Any, name: str) -> Columns:
-    """From a mapping or a frame of them, or from one array."""
+    """Named arrays from a mapping, a data frame, or a single array."""
     if value is None:
         return {}
     if isinstance(value, Mapping) or tables.is_frame(value):
@@ -108,7 +108,7 @@ def coded(values: Array, what: str) -> tuple[tuple[str, ...], Array]:
 
 
 def with_arguments(given: Given, wanted: Wanted, options: ReadOptions, has_table: bool = True) -> Given:
-    """With the arguments that hold one value a row, and name no column or file."""
+    """Add the arguments that were given as arrays, and check the whole."""
 
     def held(value: Any) -> Any:
         return None if has_table and (are_names(value) or np.isscalar(value)) else value

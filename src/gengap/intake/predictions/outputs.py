@@ -33,7 +33,7 @@ def _folded(name: str) -> str:
 
 
 def families(names: Collection[str], classes: Sequence[str]) -> list[Family]:
-    """Those with a column for every class, by its name or by its number from 0."""
+    """Find the families of columns that have one member for every class, by name or by number."""
     found: dict[str, Family] = {}
     for wanted in (classes, [str(number) for number in range(len(classes))]):
         first = re.sub(r"(\\ |_)+", "[ _]+", re.escape(wanted[0]))
@@ -48,7 +48,7 @@ def families(names: Collection[str], classes: Sequence[str]) -> list[Family]:
 
 
 def _are_of_one_model(values: Array) -> bool:
-    """One model's scores for two classes move against each other, and two models' scores together."""
+    """Whether the columns are one model's class scores. With two classes those correlate negatively."""
     if add_up(values):
         return True
     if values.shape[1] > 2:
@@ -66,7 +66,7 @@ class Output:
 
 
 def outputs_of(columns: Columns, classes: Sequence[str]) -> dict[str, Output]:
-    """With the columns of one model's scores joined."""
+    """Wrap the columns as outputs, joining those of one model's class scores into a matrix."""
     numbers = [name for name, values in columns.items() if values.dtype != object and values.ndim == 1]
     found = families(numbers, classes)
     if not found and len(numbers) == len(classes) == len(columns) > 1:

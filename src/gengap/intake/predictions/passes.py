@@ -23,7 +23,7 @@ SHORTEST_SEQUENCE = 30  # of labels or measurements, for its return to show the 
 
 
 def codes_of(values: pa.Array) -> Array:
-    """From 0, in order of appearance."""
+    """Number the distinct values from 0, in order of appearance."""
     return values.dictionary_encode(null_encoding="encode").indices.to_numpy().astype(np.int64)
 
 
@@ -32,7 +32,7 @@ def _plain(columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
 
 
 def _holds_same_samples(parts: Array, labels: Array, columns: dict[str, pa.Array]) -> bool:
-    """Whether its parts have equal labels, or a column names most of the first one's rows in the second."""
+    """Whether the parts repeat the same samples, judged by equal labels or by a recurring identifier."""
     first, second, third = (np.flatnonzero(parts == part) for part in range(3))
     if len(first) < FEWEST_SAMPLES or not len(second):
         return False
@@ -49,7 +49,7 @@ def _holds_same_samples(parts: Array, labels: Array, columns: dict[str, pa.Array
 
 
 def last_epoch(table: Table, label: str | None, names: Sequence[str]) -> Table:
-    """Of a log of the same samples after each epoch, the last. Of any other table, every row."""
+    """Keep only the last epoch, if the table logs the same samples after each one."""
     columns = _plain({name: table.columns[name] for name in names})
     for name in sorted(columns, key=lambda name: not words(name) & EPOCH_WORDS):
         is_log = words(name) & EPOCH_WORDS or (words(name) & STEP_WORDS and words(name) & {"global", "train"})
@@ -96,7 +96,7 @@ def several_fits(others: Mapping[str, pa.Array], labels: Array) -> Iterator[tupl
 
 
 def _saved_again(values: pa.Array) -> Array | None:
-    """The codes of a measurement or a probability, if each of its many values comes a multiple of times."""
+    """Value codes, if a column of floats repeats each of its many values by a common multiple."""
     if pc.sum(pc.equal(values, values[0])).as_py() in (None, 1) or "." not in str(values[:20].to_pylist()):
         return None
     counts = np.bincount(codes := codes_of(values))

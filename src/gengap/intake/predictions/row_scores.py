@@ -59,7 +59,7 @@ def from_harness(table: Table, wanted: Wanted) -> tuple[Table, Wanted]:
 
 
 def check_same_items(table: Table, other: Table, places: Array) -> None:
-    """The harness numbers the items of every task from 0, but gives each a hash."""
+    """Refuse two harness logs whose items differ by hash. Their numbers start at 0 in every task."""
     hashes = [one.columns.get("doc_hash") for one in (table, other)]
     if hashes[0] is not None and hashes[1] is not None and not hashes[0].equals(hashes[1].take(places)):
         raise InputError(f"{table.name} and {other.name} differ in 'doc_hash', so they are not of one task.")
@@ -83,7 +83,7 @@ def _numbers(name: str, values: Array) -> Array:
 
 
 def _is_more_better(column: str, asked: Any, metric: Metric | None, are_marks: bool) -> bool:
-    """By `metric="score"` or `"loss"`, or else by the column's name, or else by the metric."""
+    """Decide the direction by `metric="score"` or `"loss"`, then the column's name, then the metric."""
     if asked in DIRECTIONS:
         return DIRECTIONS[asked]
     if words(column) & (LOSS_WORDS | SCORE_WORDS):

@@ -35,7 +35,7 @@ def add_up(values: Array) -> bool:
 
 
 def _as_probabilities(name: str, values: Array) -> Array | None:
-    """Of a matrix of scores: as they are, from their logarithms, or from what is named as logits."""
+    """Probabilities from probabilities, log-probabilities or columns named as logits; otherwise None."""
     if add_up(values):
         return values
     if values.max() <= 0 and add_up(chances := np.exp(values)):
@@ -44,7 +44,7 @@ def _as_probabilities(name: str, values: Array) -> Array | None:
 
 
 def _as_two_columns(name: str, values: Array, place: int) -> Array:
-    """From the scores of the class at this place: probabilities, or margins that decide at 0."""
+    """Expand one class's probabilities or margins to a matrix with a column for each of two classes."""
     are_chances = values.min() >= 0 and values.max() <= 1 and not words(name) & {"logit", "logits"}
     both = np.c_[1 - values if are_chances else np.zeros(len(values)), values]
     return both if place else both[:, ::-1]
@@ -57,7 +57,7 @@ class ScoreReader:
     asked: int | None  # the positive class, if the user named it
 
     def _scored_class(self, name: str, values: Array) -> int:
-        """Whose scores a single column holds. Unless something says so, the second's, as in scikit-learn."""
+        """The class whose scores a single column holds. By default the second, as in scikit-learn."""
         if len(self.names) != 2:
             raise InputError(
                 f"The true labels look like {len(self.names)} classes, but {name!r} like one column of "
@@ -82,7 +82,7 @@ class ScoreReader:
         return 1 if place is None else place
 
     def of_scores(self, name: str, values: Array, places: Array | None) -> Answers:
-        """`places` are the classes of a matrix's columns."""
+        """Read a column or a matrix of scores. `places` gives the class of each of a matrix's columns."""
         if places is None:
             place = self._scored_class(name, values)
             wording = "{name!r} is read as the score of the class {label!r}."
@@ -108,7 +108,7 @@ class ScoreReader:
         return ordered
 
     def behind(self, chosen: Array, name: str, values: Array, places: Array | None) -> Answers | None:
-        """The chosen classes with these scores, if the scores are what chose them."""
+        """Attach these scores to the predicted classes if they explain them; otherwise return None."""
         if places is not None:
             answers = self.of_scores(name, values, places)
             rows = np.arange(len(chosen))
@@ -131,7 +131,7 @@ class ScoreReader:
 
 
 def _cuts(values: Array, above: Array) -> bool:
-    """Whether some threshold on the values gives these rows."""
+    """Whether a threshold on the values selects exactly the rows marked `above`."""
     if values.max() <= 1 and np.array_equal(values > 0.5, above):
         return True
     return bool(above.any() and not above.all() and values[above].min() >= values[~above].max())

@@ -43,7 +43,7 @@ ABOUT_WORDS = {"lower", "upper", "std", "sd", "var", "error", "date", "timestamp
 
 
 def _named(value: Any, table: Table) -> list[str]:
-    """The columns that an argument names, also by a pattern such as `prob_*`. None if it holds values."""
+    """The columns that an argument names, also by a pattern such as `prob_*`; empty if it holds values."""
     if not are_names(value) and not isinstance(value, int):
         return []
     found: list[str] = []
@@ -71,13 +71,13 @@ def _label_column(table: Table, target: Any, free: Sequence[str]) -> str:
 
 
 def _as_written(table: Table, name: str) -> Array:
-    """NA may be North America."""
+    """A column's cells as text, with no missing-value markers removed, since NA may be North America."""
     with reading(f"column {name!r} of {table.name}", pa.ArrowException):
         return table.columns[name].cast(tables.TEXT).fill_null("").to_numpy(zero_copy_only=False)
 
 
 def _with_class_na(table: Table, texts: Columns) -> Columns:
-    """NA is also a class where a model gets it both right and wrong."""
+    """Restore "NA" as a class where the other classes, or a model's mistakes, show that it is one."""
     if not any(is_absent(values).any() for values in texts.values()):
         return texts
     marks = [_as_written(table, name) == "NA" for name in texts]
@@ -95,7 +95,7 @@ def _has_padded_codes(cells: pa.Array) -> bool:
 
 
 def _values(reader: ColumnReader, named: Sequence[str], task: Task) -> Columns:
-    """Each as text or as numbers, so that one class is written alike in all. The labels come first."""
+    """Read the labels (first) and the predictions, so that each class is spelt alike in all columns."""
     label, *names = named
     columns = {name: reader.read(name) for name in named}
     numbers = {name: one.values for name, one in columns.items() if one.kind == "number"}
@@ -120,7 +120,7 @@ def _values(reader: ColumnReader, named: Sequence[str], task: Task) -> Columns:
 
 
 def _classes(reader: ColumnReader, column: str) -> tuple[str, ...]:
-    """Those of the labels, unless they are too many for each to have a column."""
+    """The class names in the label column; empty if there are too many for each to have a score column."""
     label = reader.read(column)
     values = reader.read(column, "text").values if label.kind == "truth" else label.values
     distinct = set(values[~is_absent(values)].tolist()) if values.ndim == 1 else set()
@@ -128,7 +128,7 @@ def _classes(reader: ColumnReader, column: str) -> tuple[str, ...]:
 
 
 def _is_of_scores(family: Family, reader: ColumnReader) -> bool:
-    """By its name, or because it adds up to 1: `x0` and `x1` are more likely to be inputs."""
+    """Whether a family holds class scores, by its name or its sum of 1. `x0`, `x1` are likelier inputs."""
     if family.pattern == "*" or words(family.pattern) & {*SCORE_WORDS, *PREDICTED_WORDS}:
         return True
     columns = _complete(reader, list(family.columns.values()), "number")
@@ -150,7 +150,7 @@ def _complete(reader: ColumnReader, names: Collection[str], *kinds: Kind) -> Col
 def _predictions(
     reader: ColumnReader, free: Sequence[str], classes: Sequence[str]
 ) -> tuple[list[str], list[str]]:
-    """By their names, the columns of predictions, and the others that may hold scores."""
+    """Find by name the columns of predictions, and all the columns that may hold scores."""
     found = families(free, classes) if 0 < len(classes) <= len(free) else []
     by_class = [name for one in found if _is_of_scores(one, reader) for name in one.columns.values()]
     fitting = [name for name in free if not words(name) & (ABOUT_WORDS | MARK_WORDS)]
@@ -177,7 +177,7 @@ class _Roles:
 
 
 def _roles(table: Table, wanted: Wanted, options: ReadOptions, classes: Sequence[str] | None) -> _Roles:
-    """`classes` are given for a second table, which needs no labels."""
+    """Assign each column its role. A second table needs no labels, and is given the first's `classes`."""
     reader = ColumnReader(table, options)
     predicted, against = _named(wanted.predicted, table), _named(wanted.against, table)
     taken = {*predicted, *against, *_named(options.get("ignore"), table)}
@@ -222,7 +222,7 @@ def _as_numbers(table: Table, name: str, options: ReadOptions) -> Array:
 
 
 def _joined(table: Table, roles: _Roles, wanted: Wanted, options: ReadOptions) -> tuple[Table, _Roles]:
-    """With the other file's predictions for the same rows, as further columns."""
+    """Join the other file's predictions to the table, row by row."""
     other = open_table(wanted.against, "The other predictions", {**options, "groups": None, "ignore": None})
     other, wanted = from_harness(other, Wanted(wanted.predicted, are_scores=wanted.are_scores))
     own: ReadOptions = {**options, "groups": None, "ignore": None, "target": roles.label}
