@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from gengap import InputError, analyze, forecast
+from gengap import InputError, analyze, certify, forecast
 from gengap.intake import Request, take_in
 from gengap.rows.given import GivenRows
 
@@ -113,6 +113,8 @@ def test_no_row_of_a_test_set_is_left_out_as_oversampled(rng):
     result = analyze(train, test, learner=LogisticRegression())
     assert result.measured.test_score == LogisticRegression().fit(*train).score(*test)
     assert any(one.code == "interpolated-rows" and not one.harmless for one in result.warnings)
+    bound = certify(LogisticRegression().fit(*train), train, test).bounds["held_out_error_rate"]
+    assert bound.value is None and "oversampled before the split" in bound.reason
 
 
 @pytest.mark.parametrize(

@@ -140,15 +140,8 @@ def _weigh_order(candidate: Candidate, losses: Losses, units: Sequence[Array]) -
         for values in (losses.of_models, losses.gains)
     )
     why = "losses" if own.is_clear else "gains" if gains.is_clear else "idle"
-    reading = Reading(
-        "order",
-        candidate.split.columns,
-        candidate.count,
-        own.share,
-        why != "idle",
-        WHY[why],
-        candidate.option,
-    )
+    columns = candidate.split.columns
+    reading = Reading("order", columns, candidate.count, own.share, why != "idle", WHY[why], candidate.option)
     return Weighed(reading, candidate.values, own.is_clear, gains.is_clear)
 
 
@@ -197,9 +190,8 @@ class Readings:
         No candidate displaces another, so a further column can only make the gate stricter.
         """
         rows = len(losses.of_models[0])
-        weighed = [Weighed(Reading("rows", (), rows, None, True, WHY["rows"]), None, True, True)] * (
-            not declared
-        )
+        independent = Weighed(Reading("rows", (), rows, None, True, WHY["rows"]), None, True, True)
+        weighed = [] if declared else [independent]
         for name, groups in declared.items():
             reading = Reading("groups", (name,), int(groups.max()) + 1, None, True, WHY["declared"])
             weighed.append(Weighed(reading, groups, True, True, True, True))

@@ -11,7 +11,7 @@ from gengap.certificates.draws import Draws
 from gengap.certificates.readings import Losses, Readings
 from gengap.errors import listing, option
 from gengap.intake import Options
-from gengap.notes import decide, decisions, recording
+from gengap.notes import decide, recording
 from gengap.samples import copies
 from gengap.samples.candidates.bare import Proposal, propose_each
 from gengap.samples.candidates.candidate import Candidate, Standing
@@ -106,7 +106,7 @@ class Sampling:
         return seen
 
     def _by_order(self, test: Samples, losses: Array | None) -> Iterator[Candidate]:
-        """Runs of alike rows, unless the losses show them to be idle; and the order of an unsorted file."""
+        """Candidates from the file's order (runs of similar rows, drift), unless the losses rule it out."""
         if self.is_random or not test.inputs.is_numeric or test.file_of(0) is not None:
             return
         if losses is not None and np.count_nonzero(losses) >= FEWEST_LOSSES:
@@ -141,7 +141,7 @@ class Sampling:
         name = test.name
         if reason := self.refusal(test):
             return reason
-        if losses is not None and not all(one.harmless for one in decisions().of("interpolated-rows")):
+        if losses is not None and test.split_after_oversampling:
             return "The rows were oversampled before the split, so the model has seen traces of the test set."
         if train is not None and named_groups(train) is not None and test.groups is None:
             return (

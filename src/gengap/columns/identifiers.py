@@ -22,35 +22,14 @@ _PEOPLE = {
 _THINGS = {"account", "session", "document", "device", "recording", "encounter", "visit", "clip", "video"}
 _PLACES = {
     *("clinic", "hospital", "site", "centre", "center", "lab", "school", "firm", "company", "shop", "store"),
-    *(
-        "country",
-        "state",
-        "county",
-        "region",
-        "district",
-        "city",
-        "village",
-        "farm",
-        "plant",
-        "batch",
-        "team",
-    ),
+    *("country", "state", "county", "region", "district", "city", "village"),
+    *("farm", "plant", "batch", "team"),
 }
 _OWNERS = _PEOPLE | _THINGS | _PLACES
 _KEYS = {"id", "ids", "uuid", "guid", "uid", "identifier", "mrn", "pid", "hhid", "famid"}
 _NUMBERED = {"no", "nr", "nbr", "num", "number", "code", "name", "key", "idx", "index", "hash"}
-_PERSONAL = {
-    "name",
-    "first",
-    "last",
-    "full",
-    "surname",
-    "firstname",
-    "lastname",
-    "username",
-    "email",
-    "phone",
-}
+_NAME_WORDS = {"name", "first", "last", "full", "surname", "firstname", "lastname", "username"}
+_PERSONAL = {*_NAME_WORDS, "email", "phone"}
 MANY_GROUPS = 16  # of equal size; fewer are more likely all the categories that there are than a sample
 FEWEST_WORDS = 3  # in a text, on average; fewer make a name
 

@@ -114,13 +114,6 @@ def _marks(table: Table, name: str, array: pa.Array, splits: dict[str, str | Non
     wording = "{table}: column {column!r} marks {train:,} training rows and {test:,} test rows."
     others = len(table) - len(train) - len(test)
     wording += " The other {others:,} are left out." * bool(others)
-    decide(
-        "split-column",
-        wording,
-        table=table.name,
-        column=name,
-        train=len(train),
-        test=len(test),
-        others=others,
-    )
+    counts = {"train": len(train), "test": len(test), "others": others}
+    decide("split-column", wording, table=table.name, column=name, **counts)
     return Marks(name, train, test)

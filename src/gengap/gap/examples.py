@@ -94,11 +94,8 @@ def label_of(samples: Samples, row: int) -> str:
     targets = samples.targets
     if not len(targets.values):
         return ""
-    return (
-        class_name(targets.classes[targets.values[row]])
-        if targets.classes
-        else f"{targets.values[row][0]:.4g}"
-    )
+    value = targets.values[row]
+    return class_name(targets.classes[value]) if targets.classes else f"{value[0]:.4g}"
 
 
 def places_of(samples: Samples, rows: Sequence[int]) -> Array:

@@ -103,9 +103,8 @@ def _support(rows: Array, samples: Samples, fit: Fit) -> Array:
     """How many of each row's neighbours have its label, over how many would by chance."""
     known = np.union1d(rows, spread_rows(len(samples), affordable(samples, SEARCHED_CELLS, SEARCHED_ROWS)))
     points = tables_of(samples, known, fit)[1]
-    neighbours = nearby(
-        as_points(points.values, points.categorical), NEIGHBOURS, np.searchsorted(known, rows)
-    )[1]
+    coordinates = as_points(points.values, points.categorical)
+    _, neighbours = nearby(coordinates, NEIGHBOURS, np.searchsorted(known, rows))
     labels = samples.targets.values
     agreeing = (labels[known[neighbours]] == labels[rows, None]).sum(1)
     return (agreeing + 1) / (neighbours.shape[1] * np.bincount(labels)[labels[rows]] / len(labels) + 1)

@@ -27,11 +27,9 @@ def find_diameter(points: Array, extent: float) -> float:
             scores = left[:active] @ as_right(frame.place(points[rows[other]]), weight, np.float32).T
             farthest, mine = scores.argmax(1), own[tile][:active]
             hits = np.flatnonzero(scores[np.arange(active), farthest] + mine > longest)
-            longest = frame.exact(points, rows[tile][hits], points, rows[other][farthest[hits]]).max(
-                initial=longest
-            )
+            squares = frame.exact(points, rows[tile][hits], points, rows[other][farthest[hits]])
+            longest = squares.max(initial=longest)
             hit, place = np.nonzero(scores[hits] + mine[hits, None] > longest)
-            longest = frame.exact(points, rows[tile][hits[hit]], points, rows[other][place]).max(
-                initial=longest
-            )
+            squares = frame.exact(points, rows[tile][hits[hit]], points, rows[other][place])
+            longest = squares.max(initial=longest)
     return float(np.sqrt(longest) / frame.scale)

@@ -77,9 +77,8 @@ class Search:
         projection = self.projection
         points = projection(self.queries[rows])
         left, boxes = as_left(points, projection.dtype), index.box_distances(points)
-        own = (1 - projection.margin) * squared_norms(points) - underflow(
-            projection.columns, projection.dtype
-        )
+        own = (1 - projection.margin) * squared_norms(points)
+        own -= underflow(projection.columns, projection.dtype)
         pending: list[tuple[Array, Array, Array]] = []
 
         def flush() -> None:

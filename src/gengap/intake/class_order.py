@@ -23,9 +23,8 @@ def _places(classes: Sequence[str], names: Sequence[str] | None) -> Array | None
 
 
 def _by_position(classes: Sequence[str], names: Sequence[str]) -> Array:
-    starts = [
-        [name.casefold().startswith(one.casefold()) for name in names] for one in classes
-    ]  # pos for POSITIVE
+    # A label may be the start of a name, as pos is of POSITIVE.
+    starts = [[name.casefold().startswith(one.casefold()) for name in names] for one in classes]
     if names and (np.sum(starts, axis=0) == 1).all() and (np.sum(starts, axis=1) == 1).all():
         return np.argmax(starts, axis=1)
     wording = "The model's outputs are taken to be the classes in this order: {classes}."

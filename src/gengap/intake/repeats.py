@@ -15,16 +15,16 @@ from gengap.samples.samples import Samples
 
 def without_interpolated(
     train: Samples, test: Samples | None, inputs: Matrix, categorical: Array | None
-) -> tuple[Samples, Array]:
-    """The training rows less those that SMOTE made, and the places of the kept ones. `inputs` has both sets'.
+) -> tuple[Samples, Samples | None, Array]:
+    """Find rows made by SMOTE in the `inputs` of both sets. Returns the sets, and the training rows kept.
 
-    With a test set, no row is left out. If that has none of them, they were made after the split.
+    With a test set, no row is left out. If the test set has none of them, they were made after the split.
     """
     everyone = np.arange(len(train))
     classes = np.concatenate([one.targets.values for one in (train, test) if one])
     made = find_interpolated(inputs, categorical, classes) if train.targets.classes else None
     if made is None:
-        return train, everyone
+        return train, test, everyone
     own, in_test = made[: len(train)], made[len(train) :]
     done = "they are left out" if test is None else "the curves leave them out"
     if in_test.any():
@@ -38,8 +38,9 @@ def without_interpolated(
         done=done,
     )
     if test is None:
-        return train.select(everyone[~own]), everyone[~own]
-    return replace(train, interpolated=own), everyone
+        return replace(train.select(everyone[~own]), split_after_oversampling=True), None, everyone[~own]
+    test = replace(test, split_after_oversampling=bool(in_test.any()))
+    return replace(train, interpolated=own), test, everyone
 
 
 def with_copies(train: Samples, test: Samples | None, request: Request) -> tuple[Samples, Samples | None]:

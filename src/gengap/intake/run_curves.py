@@ -52,7 +52,7 @@ class RunSettings:
         return self.roles[name] is None and values in runs
 
     def _parting(self) -> list[str]:
-        """Those that name a learner come first. They need not share sizes, as other columns must."""
+        """The columns that separate curves: those naming a learner, then those that cross the sizes."""
         learners = [
             name
             for name, role in self.roles.items()

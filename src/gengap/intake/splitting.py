@@ -82,7 +82,7 @@ def arrange(sets: Sets, request: Request) -> Arrangement:
     )
     rows = np.arange(len(train))
     if inputs is not None and kind == "auto":
-        train, rows = repeats.without_interpolated(train, test, inputs, categorical)
+        train, test, rows = repeats.without_interpolated(train, test, inputs, categorical)
     if inputs is not None and len(rows) < inputs.shape[0]:
         inputs = inputs[rows]
     train, test = repeats.with_copies(train, test, request)

@@ -49,9 +49,8 @@ class TableReader:
             options = {**options, "target": None}
         self.options = options
         self.demands = demands
-        self.keeps_given = demands.as_given or not isinstance(
-            options.get("split"), str | None
-        )  # for a splitter
+        has_splitter = not isinstance(options.get("split"), str | None)
+        self.keeps_given = demands.as_given or has_splitter
         self.training = ColumnReader(table, options)
         self.declared = {
             find_column(name, table): role

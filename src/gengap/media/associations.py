@@ -14,7 +14,7 @@ LEAST_SPREAD = 0.25  # of the usual standard deviation; the faint noise of a bla
 
 @dataclass(frozen=True)
 class Associations:
-    """One entry for each measurement. Both figures are correlations with the label."""
+    """For each measurement, its correlation with the label in training, and how much of that is lost."""
 
     strength: Array  # in the training rows
     lost: Array  # from there to the test rows, less what chance gives; 0 where much of it carries over
@@ -34,15 +34,14 @@ def _profiles(values: Matrix, classes: Array, weights: Array) -> tuple[Array, Ar
         means, squares = means.toarray(), squares.toarray()
     centre = weights @ means
     spreads = np.sqrt(np.maximum(weights @ squares - centre**2, 0))
-    return np.sqrt(weights)[:, None] * (means - centre), np.maximum(
-        spreads, LEAST_SPREAD * spreads.mean() + 1e-6
-    )
+    floor = LEAST_SPREAD * spreads.mean() + 1e-6
+    return np.sqrt(weights)[:, None] * (means - centre), np.maximum(spreads, floor)
 
 
 def compare_associations(
     train: Matrix, train_classes: Array, test: Matrix, test_classes: Array
 ) -> Associations:
-    """Each set is standardised by itself, and both weigh the classes alike: units and mix don't count."""
+    """Compare correlations with the label in two sets, whatever their units and class shares."""
     count = max(train_classes.max(), test_classes.max()) + 1
     first, second = (np.bincount(classes, minlength=count) for classes in (train_classes, test_classes))
     rows = first * second / np.maximum(first + second, 1)  # behind the difference of a class's two means

@@ -32,13 +32,13 @@ class Survey:
 
 @dataclass(frozen=True, eq=False)
 class ImageSource:
-    """Arrays with their `layout`; or with none, paths, bytes or Pillow images."""
+    """Images as arrays with a `layout`, or as paths, bytes or Pillow images with none."""
 
     rows: Rows
     layout: Layout | None
 
     def _pixels(self, part: slice) -> tuple[Array, Array]:
-        """And each image's size, as the side of a square of its area."""
+        """The shrunken pixels of a batch, and each image's size as the square root of its area."""
         batch = self.rows.read(part)
         if self.layout:
             size = np.sqrt(self.layout.height * self.layout.width)
@@ -81,12 +81,12 @@ class Images(Media):
         return replace(self, places=self.places[kept])
 
     def rows(self) -> Rows:
-        """As the user gave them."""
+        """The images in the form in which the user gave them."""
         rows = self.source.rows
         return rows if np.array_equal(self.places, np.arange(len(rows))) else rows.select(self.places)
 
     def of_thumbnails(self, measure: Callable[[Array], Array]) -> Array:
-        """`measure` of the thumbnails' pixels, a batch at a time."""
+        """Apply `measure` to the thumbnails' pixels, a batch at a time."""
         thumbnails = self.source.survey.thumbnails
         batches = (self.places[part] for part in spans(len(self), BATCH_CELLS // thumbnails.width))
         pixels = (thumbnails.matrix(batch).reshape(-1, *thumbnails.shape[1:]) for batch in batches)
@@ -96,7 +96,7 @@ class Images(Media):
         return self.source.survey.fingerprints[self.places]
 
     def plain_features(self) -> Array:
-        """With the properties of the whole image, since smoothing hides a blur."""
+        """Coarse pixels, with whole-image properties added since shrinking would hide a blur."""
         smoothed = self.of_thumbnails(lambda pixels: shrunk(pixels, PLAIN_SIDE).reshape(len(pixels), -1))
         overall = self.source.survey.properties[self.places, : -len(measures.REGIONS)]
         return np.hstack([smoothed, np.log1p(np.abs(overall))])
@@ -106,7 +106,7 @@ class Images(Media):
         return features, self.source.survey.properties[self.places]
 
     def picture(self, row: int) -> Image.Image:
-        """One of them, at its own size."""
+        """One image, at its original size."""
         batch = self.source.rows.read(self.places[[row]])
         layout = self.source.layout
         return as_picture(layout.pixels(batch)[0]) if layout else decoded(batch[0])

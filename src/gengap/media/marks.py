@@ -52,7 +52,7 @@ def find_mark(train: Media, train_classes: Array, test: Media, test_classes: Arr
 
 
 def _in_pairs(order: Array, classes: Array) -> Array:
-    """The rows of `order`, led by two of each class, which show that the mark goes with the class."""
+    """Reorder the rows to begin with two of each class, which show that the mark follows the class."""
     labels = classes[order]
     pairs = [np.flatnonzero(labels == label)[:2] for label in dict.fromkeys(labels.tolist())]
     firsts = np.concatenate(pairs)
@@ -68,7 +68,7 @@ def _layers(pixels: Array) -> Array:
 
 
 def _marked_pixels(found: Associations, shape: tuple[int, ...]) -> Array | None:
-    """Those that lose most, and any between them; None if they do not stand out from the rest."""
+    """A mask of the pixels that lose most correlation; None if they do not stand out from the rest."""
     layers = found.lost.reshape(shape)
     lost = layers.max(0)
     peak = lost.max()
@@ -132,7 +132,7 @@ def _light(pixels: Array) -> Array:
 
 
 def _telling_light(train: Images, test: Images, classes: Array, test_classes: Array) -> Mark | None:
-    """The colour or the brightness of whole images."""
+    """A shortcut in the colour or the brightness of whole images, if there is one."""
     first, second = train.of_thumbnails(_light), test.of_thumbnails(_light)
     if first.shape[1] != second.shape[1]:
         return None
@@ -158,7 +158,7 @@ def _presence(texts: Sequence[set[Phrase]], places: dict[Phrase, int]) -> sparse
 
 
 def _whole_phrase(phrase: Phrase, texts: Sequence[Phrase]) -> Phrase:
-    """With the words that nearly always come before and after it."""
+    """Extend a phrase by the words that nearly always come before and after it."""
     uses = [
         (words, at)
         for words in texts
@@ -177,7 +177,7 @@ def _whole_phrase(phrase: Phrase, texts: Sequence[Phrase]) -> Phrase:
 
 
 def _marked_words(train: Texts, test: Texts, classes: Array, test_classes: Array) -> Mark | None:
-    """Phrases are taken one by one, each without the texts' uses of those before it."""
+    """A shortcut in the wording, if there is one. Phrases are chosen greedily, and share no words."""
     texts = [tuple(words_of(text)) for text in train.texts]
     own, others = list(map(_terms, texts)), [_terms(words_of(text)) for text in test.texts]
     counts = Counter(term for terms in own for term in terms)
@@ -209,7 +209,7 @@ def _marked_words(train: Texts, test: Texts, classes: Array, test_classes: Array
 
 
 def _as_written(phrase: Phrase, texts: Array) -> str:
-    """Its commonest spelling, with the punctuation that goes with it."""
+    """The phrase's commonest spelling in the texts, with its punctuation."""
     spans = Strip((phrase,)).spans
     spellings = Counter(text[start:end] for text in texts for start, end in spans(text))
     return " ".join(spellings.most_common(1)[0][0].split()) if spellings else " ".join(phrase)

@@ -46,7 +46,7 @@ def properties(pixels: Array, sizes: Array) -> Array:
 
 
 def fingerprints(pixels: Array) -> Array:
-    """The strengths of an image's coarse waves, as a point of length 1.
+    """Unit vectors of each image's low-frequency Fourier magnitudes, for finding edited copies.
 
     A shift changes only their phases, and a flip swaps each wave with its mirror image, so those are sorted.
     Level and upright waves are left out, since a border that was filled in adds to them.

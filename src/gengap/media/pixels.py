@@ -26,12 +26,11 @@ def _resampling(old: int, new: int) -> Array:
 
 
 def shrunk(pixels: Array, side: int) -> Array:
-    """With a height and a width of at most `side`."""
+    """Resize the images to a height and a width of at most `side`."""
     rows, height, width, channels = pixels.shape
     if height > side:
-        pixels = (_resampling(height, side) @ pixels.reshape(rows, height, -1)).reshape(
-            -1, side, width, channels
-        )
+        pixels = _resampling(height, side) @ pixels.reshape(rows, height, -1)
+        pixels = pixels.reshape(-1, side, width, channels)
     if width > side:
         pixels = np.tensordot(pixels, _resampling(width, side), (2, 1)).swapaxes(2, 3)
     return pixels
@@ -45,7 +44,7 @@ def decoded(item: object) -> Image.Image:
 
 
 def as_picture(pixels: Array) -> Image.Image:
-    """From the pixels of one image."""
+    """Convert one image's pixels to a Pillow image."""
     levels = (255 * pixels.clip(0, 1)).round().astype(np.uint8)
     return Image.fromarray(levels if levels.shape[2] == 3 else levels[:, :, 0])
 
@@ -109,7 +108,7 @@ def _smoothness(pixels: Array) -> float:
 
 
 def find_layout(rows: Rows) -> Layout | None:
-    """None unless the rows have the shape of images, and their neighbouring pixels are alike."""
+    """How the rows hold images; None unless their shape fits and neighbouring pixels correlate."""
     layouts = possible_layouts(rows.shape[1:])
     if not layouts or not rows.is_numeric or rows.is_sparse:
         return None

@@ -28,14 +28,14 @@ def words_of(text: str) -> list[str]:
 
 
 def _hashed(texts: Sequence[set[str]]) -> Array:
-    """Each word counts in one of `PLAIN_WIDTH` columns."""
+    """Count the words in `PLAIN_WIDTH` columns, by feature hashing."""
     from sklearn.feature_extraction import FeatureHasher
 
     return FeatureHasher(PLAIN_WIDTH, input_type="string", dtype=np.float32).transform(texts).toarray()
 
 
 def _signs(texts: Sequence[set[str]]) -> Array:
-    """The sum of 128 signs for each word, which are the bits of its hash. No two words are then alike."""
+    """A SimHash of each text: the sum of the 128 hash bits of its words, each taken as ±1."""
     places = {word: place for place, word in enumerate(set().union(*texts))}
     digests = b"".join(xxhash.xxh3_128_digest(word.encode(errors="replace")) for word in places)
     signs = 2 * np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, 128).astype(np.float32) - 1

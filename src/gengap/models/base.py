@@ -66,7 +66,7 @@ class Traced:
         return self.link.apply(values) if self.link else values
 
     def check(self, ours: Array, theirs: Array, name: str) -> None:
-        """A graph that disagrees with its model would certify something else, so it is refused."""
+        """Refuse a graph whose outputs differ from the model's, since it would certify something else."""
         allowed = self.tolerance * (np.abs(theirs).max() + 1e-3)
         if ours.shape != theirs.shape or not np.abs(ours - theirs).max() <= allowed:
             raise InputError(
@@ -109,7 +109,7 @@ class Adapter(ABC):
         return np.array([prompt + text for text in texts], object)
 
     def weight_bytes(self) -> Iterable[bytes] | None:
-        """What a certificate's digest is taken of: as far as can be, the same on every machine."""
+        """The bytes that a certificate hashes. They should be the same on every machine."""
         return self.identity()
 
     @contextmanager
@@ -128,7 +128,7 @@ class Adapter(ABC):
         raise InputError(f"gengap cannot see the layers of {self.name}, so it cannot be certified.")
 
     def verified_trace(self, shape: Shape) -> Traced:
-        """Checked on random inputs. A caller that has the user's rows must check it on those too."""
+        """Trace the model, and check the graph on random inputs. Callers check it on real rows too."""
         if self.input_shape and shape != self.input_shape:
             raise InputError(f"{self.name} takes samples of shape {self.input_shape}, not {shape}.")
         rng = generator()

@@ -21,12 +21,8 @@ from gengap.storage.features_file import Checkpoints
 
 
 def _is_images(batch: Any) -> bool:
-    return (
-        isinstance(batch, np.ndarray)
-        and batch.dtype == object
-        and batch.ndim == 1
-        and not isinstance(batch[0], str)
-    )
+    holds_objects = isinstance(batch, np.ndarray) and batch.dtype == object
+    return holds_objects and batch.ndim == 1 and not isinstance(batch[0], str)
 
 
 class Extractor:
@@ -35,15 +31,11 @@ class Extractor:
     def __init__(self, adapter: Adapter, options: ModelOptions, checkpoints: Checkpoints | None = None):
         self.adapter, self.checkpoints = adapter, checkpoints
         self.takes = adapter.takes
-        size, shape, self.scale = (
-            options.get("batch_size"),
-            options.get("input_shape"),
-            options.get("input_scale"),
-        )
-        if any(
-            not isinstance(side, int | np.integer) or side < 1
-            for side in (*(shape or ()), 1 if size is None else size)
-        ):
+        size = options.get("batch_size")
+        shape = options.get("input_shape")
+        self.scale = options.get("input_scale")
+        counts = [*(shape or ()), 1 if size is None else size]
+        if any(not isinstance(count, int | np.integer) or count < 1 for count in counts):
             raise InputError(
                 f"batch_size and input_shape take whole numbers, at least 1, not {size} and {shape}."
             )
@@ -68,7 +60,7 @@ class Extractor:
         return self.scale or (1 if self.adapter.takes_bytes else 1 / 255)
 
     def _pixels(self, batch: Array) -> Array:
-        """From 0 to 255, with the channels where the model has them."""
+        """Decode images to values from 0 to 255, with the channels in the order that the model takes."""
         decoder = self.adapter.images
         shape = self.shape if self._resize and self.shape else decoder.natural_shape(batch[0])
         channels_last = self._resize and shape[0] not in (1, 3) and shape[2] in (1, 3)
@@ -77,11 +69,8 @@ class Extractor:
             raise InputError(f"Images need an input shape with 1 or 3 channels, first or last, not {shape}.")
         pixels = decoder.as_tensor(batch, self.picture, self._resize)
         pixels = np.ascontiguousarray(pixels.transpose(0, 2, 3, 1)) if channels_last else pixels
-        note(
-            "Images go in as {shape!s} pixels, times {scale:.4g}.",
-            shape=pixels.shape[1:],
-            scale=self._pixel_scale,
-        )
+        wording = "Images go in as {shape!s} pixels, times {scale:.4g}."
+        note(wording, shape=pixels.shape[1:], scale=self._pixel_scale)
         return pixels
 
     def prepare(self, batch: Any) -> Any:
@@ -105,12 +94,8 @@ class Extractor:
                     f"{batch.shape[1:]}."
                 )
             batch = batch.reshape(len(batch), *self.shape)
-        if (
-            batch.dtype == np.uint8
-            and scale is None
-            and self.takes == "array"
-            and not self.adapter.takes_bytes
-        ):
+        wants_floats = self.takes == "array" and not self.adapter.takes_bytes
+        if wants_floats and batch.dtype == np.uint8 and scale is None:
             wording = "uint8 inputs go in as 0 to 255. If the model wants 0 to 1, give {scale} as 1/255."
             note(wording, scale=option("input_scale"))
         return batch * (scale if batch.dtype == np.float64 else np.float32(scale)) if scale else batch
@@ -157,10 +142,8 @@ class Extractor:
             check_consistent(lambda rows: self._run(self.prepare(rows)), batch, self.adapter.name)
             if self.checkpoints and (identity := self.adapter.identity()) is not None:
                 # The probe's features also catch a change in code that the adapter cannot see.
-                settings = (
-                    f"{self.adapter.layer} {self.shape} {self.scale} {self.picture} {self.prompt}".encode()
-                )
-                self._key = _digest([self.adapter.source, settings, features.tobytes()], identity)
+                settings = f"{self.adapter.layer} {self.shape} {self.scale} {self.picture} {self.prompt}"
+                self._key = _digest([self.adapter.source, settings.encode(), features.tobytes()], identity)
             return
         assert failure is not None
         raise failure
@@ -174,13 +157,13 @@ class Extractor:
         return features, None
 
     def settle(self, batch: Any) -> None:
-        """What `extract` does with its first batch."""
+        """Find the input shape and check the model, as `extract` does with its first batch."""
         if not self._settled:
             with self.adapter.evaluating():
                 self._settle(batch)
 
     def extract(self, batches: Iterable[Any], total: int | None, before: int = 0) -> tuple[Rows, Rows | None]:
-        """`before` counts the rows ahead of these, for messages."""
+        """Run the model, and return its features and outputs. `before` offsets row numbers in messages."""
         features, outputs = Spool(), Spool()
         with self.adapter.evaluating():
             for batch in track(batches, "Running the model", total):

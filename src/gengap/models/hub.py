@@ -95,7 +95,7 @@ def _quiet(library: Any) -> Iterator[None]:
 
 
 def open_repository(name: str, layer: str | None, device: str | None, remote_code: bool) -> Adapter:
-    """Loading it as a plain model first checks its weights and its tokenizer."""
+    """Open a Hugging Face model. It is loaded as a plain one first, to check weights and tokenizer."""
     library = require("transformers", "hub", f"hf:{name}")
     with _loading(f"hf:{name}"), _quiet(library):
         if is_static_model(name):
@@ -143,11 +143,8 @@ class HuggingFaceModel(TorchModel):
         module = module.get_encoder() if has_decoder and not head and hasattr(module, "decoder") else module
         super().__init__(module, f"hf:{name}", layer, device, owned=True)
         if self.prefix:
-            note(
-                "The weights of {model} are those under the prefix {prefix!r}.",
-                model=self.name,
-                prefix=self.prefix,
-            )
+            wording = "The weights of {model} are those under the prefix {prefix!r}."
+            note(wording, model=self.name, prefix=self.prefix)
         self.headless = not head
         self.two_towers = hasattr(module, "get_text_features")
         if module.main_input_name not in INPUTS:
@@ -161,7 +158,7 @@ class HuggingFaceModel(TorchModel):
         self._mask: torch.Tensor | None = None
 
     def _load(self, head: str) -> Any:
-        """transformers fills in missing weights at random, which must never go unnoticed."""
+        """Load the module, and refuse missing weights, which transformers would fill in at random."""
         unmasked = {"mask_ratio": 0.0} if hasattr(self.config, "mask_ratio") else {}
         load = partial(
             getattr(self.library, f"AutoModel{head}").from_pretrained,
@@ -246,22 +243,20 @@ class HuggingFaceModel(TorchModel):
         else:
             inputs = self.processor([self.images.rgb(item) for item in batch], return_tensors="pt")
         tensors = {key: self.tensor(values, whole=True) for key, values in inputs.items()}
-        self._mask = (
-            tensors.get("attention_mask", torch.ones_like(tensors["input_ids"]))
-            if "input_ids" in tensors
-            else None
-        )
+        self._mask = None
+        if "input_ids" in tensors:
+            self._mask = tensors.get("attention_mask", torch.ones_like(tensors["input_ids"]))
         tower = "get_image_features" if self._mask is None else "get_text_features"
         return (getattr(self.module, tower) if self.two_towers else self.module)(**tensors)
 
     def _mean_token(self, tokens: torch.Tensor) -> torch.Tensor:
-        """Padding never counts, so a text has the same features in any batch."""
+        """Average the tokens without the padding, so that a text has the same features in any batch."""
         assert self._mask is not None
         mask = self._mask[:, :, None]
         return (tokens * mask).sum(1) / mask.sum(1).clamp(min=1)
 
     def at_positions(self, tensor: torch.Tensor, head: torch.nn.Module) -> torch.Tensor:
-        """A decoder's head runs at every token, and the last that is no padding decides."""
+        """Take each text's last real token, which is the one that a decoder's head classifies."""
         if self._mask is None or tensor.ndim != 3:
             return super().at_positions(tensor, head)
         last = (self._mask * torch.arange(tensor.shape[1], device=tensor.device)).argmax(1)
@@ -283,12 +278,8 @@ class HuggingFaceModel(TorchModel):
     def run(self, batch: Any) -> Pass:
         if not self._is_text(batch):
             return super().run(batch)
-        order = np.argsort(
-            [len(text) for text in batch], kind="stable"
-        )  # texts of one length need little padding
-        features, outputs = zip(
-            *(TorchModel.run(self, batch[order[part]]) for part in spans(len(batch), TEXTS_AT_ONCE)),
-            strict=True,
-        )
+        order = np.argsort([len(text) for text in batch], kind="stable")  # so that little padding is needed
+        passes = [TorchModel.run(self, batch[order[part]]) for part in spans(len(batch), TEXTS_AT_ONCE)]
+        features, outputs = zip(*passes, strict=True)
         back = np.argsort(order)
         return np.concatenate(features)[back], None if outputs[0] is None else np.concatenate(outputs)[back]

@@ -17,11 +17,8 @@ FEWEST_LEVELS = 2  # of 256; a deep picture with no more is lost
 
 
 def _name(item: Any) -> str:
-    return (
-        str(item)[:200]
-        if isinstance(item, str | os.PathLike)
-        else getattr(item, "filename", "") or "(unnamed)"
-    )
+    is_path = isinstance(item, str | os.PathLike)
+    return str(item)[:200] if is_path else getattr(item, "filename", "") or "(unnamed)"
 
 
 def _opened(item: Any) -> Image.Image:
@@ -41,7 +38,7 @@ def _opened(item: Any) -> Image.Image:
 
 
 class Decoder:
-    """For the images of one model, which must all be scaled alike."""
+    """Decodes the images for one model, and checks that all have the same scale of values."""
 
     def __init__(self) -> None:
         self._whites: dict[str, int] = {}
@@ -64,7 +61,7 @@ class Decoder:
         return white
 
     def _levels(self, image: Image.Image, name: str) -> Image.Image:
-        """In floats from 0 to 255."""
+        """Rescale an image of more than 8 bits to floats from 0 to 255."""
         pixels = np.asarray(image).astype(np.float32)
         white = self._white(image, pixels, name)
         if pixels.any():
@@ -72,7 +69,7 @@ class Decoder:
         return Image.fromarray(pixels * np.float32(255 / white))
 
     def _opaque(self, image: Image.Image) -> Image.Image:
-        """On white, or on black where white would hide it."""
+        """Lay a transparent image on white, or on black if it is itself nearly white."""
         whole = image.convert("RGBA")
         pixels = np.asarray(whole)
         if pixels[:, :, 3].min() == 255:
@@ -90,7 +87,7 @@ class Decoder:
         return self._opaque(image) if image.mode.endswith("A") or "transparency" in image.info else image
 
     def rgb(self, item: Any) -> Image.Image:
-        """With 8 bits, as pretrained models take it."""
+        """Decode to 8-bit RGB, as pretrained models take it."""
         image = self.exact(item)
         if image.mode != "F":
             return image.convert("RGB")
@@ -103,11 +100,8 @@ class Decoder:
 
     def natural_shape(self, item: Any) -> tuple[int, ...]:
         image = _opened(item)
-        return (
-            1 if image.mode.partition(";")[0] in ("1", "L", "LA", *DEEP_MODES) else 3,
-            image.height,
-            image.width,
-        )
+        is_grey = image.mode.partition(";")[0] in ("1", "L", "LA", *DEEP_MODES)
+        return 1 if is_grey else 3, image.height, image.width
 
     def as_tensor(self, batch: Array, shape: Sequence[int], resize: bool) -> Array:
         """Pixels from 0 to 255, (rows, channels, height, width)."""
@@ -129,9 +123,8 @@ class Decoder:
 def _from_array(pixels: Array) -> Image.Image:
     if pixels.ndim == 3 and pixels.shape[0] in (1, 3) and pixels.shape[2] not in (1, 3, 4):
         pixels = pixels.transpose(1, 2, 0)
-    if pixels.dtype != np.uint8 or not (
-        pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))
-    ):
+    is_picture = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))
+    if pixels.dtype != np.uint8 or not is_picture:
         raise InputError(
             "An image model needs uint8 pictures, (height, width) or with 3 channels, or preprocessed "
             f"floats of shape (3, height, width), but a sample is {pixels.dtype} of shape {pixels.shape}. "

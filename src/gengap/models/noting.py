@@ -7,7 +7,7 @@ from gengap.notes import Decision, decisions
 
 
 def record(decision: Decision) -> None:
-    """Once, though each batch and each worker makes it again."""
+    """Record a decision once, although each batch and each worker makes it again."""
     if decision not in decisions():
         decisions().append(decision)
 

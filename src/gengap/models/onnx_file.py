@@ -51,9 +51,8 @@ class OnnxModel(Adapter):
                 max(side.dim_value, 0) for side in next(iter(inputs.values())).shape.dim
             )
             self.input_shape = tuple(sides) if sides and all(sides) and len(inputs) == 1 else None
-            self.classes = json.loads(
-                {entry.key: entry.value for entry in self.proto.metadata_props}.get("gengap.classes", "null")
-            )
+            metadata = {entry.key: entry.value for entry in self.proto.metadata_props}
+            self.classes = json.loads(metadata.get("gengap.classes", "null"))
             self.takes_bytes = list(self.types.values()) == [np.uint8]
             self.zipped = next((node for node in graph.node if node.op_type == "ZipMap"), None)
             if self.zipped is not None:  # a classifier from scikit-learn, with a mapping for each row
@@ -87,7 +86,7 @@ class OnnxModel(Adapter):
         return last if (last.op_type in ("Gemm", "MatMul") or pointwise) and not bypassed else None
 
     def _tensors(self) -> tuple[list[str], str]:
-        """The features' tensor, then the outputs' if there is a head; and the first in words."""
+        """The names of the features' and the outputs' tensors, and a description of the features."""
         graph, own = self.proto.graph, []
         floats = [value.name for value in graph.output if value.type.tensor_type.elem_type in (1, 10, 11)]
         if self.head is not None:
@@ -96,24 +95,17 @@ class OnnxModel(Adapter):
         if self.zipped is not None:
             own = floats = [self.zipped.input[0]]
         if self.layer is not None:
-            named = {
-                node.name: node.output[0] for node in graph.node if node.name and node.op_type != "Constant"
-            }
-            tensors = {
-                name: name for node in graph.node if node.op_type != "Constant" for name in node.output
-            }
+            nodes = [node for node in graph.node if node.op_type != "Constant"]
+            named = {node.name: node.output[0] for node in nodes if node.name}
+            tensors = {name: name for node in nodes for name in node.output}
             if self.layer not in named | tensors:
                 raise self.unknown_layer(named or tensors)
             return [(named | tensors)[self.layer], *own], f"the output of {self.layer!r}"
         if self.head is None:
-            return [
-                (floats or [graph.output[0].name])[0],
-                *own,
-            ], "the model's output, as it has no linear head"
-        return [
-            self.head.input[0],
-            *own,
-        ], f"the input of the last layer, {self.head.name or self.head.output[0]!r}"
+            last = (floats or [graph.output[0].name])[0]
+            return [last, *own], "the model's output, as it has no linear head"
+        name = self.head.name or self.head.output[0]
+        return [self.head.input[0], *own], f"the input of the last layer, {name!r}"
 
     def identity(self) -> Iterable[bytes]:
         return [self.proto.SerializeToString(deterministic=True)]
@@ -134,10 +126,8 @@ class OnnxModel(Adapter):
             raise InputError(
                 f"{self.name} cannot take samples of shape {shape}: {first_line(error)}."
             ) from error
-        return Traced(
-            graph,
-            lambda x: self._evaluate(dict.fromkeys(self.types, x), [self.proto.graph.output[0].name])[0],
-        )
+        output = self.proto.graph.output[0].name
+        return Traced(graph, lambda x: self._evaluate(dict.fromkeys(self.types, x), [output])[0])
 
     def _evaluate(self, feed: Mapping[str, Array], wanted: list[str]) -> list[Array]:
         """A graph exported for one batch size gets batches of that size, the last one padded."""
@@ -153,19 +143,15 @@ class OnnxModel(Adapter):
         ]
 
     def run(self, batch: Any) -> Pass:
-        if not isinstance(batch, Mapping) and len(self.types) > 1:
+        is_array = not isinstance(batch, Mapping)
+        if is_array and len(self.types) > 1:
             raise InputError(
                 f"{self.name} has the inputs {listing(self.types)}. Pass a loader of dicts with those keys."
             )
-        if (
-            self.takes_bytes
-            and not isinstance(batch, Mapping)
-            and (batch != batch.clip(0, 255).round()).any()
-        ):
+        if is_array and self.takes_bytes and (batch != batch.clip(0, 255).round()).any():
             raise InputError(f"{self.name} takes whole numbers from 0 to 255, but these inputs are not.")
-        features, *outputs = self._evaluate(
-            batch if isinstance(batch, Mapping) else dict.fromkeys(self.types, batch), self.wanted
-        )
+        feed = dict.fromkeys(self.types, batch) if is_array else batch
+        features, *outputs = self._evaluate(feed, self.wanted)
         if self.layer is None and self.head is not None and features.ndim > 2:
             places = range(2, features.ndim) if self.head.op_type == "Conv" else range(1, features.ndim - 1)
             features = features.mean(tuple(places))
@@ -174,7 +160,8 @@ class OnnxModel(Adapter):
 
 
 def _providers(runtime: Any, device: str | None) -> list[Any]:
-    available, (kind, _, number) = runtime.get_available_providers(), (device or "auto").partition(":")
+    available = runtime.get_available_providers()
+    kind, _, number = (device or "auto").partition(":")
     names = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider", "mps": "CoreMLExecutionProvider"}
     if kind == "auto":
         kind = "cuda" if names["cuda"] in available else "cpu"

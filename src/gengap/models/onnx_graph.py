@@ -38,8 +38,8 @@ def _window(x: Value, taps: Sequence[int], given: dict[str, Any]) -> Window:
     if mode.startswith(b"SAME"):
         geometry = zip(x.shape[1:], taps, stride, dilation, strict=True)
         totals = [
-            max((-(-side // step) - 1) * step + (size - 1) * dilation + 1 - side, 0)
-            for side, size, step, dilation in geometry
+            max((-(-side // step) - 1) * step + (size - 1) * spacing + 1 - side, 0)
+            for side, size, step, spacing in geometry
         ]
         padding = [(t // 2, t - t // 2) if mode == b"SAME_UPPER" else (t - t // 2, t // 2) for t in totals]
     return Window(stride, tuple(padding), dilation)
@@ -55,7 +55,7 @@ def _arithmetic(kind: str, a: Any, b: Any) -> Value:
 
 
 def _layer(kind: str, x: Value, rest: list[Any], given: dict[str, Any]) -> Value:
-    """`rest` is padded with None for inputs that were left out."""
+    """Apply one ONNX operation to `x`. `rest` holds its other inputs, padded with None."""
     if kind in PLAIN:
         return x.activate(FUNCTIONS[PLAIN[kind]])
     match kind:
@@ -66,27 +66,22 @@ def _layer(kind: str, x: Value, rest: list[Any], given: dict[str, Any]) -> Value
         case "Swish" if given.get("alpha", 1) == 1:
             return x.activate(FUNCTIONS["silu"])
         case "Gemm" | "MatMul" if rest[0].ndim == 2 and not given.get("transA"):
-            weight = (rest[0] if given.get("transB") else rest[0].T).astype(np.float64) * given.get(
-                "alpha", 1
-            )
-            return x.dense(
-                weight, None if rest[1] is None else rest[1].astype(np.float64) * given.get("beta", 1)
-            )
+            weight = (rest[0] if given.get("transB") else rest[0].T).astype(np.float64)
+            bias = None if rest[1] is None else rest[1].astype(np.float64) * given.get("beta", 1)
+            return x.dense(weight * given.get("alpha", 1), bias)
         case "Conv":
             return x.convolve(rest[0], rest[1], _window(x, rest[0].shape[2:], given), given.get("group", 1))
         case "BatchNormalization" if not given.get("training_mode"):
             return x.batch_norm(rest[0], rest[1], rest[2], rest[3], given.get("epsilon", 1e-5))
         case "MaxPool" | "AveragePool":
             sizes, counted = given["kernel_shape"], given.get("count_include_pad", 0)
-            return x.pool(
-                sizes, _window(x, sizes, given), given.get("ceil_mode", 0), kind == "AveragePool", counted
-            )
+            window = _window(x, sizes, given)
+            return x.pool(sizes, window, given.get("ceil_mode", 0), kind == "AveragePool", counted)
         case "GlobalAveragePool" | "GlobalMaxPool":
             return x.adaptive_pool(dict.fromkeys(range(2, len(x.shape) + 1), 1), kind == "GlobalAveragePool")
         case "ReduceMean":
-            return x.mean(
-                given.get("axes", []) if rest[0] is None else rest[0].tolist(), given.get("keepdims", 1)
-            )
+            axes = given.get("axes", []) if rest[0] is None else rest[0].tolist()
+            return x.mean(axes, given.get("keepdims", 1))
         case "Transpose":
             return x.permute(given.get("perm", range(len(x.shape), -1, -1)))
         case "Gather":
@@ -94,11 +89,8 @@ def _layer(kind: str, x: Value, rest: list[Any], given: dict[str, Any]) -> Value
         case "Pad" if rest[2] is None:
             widths = np.reshape(given.get("pads", rest[0]), (2, -1)).T
             fill = given.get("value", 0) if rest[1] is None else rest[1].item()
-            return x.pad(
-                [*map(tuple, widths[0 if widths[0].any() else 1 :])],
-                given.get("mode", b"constant").decode(),
-                fill,
-            )
+            padded = widths if widths[0].any() else widths[1:]  # the first axis is the batch
+            return x.pad([*map(tuple, padded)], given.get("mode", b"constant").decode(), fill)
         case "Neg":
             return x.scale(-1)
         case "Identity":
@@ -125,20 +117,16 @@ class OnnxTranslation:
         if pattern == X:
             return bound.setdefault(X, name) == name
         if isinstance(pattern, float):
-            value = self.values.get(name)
-            return (
-                isinstance(value, np.ndarray)
-                and value.size == 1
-                and abs(value.item() - pattern) <= 1e-7 * pattern
-            )
+            value: Any = self.values.get(name)
+            is_scalar = isinstance(value, np.ndarray) and value.size == 1
+            return is_scalar and abs(value.item() - pattern) <= 1e-7 * pattern
         node = self.makers.get(name)
         if node is None or node.op_type != pattern[0]:
             return False
         for inputs in [node.input, node.input[::-1]] if node.op_type in ("Add", "Mul") else [node.input]:
             trial = dict(bound)
-            if all(
-                self._matches(part, wanted, trial) for part, wanted in zip(inputs, pattern[1:], strict=True)
-            ):
+            pairs = zip(inputs, pattern[1:], strict=True)
+            if all(self._matches(part, wanted, trial) for part, wanted in pairs):
                 bound.update(trial)
                 return True
         return False
@@ -158,18 +146,13 @@ class OnnxTranslation:
         if failure := next((value for value in inputs if isinstance(value, InputError)), None):
             raise failure
         has_body = any(entry.type in (entry.GRAPH, entry.GRAPHS) for entry in node.attribute)
-        if (
-            node.domain not in ("", "ai.onnx")
-            or has_body
-            or kind.startswith(("Random", "Bernoulli", "Multinomial"))
-        ):
+        is_random = kind.startswith(("Random", "Bernoulli", "Multinomial"))
+        if node.domain not in ("", "ai.onnx") or has_body or is_random:
             raise unsupported(kind)
         if not any(isinstance(value, Value) for value in inputs):
             return self._carry_out(node, inputs)
-        given, (x, *rest) = (
-            {entry.name: onnx.helper.get_attribute_value(entry) for entry in node.attribute},
-            inputs,
-        )
+        given = {entry.name: onnx.helper.get_attribute_value(entry) for entry in node.attribute}
+        x, *rest = inputs
         if kind in ("Add", "Sub", "Mul", "Div"):
             return [_arithmetic(kind, *inputs)]
         if kind == "Concat" and isinstance(x, Value):

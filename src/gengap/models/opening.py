@@ -32,7 +32,7 @@ def open_model(model: Any, options: ModelOptions, trust: bool) -> Adapter:
 
 
 def _anchored(name: Any) -> Any:
-    """With an absolute path, if it names a file or folder."""
+    """Make the path in a model's name absolute, if it names an existing file or folder."""
     if not isinstance(name, str | os.PathLike):
         return name
     parts = re.fullmatch(r"(?s)(hf:|timm:|)(.*?)((?<=\.py):\w+|)", str(name))
@@ -72,19 +72,18 @@ def _open(model: Any, options: ModelOptions, trust: bool) -> Adapter:
 
 
 def _is_estimator(model: Any) -> bool:
-    """By its methods, as scikit-learn tells one. A Keras model can also be called, and is."""
+    """Whether it has an estimator's methods. A Keras model is callable, and is used as a function."""
     predicts = hasattr(model, "predict") and not callable(model)
     return not isinstance(model, type) and (predicts or hasattr(model, "get_params"))
 
 
 def _from_object(model: Any, name: str, options: ModelOptions, owned: bool) -> Adapter:
-    """A library that was never imported made no model, so none is imported to find out."""
+    """Wrap a model in memory. Only libraries that are already imported can have made it."""
     layer = options.get("layer")
     if isinstance(model, DenseNetwork):
         return OwnModel(model, name, layer)
-    if (library := sys.modules.get("sentence_transformers")) and isinstance(
-        model, library.SentenceTransformer
-    ):
+    library = sys.modules.get("sentence_transformers")
+    if library and isinstance(model, library.SentenceTransformer):
         from gengap.models.sentences import SentenceModel
 
         return SentenceModel(model, name, layer)

@@ -64,16 +64,11 @@ class Network(DenseNetwork):
     ):
         if activation not in ONNX_STEPS:
             raise InputError(f"activation must be one of {listing(ONNX_STEPS)}, not {activation!r}.")
-        weights, biases = (
-            [as_finite(w, "A weight") for w in weights],
-            [as_finite(b, "A bias") for b in biases],
-        )
-        shaped = all(w.ndim == 2 and w.size for w in weights) and [b.shape for b in biases] == [
-            w.shape[:1] for w in weights
-        ]
-        if not (
-            weights and shaped and all(len(first) == second.shape[1] for first, second in pairwise(weights))
-        ):
+        weights = [as_finite(w, "A weight") for w in weights]
+        biases = [as_finite(b, "A bias") for b in biases]
+        are_matrices = bool(weights) and all(w.ndim == 2 and w.size for w in weights)
+        have_biases = [b.shape for b in biases] == [w.shape[:1] for w in weights]
+        if not (are_matrices and have_biases and all(len(a) == b.shape[1] for a, b in pairwise(weights))):
             raise InputError(
                 f"Weights of shapes {listing(w.shape for w in weights)} and biases of shapes "
                 f"{listing(b.shape for b in biases)} do not make a network. Each weight is (outputs, inputs)."
@@ -95,10 +90,8 @@ class Network(DenseNetwork):
         layers = []
         for weight in self.weights:
             linear = torch.nn.utils.skip_init(torch.nn.Linear, *weight.shape[::-1], dtype=torch.float64)
-            layers += [
-                linear,
-                torch.nn.ReLU() if self.activation == "relu" else torch.nn.Softplus(threshold=40),
-            ]
+            activation = torch.nn.ReLU() if self.activation == "relu" else torch.nn.Softplus(threshold=40)
+            layers += [linear, activation]
         module = torch.nn.Sequential(*layers[:-1])
         module.load_state_dict({name: torch.tensor(array) for name, array in self._state().items()})
         return module.eval()
@@ -167,10 +160,8 @@ class OwnModel(Adapter):
             raise self.unknown_layer(self.layers)
 
     def identity(self) -> Iterable[bytes]:
-        return [
-            self.network.activation.encode(),
-            *(a.tobytes() for a in (*self.network.weights, *self.network.biases)),
-        ]
+        arrays = *self.network.weights, *self.network.biases
+        return [self.network.activation.encode(), *(array.tobytes() for array in arrays)]
 
     def run(self, batch: Any) -> Pass:
         values = self.network._layers(batch)

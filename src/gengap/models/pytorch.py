@@ -14,6 +14,7 @@ from gengap.arrays import Array
 from gengap.errors import InputError, first_line, option
 from gengap.models.base import Adapter, Pass, Traced, leaves
 from gengap.models.noting import note, note_features
+from gengap.models.self_check import rows_of
 from gengap.models.torch_graph import BATCH, export_graph
 from gengap.models.torch_writes import WriteWatch
 from gengap.networks.layers import Shape
@@ -53,7 +54,7 @@ def _is_weighted(module: nn.Module) -> bool:
 
 
 def _older_settings() -> tuple[str, bool]:
-    """PyTorch refuses to tell one that its newer settings contradict. That one is then at its default."""
+    """Read the legacy TF32 settings. PyTorch raises if newer ones contradict them; then use defaults."""
     products, convolutions = "highest", True
     with suppress(RuntimeError):
         products = torch.get_float32_matmul_precision()
@@ -63,7 +64,7 @@ def _older_settings() -> tuple[str, bool]:
 
 
 def _set_precision(older: tuple[str, bool], newer: dict[Any, str]) -> None:
-    """Both of PyTorch's sets of settings, which must agree. An operation inherits its own where it can."""
+    """Set PyTorch's legacy and per-operation precision settings, which must agree."""
     torch.set_float32_matmul_precision(older[0])
     torch.backends.cudnn.allow_tf32 = older[1]
     for operation, precision in newer.items():
@@ -74,7 +75,7 @@ def _set_precision(older: tuple[str, bool], newer: dict[Any, str]) -> None:
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Without TF32, which rounds CUDA's products to 10 bits. The user's settings are put back."""
+    """Turn off TF32, which rounds CUDA's products to 10 bits, and restore the user's settings after."""
     backends: Any = torch.backends
     operations = backends.cuda.matmul, backends.mkldnn.matmul, backends.cudnn.conv, backends.cudnn.rnn
     with _PRECISION_LOCK:
@@ -101,7 +102,7 @@ def _only_wraps(wrapper: nn.Module) -> bool:
 
 
 class TorchModel(Adapter):
-    """`owned` says that gengap loaded the module, and so may move it."""
+    """A PyTorch module. `owned` says that gengap loaded it, and so may move it to another device."""
 
     def __init__(self, module: nn.Module, name: str, layer: str | None, device: str | None, owned: bool):
         super().__init__(name, layer)
@@ -111,12 +112,10 @@ class TorchModel(Adapter):
             raise InputError(
                 f"{name} is TorchScript, which takes no hooks. Pass the original module, or ONNX."
             )
-        floats = [
-            tensor for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()
-        ]
-        self.dtype, self.device = (
-            (floats[0].dtype, floats[0].device) if floats else (torch.float32, torch.device("cpu"))
-        )
+        tensors = *module.parameters(), *module.buffers()
+        floats = [tensor for tensor in tensors if tensor.is_floating_point()]
+        self.dtype = floats[0].dtype if floats else torch.float32
+        self.device = floats[0].device if floats else torch.device("cpu")
         wanted = choose_device(device) if owned or device not in (None, "auto") else self.device
         if wanted.type == "mps" and self.dtype == torch.float64:
             note("MPS has no float64, so the model runs on the CPU.")
@@ -148,10 +147,8 @@ class TorchModel(Adapter):
 
     def weight_bytes(self) -> Iterable[bytes]:
         for name, tensor in (*self.module.named_parameters(), *self.module.named_buffers()):
-            yield (
-                name.encode()
-                + tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes()
-            )
+            raw = tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8)
+            yield name.encode() + raw.numpy().tobytes()
 
     def tensor(self, values: Any, whole: bool = False) -> torch.Tensor:
         """A copy on the model's device. Whole numbers stay whole only for a model that looks them up."""
@@ -173,7 +170,7 @@ class TorchModel(Adapter):
         return leaves(output)[0]
 
     def at_positions(self, tensor: torch.Tensor, head: nn.Module) -> torch.Tensor:
-        """A head applied at every position, then averaged, is the head applied to the average."""
+        """Average over positions. For a linear head, that equals averaging its outputs."""
         if tensor.ndim <= 2:
             return tensor
         return tensor.flatten(1, -2).mean(1) if isinstance(head, nn.Linear) else tensor.flatten(2).mean(2)
@@ -198,16 +195,13 @@ class TorchModel(Adapter):
 
     def run(self, batch: Any) -> Pass:
         if not self._probed and not self.headless:
-            self._head = self._find_head(
-                {k: v[:2] for k, v in batch.items()} if isinstance(batch, Mapping) else batch[:2]
-            )
+            self._head = self._find_head(rows_of(batch, slice(2)))
         seen: dict[str, torch.Tensor] = {}
 
         # Each hook copies, since a later in-place operation would change what it saw.
         def at_head(module: nn.Module, args: Any, kwargs: Any, output: torch.Tensor) -> None:
-            seen["input"], seen["head"] = (
-                self.at_positions(t, module).clone() for t in (leaves([args, kwargs])[0], output)
-            )
+            seen["input"] = self.at_positions(leaves([args, kwargs])[0], module).clone()
+            seen["head"] = self.at_positions(output, module).clone()
 
         def at_layer(_module: nn.Module, _args: Any, _kwargs: Any, output: Any) -> None:
             seen["layer"] = self.pool_layer(leaves(output)[0]).clone()
@@ -228,11 +222,8 @@ class TorchModel(Adapter):
             note_features(where, features[0].numel())
         if not self._head:
             return to_numpy(features), None
-        alike = [
-            leaf
-            for leaf in leaves(output)
-            if leaf.numel() == seen["head"].numel() and leaf.is_floating_point()
-        ]
+        size = seen["head"].numel()
+        alike = [leaf for leaf in leaves(output) if leaf.numel() == size and leaf.is_floating_point()]
         if not alike:
             note("What the model returns has another shape than its last layer's outputs, so those are used.")
         return to_numpy(features), to_numpy(alike[0] if alike else seen["head"])

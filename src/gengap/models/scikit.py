@@ -58,7 +58,7 @@ def _overridden(estimator: Any) -> set[str]:
 
 
 def _contents(estimator: Any) -> bytes:
-    """joblib's hash is the same on every machine, but only cloudpickle takes a lambda."""
+    """Bytes that identify an estimator: joblib's portable hash, or a cloudpickle if it has a lambda."""
     try:
         return joblib.hash(estimator).encode()
     except pickle.PicklingError:
@@ -73,7 +73,7 @@ def open_estimator(model: Any, layer: str | None) -> Adapter:
 
 
 class OpaqueModel(Adapter):
-    """It predicts, and that is all."""
+    """An estimator that only predicts: it has no features and no layers."""
 
     def __init__(self, model: Any):
         super().__init__(type(last_step(model)).__name__, None)
@@ -122,11 +122,8 @@ class ScikitModel(Adapter):
         if isinstance(self.network, MLPClassifier):
             self.output_kind = "probabilities"
             self.classes = [class_name(value) for value in self.network.classes_.tolist()]
-        self.layers = [
-            "input",
-            *(name for name, _ in self.steps),
-            *(f"hidden{i}" for i in range(1, len(self.network.coefs_))),
-        ]
+        hidden = [f"hidden{i}" for i in range(1, len(self.network.coefs_))]
+        self.layers = ["input", *(name for name, _ in self.steps), *hidden]
         if layer not in (None, *self.layers):
             raise self.unknown_layer(self.layers)
 
@@ -145,7 +142,7 @@ class ScikitModel(Adapter):
         return features, self._own_outputs(self._framed(batch))
 
     def _framed(self, batch: Array, as_given: bool = True) -> Any:
-        """A copy, which a step may change."""
+        """A copy of the batch, as a data frame if the model was fitted on one."""
         if not self.columns:
             return batch.copy()
         import pandas as pd
@@ -166,7 +163,7 @@ class ScikitModel(Adapter):
         return values
 
     def _own_outputs(self, x: Any) -> Array:
-        """From the user's object. Its own way of choosing a class counts, whatever its probabilities say."""
+        """The outputs of the user's own object. An overridden `predict` wins over its probabilities."""
         if self.classes is None:
             values = self.given.predict(x)
         elif self.overridden & {"predict", "_predict"}:
@@ -175,11 +172,8 @@ class ScikitModel(Adapter):
         else:
             values = self.given.predict_proba(x)
         values = np.asarray(values, np.float64).reshape(len(values), -1)
-        return (
-            values[:, 1:]
-            if self.classes and self.network.n_outputs_ == 1 and values.shape[1] == 2
-            else values
-        )
+        has_one_unit = self.classes and self.network.n_outputs_ == 1
+        return values[:, 1:] if has_one_unit and values.shape[1] == 2 else values
 
     def trace(self, shape: Shape) -> Traced:
         network = self.network

@@ -62,9 +62,7 @@ class Script:
         sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
         names = vars(module)
         with self.running():
-            exec(
-                compile(source, names["__file__"], "exec"), names
-            )  # not the loader, whose cache can be stale
+            exec(compile(source, names["__file__"], "exec"), names)  # the loader's cache can be stale
         if self.name not in names:
             own = [name for name, value in names.items() if _is_own(name, value, module)]
             raise InputError(

@@ -1,4 +1,4 @@
-"""Every adapter is checked on the user's first rows: a row must give the same twice, and in any company."""
+"""Checks that a model gives a row the same outputs twice, and both alone and in a batch."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -20,7 +20,7 @@ def rows_of(batch: Any, part: slice | Array) -> Any:
 
 
 def _chosen(batch: Any) -> Array:
-    """Of texts, the shortest comes first and the longest is there too, so that there is padding."""
+    """The rows to check. For texts they include the shortest and the longest, to force padding."""
     count = batch_length(batch)
     places = np.linspace(0, count - 1, min(count, CHECKED_ROWS)).astype(int)
     if isinstance(batch, np.ndarray) and batch.ndim == 1 and isinstance(batch[0], str):

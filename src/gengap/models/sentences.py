@@ -19,7 +19,7 @@ STEPS_FILE = "modules.json"
 
 
 def is_sentence_model(name: str) -> bool:
-    """Offline, a file that is not in the cache may exist all the same."""
+    """Whether the model has a modules.json. Offline, it refuses if the cache cannot tell."""
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
     if Path(name).is_dir():
@@ -59,16 +59,15 @@ class SentenceModel(TorchModel):
         self.prompt: str | None = None
 
     def prompted(self, texts: Array, prompt: str) -> Array:
-        """The library puts it in place of the model's own, and may leave it out of the pooling."""
+        """Keep the prompt for `encode`, which may leave its tokens out of the pooling."""
         self.prompt = prompt
         return texts
 
     def identity(self) -> Iterable[bytes]:
         yield from super().identity()
         model = self.model
-        yield repr(
-            (model.prompts, model.default_prompt_name, model.truncate_dim, model.max_seq_length)
-        ).encode()
+        settings = model.prompts, model.default_prompt_name, model.truncate_dim, model.max_seq_length
+        yield repr(settings).encode()
         yield repr(sorted(getattr(model.tokenizer, "get_vocab", dict)().items())).encode()
 
     def run(self, batch: Any) -> Pass:

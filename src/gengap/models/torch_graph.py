@@ -55,9 +55,7 @@ def _pool(x: Value, given: Any, axes: int, average: bool) -> Value:
 
 
 def _softplus(x: Value, given: Any) -> Value:
-    if (
-        given.threshold < 20
-    ):  # above its threshold PyTorch switches to the identity, with a jump of exp(−threshold)
+    if given.threshold < 20:  # above it PyTorch switches to the identity, with a jump of exp(−threshold)
         raise unsupported("softplus with a threshold below 20")
     return x.activate(softplus(given.beta))
 
@@ -81,11 +79,8 @@ def _matmul(x: Value, given: Any) -> Value:
 def _divide(x: Value, given: Any) -> Value:
     if getattr(given, "rounding_mode", None):
         raise unsupported("div with rounding")
-    return x.scale(
-        given.other
-        if isinstance(given.other, Value)
-        else 1 / torch.as_tensor(given.other, dtype=torch.float64)
-    )
+    other = given.other
+    return x.scale(other if isinstance(other, Value) else 1 / torch.as_tensor(other, dtype=torch.float64))
 
 
 RULES: dict[str, Callable[[Value, Any], Value]] = {
@@ -117,20 +112,15 @@ def _translate(name: str, given: Any, node: Any) -> Any:
     if not isinstance(x, Value):
         if name not in ("add", "mul", "sub") or node.target.__name__.split(".")[0].endswith("_"):
             raise unsupported(f"{name} with a constant as its first operand")
-        return (
-            given.other.scale(x)
-            if name == "mul"
-            else given.other.scale(given.alpha * (1 if name == "add" else -1), x)
-        )
+        if name == "mul":
+            return given.other.scale(x)
+        return given.other.scale(given.alpha if name == "add" else -given.alpha, x)
     if name in RULES:
         return RULES[name](x, given)
     if name in ("relu", "tanh", "sigmoid", "silu"):
         return x.activate(FUNCTIONS[name])
-    if (
-        name in VIEWS | COPIES
-        and node.meta["val"].is_floating_point()
-        and node.target.__name__ != "view.dtype"
-    ):
+    only_reshapes = name in VIEWS | COPIES and node.target.__name__ != "view.dtype"
+    if only_reshapes and node.meta["val"].is_floating_point():
         return x.reshape(tuple(node.meta["val"].shape))
     if name in DROPOUTS and not (given.train and given.p):
         return x
@@ -172,9 +162,7 @@ class TorchTranslation:
             raise unsupported("a write through out=")
         varies = any(isinstance(operand, Value) for operand in operands)
         if node.target is operator.getitem or not varies:
-            if getattr(getattr(node.target, "tags", None), "__contains__", lambda _: False)(
-                torch.Tag.nondeterministic_seeded
-            ):
+            if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
                 raise unsupported(f"the random operation {node.target}")
             if schema is not None and schema.is_mutable and node.args[0].op == "get_attr":
                 raise unsupported("a forward pass that changes the model's own state")
@@ -184,11 +172,8 @@ class TorchTranslation:
         name = schema.name.removeprefix("aten::")
         if name.startswith("_assert"):
             return None
-        given = (
-            {a.name: a.default_value for a in schema.arguments}
-            | dict(zip((a.name for a in schema.arguments), args, strict=False))
-            | dict(kwargs)
-        )
+        defaults = {argument.name: argument.default_value for argument in schema.arguments}
+        given = defaults | dict(zip(defaults, args, strict=False)) | dict(kwargs)
         result = _translate(name.rstrip("_"), SimpleNamespace(**given), node)
         if name.endswith("_") or name in VIEWS | DROPOUTS | {"permute", "transpose"} | (COPIES - {"clone"}):
             self.storage[node] = shared = self.storage.get(node.args[0], node.args[0])
@@ -203,7 +188,7 @@ class TorchTranslation:
             elif node.op == "get_attr":
                 self.values[node] = operator.attrgetter(node.target)(self.root)
             elif node.op == "call_function":
-                result = self._call(node)
+                result = self._call(node)  # which may replace `self.values`
                 self.values[node] = result
         outputs = [self._read(output) for output in node.all_input_nodes]
         if len(outputs) != 1 or not isinstance(outputs[0], Value):

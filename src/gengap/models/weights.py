@@ -10,14 +10,14 @@ from gengap.models.noting import note
 
 
 def prefixes(stored: set[str], wanted: set[str]) -> list[str]:
-    """Each start under which every wanted key is stored."""
+    """Every prefix under which all the wanted keys are stored."""
     some = min(wanted, default="")
     found = {key.removesuffix(some) for key in stored if key.endswith(f".{some}")}
     return sorted(prefix for prefix in found if {prefix + key for key in wanted} <= stored)
 
 
 def _prefix(stored: set[str], wanted: set[str], path: Path) -> str:
-    """Of a checkpoint that was saved from a wrapper."""
+    """The prefix that a wrapper, such as DataParallel, added to a checkpoint's keys; "" if none."""
     found = [] if wanted <= stored else prefixes(stored, wanted)
     if len(found) > 1:
         raise InputError(
@@ -41,10 +41,8 @@ def load_weights(model: Any, path: Path, trust: bool) -> None:
         state = tensors.load_torch(path, trust)
     if not isinstance(state, Mapping):
         raise InputError(f"{path} holds a {type(state).__name__}, not a state dict.")
-    state = next(
-        (state[k] for k in ("state_dict", "model_state_dict", "model") if isinstance(state.get(k), Mapping)),
-        state,
-    )
+    nested = (state.get(key) for key in ("state_dict", "model_state_dict", "model"))
+    state = next((part for part in nested if isinstance(part, Mapping)), state)
     if prefix := _prefix(set(map(str, state)), set(model.state_dict()), path):
         note("The weights in {file} are those under the prefix {prefix!r}.", file=path.name, prefix=prefix)
         state = {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}

@@ -35,9 +35,8 @@ def interpolating_network(x: Array, y: Array, widths: Sequence[int], activation:
             f"Too many rows: Theorem 1.3 fits at most as many rows as inputs, {inputs:,}, but there are "
             f"{rows:,}. Use fewer; or, for classes that hyperplanes separate, give no widths."
         )
-    left, singular, right = np.linalg.svd(
-        x, full_matrices=False
-    )  # Eq. 1.26's normal equations lose half the digits
+    # Eq. 1.26's normal equations would lose half the digits.
+    left, singular, right = np.linalg.svd(x, full_matrices=False)
     if (rank := int((singular > singular[0] / CONDITION).sum())) < rows:
         raise InputError(
             f"The rows are linearly dependent: {rows:,} rows have rank {rank:,}. Remove duplicates, or use "

@@ -108,10 +108,8 @@ class Convolution(Linear):
         return result.reshape(-1, *places).swapaxes(0, 1)
 
     def adjoint(self, y: Array) -> Array:
-        padded, matrix = (
-            self._padded(np.zeros((len(y), *self.shape))),
-            self.kernel.reshape(*self.kernel.shape[:2], -1),
-        )
+        padded = self._padded(np.zeros((len(y), *self.shape)))
+        matrix = self.kernel.reshape(*self.kernel.shape[:2], -1)
         columns = self._columns_first(self._patches(padded))
         spread = (matrix.mT @ y.swapaxes(0, 1).reshape(*matrix.shape[:2], -1)).reshape(columns.shape)
         for tap in np.ndindex(self.kernel.shape[3:]):  # patches overlap, but not within one tap

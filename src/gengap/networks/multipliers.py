@@ -121,12 +121,10 @@ def _descend(stretch: Stretch, point: Array, barrier: float, deadline: float) ->
 
 def stretch_bound(weights: Sequence[Array], slopes: Sequence[Slopes], seconds: float) -> float:
     """For matrices scaled to norm at most 1. With no time, T = 2λmax(Γ), which needs no search."""
-    stretch, start, deadline, first = (
-        Stretch(weights, slopes),
-        time.monotonic(),
-        time.monotonic() + seconds,
-        [],
-    )
+    stretch = Stretch(weights, slopes)
+    start = time.monotonic()
+    deadline = start + seconds
+    first: list[Array] = []
 
     def plain(_layer: int, gram: Array) -> Array:
         first.append(np.full(len(gram), 2 * largest_eigenvalue(gram) + 1e-300))

@@ -62,9 +62,8 @@ def _dense_gain(weights: list[Array], slopes: list[Slopes], seconds: float) -> f
     if len(weights) == 1 or not all(norms):
         return math.prod(norms)
     scaled = [weight / norm for weight, norm in zip(weights, norms, strict=True)]
-    with threadpool_limits(
-        1 if max(map(len, weights)) <= 512 else None, "blas"
-    ):  # threads only slow small factorisations
+    threads = 1 if max(map(len, weights)) <= 512 else None  # threads only slow small factorisations
+    with threadpool_limits(threads, "blas"):
         return math.prod(norms) * stretch_bound(scaled, slopes, seconds)
 
 

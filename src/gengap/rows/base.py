@@ -59,7 +59,7 @@ class Rows(ABC):
         return np.ascontiguousarray(samples, dtype=np.float64).reshape(count, self.width)
 
     def _gathered(self, places: Array) -> Array:
-        """A batch at a time, in the file's order, so that no second copy of them all is made."""
+        """Read rows from disk a batch at a time, in the file's order, to avoid a second full copy."""
         order = np.argsort(places, kind="stable")
         samples = np.empty((len(places), self.width))
         for part in spans(len(places), self.batch_rows):
@@ -68,12 +68,12 @@ class Rows(ABC):
         return samples
 
     def operand(self, index: slice | Array = slice(None)) -> Matrix:
-        """The same for arithmetic, which stays sparse if the samples are."""
+        """Like `matrix`, but sparse if the samples are."""
         return self.matrix(index)
 
     @property
     def operand_rows(self) -> int:
-        """How many make a batch of those."""
+        """The number of rows in one batch of `operands`."""
         return self.batch_rows
 
     def take(self) -> Any:
@@ -89,7 +89,7 @@ class Rows(ABC):
         return np.concatenate([batch[:, place].copy() for _, batch in self.batches("Reading a column")])
 
     def portable(self, kept: Array) -> "Rows":
-        """As `select`, but with nothing of the other rows, so that it can be sent to a worker."""
+        """Like `select`, but holding no other rows, so that it can be sent to a worker."""
         return self.select(kept) if self.on_disk else ArrayRows(self.read(kept))
 
     def release(self) -> None:
@@ -101,14 +101,14 @@ class Rows(ABC):
         return View(self, kept)
 
     def mapped(self, function: Callable[[Matrix], Matrix], width: int | None = None) -> "Rows":
-        """With a function that can be pickled applied to each batch of `operand`s."""
+        """A view that applies a picklable function to each batch."""
         return View(self, range(len(self)), function, self.width if width is None else width)
 
     def flat(self) -> "Rows":
         return self if len(self.shape) == 2 else self.mapped(np.asarray)
 
     def like(self, training: "Rows", name: str) -> "Rows":
-        """With the columns of `training`, for a format that does not record its own."""
+        """These rows with the columns of `training`, for a format that does not record its width."""
         return self
 
     def sketch(self, index: Array) -> Array:
@@ -116,7 +116,7 @@ class Rows(ABC):
         return self.matrix(index)
 
     def files(self) -> list[Path]:
-        """Those that the samples are the paths of."""
+        """The files that the samples name, if they are paths."""
         return []
 
     def records(self) -> Iterator[Any]:
@@ -162,7 +162,7 @@ class ArrayRows(Rows):
 
 
 class View(Rows):
-    """Some of another source's rows, in any order; with a `function`, as it makes them."""
+    """A selection of another source's rows, in any order, optionally transformed by `function`."""
 
     def __init__(
         self,

@@ -60,14 +60,14 @@ class GivenRows(Rows):
         return GivenRows(self._at(kept))
 
     def portable(self, kept: Array) -> "GivenRows":
-        """A worker may have another working directory."""
+        """Select rows for a worker. Paths become absolute, as it may have another working directory."""
         values = self._at(kept)
         if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype == object:
             values = objects([item.absolute() if isinstance(item, Path) else item for item in values])
         return GivenRows(values)
 
     def without(self, columns: Collection[str]) -> "GivenRows":
-        """Less the columns with these names; in a matrix, at these positions."""
+        """Drop the columns with these names, or in a matrix at these positions."""
         import narwhals as nw
 
         if not hasattr(self.values, "columns"):

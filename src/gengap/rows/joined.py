@@ -83,12 +83,12 @@ def one_after_another(parts: Sequence[Rows], names: Sequence[str]) -> Rows:
 
 
 def side_by_side(blocks: Sequence[Rows]) -> Rows:
-    """In one array, unless some lie on disk or that would be a large copy."""
+    """Join blocks of columns, into one array unless they are on disk or large."""
     apart = blocks[0] if len(blocks) == 1 else SideBySideRows(blocks)
     return in_one_array(apart)
 
 
 def in_one_array(rows: Rows) -> Rows:
-    """Rows that are made as they are read, made once, if they are small."""
+    """Compute lazy rows once and keep them in memory, if they are small."""
     is_small = not rows.on_disk and len(rows) * rows.width <= JOINED_CELLS
     return ArrayRows(rows.matrix()) if is_small and rows.values is None else rows

@@ -31,11 +31,9 @@ class FileRows(Rows):
         size, columns = len(self) * self.dtype.itemsize, []
         for part in spans(self.width, 2**26 // size):
             shape = len(self), part.stop - part.start
-            columns.append(
-                np.array(
-                    np.memmap(self.path, self.dtype, "r", self.offset + part.start * size, shape, "F")[index]
-                )
-            )
+            block = np.memmap(self.path, self.dtype, "r", self.offset + part.start * size, shape, "F")
+            columns.append(np.array(block[index]))
+            del block  # unmapped before the next is mapped
         return np.hstack(columns)
 
     def read(self, index: slice | Array) -> Array:
@@ -57,7 +55,7 @@ class DecodedRows(Rows):
 
     @abstractmethod
     def blocks(self, first: int) -> Blocks:
-        """From a row that `entry` gave, to the end."""
+        """Decode blocks of rows, from a starting row that `entry` gave to the end of the file."""
 
     def entry(self, row: int) -> int:
         """The last row up to this one at which decoding can start."""

@@ -24,7 +24,7 @@ class Workers(Protocol):
 
 
 def stretches(batches: int, most: int) -> list[slice]:
-    """The batches of each task. They do not depend on the workers, so neither does any result."""
+    """Group batches into tasks, without regard to the number of workers, so that results never vary."""
     return spans(batches, min(most, batches // FEWEST_TASKS))
 
 
@@ -48,7 +48,7 @@ def spread(
 def over_rows(
     rows: Rows, function: Callable[[Rows], Answer], description: str, workers: Workers | None
 ) -> Iterator[Answer]:
-    """For light work, which goes to the workers only if they can read the rows themselves."""
+    """Map a cheap function over parts of the rows, on the workers only if they can read from disk."""
     if workers is None or not rows.on_disk:
         return iter([function(rows)])
     parts = task_rows(rows, rows.batch_rows, BATCHES_ON_DISK)

@@ -17,7 +17,7 @@ def _overrun(*_: object) -> None:
 
 
 class Clock:
-    """It starts when it is made."""
+    """A deadline, counted from the moment when the clock is made."""
 
     def __init__(self, seconds: float | None = None):
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
@@ -32,7 +32,7 @@ class Clock:
 
     @contextmanager
     def ending(self) -> Iterator[None]:
-        """Raises `Overrun` inside it when time is up, where the system has timers and none is in use."""
+        """Raise `Overrun` in the block when time is up, if the system has a timer that is free."""
         has_timer = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
         if not self.is_bounded or not has_timer or signal.getitimer(signal.ITIMER_REAL)[0]:
             yield
@@ -50,5 +50,5 @@ class Clock:
         return Clock(part * self.left)
 
     def __reduce__(self) -> tuple[type["Clock"], tuple[float]]:
-        """Another machine counts from another moment."""
+        """Pickle the seconds that are left, since another machine's monotonic clock differs."""
         return Clock, (self.left,)

@@ -26,7 +26,7 @@ Answers = Iterator[tuple[int, Any]]  # each item's place and answer, as they fin
 
 
 class WorkerLost:
-    """In place of the answer of a task that kills its worker, also when it runs alone."""
+    """Stands for the answer of a task that killed its worker, even when it was retried alone."""
 
     message = "Its worker died twice, by a crash or for want of memory. Try fewer workers."
 
@@ -56,7 +56,7 @@ def _start_worker(lifeline: Any) -> None:
 
 @contextmanager
 def _ctrl_c_held_back() -> Iterator[None]:
-    """A worker that starts meanwhile inherits the block, and so prints no traceback of its own."""
+    """Block SIGINT while workers start. They inherit the block, and so print no tracebacks."""
     if not hasattr(signal, "pthread_sigmask"):  # on Windows
         yield
         return

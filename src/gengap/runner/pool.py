@@ -19,7 +19,7 @@ Answer = TypeVar("Answer")
 
 
 def _on_one_thread(function: Callable[[Item], Answer], seed: int, item: Item) -> Answer:
-    """No core is oversubscribed, and no result depends on the number of workers."""
+    """Run a task seeded and on one thread, so that no result depends on the number of workers."""
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)  # never undone: a Dask worker runs several tasks in one process
@@ -53,7 +53,7 @@ class Pool:
         return self._executor.slots()
 
     def call(self, function: Callable[[], Answer]) -> Answer:
-        """On one worker. The function and its answer may hold objects that plain pickling cannot send."""
+        """Run a function on one worker. It and its answer travel by cloudpickle."""
         (packed,) = self.map(_call_packed, [cloudpickle.dumps(function)])
         return pickle.loads(packed)
 

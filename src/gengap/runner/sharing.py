@@ -28,7 +28,7 @@ _ready = threading.Event()
 
 
 def usable_cores() -> int:
-    """One inside another pool's worker, and where the user has set joblib to work in parallel."""
+    """How many cores to use: just one inside another pool's worker, or if joblib is already parallel."""
     import joblib
 
     is_taken = multiprocessing.parent_process() or joblib.effective_n_jobs(None) > 1
@@ -36,7 +36,7 @@ def usable_cores() -> int:
 
 
 def _in_idle_time(packed: bytes) -> None:
-    """A worker's imports must not slow the caller, who is at work. On Linux a thread has its own priority."""
+    """Run a pickled function at the lowest priority, so that a worker's imports do not slow the caller."""
 
     def run() -> None:
         if sys.platform == "linux":

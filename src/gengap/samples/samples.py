@@ -60,6 +60,7 @@ class Samples:
     weights: Array | None = None
     copies: Array | None = None  # numbered from 0; rows with one number are one sample
     interpolated: Array | None = None  # whether a row was made from others, as by SMOTE
+    split_after_oversampling: bool = False  # if so, the model has seen traces of these rows
     origin: Array | None = None  # each row's place in its source, if rows were left out
     unlabelled: int = 0  # how many were left out because they have no label
     split: Split = field(default_factory=RandomSplit)

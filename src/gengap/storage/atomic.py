@@ -35,7 +35,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 @contextmanager
 def locked(target: Path, suffix: str, seconds: float = WAIT_SECONDS) -> Iterator[None]:
-    """One process at a time. The system frees the lock of a process that is killed."""
+    """Hold a lock file beside `target`. The system frees the lock of a process that is killed."""
     import filelock
 
     target.parent.stat()  # filelock would make a missing folder

@@ -13,7 +13,7 @@ Work = TypeVar("Work")
 
 
 def prepare_folder(out: PathLike) -> Path:
-    """Find out before long work that it can be kept there."""
+    """Create the folder and check that it can be written to, before any long work starts."""
     folder = Path(out).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -24,7 +24,7 @@ def prepare_folder(out: PathLike) -> Path:
 
 
 class Store(ABC, Generic[Key, Work]):
-    """A kind of work says how it is named, read and written. Making a store writes nothing."""
+    """Finished work on disk. A subclass says how a piece is named, read and written."""
 
     suffix: str
 
@@ -33,17 +33,17 @@ class Store(ABC, Generic[Key, Work]):
 
     @abstractmethod
     def name(self, key: Key) -> str:
-        """With a hash of everything that decides the work."""
+        """A file name that holds a hash of everything that decides the work."""
 
     @abstractmethod
     def read(self, path: Path, key: Key) -> Work | None: ...
 
     @abstractmethod
     def write(self, path: Path, key: Key, work: Work) -> None:
-        """Atomically."""
+        """Write the work atomically."""
 
     def get(self, key: Key) -> Work | None:
-        """A damaged file counts as absent, so its work is done again."""
+        """Read stored work, or return None. A damaged file counts as absent."""
         with suppress(OSError, EOFError, ValueError, KeyError, TypeError):
             return self.read(self.folder / (self.name(key) + self.suffix), key)
         return None

@@ -70,12 +70,10 @@ def _could_fail(results: Results, bound: str) -> bool:
 
 
 def judge(parts: Parts) -> list[Claim]:
-    shapes, decays, shifts, clusters = (
-        parts["depths"] + parts["widths"],
-        parts["decays"],
-        parts["shifts"],
-        parts["clusters"],
-    )
+    shapes = parts["depths"] + parts["widths"]
+    decays = parts["decays"]
+    shifts = parts["shifts"]
+    clusters = parts["clusters"]
     built, everything = shapes.where(student="interpolating"), sum(parts.values(), Results([]))
     scale = (
         f"{built.seeds} realisations, 40 rows, depth {built.extent('depth')}, width {built.extent('width')}"

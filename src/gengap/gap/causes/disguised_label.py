@@ -46,9 +46,8 @@ def _is_valley(ordered: Array, cut: int, reach: int, step: float) -> bool:
 def _are_bands(numbers: Array, bands: Array) -> bool:
     """Whether the bands were cut from the numbers: each is one range, and begins where the last one ends."""
     known = ~np.isnan(numbers)
-    if known.mean() < 1 - MOST_MISSING or not 0 < bands.max() < min(
-        MOST_BANDS, known.sum() / FEWEST_OF_A_KIND
-    ):
+    most_bands = min(MOST_BANDS, known.sum() / FEWEST_OF_A_KIND)
+    if known.mean() < 1 - MOST_MISSING or not 0 < bands.max() < most_bands:
         return False
     order = np.argsort(numbers[known], kind="stable")
     numbers, bands = numbers[known][order], bands[known][order]
@@ -95,11 +94,8 @@ def _is_exact(x: Array, y: Array) -> bool:
 def _linear_terms(values: Array, columns: Array, target: Array) -> list[int]:
     """The fewest of these columns that add up to the target, if a few do."""
     complete = np.isfinite(values[:, columns]).all(1) & np.isfinite(target)
-    if (
-        complete.sum() < max(FEWEST_FOR_LEAK, 2 * len(columns))
-        or not len(columns)
-        or not np.ptp(target[complete])
-    ):
+    has_enough_rows = complete.sum() >= max(FEWEST_FOR_LEAK, 2 * len(columns))
+    if not has_enough_rows or not len(columns) or not np.ptp(target[complete]):
         return []
     x, y = standardised(values[np.ix_(complete, columns)]), standardised(target[complete, None])[:, 0]
     if not _is_exact(x, y):

@@ -56,10 +56,9 @@ def find(state: State) -> Finding | None:
     if (rows := _outliers(state.tested, state.test_side, state.held)) is not None:
         repair = Repair(test_weights=1.0 - np.isin(np.arange(len(state.test)), rows))
         return _finding(rows, len(state.tested), "test", repair, repair)
-    if (
-        state.subject.validation is None
-        and (rows := _outliers(state.held, state.held_side, state.tested)) is not None
-    ):
+    if state.subject.validation is not None:
+        return None
+    if (rows := _outliers(state.held, state.held_side, state.tested)) is not None:
         is_kept = ~np.isin(np.arange(len(state.train)), rows)
         remedy = Repair(training=lambda samples: samples.select(np.flatnonzero(is_kept)))
         return _finding(rows, len(state.held), "training", Repair(held_weights=1.0 * is_kept), remedy)

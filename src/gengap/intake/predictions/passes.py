@@ -111,10 +111,9 @@ def same_samples(
     `labels` are numbered in their order, and `answers` are one number a row.
     """
     rows = len(labels)
-    for codes in (
-        one for one in map(_saved_again, [pa.array(answers), *_plain(others).values()]) if one is not None
-    ):
-        if len(np.unique(codes + rows * labels)) == codes.max() + 1:
+    repeated = map(_saved_again, [pa.array(answers), *_plain(others).values()])
+    for codes in repeated:
+        if codes is not None and len(np.unique(codes + rows * labels)) == codes.max() + 1:
             return codes
     lengths = np.flatnonzero(rows % np.arange(1, rows // 2 + 1) == 0) + 1
     length = next((one for one in lengths if np.array_equal(labels[one:], labels[:-one])), 0)
@@ -124,10 +123,7 @@ def same_samples(
     for parts in passes:  # with equal labels. Their most alike rows are paired, which is safest
         order = np.lexsort((answers, labels, parts))
         length = int(np.sum(parts == 0))
-        if (
-            labels.any()
-            and rows % length == 0
-            and np.array_equal(labels[order[length:]], labels[order[:-length]])
-        ):
+        could_repeat = labels.any() and rows % length == 0
+        if could_repeat and np.array_equal(labels[order[length:]], labels[order[:-length]]):
             return np.argsort(order) % length
     return None
