@@ -34,7 +34,7 @@ def _with_learner(fit: Fit, learner: Learner | None, train: Samples, scored: Sam
 
 
 def _with_built_in(fit: Fit, learner: Learner, train: Samples, scored: Samples) -> Scores:
-    """A penalty is tuned on plain folds, which are quick and need no more than a few rows."""
+    """Tune any penalty on shuffled folds, which are quick and need only a few rows."""
     split = train.split if train.split.is_exchangeable else RandomSplit()
     return _with_learner(fit, learner, replace(train, given=None, split=split), replace(scored, given=None))
 
@@ -50,7 +50,7 @@ def _on_recent_rows(fit: Fit, train: Samples, scored: Samples) -> Scores:
 
 
 def dropping(fit: Fit, causes: Iterable[Cause]) -> Iterator[Change]:
-    """Training without the column that moved most, for each of these causes that does harm."""
+    """Propose to train without the column that moved most, for each of these causes that does harm."""
     suspects = [found.columns[:1] for found in causes if found.clear and (found.value or 0) > 0]
     for columns in dict.fromkeys(suspects):
         if fit.samples.media is None and can_drop(fit.samples, columns):
@@ -79,7 +79,7 @@ def _other_learners(fit: Fit) -> Iterator[Learner]:
 
 
 def other_models(fit: Fit, causes: Mapping[str, Cause], loss: float, was_chosen: bool) -> Iterator[Change]:
-    """With `was_chosen`, the built-in learners have been set against each other already."""
+    """Propose a simpler model if it overfits, and the built-in learners unless a trial has tried them."""
     gap = sum(causes[name].value or 0 for name in (cause.OVERFITTING, cause.RELATED_ROWS) if name in causes)
     if gap > OVERFIT * abs(loss) and (found := penalties.simpler(fit)):
         yield Change(Advice("regularise", found[1]), partial(_with_learner, fit, found[0]), "model")

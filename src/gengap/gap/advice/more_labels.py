@@ -7,12 +7,11 @@ import numpy as np
 from gengap.arrays import Array, squared_norms
 from gengap.errors import InputError
 from gengap.forecasting.forecast import Forecast
-from gengap.gap.advice.action import Advice
+from gengap.gap.advice.action import Advice, Gain
 from gengap.gap.advice.trials import Change, Trials
 from gengap.gap.causes.losses import halves
 from gengap.gap.causes.state import State
 from gengap.gap.refitting import refit
-from gengap.metrics.metric import Metric
 from gengap.metrics.paired import difference, is_clear, is_clear_gain
 from gengap.metrics.scores import Scores
 from gengap.samples.samples import Samples
@@ -34,7 +33,7 @@ def _halved(state: State, by_group: bool) -> Change:
 
 
 def _groups_against_rows(state: State) -> str | None:
-    """Half of the rows of every group are set against all the rows of half the groups."""
+    """Say which trains better: half of the rows of every group, or all the rows of half the groups."""
     trials = Trials.on_folds(state.subject.held_fit, state.held)
     changes = _halved(state, False), _halved(state, True)
     try:
@@ -49,8 +48,12 @@ def _groups_against_rows(state: State) -> str | None:
     }[verdict]
 
 
-def _forecast_gain(ahead: Forecast, metric: Metric) -> tuple[float, float, float] | None:
-    """With the forecast's interval, less the part of it that is doubt about the present score."""
+def _forecast_gain(ahead: Forecast, state: State) -> Gain | None:
+    """Return the gain from `FACTOR` times the rows, unless it is too small to be worth labelling for.
+
+    Its interval is the forecast's, less the part that is doubt about the present score.
+    """
+    metric = state.metric
     both = ahead.at([ahead.rows, FACTOR * ahead.rows])
     losses = metric.score(both.score)
     gain = float(losses[0] - losses[1])
@@ -62,7 +65,8 @@ def _forecast_gain(ahead: Forecast, metric: Metric) -> tuple[float, float, float
         shared = to_end[0] * losses[1] / losses[0]
         return max(float(np.sqrt(max(to_end[1] ** 2 - shared**2, 0))), LEAST_DOUBT * gain)
 
-    return gain, gain - reach(highs - losses), gain + reach(losses - lows)
+    found = Gain(gain, gain - reach(highs - losses), gain + reach(losses - lows))
+    return found.within(metric, metric.score(state.subject.measured.test_score), float(losses[0]))
 
 
 def _has_room(state: State) -> bool:
@@ -80,12 +84,13 @@ def _has_room(state: State) -> bool:
 
 
 def more_labels(state: State, ahead: Forecast, can_refit: bool) -> list[Advice]:
-    gain = _forecast_gain(ahead, state.metric) if _has_room(state) else None
-    if gain is None or (ahead.unclear and gain[1] <= 0):
+    """Advise more rows, or where the rows come in groups, more groups."""
+    gain = _forecast_gain(ahead, state) if _has_room(state) else None
+    if gain is None or (ahead.unclear and gain.low <= 0):
         return []
     samples = state.fit.samples
     text = f"Label {FACTOR} times as many rows like these, {FACTOR * ahead.rows:,} in all."
-    advice = Advice("more_labels", text, "forecast", *gain)
+    advice = Advice("more_labels", text).with_gain(gain, "forecast")
     if samples.split.kind != GroupSplit.kind or isinstance(samples.split, NearCopySplit):
         return [advice]
     can_refit = (

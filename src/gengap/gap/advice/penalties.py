@@ -43,7 +43,7 @@ class SmallTrees(BoostingLearner):
 
 
 def _simpler_estimator(estimator: Any) -> tuple[Learner, str] | None:
-    """`estimator` is a clone, and is changed."""
+    """Take the step in place, so `estimator` must be a clone."""
     last = estimator
     while hasattr(last, "steps"):
         last = last.steps[-1][1]
@@ -57,14 +57,13 @@ def _simpler_estimator(estimator: Any) -> tuple[Learner, str] | None:
 
 
 def simpler(fit: Fit) -> tuple[Learner, str] | None:
-    """The learner, and the advice to use it."""
+    """Return a simpler learner and the advice to use it, or None if no such step is known."""
     learner = fit.learner
     if isinstance(fit, Penalised):
         if fit.ridge_method != "given" or not fit.ridge:
             return None
-        return learner.with_ridge(
-            10 * fit.ridge
-        ), f"Raise the penalty from {fit.ridge:g} to {10 * fit.ridge:g}."
+        penalty = 10 * fit.ridge
+        return learner.with_ridge(penalty), f"Raise the penalty from {fit.ridge:g} to {penalty:g}."
     if isinstance(learner, BoostingLearner):
         return SmallTrees(), f"Grow smaller trees: max_leaf_nodes={FEWER_LEAVES} in place of 31."
     recipe = learner.recipe()

@@ -27,7 +27,10 @@ def _is_cheap(state: State) -> bool:
 
 
 def _trials(diagnosis: Diagnosis) -> Trials:
-    """On the test set, once the repairs that need no refit are made; or else on the folds."""
+    """Choose the rows on which to try changes: the test set, the validation rows, or else the folds.
+
+    The test set first gets the repairs that need no refit.
+    """
     given = diagnosis.given
     remedies = [step.finding.followed_advice for step in diagnosis.steps if step.finding.clear]
     kept = tuple(one for one in remedies if one and one.training is None and one.predictions is None)
@@ -40,7 +43,7 @@ def _trials(diagnosis: Diagnosis) -> Trials:
 
 
 def _other_changes(diagnosis: Diagnosis, trials: Trials) -> list[Advice]:
-    """A training function may take hours, so it is run again only for a suspect column."""
+    """Try the changes that repair no cause. A training function may take hours, so it gets the fewest."""
     given, fit = diagnosis.given, diagnosis.given.fit
     shifts = [step for step in diagnosis.steps if kind_of(step.name).is_shift]
     unrepaired = [step for step in shifts if not (step.finding.repair and step.finding.repair.test)]
@@ -53,7 +56,7 @@ def _other_changes(diagnosis: Diagnosis, trials: Trials) -> list[Advice]:
 
 
 def _doubtful_labels(given: State, errors: LabelErrors | None, trials: Trials | None) -> list[Advice]:
-    """Labels that are wrong in every set alike are no cause of the gap, but are still worth checking."""
+    """Advise a check of labels that are wrong in every set alike, and so are no cause of the gap."""
     are_many = errors is not None and not errors.is_upper_limit and errors.share >= WORTH_CHECKING
     if given.train.targets.classes and not are_many:
         return []
@@ -84,6 +87,12 @@ def _best_first(ranked: list[Ranked]) -> list[Advice]:
 def advise(
     diagnosis: Diagnosis, ahead: Forecast, errors: LabelErrors | None, new: NewRows | None
 ) -> tuple[Advice, ...]:
+    """Return up to three actions, the best first.
+
+    Repairs of causes come first, by the size of their cause. Other changes follow by their gain, unless an
+    input has to go: every model would then be judged with that input. Labelling some of the `new` rows
+    comes first if their inputs have moved, and otherwise last.
+    """
     given, causes = diagnosis.given, diagnosis.causes
     may_refit = _is_cheap(given) and bool(given.settings.clock.left)
     for_causes = advice_for_causes(diagnosis, may_refit)
@@ -91,7 +100,7 @@ def advise(
     others = [(rank, advice) for rank, advice in for_causes if not advice.cause]
 
     has_leak = cause.LEAKING_COLUMN in causes or any(one.training for one in diagnosis.repaired.repairs)
-    if not has_leak:  # or else every model would be judged with inputs that cannot stay
+    if not has_leak:
         trials = _trials(diagnosis) if may_refit else None
         tried = _other_changes(diagnosis, trials) if trials else []
         main = cause.main_cause(causes | (new.causes if new and not given.subject.test else {}))

@@ -40,7 +40,7 @@ class Slice:
 
 
 def _plain_metric(scored: Scored) -> Metric:
-    """An AUC or an R² within a slice says little about how the slice fares."""
+    """Choose a metric that is a mean over rows, since an AUC or an R² within a slice says little."""
     metric = scored.metric
     is_mean = metric.family in (Family.RATE, Family.MEAN) or metric.name == SQUARED_ERROR.name
     if is_mean and not metric.is_resampled:

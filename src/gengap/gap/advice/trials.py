@@ -16,14 +16,13 @@ from gengap.gap.causes.losses import FEWEST_ROWS, Scored, halves
 from gengap.learners.base import Fit
 from gengap.learners.refitted import RefittedFit
 from gengap.metrics.intervals import standard_error, wider
-from gengap.metrics.paired import difference
 from gengap.metrics.scores import Scores
 from gengap.samples.samples import Samples
 
 CHOOSING_SHARE = 0.4  # of the folds
 ENOUGH_ROWS = 2000  # to choose; twice as many measure
 WORTHWHILE = 0.01  # of the loss
-# In standard errors above that. A change is given up, measured, and at last advised, at these:
+# The z-scores of a gain over that share, at which a change is given up, measured, and at last advised:
 HOPELESS, PROMISING, CONFIRMED = -0.5, 0.3, 0.8
 PARTS = 5  # where the fit itself was held out without folds
 # Another training set would give another gain, which the rows of one do not show. Periods differ still more.
@@ -32,7 +31,7 @@ INFLATION = {True: 1.2, False: 1.6}
 
 @dataclass(frozen=True)
 class Change:
-    """`score` trains on its first samples, and scores its second."""
+    """A change to try. `score` trains with it on its first samples, and scores its second."""
 
     advice: Advice
     score: Callable[[Samples, Samples], Scores]
@@ -63,7 +62,8 @@ class Round:
 Part = list[tuple[Round, Array]]  # some rows of each of these rounds
 
 
-def _whole(rounds: Sequence[Round], enough: int) -> Part:
+def _first_rounds(rounds: Sequence[Round], enough: int) -> Part:
+    """Take whole rounds until they have `enough` rows."""
     before = np.cumsum([0, *(len(one.own) for one in rounds)])
     return [
         (one, np.arange(len(one.own))) for one, rows in zip(rounds, before, strict=False) if rows < enough
@@ -72,23 +72,28 @@ def _whole(rounds: Sequence[Round], enough: int) -> Part:
 
 @dataclass(frozen=True)
 class Trials:
+    """The unseen rows of a fit, in two parts, so that no change is measured on the rows that chose it."""
+
     fit: Fit
+    loss: float  # on all the unseen rows
     choosing: Part
     measuring: Part
 
     @classmethod
-    def _of(cls, fit: Fit, rounds: list[Round]) -> "Trials":
-        """The most telling rounds come first, and are the ones that measure."""
-        first = rounds[0]
+    def _of(cls, fit: Fit, unseen: Scored, rounds: list[Round]) -> "Trials":
+        """Part the rounds. The first ones train on the most rows, so they measure."""
+        first, loss = rounds[0], unseen.loss().value
         if len(rounds) == 1 or (len(first.own) >= 3 * ENOUGH_ROWS and fit.samples.split.is_exchangeable):
             choosing, measuring = halves(first.own.units)
-            return cls(fit, [(first, choosing)], [(first, measuring)])
+            return cls(fit, loss, [(first, choosing)], [(first, measuring)])
         cut = len(rounds) - max(round(CHOOSING_SHARE * len(rounds)), 1)
-        return cls(fit, _whole(rounds[cut:], ENOUGH_ROWS), _whole(rounds[:cut], 2 * ENOUGH_ROWS))
+        return cls(
+            fit, loss, _first_rounds(rounds[cut:], ENOUGH_ROWS), _first_rounds(rounds[:cut], 2 * ENOUGH_ROWS)
+        )
 
     @classmethod
     def on_test_set(cls, fit: Fit, test: Samples, tested: Scored) -> "Trials":
-        return cls._of(fit, [Round(fit.samples, None, test, tested)])
+        return cls._of(fit, tested, [Round(fit.samples, None, test, tested)])
 
     @classmethod
     def on_folds(cls, fit: Fit, held: Scored) -> "Trials":
@@ -99,7 +104,7 @@ class Trials:
         for fold in folds:
             own = held.select(np.isin(held.rows, fold.test) if numbers is None else numbers == fold.number)
             rounds += [Round(samples, fold.train, samples, own)] if len(own) else []
-        return cls._of(fit, rounds)
+        return cls._of(fit, held, rounds)
 
     @property
     def is_possible(self) -> bool:
@@ -108,7 +113,7 @@ class Trials:
         )
 
     def paired(self, change: Change, part: Part) -> tuple[Scores, Scores]:
-        """The changed fit's scores and the fit's own, on the same rows."""
+        """Return the changed fit's scores and the fit's own, on the same rows."""
         own = Scores.join([one.own.scores.select(rows) for one, rows in part])
         changed = Scores.join([one.scores(change).select(rows) for one, rows in part])
         folds = np.concatenate([np.full(len(rows), place) for place, (_, rows) in enumerate(part)])
@@ -116,7 +121,7 @@ class Trials:
         return replace(changed, clusters=own.clusters, weights=own.weights, folds=own.folds), own
 
     def _gain(self, change: Change, part: Part) -> tuple[float, float]:
-        """With its size in standard errors. A change that the learner cannot take is hopeless."""
+        """Return the mean gain, and its z-score against a worthwhile one. Both are −∞ if the refit fails."""
         metric = self.fit.settings.metric
         try:
             changed, own = self.paired(change, part)
@@ -128,31 +133,28 @@ class Trials:
         return gains.mean(), excess / max(standard_error(gains, own.clusters), 1e-300) if excess else 0.0
 
     def _promise(self, change: Change) -> float:
-        """The gain of a change on the choosing rows, or 0 if it is not promising."""
-        gain = errors = 0.0
+        """Return the gain on the choosing rows, or 0 if it is not promising. Stop early if it is hopeless."""
+        gain = z_score = 0.0
         for count in range(1, len(self.choosing) + 1):
-            if errors < HOPELESS or not self.fit.settings.clock.left:
+            if z_score < HOPELESS or not self.fit.settings.clock.left:
                 return 0.0
-            gain, errors = self._gain(change, self.choosing[:count])
-        return gain if errors >= PROMISING else 0.0
+            gain, z_score = self._gain(change, self.choosing[:count])
+        return gain if z_score >= PROMISING else 0.0
 
     def measure(self, change: Change, must_gain: bool = True) -> Advice | None:
-        """With its gain on the rows that did not choose it. None if it fails, or is not confirmed."""
-        gain, errors = self._gain(change, self.measuring)
-        if not np.isfinite(gain) or (must_gain and not errors >= CONFIRMED):
+        """Return the advice with its gain on the measuring rows; None if it fails, or is not confirmed."""
+        gain, z_score = self._gain(change, self.measuring)
+        if not np.isfinite(gain) or (must_gain and not z_score >= CONFIRMED):
             return None
         settings = self.fit.settings
         on_folds = self.measuring[0][0].train is not None
         inflation = INFLATION[self.fit.samples.split.is_exchangeable] if on_folds else 1.0
         changed, own = self.paired(change, self.measuring)
-        found = difference(settings.metric, changed, own, wider(settings.level, inflation))
-        gained = Gain(found.value, found.low, found.high)
-        if settings.metric.least_loss == 0 and not on_folds:
-            gained = gained.within(self.measuring[0][0].own.loss().value, settings.metric.loss(own))
-        advice = replace(change.advice, basis="refit", checked_rows=len(own))
-        return replace(advice, gain=gained.value, low=gained.low, high=gained.high)
+        gained = Gain.between(settings.metric, own, changed, wider(settings.level, inflation), self.loss)
+        return change.advice.with_gain(gained, "refit", len(own))
 
     def confirmed(self, changes: Sequence[Change]) -> list[Advice]:
+        """Return the advice of the changes that look promising, and then gain on other rows too."""
         best: dict[object, tuple[float, Change]] = {}
         for change in changes if self.is_possible else ():
             gain = self._promise(change)
