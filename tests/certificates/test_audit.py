@@ -189,7 +189,7 @@ def test_more_classes_than_the_limit():
 
 def test_a_terminal_shows_only_the_worst_of_many_classes():
     y = np.arange(20_000) % 1000
-    printed = str(audit(y, np.where(y == 777, 5, y)))
+    printed = audit(y, np.where(y == 777, 5, y)).details()
     assert len(printed) < 4000
     assert "Recall of '777'" in printed
 

@@ -135,7 +135,7 @@ def test_bounds_join_the_analysis_when_quick(monkeypatch):
     assert result.certificate.test_error == pytest.approx(result.measured.test_error)
     assert "test=" in analyze(data[0]).no_certificate
     monkeypatch.setattr("gengap.certificates.alongside.QUICK_MULTIPLICATIONS", 1)
-    assert "bounds=" in str(analyze(*data)) and analyze(*data, bounds=True).certificate
+    assert "bounds=" in analyze(*data).details() and analyze(*data, bounds=True).certificate
 
 
 def test_the_command(run):

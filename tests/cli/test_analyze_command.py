@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,14 +20,6 @@ def files(run):
     np.savez("nan.npz", X=np.where(x > 2, np.nan, x), y=y)
     pd.DataFrame(x).add_prefix("f").assign(y=y).to_csv("good.csv", index=False)
     Path("junk.npz").write_bytes(b"PK\x03\x04junk")
-
-
-def test_demo_opens_with_the_answer_and_writes_an_offline_page(run):
-    result = run("demo", "--report", "demo.html")
-    page = Path("demo.html").read_text()
-    assert result.exit_code == 0 and result.stdout.startswith("Logistic regression has an accuracy of")
-    assert page.count("<svg") == page.count("How to read it") >= 2
-    assert "<script" not in page and not re.search(r'(src|href)="(?!#|data:)', page)
 
 
 @pytest.mark.parametrize("name", ["good.npz", "good.csv"])

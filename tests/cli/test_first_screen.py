@@ -54,7 +54,7 @@ def test_a_frozen_layers_forecast_is_not_given_as_the_networks(learner):
     )
     assert opening(result).startswith(f"The trained MLPClassifier has an F1 of {own:.3f}")
     assert "is not forecast" in opening(result) and "3,200" not in opening(result)
-    assert "the features frozen" in str(result) and len(opening(result).split(". ")) == 4
+    assert "the features frozen" in result.details() and len(opening(result).split(". ")) == 3
 
 
 @pytest.mark.trials
@@ -87,7 +87,7 @@ def test_piped_tables_keep_their_words_whole(run):
 def test_the_theory_says_what_is_lacking_wherever_its_table_says_no():
     result = analyze(linear(60, 30, noise=5))
     assert not result.theory.asymptotic_gap.assumptions_met and "Eq." not in opening(result)
-    assert "Eq. 10 needs what is lacking here: N ≪ P" in str(result)
+    assert "Eq. 10 needs what is lacking here: N ≪ P" in result.details()
 
 
 def test_learners_and_feature_sets_are_crossed(run):

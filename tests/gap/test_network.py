@@ -73,7 +73,7 @@ def test_a_classifier_and_its_monitor(kind):
     }
     if kind == "logits":
         assert own.cross_entropy.test == pytest.approx(loss(logits, torch.tensor(y[200:])).item(), rel=1e-5)
-        assert "squared-loss head" in " ".join(str(result).split())
+        assert "squared-loss head" in " ".join(result.details().split())
 
 
 def test_a_monitor_does_not_change_what_a_seed_trains():

@@ -119,7 +119,7 @@ def test_awkward_labels_get_a_warning_and_no_nan(name, labels):
     assert np.isfinite(
         [result.measured.test_score, *result.forecast.score_low, *result.forecast.score_high]
     ).all()
-    assert "nan" not in str(result).lower().split()
+    assert "nan" not in result.details().lower().split()
 
 
 def test_the_first_screen_is_plain(name, tmp_path):

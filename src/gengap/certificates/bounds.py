@@ -26,6 +26,9 @@ def _rate(known: Evidence) -> Comparands:
 
 @dataclass(frozen=True)
 class Recipe:
+    """One row of the table."""
+
+    title: str  # in tables and charts
     compute: Callable[[Evidence], Found]
     method: str
     kind: Kind = "deterministic"
@@ -33,6 +36,7 @@ class Recipe:
     comparands: Callable[[Evidence], Comparands] = _error
     assumes: str = "Nothing: it is about these rows only."
     premise: str = ""  # besides what the rows' own bound assumes
+    subject: str = ""  # of the sentence that states it, if a report may open with it
 
     def bound(self, known: Evidence) -> Bound:
         measured, trivial = self.comparands(known)
@@ -50,36 +54,67 @@ _on_rate = partial(
 _CHAMFER = "Chen et al., Eq. 1.19"
 _DIAMETER = "Chen et al., Eq. 1.17"
 RECIPES = {
-    "held_out_error_rate": _on_rate(held_out.error_rate, "Clopper–Pearson"),
-    "disagreement": _on_rate(held_out.disagreement, "disagreement with a stand-in"),
+    "held_out_error_rate": _on_rate(
+        "New rows, from the test set", held_out.error_rate, "Clopper–Pearson", subject="error rate"
+    ),
+    "disagreement": _on_rate(
+        "New rows, from a stand-in",
+        held_out.disagreement,
+        "disagreement with a stand-in",
+        subject="error rate",
+    ),
     "drift_error_rate": _on_rate(
-        held_out.drift_error_rate, "margins and Clopper–Pearson", quantity="future error rate after drift"
+        "New rows, after drift",
+        held_out.drift_error_rate,
+        "margins and Clopper–Pearson",
+        quantity="future error rate after drift",
+        subject="error rate",
     ),
     "held_out_loss": Recipe(
+        "New rows' squared error",
         held_out.loss,
         "empirical Bernstein",
         "probabilistic",
         "future test error",
         assumes=INDEPENDENT,
         premise=" No loss can exceed its range.",
+        subject="squared error",
     ),
-    "pointwise": Recipe(geometric.pointwise, "the Lipschitz constant, row by row"),
-    "chamfer": Recipe(geometric.chamfer, _CHAMFER),
-    "chamfer_recentred": Recipe(partial(geometric.chamfer, recentred=True), _CHAMFER),
-    "diameter": _on_gap(geometric.diameter, _DIAMETER),
-    "diameter_recentred": _on_gap(partial(geometric.diameter, recentred=True), _DIAMETER),
+    "pointwise": Recipe(
+        "These rows, each from its nearest training row",
+        geometric.pointwise,
+        "the Lipschitz constant, row by row",
+        subject="On these rows, the test error",
+    ),
+    "chamfer": Recipe("These rows, from their mean distance to training rows", geometric.chamfer, _CHAMFER),
+    "chamfer_recentred": Recipe(
+        "These rows, from that distance, with the data centred",
+        partial(geometric.chamfer, recentred=True),
+        _CHAMFER,
+    ),
+    "diameter": _on_gap("The gap, from the width of the data", geometric.diameter, _DIAMETER),
+    "diameter_recentred": _on_gap(
+        "The gap, from that width, with the data centred",
+        partial(geometric.diameter, recentred=True),
+        _DIAMETER,
+    ),
     "unlabelled": Recipe(
+        "These rows, without their labels",
         geometric.unlabelled,
         "the Lipschitz constants of the model and the labels",
         assumes="Labels are a noiseless function of the inputs, with the stated Lipschitz constant.",
+        subject="If the labels are as smooth as stated, the test error",
     ),
     "drift": Recipe(
+        "These rows, after drift",
         geometric.drift,
         "the Lipschitz constant",
         quantity="test error after drift",
         assumes="No input moves by more than the stated distance, and no label changes.",
+        subject="Within the stated drift, the test error",
     ),
     "vc": _on_gap(
+        "The gap, from the number of weights",
         geometric.vc,
         "Chen et al., Eq. 2.1",
         "heuristic",

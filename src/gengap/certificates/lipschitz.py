@@ -13,13 +13,14 @@ from gengap.models.opening import open_model
 from gengap.networks.graph import Graph
 from gengap.networks.lower import lower_bound
 from gengap.networks.upper import upper_bound
+from gengap.results import Result
 from gengap.storage.atomic import PathLike
 
 UPPER_SHARE = 0.55  # of the time budget
 
 
 @dataclass(frozen=True)
-class Lipschitz:
+class Lipschitz(Result):
     """Bounds on a network's Lipschitz constant c₀, the most that its output moves per unit of input.
 
     Attributes:

@@ -1,26 +1,17 @@
 """The command line. Heavy modules are imported inside commands, so that --help is instant."""
 
+import importlib
 import os
 import sys
 from typing import Any
 
 import click
 
-from gengap.cli import (
-    analyze,
-    audit,
-    certify,
-    compare,
-    construct,
-    demo,
-    embed,
-    extrapolate,
-    forecast,
-    reproduce,
-    sweep,
-)
 from gengap.errors import InputError, on_command_line
 from gengap.version import __version__
+
+# Each is a module here, with a `command`.
+COMMANDS = "analyze audit certify compare construct demo embed extrapolate forecast reproduce sweep"
 
 
 class Refusal(click.ClickException):
@@ -28,7 +19,7 @@ class Refusal(click.ClickException):
 
 
 def _refuse_repeats(command: click.Command, ctx: click.Context, args: list[str]) -> None:
-    """Click would keep the last value, and drop the others unseen."""
+    """Refuse an option that is given twice, of which Click would silently keep the last value."""
     given = command.make_parser(click.Context(command, ctx)).parse_args(list(args))[2]
     for one in given:
         if isinstance(one, click.Option) and not one.multiple and not one.is_flag and given.count(one) > 1:
@@ -39,7 +30,7 @@ class Commands(click.Group):
     """Ends every foreseeable failure with one line and no traceback."""
 
     def main(self, *args: Any, **settings: Any) -> Any:
-        """On Windows, Click would expand a quoted pattern into several arguments."""
+        """Keep Click from expanding a quoted pattern into several arguments on Windows."""
         return super().main(*args, **{**settings, "windows_expand_args": False})
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -78,17 +69,5 @@ def main() -> None:
     """Measure, explain, forecast and bound the generalization gap. Start with: gengap demo"""
 
 
-for module in (
-    analyze,
-    audit,
-    certify,
-    compare,
-    construct,
-    demo,
-    embed,
-    extrapolate,
-    forecast,
-    reproduce,
-    sweep,
-):
-    main.add_command(module.command)
+for name in COMMANDS.split():
+    main.add_command(importlib.import_module(f"gengap.cli.{name}").command)

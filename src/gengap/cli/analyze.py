@@ -39,19 +39,10 @@ def _ridge(_context: click.Context, _parameter: click.Parameter, value: str) -> 
 @options.fitting
 @options.refitting
 @options.output
-@click.option("--no-examples", is_flag=True, help="Leave your images and texts out of the report.")
+@options.output_option("--no-examples", is_flag=True, help="Leave your images and texts out of the report.")
 @options.running
 @options.reading
-def command(
-    train: str,
-    labels: str | None,
-    test: str | None,
-    test_labels: str | None,
-    as_json: bool,
-    report: str | None,
-    no_examples: bool,
-    **rest: Any,
-) -> None:
+def command(train: str, labels: str | None, test: str | None, test_labels: str | None, **rest: Any) -> None:
     """Measure and explain the generalization gap.
 
     TRAIN is a table (CSV, Parquet, JSON Lines, .xlsx), arrays (.npz, .npy, .safetensors, .pt, IDX),
@@ -59,4 +50,4 @@ def command(
     Without --test, training rows are held out in turn.
     """
     sources = options.paired(train, labels), options.paired(test, test_labels)
-    deliver(lambda: gengap.analyze(*sources, **rest), as_json, report, examples=not no_examples)
+    deliver(lambda: gengap.analyze(*sources, **rest))

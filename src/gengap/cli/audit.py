@@ -45,9 +45,7 @@ NOT_PASSED = 1
 @options.task
 @options.output
 @options.dialect
-def command(
-    predictions: str, against: tuple[str, ...], check: bool, as_json: bool, report: str | None, **rest: Any
-) -> None:
+def command(predictions: str, against: tuple[str, ...], check: bool, **rest: Any) -> None:
     """Score, bound and compare models from their predictions.
 
     PREDICTIONS is a table with one row a held-out sample: its true label, and what the model answered.
@@ -64,6 +62,6 @@ def command(
             raise InputError(f"{models} are several models. Name the one to check with --predicted.")
         return result
 
-    result = deliver(audited, as_json, report)
+    result = deliver(audited)
     if check and not result.passed:
         click.get_current_context().exit(NOT_PASSED)

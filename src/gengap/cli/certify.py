@@ -40,8 +40,6 @@ def command(
     test: str | None,
     test_labels: str | None,
     model: str | None,
-    as_json: bool,
-    report: str | None,
     **rest: Any,
 ) -> None:
     """Bound a model's error, and say which bounds are vacuous.
@@ -50,4 +48,4 @@ def command(
     left out.
     """
     sources = options.paired(train, labels), options.paired(test, test_labels)
-    deliver(lambda: gengap.certify(model, *sources, **rest), as_json, report)
+    deliver(lambda: gengap.certify(model, *sources, **rest))

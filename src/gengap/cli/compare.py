@@ -32,8 +32,6 @@ def command(
     learners: tuple[str, ...],
     models: tuple[str, ...],
     labels: str | None,
-    as_json: bool,
-    report: str | None,
     **rest: Any,
 ) -> None:
     """Rank learners or feature sets at a future labelling budget.
@@ -47,7 +45,5 @@ def command(
     deliver(
         lambda: gengap.compare(
             data, labels, learners=list(dict.fromkeys(learners)) or None, model=model, **rest
-        ),
-        as_json,
-        report,
+        )
     )

@@ -25,9 +25,9 @@ from gengap.cli.output import check_output, deliver
 )
 @options.task
 @options.seed
-@options.as_json
+@options.printing
 @options.reading
-def command(train: str, labels: str | None, out: str, as_json: bool, **rest: Any) -> None:
+def command(train: str, labels: str | None, out: str, **rest: Any) -> None:
     """Write down a network with zero training loss.
 
     TRAIN needs linearly independent rows, or classes that hyperplanes split off one at a time.
@@ -36,4 +36,4 @@ def command(train: str, labels: str | None, out: str, as_json: bool, **rest: Any
 
     check_output(out, "out")
     settings = [rest.pop(name) for name in ("widths", "activation", "method", "task", "seed")]
-    deliver(lambda: construct(options.paired(train, labels), out, *settings, rest), as_json, None)  # type: ignore[call-arg]
+    deliver(lambda: construct(options.paired(train, labels), out, *settings, rest))  # type: ignore[call-arg]

@@ -6,8 +6,8 @@ from gengap.cli.output import deliver
 
 @click.command("demo")
 @options.output
-def command(as_json: bool, report: str | None) -> None:
+def command() -> None:
     """Analyse scikit-learn's digits, with no download."""
     from gengap.gap.demo import demo
 
-    deliver(demo, as_json, report)
+    deliver(demo)

@@ -41,11 +41,11 @@ from gengap.cli.output import deliver
 @options.level
 @options.output
 @options.dialect
-def command(runs: str, as_json: bool, report: str | None, **rest: Any) -> None:
+def command(runs: str, **rest: Any) -> None:
     """Continue a learning curve, or find where a run overfits.
 
     RUNS is a table (CSV, JSON and others) with one row a training run: its number of training rows, its
     score on unseen rows, and if you have it its score on the training rows. Or it is the training log
     of Keras, Lightning, ultralytics or the Hugging Face Trainer.
     """
-    deliver(lambda: gengap.extrapolate(runs, **rest), as_json, report)
+    deliver(lambda: gengap.extrapolate(runs, **rest))

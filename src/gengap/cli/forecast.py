@@ -38,9 +38,9 @@ plan = options.combine(
 @options.output
 @options.running
 @options.reading
-def command(pilot: str, labels: str | None, as_json: bool, report: str | None, **rest: Any) -> None:
+def command(pilot: str, labels: str | None, **rest: Any) -> None:
     """Estimate what more labels would buy.
 
     PILOT holds the labelled rows that you have, in any form that analyze reads.
     """
-    deliver(lambda: gengap.forecast(pilot, labels, **rest), as_json, report)
+    deliver(lambda: gengap.forecast(pilot, labels, **rest))

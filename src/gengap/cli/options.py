@@ -3,14 +3,19 @@
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import click
+
+from gengap.cli.output import Output
 
 Decorator = Callable[[Any], Any]
 
 
 def combine(*decorators: Decorator) -> Decorator:
+    """Make one decorator of several options, which --help lists in this order."""
+
     def apply(function: Any) -> Any:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -20,7 +25,7 @@ def combine(*decorators: Decorator) -> Decorator:
 
 
 def paired(inputs: str | None, labels: str | None) -> Any:
-    """A source, with its labels if they are in a file of their own."""
+    """Return a source, with its labels if they are in a file of their own."""
     if labels and not inputs:
         raise click.UsageError("A file of labels needs its inputs too: give --test with --test-labels.")
     return (inputs, labels) if labels else inputs
@@ -29,7 +34,7 @@ def paired(inputs: str | None, labels: str | None) -> Any:
 def whole_numbers(
     _context: click.Context, _parameter: click.Parameter, value: str | tuple[str, ...] | None
 ) -> list[int] | None:
-    """Lists such as 4000,16000 or 3x32x32, in an option that may be repeated."""
+    """Read lists such as 4000,16000 or 3x32x32, in an option that may be repeated."""
     words = re.findall(r"[^,x\s()]+", value if isinstance(value, str) else " ".join(value or ()))
     try:
         numbers = [Fraction(word) for word in words]
@@ -81,11 +86,7 @@ dialect = combine(
         "--dates", type=click.Choice(["dmy", "mdy"]), help="The order in 01/02/2024. Default: detected."
     ),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
-    click.option(
-        "--trust",
-        is_flag=True,
-        help="Allow unpickling, which can run any code.",
-    ),
+    click.option("--trust", is_flag=True, help="Allow unpickling, which can run any code."),
 )
 reading = combine(
     click.option(
@@ -200,8 +201,18 @@ auditing = combine(
         "--quantile", type=float, default=0.9, show_default=True, help="Of the absolute error, for numbers."
     ),
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+
+
+def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
+    setattr(context.ensure_object(Output), str(parameter.name), value)
+
+
+# These reach `deliver` through the context, so no command has to pass them on.
+output_option = partial(click.option, expose_value=False, callback=_remember)
+printing = combine(
+    output_option("--details", is_flag=True, help="Print every table and note, and not only the answer."),
+    output_option("--json", "as_json", is_flag=True, help="Print only JSON."),
+)
 output = combine(
-    as_json,
-    click.option("--report", metavar="FILE.html", help="Write one self-contained page."),
+    printing, output_option("--report", metavar="FILE.html", help="Write one self-contained page.")
 )

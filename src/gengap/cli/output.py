@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -24,6 +25,16 @@ STDOUT, STDERR = 1, 2
 WORTH_A_HELPER = range(100_000, 100_000_000)  # bytes of data; with more, the rows stay in this process
 
 
+@dataclass
+class Output:
+    """The options that say how a result is delivered."""
+
+    details: bool = False
+    as_json: bool = False
+    report: str | None = None
+    no_examples: bool = False
+
+
 def check_output(path: str, parameter: str) -> None:
     """Refuse an output that cannot be written, or that is named by any other parameter of the command."""
     others = [value for name, value in click.get_current_context().params.items() if name != parameter]
@@ -33,7 +44,7 @@ def check_output(path: str, parameter: str) -> None:
 
 
 def _write(text: str) -> None:
-    """Unbuffered, Python's standard output drops what a full disk did not take, and says nothing."""
+    """Write through a buffer. Without one, Python silently drops what a full disk does not take."""
     raw = getattr(sys.stdout, "buffer", None)
     if not isinstance(raw, io.FileIO):
         click.echo(text, nl=False, color=True)
@@ -44,9 +55,9 @@ def _write(text: str) -> None:
 
 @contextmanager
 def _output_kept_clear() -> Iterator[None]:
-    """What users' code prints, also from C or from other processes, goes to standard error.
+    """Send what users' code prints to standard error, also from C or from other processes.
 
-    If it crashes the process, Python names the line.
+    If that code crashes the process, Python names the line.
     """
     sys.stdout.flush()
     if sys.stderr is sys.__stderr__ and not faulthandler.is_enabled():
@@ -77,11 +88,14 @@ def _warm_up_boosting() -> None:
             warm_up("sklearn.ensemble", "gengap.learners.boosting")
 
 
-def deliver(job: Callable[[], Answer], as_json: bool, report: str | None, examples: bool = True) -> Answer:
+def deliver(job: Callable[[], Answer]) -> Answer:
+    """Run a job, print its result, and write its page if one was asked for."""
     from rich.console import Console
 
     from gengap.cli.progress import showing_progress
 
+    asked = click.get_current_context().ensure_object(Output)
+    report = asked.report
     if report is not None:
         if not report.lower().endswith((".html", ".htm")):  # so that no data file can be overwritten
             raise InputError(f"--report writes a web page, so its name must end in .html, unlike {report!r}.")
@@ -94,16 +108,16 @@ def deliver(job: Callable[[], Answer], as_json: bool, report: str | None, exampl
         result = job()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    document = describe(result)
+    shown = terminal.screen(describe(result), asked.details or asked.as_json)
     try:
-        if as_json:
+        if asked.as_json:
             _write(json.dumps(result.to_dict(), indent=1, allow_nan=False) + "\n")
         else:
             console = Console(highlight=False)
             with console.capture() as summary:  # Rich itself would end the process at a closed pipe
-                terminal.print_summary(document, console)
+                terminal.print_answer(shown, console)
             _write(summary.get())
-        terminal.print_cautions(document, Console(stderr=True, highlight=False))
+        terminal.print_cautions(shown, Console(stderr=True, highlight=False))
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -111,7 +125,7 @@ def deliver(job: Callable[[], Answer], as_json: bool, report: str | None, exampl
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
     finally:  # neither output is lost because the other failed
         if report is not None:
-            result.to_html(report, examples)
+            result.to_html(report, examples=not asked.no_examples)
     if report is not None:
         click.echo(f"Wrote {printable(report)}", err=True)
     return result

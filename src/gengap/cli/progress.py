@@ -19,7 +19,7 @@ LONGEST_WAIT_SECONDS = 60.0
 
 
 def _name(one: Stage) -> str:
-    """It may hold a file's name, which must not steer the terminal."""
+    """Drop control characters, since a description may hold a file's name."""
     return "".join(filter(str.isprintable, one.description))
 
 
@@ -73,7 +73,7 @@ def _lines(running: list[Stage]) -> Iterator[None]:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """A thread of its own draws, so that a stage shows even while it is inside one long call."""
+    """Draw from another thread, so that a stage shows even while it is inside one long call."""
     console = Console(stderr=True)
     with watching() as running, stage("Working"):
         if console.is_terminal:

@@ -15,11 +15,11 @@ study_options = options.combine(
     click.option("--device", default="cpu", metavar="NAME", help="cpu, cuda or mps. Default: cpu."),
     options.workers,
     click.option("--dry-run", is_flag=True, help="Count the runs, and estimate their time."),
-    options.as_json,
+    options.printing,
 )
 
 
-def deliver_study(dry_run: bool, as_json: bool, **settings: Any) -> None:
+def deliver_study(dry_run: bool, **settings: Any) -> None:
     from gengap.experiments import study
     from gengap.report.study import publish
 
@@ -31,4 +31,4 @@ def deliver_study(dry_run: bool, as_json: bool, **settings: Any) -> None:
         publish(result)
         return result
 
-    deliver(job, as_json, None)
+    deliver(job)

@@ -10,13 +10,14 @@ from gengap.arrays import Array
 from gengap.errors import Caution, InputError
 from gengap.gap.moments import Moments
 from gengap.intake.arguments import as_ridges, as_sizes
+from gengap.results import Result
 from gengap.theory import replica
 
 ROWS_PER_FEATURE = 50  # with fewer, a sample's moments understate the residual by more than 2%
 
 
 @dataclass(frozen=True)
-class MeanField:
+class MeanField(Result):
     """The answer of `mean_field`. Arrays have the shape of `sizes` and `ridge` broadcast together.
 
     Attributes:

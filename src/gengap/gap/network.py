@@ -145,8 +145,8 @@ def cautions(split: NetworkGap) -> list[Caution]:
         return []
     other = "" if split.validated else ", or the test rows come from elsewhere"
     message = (
-        "Training rows stay easier than unseen rows even when the last layer is fitted without them. The "
-        f"features were fitted to the training rows{other}. The theory does not cover that part of the gap, "
-        "and the learning curve, made from training rows, is too low."
+        f"The features were fitted to the training rows{other}, so the learning curve is too low. Training "
+        "rows stay easier than unseen rows even when the last layer is fitted without them. The theory does "
+        "not cover that part of the gap."
     )
     return [Caution("feature-overfit", message, harmless=split.validated)]

@@ -62,8 +62,8 @@ class Intake:
         if self.head is not None and self.test is None:
             warn(
                 "seen-rows",
-                "The model's outputs match this target. If it was trained on these rows, their features are "
-                "fitted to them and held-out errors here are too low. Use rows that it has not seen, or give "
+                "If the model was trained on these rows, held-out errors here are too low. Its outputs match "
+                "this target, so its features may be fitted to them. Use rows that it has not seen, or give "
                 "{test}.",
                 test=option("test"),
             )

@@ -151,8 +151,8 @@ class Arrangement:
         if test.groups is None:
             warn(
                 "ungrouped-test-set",
-                "The training rows are in groups, but {name} has none. Its rows are taken as independent, "
-                "so its intervals may be too narrow, and groups that are in both sets go unseen.",
+                "The training rows are in groups but {name} has none, so its intervals may be too narrow. "
+                "Its rows are taken as independent, and groups that are in both sets go unseen.",
                 name=test.name,
             )
         elif shared := len(np.intersect1d(train.groups, test.groups)):

@@ -1,22 +1,38 @@
-"""Results for people. Each result type becomes a `Document`, which is drawn as text or HTML."""
+"""Results for people. Each result becomes a `Document`, which is drawn as text, a chart or a page."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gengap.certificates.audit import Audit
 from gengap.certificates.certificate import Certificate
 from gengap.certificates.construct import Construction
+from gengap.certificates.lipschitz import Lipschitz
 from gengap.errors import InputError
 from gengap.experiments.study import DryRun, Study
 from gengap.forecasting.compare import Comparison
 from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.forecast import Forecast
 from gengap.gap.analyze import Analysis
-from gengap.report import analysis, audit, certificate, comparison, extrapolation, forecast, study, terminal
+from gengap.gap.mean_field import MeanField
+from gengap.report import (
+    analysis,
+    audit,
+    certificate,
+    comparison,
+    extrapolation,
+    forecast,
+    study,
+    terminal,
+    theory,
+)
 from gengap.report.document import Document
+from gengap.report.wording import first_sentence, printable
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # matplotlib, pandas and Jinja take long to import, and text needs none of them
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 _DESCRIBERS: dict[type, Callable[[Any], Document]] = {
     Analysis: analysis.describe,
@@ -26,35 +42,44 @@ _DESCRIBERS: dict[type, Callable[[Any], Document]] = {
     Comparison: comparison.describe,
     Extrapolation: extrapolation.describe,
     Forecast: forecast.describe,
+    Lipschitz: certificate.describe_lipschitz,
+    MeanField: theory.describe_mean_field,
     Study: study.describe,
     DryRun: study.describe_dry_run,
 }
 
 
 def describe(result: object) -> Document:
-    return _DESCRIBERS[type(result)](result)
+    document = _DESCRIBERS[type(result)](result)
+    return replace(document, cautions=getattr(result, "warnings", ()), choices=getattr(result, "notes", ()))
 
 
-def text(result: object) -> str:
-    return terminal.as_text(describe(result))
+def headline(result: object) -> str:
+    return printable(first_sentence(describe(result).answer[0]))
 
 
-def page(result: object, examples: bool = True, whole_page: bool = True) -> str:
+def text(result: object, details: bool = False) -> str:
+    return terminal.as_text(terminal.screen(describe(result), details))
+
+
+def page(result: object, examples: bool = True, in_notebook: bool = False) -> str:
     from gengap.report import html
 
     galleries = result._galleries if examples and isinstance(result, Analysis) else ()
-    return html.render(describe(result), galleries, whole_page)
+    return html.render(describe(result), galleries, in_notebook)
 
 
-def fragment(result: object) -> str:
-    return page(result, whole_page=False)
+def frame(result: object, table: str | None) -> "DataFrame":
+    from gengap.report import frames
+
+    return frames.frame(result, table)
 
 
-def main_figure(result: object) -> "Figure":
+def plot(result: object, axes: "Axes | None") -> "Figure | Axes":
     from gengap.report import figures
 
     document = describe(result)
-    charts = list(filter(None, [document.chart, *(section.chart for section in document.sections)]))
-    if not charts:
+    chart = document.chart or next((section.chart for section in document.sections if section.chart), None)
+    if chart is None:
         raise InputError("This result has nothing to plot.")
-    return figures.figure(charts[0])
+    return figures.figure(chart) if axes is None else figures.draw_on(axes, chart)

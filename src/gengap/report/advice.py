@@ -3,9 +3,11 @@
 from gengap.gap.advice.action import Advice, Gain
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.registry import kind_of
+from gengap.report import unseen
 from gengap.report.causes import row_numbers, scale_of
 from gengap.report.document import Grid, Section
-from gengap.report.scores import Scale, capital
+from gengap.report.scores import Scale
+from gengap.report.wording import capital
 
 
 def _outcome(advice: Advice, scale: Scale) -> str:
@@ -27,15 +29,23 @@ def _uncapitalised(advice: Advice) -> str:
     return advice.text[0].lower() + advice.text[1:].removesuffix(".")
 
 
-def sentence(result: Analysis) -> str:
+def sentences(result: Analysis) -> list[str]:
+    """Give the best next step, or say that none is known."""
+    scale, trial = scale_of(result), result.trial
+    passed_over = unseen.choice(trial, scale) if trial and not trial.is_used else []  # a better learner
     if not result.advice:
-        return "No change that was tried, nor more labels, promises a clear gain."
+        can_tell = result.forecast is not None and not result.forecast.unclear
+        nothing = f"No change that was tried{', nor more labels,' if can_tell else ''} promises a clear gain."
+        return passed_over or [nothing]
     best = result.advice[0]
-    if together := best.together:
+    if best.together:
         steps = ". Then ".join(_uncapitalised(advice) for advice in result.advice if advice.together)
-        return f"Best next steps: {steps}. Together they gained {_gain(together, scale_of(result))}."
-    outcome = "" if best.gain is None else f"; {_outcome(best, scale_of(result))}"
-    return f"Best next step: {_uncapitalised(best)}{outcome}."
+        return [
+            f"Best next steps: {steps}. Together they gained {_gain(best.together, scale)}.",
+            *passed_over,
+        ]
+    outcome = "" if best.gain is None else f"; {_outcome(best, scale)}"
+    return [f"Best next step: {_uncapitalised(best)}{outcome}.", *passed_over]
 
 
 def _item(place: int, advice: Advice, scale: Scale) -> str:
@@ -59,7 +69,7 @@ def _slices(result: Analysis) -> Section:
     ]
     table = Grid(["Rows where", "Share", capital(scale.title), "Other rows"], rows)
     detail = "Each was found on half of the unseen rows, and is measured on the other half."
-    return Section("Where it is weakest", "measured", table=table, details=[detail], page_only=True)
+    return Section("Where it is weakest", "measured", table=table, footnotes=[detail], page_only=True)
 
 
 def sections(result: Analysis) -> list[Section]:
@@ -70,8 +80,11 @@ def sections(result: Analysis) -> list[Section]:
     if result.main_cause and kind_of(result.main_cause).is_shift:
         text.append("More training rows of the same kind will not mend the main cause.")
     bases = {advice.basis for advice in result.advice}
-    details = ["Each gain is that of one action alone."] if len(bases - {"untried"}) else []
+    footnotes = ["Each gain is that of one action alone."] if len(bases - {"untried"}) else []
     steps = Section(
-        "What to do", "measured and estimated" if "forecast" in bases else "measured", text, details=details
+        "What to do",
+        "measured and estimated" if "forecast" in bases else "measured",
+        text,
+        footnotes=footnotes,
     )
     return [*([steps] if text else []), *([_slices(result)] if result.slices else [])]

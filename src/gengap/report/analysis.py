@@ -5,66 +5,56 @@ from dataclasses import replace
 from gengap.forecasting.forecast import Forecast
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.cause import OVERFITTING, RELATED_ROWS, TIME
-from gengap.report import (
-    advice,
-    causes,
-    certificate,
-    forecast,
-    forecast_charts,
-    measured,
-    network,
-    theory,
-    unseen,
-    waterfall,
-)
-from gengap.report.document import Document, Section
-from gengap.report.scores import capital, subject
-from gengap.report.wording import number
+from gengap.report import advice, causes, certificate, forecast, measured, network, theory, unseen, waterfall
+from gengap.report.document import Document, Section, Shortenable, paragraph
+from gengap.report.forecast_charts import outlook
+from gengap.report.scores import subject
+from gengap.report.wording import capital, counted, number
 
-FIRST_SENTENCES = 4  # the forecast is added to fewer
-OVERFITTING_TITLE = "Inside the overfitting step"
+TITLE = "Generalization gap"
 
 
 def describe(result: Analysis) -> Document:
     ahead = result.forecast
     if ahead is None:
-        return _as_it_is(result)
-    scale = causes.scale_of(result)
-    split = result.network
-    own = split.own if split else None
-    unseen_score = result.measured.test_score, result.measured.test_score_interval
-    told = replace(result, measured=own.measured) if own else result  # whose gap the causes are of
-    why = [*causes.sections(told), *causes.unlabelled_sections(told), *causes.label_sections(told)]
-    why += advice.sections(told)
-    chart = waterfall.chart(told)
+        return _scores_alone(result)
+    own = result.network.own if result.network else None
+    explained = replace(result, measured=own.measured) if own else result  # whose gap the causes are of
+    steps = [*causes.sections(explained), *causes.unlabelled_sections(explained)]
+    why = [*steps, *causes.label_sections(explained), *advice.sections(explained)]
     if own:
-        answer = network.answer(told)
+        answer = network.answer(explained)
+        scores = network.own_section(result, own)
         title = "That last layer alone with more labels, the features frozen"
-        first = [network.own_section(result, own), *why, _scores(result)]
-        first += forecast.sections(ahead, title, with_baseline=False)
+        later = [_scores(result), *forecast.sections(ahead, title, with_baseline=False)]
     else:
-        answer = [*_answer(result, ahead), *network.what_is_unsettled(result)]
-        first = [_scores(result), *why, *_outlook(result, ahead)]
-    explanations = [*([network.split_section(result, split)] if split else []), *theory.sections(result)]
-    later = [
-        *unseen.sections(result.split, result.trial, scale, *unseen_score),
-        *(replace(section, under=OVERFITTING_TITLE) for section in explanations),
-        *forecast.ridge_sections(ahead),
-        *_bounds(result),
-    ]
-    return Document(
-        "Generalization gap", answer, _about(result), [*first, *later], result.warnings, result.notes, chart
-    )
+        answer = _answer(result, ahead)
+        scores = _scores(result)
+        later = _outlook(result, ahead)
+
+    # The small table is the causes, where the main one has a cost; else the forecast, if it can be trusted.
+    main_cause = result.causes[result.main_cause or OVERFITTING]
+    if result.main_cause in (None, OVERFITTING):
+        main = scores if own or ahead.unclear else later[0]
+    else:
+        main = (steps[0] if main_cause.measured else steps[-1]) if main_cause.value != 0 else scores
+
+    unseen_score = result.measured.test_score, result.measured.test_score_interval
+    later += unseen.sections(result.split, result.trial, causes.scale_of(result), *unseen_score)
+    explanations = [*network.split_sections(result), *theory.sections(result)]
+    later += [replace(section, under="Inside the overfitting step") for section in explanations]
+    sections = [scores, *why, *later, *forecast.ridge_sections(ahead), *_bounds(result)]
+    answer += network.what_is_unsettled(result)
+    return Document(TITLE, answer, _about(result), sections, chart=waterfall.chart(explained), main=main)
 
 
-def _as_it_is(result: Analysis) -> Document:
-    found = result.measured
-    answer = [
-        *measured.sentences(result.learner, found, result.level, result.split),
-        f"There is no forecast, and the gap is not split into causes. {result.no_forecast}",
-    ]
-    sections = [_scores(result), *_bounds(result)]
-    return Document("Generalization gap", answer, _about(result), sections, result.warnings, result.notes)
+def _scores_alone(result: Analysis) -> Document:
+    """Describe a model that cannot be trained again."""
+    answer = measured.sentences(result.learner, result.measured, result.level, result.split)
+    answer.append(f"There is no forecast, and the gap is not split into causes. {result.no_forecast}")
+    scores = _scores(result)
+    sections = [scores, *_bounds(result)]
+    return Document(TITLE, answer, _about(result), sections, chart=waterfall.chart(result), main=scores)
 
 
 def _backbone(result: Analysis) -> str | None:
@@ -76,29 +66,19 @@ def _is_tested(result: Analysis) -> bool:
 
 
 def _answer(result: Analysis, ahead: Forecast) -> list[str]:
-    """How good, on which rows; why; and what next."""
-    who = subject(result.learner, _backbone(result))
-    who = who if _is_tested(result) else forecast.held_out_subject(ahead)
+    """Say how good it is, on which rows; why; and what to do next."""
+    who = subject(result.learner, ahead.model) if _is_tested(result) else forecast.held_out_subject(ahead)
     tells_of_shuffled = result.main_cause in (RELATED_ROWS, TIME)
     split = replace(result.split, shuffled=None) if tells_of_shuffled else result.split
-    said = [*measured.sentences(who, result.measured, result.level, split), *causes.sentences(result)]
-    if result.new_rows:
-        said.append(causes.unlabelled_sentence(result.new_rows, result))
-    said.append(advice.sentence(result))
-    if result.trial and not result.trial.is_used:
-        said += unseen.choice(result.trial, causes.scale_of(result))
-    # The forecast is for more of the same rows, which mend no other cause.
-    is_told = result.advice and result.advice[0].basis == "forecast"
-    if result.main_cause in (None, OVERFITTING) and not is_told and len(said) < FIRST_SENTENCES:
-        said.append(forecast.headline(ahead, beside_test_set=_is_tested(result)))
-    return said
+    said = measured.sentences(who, result.measured, result.level, split)
+    return [*said, *causes.sentences(result), *advice.sentences(result)]
 
 
 def _scores(result: Analysis) -> Section:
     who = subject(result.learner, _backbone(result))
     table = measured.score_table(result.measured, result.level)
-    detail = f"The unseen rows number {result.measured.test_rows:,}."
-    return Section(capital(who), "measured", table=table, details=[detail])
+    footnote = f"The unseen rows number {result.measured.test_rows:,}."
+    return Section(capital(who), "measured", table=table, footnotes=[footnote])
 
 
 def _outlook(result: Analysis, ahead: Forecast) -> list[Section]:
@@ -106,35 +86,31 @@ def _outlook(result: Analysis, ahead: Forecast) -> list[Section]:
     if result.network and result.network.feature_overfit and not result.network.validated:
         title = "With more rows like the test rows"  # from which the forecast was then made
     main, *backtest = forecast.sections(ahead, title, with_baseline=False)
-    test_score = result.measured.test_score if _is_tested(result) else None
-    return [
-        replace(main, chart=forecast_charts.outlook(ahead, "Training rows", test_score)),
-        *backtest,
-    ]
+    chart = outlook(ahead, "Training rows", result.measured.test_score if _is_tested(result) else None)
+    text = [forecast.headline(ahead, beside_test_set=_is_tested(result)), *main.text]
+    return [replace(main, text=text, chart=chart), *backtest]
 
 
 def _about(result: Analysis) -> str:
+    """Describe the data, and in the details how the learner and its penalty were chosen."""
     outputs = (
-        f"{len(result.classes):,} classes" if result.classes else f"{result.outputs:,} numeric output(s)"
+        f"{len(result.classes):,} classes" if result.classes else counted(result.outputs, "numeric output")
     )
     target = f" in {result.target!r}" if result.target else ""
     source = f" from {_backbone(result)}" if _backbone(result) else ""
     features = f"{result.features:,} features{source}, " if result.features > 1 else ""
-    about = f"{result.data}: {result.rows:,} rows, {features}{outputs}{target}."
+    said = [f"{result.data}: {result.rows:,} rows, {features}{outputs}{target}."]
     if result.trial and result.trial.is_used:
-        about = " ".join([about, *unseen.choice(result.trial, causes.scale_of(result))])
-    if result.ridge is None:
-        return about
-    how = "as given" if result.ridge_method == "given" else f"chosen by {result.ridge_method}"
-    return f"{about} The penalty is {number(result.ridge)}, {how}."
+        said += unseen.choice(result.trial, causes.scale_of(result))
+    if result.ridge is not None:
+        how = "as given" if result.ridge_method == "given" else f"chosen by {result.ridge_method}"
+        said.append(Shortenable(f"The penalty is {number(result.ridge)}, {how}."))
+    return paragraph(said)[0]
 
 
 def _bounds(result: Analysis) -> list[Section]:
-    """A line in the terminal, and everything on the page."""
+    """Give a few lines to the terminal, and everything to the page."""
     if result.certificate is None:
         return [Section("Bounds", "certified", [f"None. {result.no_certificate}"])]
     summary = Section("What can be guaranteed", "certified", certificate.headlines(result.certificate))
-    return [
-        summary,
-        *(replace(section, page_only=True) for section in certificate.sections(result.certificate)),
-    ]
+    return [summary, *(replace(one, page_only=True) for one in certificate.sections(result.certificate))]

@@ -1,8 +1,7 @@
 """An audit in words, charts and tables."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -13,29 +12,15 @@ from gengap.errors import listing
 from gengap.metrics.paired import POWER, Difference
 from gengap.metrics.table import METRICS
 from gengap.report import claims
-from gengap.report.axes import BLUE, GREY, RED, error_bars
-from gengap.report.document import Chart, Document, Grid, Section
-from gengap.report.wording import number, percent, rounded, span
+from gengap.report.axes import BLUE, GREY, RED, Axes, error_bars, named_rows
+from gengap.report.document import MOST_ROWS, Chart, Document, Grid, Section, Shortenable, paragraph
+from gengap.report.wording import capital, label, number, percent, rounded, span
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-AXES = {
-    "error_rate": "Error rate",
-    "recall": "Recall",
-    "precision": "Precision",
-    "squared_error": "Mean squared error",
-    "absolute_error": "Mean absolute error",
-    "loss": "Mean loss",
-    "log_loss": "Mean log loss",
-    "score": "Mean score",
-    "error_quantile": "Quantile of the absolute error",
-}
 VERDICTS = {"better": "is better than", "worse": "is worse than", "too close": "is too close to call against"}
 
 
 def _parts(name: str) -> tuple[str, str]:
-    """The metric of a name such as `recall[cat]`, and its class or slice."""
+    """Split a name such as `recall[cat]` into its metric, and its class or slice."""
     metric, _, part = name.partition("[")
     return metric, part[:-1]
 
@@ -78,16 +63,17 @@ def _compared(result: Audit) -> list[str]:
         return []
     own = result.scores[result.metric]
     form = _form(result.metric)
-    sentences = [
+    verdict = [
         f"{result.model!r} {VERDICTS[found.verdict]} {result.against.model!r}. Its {own.title} is "
         f"{form(own.value)} against {form(result.against.score.value)}: a gain of "
         f"{_gain(result.metric, found)}, at {claims.confidence(result.level)} confidence."
     ]
     if found.rows_needed is not None and math.isfinite(found.rows_needed):
-        sentences[0] += (
-            f" If that is the true gain, a fresh test set of about {rounded(found.rows_needed)} rows has an "
-            f"{POWER:.0%} chance to settle it."
+        fresh = f"a fresh test set of about {rounded(found.rows_needed)} rows"
+        verdict.append(
+            Shortenable(f"If that is the true gain, {fresh} has an {POWER:.0%} chance to settle it.")
         )
+    sentences = paragraph(verdict)
     if worse := list(map(_part_name, result.got_worse or ())):
         rest = f", and {len(worse) - 4:,} more" * (len(worse) > 4)
         sentences.append(f"It is clearly worse on {'; '.join(worse[:4])}{rest}.")
@@ -117,8 +103,7 @@ def _guaranteed(result: Audit) -> list[str]:
     given = [bound for bound in overall if bound.value is not None]
     answer = [_claim(bound, result) for bound in given]
     if overall[0].vacuous and math.isfinite(result.baseline):
-        baseline = percent(result.baseline) if overall[0].is_rate else number(result.baseline)
-        answer.insert(1, f"That does not show it to beat the best constant answer, which has {baseline}.")
+        answer.insert(1, claims.beats_no_constant(overall[0], result.baseline))
     if result.target:
         answer.append(claims.target_sentence(result.target, result))
     if result.reason:
@@ -128,15 +113,11 @@ def _guaranteed(result: Audit) -> list[str]:
         if bound.reason:
             reasons.setdefault(bound.reason, []).append(bound.quantity)
     answer += [f"There is no bound on the {' or the '.join(names)}. {why}" for why, names in reasons.items()]
-    if given:
-        methods = " and ".join(dict.fromkeys(str(bound.method) for bound in given))
-        alone = "Each holds on its own. " * (len(given) > 1)
-        answer.append(f"{alone}Method: {methods}. It assumes: {given[0].assumes}")
-    return answer
+    return [*answer, claims.grounds(given)] if given else answer
 
 
 def _measured(result: Audit) -> list[str]:
-    """The chosen metric, where no other sentence gives it."""
+    """Give the score in the chosen metric, where no other sentence gives it."""
     bound = result.bounds.get("error_rate" if result.metric == "accuracy" else result.metric)
     if result.difference or (
         bound and bound.value is not None and bound.is_rate and _in_percent(result.metric)
@@ -146,31 +127,21 @@ def _measured(result: Audit) -> list[str]:
     return [f"The measured {own.title} is {_shown(result.metric, own)}."]
 
 
-def _dots(
-    values: dict[str, Score | Difference], axis: str, line: float, in_percent: bool
-) -> Callable[["Axes"], None]:
-    def draw(axes: "Axes") -> None:
-        from matplotlib import ticker
+def _dot_chart(
+    values: Mapping[str, Score | Difference], axis: str, line: float, metric: str, reading: str
+) -> Chart:
+    """Chart each value as a dot on its interval, beside a dotted `line`."""
+    shown = dict(list(values.items())[: claims.CHARTED])
 
-        value, low, high = np.array([(one.value, one.low, one.high) for one in values.values()]).T
-        places = np.arange(len(values))
-        colours = [RED if getattr(one, "verdict", "") == "worse" else BLUE for one in values.values()]
+    def panel(axes: Axes) -> None:
+        value, low, high = np.array([(one.value, one.low, one.high) for one in shown.values()]).T
+        places = np.arange(len(shown))
+        colours = [RED if getattr(one, "verdict", "") == "worse" else BLUE for one in shown.values()]
         axes.hlines(places, low, high, colors=colours)
         axes.scatter(value, places, color=colours, zorder=3)
         axes.axvline(line, color=GREY, linestyle=":")
-        axes.set_yticks(places, list(map(claims.label, values)))
-        axes.set(xlabel=claims.label(axis), ylim=(len(values) - 0.5, -0.5))
-        if in_percent:
-            axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
+        named_rows(axes, list(shown), axis, _in_percent(metric))
 
-    return draw
-
-
-def _dot_chart(
-    values: dict[str, Score | Difference], axis: str, line: float, metric: str, reading: str
-) -> Chart:
-    shown = dict(list(values.items())[: claims.CHARTED])
-    panel = _dots(shown, axis, line, _in_percent(metric))
     return Chart([panel], reading, columns=1, wide=True, heights=[0.6 + 0.22 * len(shown)])
 
 
@@ -181,18 +152,26 @@ def _difference_chart(result: Audit) -> Chart | None:
     values = {"All rows": result.difference} | {_part_name(name): one for name, one in worse.items()}
     reading = "Right of the dotted line is a gain. An interval that crosses it is too close to call."
     reading += " Slices are shown where they clearly lost." * bool(worse)
-    return _dot_chart(
-        dict(values), f"Gain in {result.scores[result.metric].title}", 0, result.metric, reading
-    )
+    return _dot_chart(values, f"Gain in {result.scores[result.metric].title}", 0, result.metric, reading)
 
 
 def _bounds_chart(result: Audit) -> Chart | None:
+    """Chart one panel for each metric that has bounds."""
+    by_metric: dict[str, dict[str, Bound]] = {}
+    for name, bound in result.bounds.items():
+        metric, part = _parts(name)
+        by_metric.setdefault(metric, {})[part or "All rows"] = bound
     panels = []
-    for family, axis in AXES.items():
-        own = {name: bound for name, bound in result.bounds.items() if _parts(name)[0] == family}
-        named = {_parts(name)[1] or "All rows": bound for name, bound in own.items()}
-        panels.append((named, result.baseline if family == next(iter(result.bounds)) else None, axis))
+    for place, (metric, bounds) in enumerate(by_metric.items()):
+        axis = bounds["All rows"].quantity if "All rows" in bounds else metric
+        panels.append((bounds, None if place else result.baseline, capital(axis)))
     return claims.chart(panels)
+
+
+def _score_chart(result: Audit) -> Chart:
+    own = result.scores[result.metric]
+    reading = "The score on these rows, with its interval. It is no guarantee."
+    return _dot_chart({"All rows": own}, capital(own.title), math.nan, result.metric, reading)
 
 
 def _ranking_section(result: Audit) -> list[Section]:
@@ -204,44 +183,30 @@ def _ranking_section(result: Audit) -> list[Section]:
         for one in result.ranking
     ]
     best = result.ranking[0].score
-    table = Grid(["Model", claims.sentence_case(best.title), "Against the best", "Verdict"], rows)
+    table = Grid(["Model", capital(best.title), "Against the best", "Verdict"], rows)
     reading = "The models share their rows, so two can differ clearly although their own intervals overlap."
-    chart = _dot_chart(
-        {one.model: one.score for one in result.ranking}, table.header[1], best.value, result.metric, reading
-    )
-    return [
-        Section(
-            "The models, ranked",
-            "measured",
-            ["The verdicts allow for the number of pairs."],
-            table,
-            chart=chart,
-        )
-    ]
+    scores = {one.model: one.score for one in result.ranking}
+    chart = _dot_chart(scores, table.header[1], best.value, result.metric, reading)
+    text = "The verdicts allow for the number of pairs."
+    return [Section("The models, ranked", "measured", [text], table, chart=chart)]
 
 
 def _comparison_section(result: Audit) -> list[Section]:
     if result.difference is None or result.against is None:
         return []
-    found = result.difference
-    text = [f"The test is {found.test}, with a p-value of {number(found.p_value, 2)}."]
+    title = f"Against {result.against.model!r}"
+    test = f"The test is {result.difference.test}, with a p-value of {number(result.difference.p_value, 2)}."
     if not result.got_worse:
-        return [
-            Section(
-                f"Against {result.against.model!r}",
-                "measured",
-                [*text, "No slice or class clearly got worse."],
-            )
-        ]
+        return [Section(title, "measured", [test, "No slice or class clearly got worse."])]
     rows = [[_part_name(name), _gain(name, one)] for name, one in result.got_worse.items()]
-    text.append("These clearly got worse, allowing for the number of slices and classes that were looked at.")
+    text = "These clearly got worse, allowing for the number of slices and classes that were looked at."
     table = Grid(["Slice or class", "Gain"], rows, claims.brief(len(rows)))
-    return [Section(f"Against {result.against.model!r}", "measured", text, table)]
+    return [Section(title, "measured", [test, text], table)]
 
 
 def _score_sections(result: Audit) -> list[Section]:
     overall = {name: one for name, one in result.scores.items() if not _parts(name)[1]}
-    rows = [[claims.sentence_case(one.title), _shown(name, one)] for name, one in overall.items()]
+    rows = [[capital(one.title), _shown(name, one)] for name, one in overall.items()]
     text = (
         f"Each has its own {claims.confidence(result.level)} interval, which is approximate and no guarantee."
     )
@@ -253,15 +218,16 @@ def _score_sections(result: Audit) -> list[Section]:
     if not parts:
         return sections
     names = list(parts)
-    if shown := claims.brief(len(names)):
+    shown = claims.brief(len(names))
+    if len(names) > MOST_ROWS:
         sign = 1 if result.higher_is_better else -1
         names.sort(key=lambda name: np.nan_to_num(sign * parts[name].value, nan=math.inf))
     rows = [
         [part, f"{parts[part].rows:,}", *(_shown(name, result.scores[f"{name}[{part}]"]) for name in sliced)]
         for part in names
     ]
-    header = ["Slice", "Rows", *(claims.sentence_case(overall[name].title) for name in sliced)]
-    order = ["The worst come first."] * bool(shown)
+    header = ["Slice", "Rows", *(capital(overall[name].title) for name in sliced)]
+    order = ["The worst come first."] * (len(names) > MOST_ROWS)
     return [*sections, Section("Scores by slice", "measured", order, Grid(header, rows, shown))]
 
 
@@ -270,7 +236,7 @@ def _calibration_section(found: Calibration | None) -> list[Section]:
         return []
     about = "the chosen class" if found.of is None else repr(found.of)
 
-    def panel(axes: "Axes") -> None:
+    def panel(axes: Axes) -> None:
         points = [
             (one.predicted, one.observed.value, one.observed.low, one.observed.high) for one in found.bins
         ]
@@ -278,7 +244,7 @@ def _calibration_section(found: Calibration | None) -> list[Section]:
         ends = [min(predicted.min(), low.min()), max(predicted.max(), high.max())]
         axes.plot(ends, ends, color=GREY, linestyle=":", label="Calibrated")
         error_bars(axes, predicted, value, low, high, color=BLUE, fmt="o-", label="Observed")
-        axes.set(xlabel=f"Predicted probability of {claims.label(about)}", ylabel="Share that came true")
+        axes.set(xlabel=f"Predicted probability of {label(about)}", ylabel="Share that came true")
         axes.legend()
 
     verdict = "They are clearly miscalibrated." if found.low > 0 else "Chance alone could explain that."
@@ -295,21 +261,18 @@ def _calibration_section(found: Calibration | None) -> list[Section]:
 
 def describe(result: Audit) -> Document:
     answer = [*_best(result), *_compared(result), *_measured(result), *_guaranteed(result)]
+    ranking, scores = _ranking_section(result), _score_sections(result)
     sections = [
         *claims.readings_section(result),
-        *_ranking_section(result),
+        *ranking,
         *_comparison_section(result),
-        *_score_sections(result),
+        *scores,
         *_calibration_section(result.calibration),
         *claims.shared_section(result),
         *claims.record_section(result.record),
     ]
-    return Document(
-        "Is the model better?" if result.difference else "What the predictions guarantee",
-        answer,
-        f"{result.data}: {result.rows:,} rows ({result.task}).",
-        sections,
-        result.warnings,
-        result.notes,
-        _difference_chart(result) or _bounds_chart(result),
-    )
+    title = "Is the model better?" if result.difference else "What the predictions guarantee"
+    about = f"{result.data}: {result.rows:,} rows ({result.task})."
+    chart = _difference_chart(result) or _bounds_chart(result) or _score_chart(result)
+    main = ranking[0] if ranking else scores[-1]  # by slice, where there are slices
+    return Document(title, answer, about, sections, chart=chart, main=main)

@@ -8,11 +8,10 @@ from gengap.gap.causes import cause
 from gengap.gap.causes.cause import Cause, size_of
 from gengap.gap.causes.new_rows import NewRows
 from gengap.gap.causes.registry import kind_of
-from gengap.report.document import Grid, Section
-from gengap.report.scores import Scale, capital
-from gengap.report.wording import span
+from gengap.report.document import Grid, Section, Shortenable
+from gengap.report.scores import Scale
+from gengap.report.wording import capital, span
 
-SLIGHT = 0.2  # a step under this share of the loss on unseen rows is a little overfitting
 MINOR = 0.5  # of the main cause; a smaller one is on the first screen only if it has a repair
 MORE_CAUSES = 2  # on the first screen, besides the main one
 
@@ -22,7 +21,7 @@ def scale_of(result: Analysis) -> Scale:
 
 
 def _size(name: str, found: Cause, scale: Scale) -> str:
-    """As in ", which costs 3.0 points (2.0 to 4.0)"; nothing where the cost is 0 or unknown."""
+    """Write a clause such as ", which costs 3.0 points (2.0 to 4.0)", unless the cost is 0 or unknown."""
     if not found.value or found.low is None or found.high is None:
         return ""
     if found.value > 0 or found.high >= 0:
@@ -32,35 +31,33 @@ def _size(name: str, found: Cause, scale: Scale) -> str:
     return f", which {verb} {scale.gap(-found.value, -found.high, -found.low)}"
 
 
-def reason(name: str, result: Analysis, lead: str) -> str:
-    """One cause as a sentence. `lead` names it."""
+def _sentence(name: str, result: Analysis, lead: str) -> str:
+    """Give one cause's size and reason, after the words that `lead` up to its title."""
     found, scale = result.causes[name], scale_of(result)
+    title = capital(f"{lead} {kind_of(name).title}".strip())
+    size, without = _size(name, found, scale), ""
     is_masked = any(one.cause == name and one.together for one in result.advice)  # by another fault
-    without = (
-        ""
-        if found.score_without is None or is_masked
-        else f"; {kind_of(name).without} {scale(found.score_without)}"
-    )
-    return f"{lead}{_size(name, found, scale)}: {found.reason}{without}."
+    if is_masked and (found.value or 0) < 0:
+        size = ""  # two faults that partly cancel flatter nothing
+    if found.score_without is not None and not is_masked:
+        without = f"; {kind_of(name).without} {scale(found.score_without)}"
+    text = f"{title}{size}: {found.reason}{without}."
+    if name == result.main_cause:
+        return text
+    where = f", in {listing(found.columns, cause.NAMED_COLUMNS)}" if found.columns else ""
+    return Shortenable(text, f"{title}{where}.")
 
 
-def _only_overfitting(result: Analysis, scale: Scale) -> str:
+def _only_overfitting(result: Analysis) -> str:
     found, measured = result.causes[cause.OVERFITTING], result.measured
     assert found.value is not None and found.low is not None and found.high is not None
-    loss = abs(scale.metric.score(measured.test_score))
-    if found.clear:
-        verdict = "It overfits" if found.value > SLIGHT * loss else "It overfits a little"
-    elif found.high <= 2 * SLIGHT * loss or not loss:
-        verdict = "It overfits little, if at all"
-    else:
-        verdict = "It is not clear whether it overfits"
-    own = f"{verdict}: on its own training rows it has {scale(measured.train_score)}"
-    gap = scale.gap(found.value, found.low, found.high)
+    scores = measured.train_score, measured.test_score
+    own = scale_of(result).overfitting(*scores, found.value, found.low, found.high)
     if sum(one.measured for one in result.causes.values()) == 1:
-        return f"{own}, a gap of {gap}."
+        return f"{own}."
     others = "" if result.split.shuffled else ", and no other cause is clear"
-    rows = "unseen rows like them" if result.measured.method == "test set" else "rows held out at random"
-    return f"{own}, a gap of {gap} to {rows}{others}."
+    rows = "unseen rows like them" if measured.method == "test set" else "rows held out at random"
+    return f"{own} to {rows}{others}."
 
 
 def _lead(result: Analysis, main: Cause) -> str:
@@ -75,18 +72,23 @@ def _lead(result: Analysis, main: Cause) -> str:
 
 
 def sentences(result: Analysis) -> list[str]:
-    """The main cause, and the next largest clear ones."""
+    """Say why there is a gap, and what is known of any new rows without labels."""
+    unlabelled = [_unlabelled_sentence(result.new_rows, result)] if result.new_rows else []
+    return [*_largest_causes(result), *unlabelled]
+
+
+def _largest_causes(result: Analysis) -> list[str]:
     main, causes = result.main_cause, result.causes
     if main is None or main == cause.OVERFITTING:
-        return [_only_overfitting(result, scale_of(result))]
+        return [_only_overfitting(result)]
     others = [name for name, found in causes.items() if found.clear and name not in (main, cause.OVERFITTING)]
     advised = {advice.cause for advice in result.advice}
     least = MINOR * size_of(causes[main])
     others = [name for name in others if name in advised or size_of(causes[name]) >= least]
     others.sort(key=lambda name: -size_of(causes[name]))
     return [
-        reason(main, result, f"{_lead(result, causes[main])} {kind_of(main).title}"),
-        *(reason(name, result, f"Another cause is {kind_of(name).title}") for name in others[:MORE_CAUSES]),
+        _sentence(main, result, _lead(result, causes[main])),
+        *(_sentence(name, result, "Another cause is") for name in others[:MORE_CAUSES]),
     ]
 
 
@@ -116,30 +118,29 @@ def _row(name: str, found: Cause, scale: Scale) -> list[str]:
 
 def _table(causes: dict[str, Cause], result: Analysis) -> Grid:
     scale = scale_of(result)
-    header = [
-        "Step",
-        "Cost, in points" if scale.metric.percent else "Cost",
-        f"{result.level:.0%} interval",
-        "Columns",
-    ]
-    return Grid(header, [_row(name, found, scale) for name, found in causes.items()])
+    cost = "Cost, in points" if scale.metric.percent else "Cost"
+    header = ["Step", cost, f"{result.level:.0%} interval", "Columns"]
+    rows = [_row(name, found, scale) for name, found in causes.items()]
+    width = len(header) if any(row[-1] for row in rows) else len(header) - 1
+    return Grid(header[:width], [row[:width] for row in rows])
 
 
 def sections(result: Analysis) -> list[Section]:
     measured = {name: found for name, found in result.causes.items() if found.measured}
     if len(measured) == 1:
         return []
-    details = []
+    footnotes = []
     for name, found in measured.items():
         if found.clear:
-            details.append(" ".join([reason(name, result, capital(kind_of(name).title)), *_evidence(found)]))
-    details.append("The steps add up to the gap. A cost below 0 makes the score better.")
-    return [Section("Where the gap comes from", "measured", table=_table(measured, result), details=details)]
+            footnotes.append(" ".join([_sentence(name, result, ""), *_evidence(found)]))
+    footnotes.append("The steps add up to the gap. A cost below 0 makes the score better.")
+    return [
+        Section("Where the gap comes from", "measured", table=_table(measured, result), footnotes=footnotes)
+    ]
 
 
-def unlabelled_sentence(new: NewRows, result: Analysis) -> str:
-    scale = scale_of(result)
-    reach = scale.difference(new.labels_reach) + (" points" if scale.metric.percent else "")
+def _unlabelled_sentence(new: NewRows, result: Analysis) -> str:
+    reach = scale_of(result).amount(new.labels_reach)
     has_moved = bool(new.moved) or any(found.clear for found in new.causes.values())
     start = (
         "Their score is not known"
@@ -149,29 +150,28 @@ def unlabelled_sentence(new: NewRows, result: Analysis) -> str:
     if has_moved and (result.main_cause is None or result.causes[result.main_cause].measured):
         where = f" in {listing(new.moved[: cause.NAMED_COLUMNS])}" if new.moved else ""
         start = f"The new rows differ{where}, and their score is not known"
-    return (
-        f"{start}, since a changed relation cannot be seen without labels; about {new.labels_needed:,} fresh "
-        f"labels would measure it to within {reach}."
-    )
+    why = f"{start}, since a changed relation cannot be seen without labels"
+    remedy = f"about {new.labels_needed:,} fresh labels would measure it to within {reach}"
+    return Shortenable(f"{why}; {remedy}.", f"{start}.")
 
 
 def unlabelled_sections(result: Analysis) -> list[Section]:
     if (new := result.new_rows) is None:
         return []
     text = [f"Columns that moved: {listing(new.moved)}." if new.moved else "No column has clearly moved."]
-    details = []
+    footnotes = []
     for found in new.causes.values():
         if found.clear:
-            details.append(" ".join([f"{capital(found.reason)}.", *_evidence(found)]))
-    details.append(
+            footnotes.append(" ".join([f"{capital(found.reason)}.", *_evidence(found)]))
+    footnotes.append(
         "A cost here is that of the inputs alone, from held-out training rows weighed to match them."
     )
     table = _table(new.causes, result) if new.causes else None
-    return [Section(f"The {new.rows:,} new rows with no labels", "estimated", text, table, details)]
+    return [Section(f"The {new.rows:,} new rows with no labels", "estimated", text, table, footnotes)]
 
 
 def label_sections(result: Analysis) -> list[Section]:
-    """In the terminal only where wrong labels can be told from hard rows, or are a cause."""
+    """Give the share of wrong labels and the suspects. A terminal has them only where a check is advised."""
     errors = result.label_errors
     if errors is None or not errors.rows:
         return []
@@ -186,9 +186,9 @@ def label_sections(result: Analysis) -> list[Section]:
         text = f"About {errors.share:.1%} of the training labels look wrong ({around})."
     pairs = zip(errors.rows[: cause.SHOWN_ROWS], errors.predicted, strict=False)
     suspects = ", ".join(f"{row + 1} ({name!r})" for row, name in pairs)
-    details = [
+    footnotes = [
         f"The likeliest rows, counted from 1, each with the class that it seems to be: {suspects}.",
         "The share is that of the labels which contradict the most confident held-out predictions.",
     ]
     is_advised = any(advice.action == "check_labels" for advice in result.advice)
-    return [Section("Wrong labels", "estimated", [text], details=details, page_only=not is_advised)]
+    return [Section("Wrong labels", "estimated", [text], footnotes=footnotes, page_only=not is_advised)]

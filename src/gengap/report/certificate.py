@@ -1,47 +1,25 @@
 """A certificate in words, tables and charts."""
 
-import re
-from typing import TYPE_CHECKING
+import math
+from dataclasses import replace
 
 import numpy as np
 
+from gengap.certificates.bounds import RECIPES
 from gengap.certificates.certificate import Certificate
 from gengap.certificates.claims import Bound
 from gengap.certificates.construct import Construction
 from gengap.certificates.future import FINDERS
 from gengap.certificates.held_out import DriftCurve
+from gengap.certificates.lipschitz import Lipschitz
 from gengap.certificates.neighbours import Neighbours
 from gengap.report import claims
-from gengap.report.axes import GREEN, GREY, RED, error_bars
+from gengap.report.axes import GREEN, GREY, RED, Axes, error_bars, named_rows
 from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.wording import at_most, number, percent
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-SUBJECTS = {  # the bounds that a claim can open with, in order
-    "held_out_error_rate": "error rate",
-    "disagreement": "error rate",
-    "drift_error_rate": "error rate",
-    "held_out_loss": "squared error",
-    "pointwise": "On these rows, the test error",
-    "unlabelled": "If the labels are as smooth as stated, the test error",
-    "drift": "Within the stated drift, the test error",
-}
-LABELS = {
-    "held_out_error_rate": "New rows, from the test set",
-    "disagreement": "New rows, from a stand-in",
-    "drift_error_rate": "New rows, after drift",
-    "held_out_loss": "New rows' squared error",
-    "pointwise": "These rows, each from its nearest training row",
-    "chamfer": "These rows, from their mean distance to training rows",
-    "chamfer_recentred": "These rows, from that distance, with the data centred",
-    "diameter": "The gap, from the width of the data",
-    "diameter_recentred": "The gap, from that width, with the data centred",
-    "unlabelled": "These rows, without their labels",
-    "drift": "These rows, after drift",
-    "vc": "The gap, from the number of weights",
-}
+SUBJECTS = {name: recipe.subject for name, recipe in RECIPES.items() if recipe.subject}
+LABELS = {name: recipe.title for name, recipe in RECIPES.items()}
 QUANTITIES = {True: "error rate", False: "squared error"}  # by whether it is a rate
 VACUOUS = "Vacuous: a constant answer does better"
 CONSTANTS = {
@@ -58,16 +36,8 @@ def describe(result: Certificate) -> Document:
     kind = "unlabelled" if result.test_error is None else "test"
     trained = f"{result.train_rows:,} training rows and " if result.train_rows else ""
     about = f"{result.model}: {trained}{result.test_rows:,} {kind} rows."
-    answer = [*headlines(result), result.reading]
-    return Document(
-        "What can be guaranteed",
-        answer,
-        about,
-        sections(result),
-        result.warnings,
-        result.notes,
-        _chart(result),
-    )
+    answer, later = [*headlines(result), result.reading], sections(result)
+    return Document("What can be guaranteed", answer, about, later, chart=_chart(result), main=later[0])
 
 
 def _useful(result: Certificate) -> dict[str, Bound]:
@@ -93,13 +63,13 @@ def _claim(name: str, bound: Bound, result: Certificate) -> str:
             "the unlabelled ones."
         )
     if bound.vacuous:
-        constant = percent(result.constant_error_rate) if bound.is_rate else number(result.constant_error)
-        claim += f" That does not show it to beat the best constant answer, which has {constant}."
+        constant = result.constant_error_rate if bound.is_rate else result.constant_error
+        claim += f" {claims.beats_no_constant(bound, constant)}"
     return claim
 
 
 def headlines(result: Certificate) -> list[str]:
-    """The claims and their grounds. A bound on the error rate is stated even if it is vacuous."""
+    """State the claims and their grounds. A bound on the error rate is stated even if it is vacuous."""
     stated = {name: result.bounds[name] for name in SUBJECTS if result.bounds[name].value is not None}
     led = {name: bound for name, bound in stated.items() if bound.is_rate}
     led = led or {name: bound for name, bound in stated.items() if not bound.vacuous}
@@ -117,14 +87,7 @@ def headlines(result: Certificate) -> list[str]:
         return [*sentences, _nothing(result)]
     if not any(bound.kind == "probabilistic" for bound in led.values()):
         sentences.append(_why_no_future(result))
-    methods = "; ".join(dict.fromkeys(str(bound.method) for bound in led.values()))
-    premises = (part for bound in led.values() for part in re.split(r"(?<=\.) ", bound.assumes))
-    assumed = " ".join(part for part in dict.fromkeys(premises) if not part.startswith("Nothing"))
-    alone = "Each claim holds on its own. " * (len(led) > 1)
-    return [
-        *filter(None, sentences),
-        f"{alone}Method: {methods}. It assumes: {assumed or 'nothing beyond these rows.'}",
-    ]
+    return [*filter(None, sentences), claims.grounds(list(led.values()))]
 
 
 def _why_no_future(result: Certificate, opening: str = "There is no bound on new rows.") -> str:
@@ -147,9 +110,12 @@ def _nothing(result: Certificate) -> str:
 
 
 def _chart(result: Certificate) -> Chart | None:
-    useful = {LABELS[name]: bound for name, bound in _useful(result).items()}
-    rates = {name: bound for name, bound in useful.items() if bound.is_rate}
-    errors = {name: bound for name, bound in useful.items() if not bound.is_rate}
+    """Chart the useful bounds, or if there are none, the vacuous ones."""
+    firm = {name: one for name, one in result.bounds.items() if one.kind != "heuristic"}
+    vacuous = {name: replace(one, vacuous=False) for name, one in firm.items() if one.value != math.inf}
+    shown = {LABELS[name]: bound for name, bound in (_useful(result) or vacuous).items()}
+    rates = {name: bound for name, bound in shown.items() if bound.is_rate}
+    errors = {name: bound for name, bound in shown.items() if not bound.is_rate}
     return claims.chart(
         [(rates, result.constant_error_rate, "Error rate"), (errors, result.constant_error, "Squared error")]
     )
@@ -185,21 +151,14 @@ def _guarantees(result: Certificate) -> Section:
     )
     gap = "" if result.gap is None else f": a gap of {number(result.gap)}"
     text = [f"Measured squared error is {measured}{gap}."] if measured else []
-    details = [
-        f"{LABELS[name]}. {claims.grounds(bound)} {_constants(bound)}" for name, bound in useful.items()
+    footnotes = [
+        f"{LABELS[name]}. {claims.grounds([bound])} {_constants(bound)}" for name, bound in useful.items()
     ]
     if known := result.lipschitz:
-        text.append(
-            f"The {known.of} move at most {at_most(known.upper)} times as far as the inputs do, and "
-            f"somewhere {number(known.lower)} times as far: the Lipschitz constant lies between the two."
-        )
-        details.append(
-            f"The product of the layers' norms is {at_most(known.product)}. At an input of 0 the {known.of} "
-            f"have the length {number(known.at_zero)}, which Chen et al.'s Eq. 3.17 bounds by "
-            f"{at_most(known.at_zero_bound)}."
-        )
+        text.append(_lipschitz_range(known))
+        footnotes.append(_layer_norms(known))
     table = Grid(["For", "Measure", "At most", "Measured", "Confidence"], rows) if rows else None
-    return Section(f"Bounds for {result.model}", "certified", text, table, details)
+    return Section(f"Bounds for {result.model}", "certified", text, table, footnotes)
 
 
 def _constants(bound: Bound) -> str:
@@ -213,7 +172,7 @@ def _constants(bound: Bound) -> str:
 def _drift(curve: DriftCurve, result: Certificate) -> Section:
     stated = result.bounds["drift_error_rate"]
 
-    def panel(axes: "Axes") -> None:
+    def panel(axes: Axes) -> None:
         from matplotlib import ticker
 
         axes.step(curve.distances, curve.error_rate, color=GREEN, where="pre", label="At most")
@@ -233,7 +192,7 @@ def _drift(curve: DriftCurve, result: Certificate) -> Section:
 
 
 def _leftovers(result: Certificate) -> list[Section]:
-    """Only a page lists the bounds that say nothing."""
+    """List the bounds that say nothing, for the page."""
     rows = [
         [
             LABELS[name],
@@ -275,7 +234,7 @@ def _neighbours(found: Neighbours) -> Section:
             f"{examples})."
         )
 
-    def panel(axes: "Axes") -> None:
+    def panel(axes: Axes) -> None:
         points = np.array(
             [(b.distance, b.error, b.error_interval.low, b.error_interval.high) for b in found.bands]
         ).T
@@ -287,13 +246,33 @@ def _neighbours(found: Neighbours) -> Section:
         "distance, label more rows like the farthest ones."
     )
     table = Grid(["Farthest test row", "Its neighbour", "Distance", "Error"], rows)
-    return Section(
-        "Test rows far from the training set",
-        "measured",
-        text,
-        table,
-        chart=Chart([panel], reading) if found.bands else None,
+    chart = Chart([panel], reading) if found.bands else None
+    return Section("Test rows far from the training set", "measured", text, table, chart=chart)
+
+
+def _lipschitz_range(known: Lipschitz) -> str:
+    return (
+        f"The {known.of} move at most {at_most(known.upper)} times as far as the inputs do, and "
+        f"somewhere {number(known.lower)} times as far: the Lipschitz constant lies between the two."
     )
+
+
+def _layer_norms(known: Lipschitz) -> str:
+    return (
+        f"The product of the layers' norms is {at_most(known.product)}. At an input of 0 the {known.of} "
+        f"have the length {number(known.at_zero)}, which Chen et al.'s Eq. 3.17 bounds by "
+        f"{at_most(known.at_zero_bound)}."
+    )
+
+
+def describe_lipschitz(result: Lipschitz) -> Document:
+    def panel(axes: Axes) -> None:
+        axes.plot([result.lower, result.upper, result.product], range(3), "o", color=GREEN)
+        axes.set_xscale("log" if result.product > 30 * result.lower > 0 else "linear")
+        named_rows(axes, ["Attained", "Certified", "Product of the norms"], "Lipschitz constant", False)
+
+    chart = Chart([panel], "The constant lies between the first two dots.", heights=[1.2])
+    return Document("Lipschitz constant", [_lipschitz_range(result)], _layer_norms(result), [], chart=chart)
 
 
 def describe_construction(result: Construction) -> Document:
@@ -307,4 +286,4 @@ def describe_construction(result: Construction) -> Document:
         f"Built by {how} of Chen et al. from {result.data}, and saved to {result.path}. For its test error, "
         "run gengap certify."
     )
-    return Document("Zero-loss network", [answer], about, [], choices=result.notes)
+    return Document("Zero-loss network", [answer], about, [])

@@ -1,9 +1,9 @@
 """Bounds in words, tables and charts, for `audit` and `certify` alike."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,15 +11,11 @@ from gengap.certificates.audit import Audit
 from gengap.certificates.claims import INDEPENDENT_GROUPS, Bound
 from gengap.certificates.future import Target
 from gengap.certificates.record import Record
-from gengap.report.axes import GREEN, GREY
-from gengap.report.document import Chart, Grid, Section
-from gengap.report.wording import at_most, number, percent, printable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gengap.report.axes import GREEN, GREY, Axes, named_rows
+from gengap.report.document import Chart, Grid, Panel, Section, Shortenable
+from gengap.report.wording import at_most, capital, number, percent, with_article
 
 CHARTED = 24  # bounds in one panel
-LONGEST_LABEL = 48
 MOST_PRINTED = 30  # rows of a table; of a longer one, a terminal shows only the worst
 WORST_PRINTED = 12
 CERTIFIED = {True: "certified", False: "not certified", None: ""}
@@ -30,7 +26,7 @@ def confidence(level: float | None) -> str:
 
 
 def value_of(bound: Bound) -> str:
-    """Rounded away from the measured value, so that what is shown is still a bound."""
+    """Write a bound, rounded away from the measured value so that what is shown is still a bound."""
     assert bound.value is not None
     if not bound.is_rate:
         return at_most(bound.value)
@@ -64,16 +60,26 @@ def future_claim(bound: Bound, quantity: str, rows: str, where: str = "on new ro
     )
 
 
-def grounds(bound: Bound) -> str:
-    return f"Method: {bound.method}. It assumes: {bound.assumes}"
+def grounds(bounds: Sequence[Bound]) -> str:
+    """Give the methods of some bounds, and each of their assumptions once."""
+    methods = "; ".join(dict.fromkeys(str(bound.method) for bound in bounds))
+    premises = dict.fromkeys(part for bound in bounds for part in re.split(r"(?<=\.) ", bound.assumes))
+    assumed = " ".join(part for part in premises if not part.startswith("Nothing"))
+    alone = "Each claim holds on its own. " if len(bounds) > 1 else ""
+    assumes = f"It assumes: {assumed or 'nothing beyond these rows.'}"
+    return Shortenable(f"{alone}Method: {methods}. {assumes}", alone + assumes)
+
+
+def beats_no_constant(bound: Bound, baseline: float | None) -> str:
+    shown = percent(baseline) if bound.is_rate else number(baseline)
+    return f"That does not show it to beat the best constant answer, which has {shown}."
 
 
 def target_sentence(target: Target, audit: Audit) -> str:
     bound = audit.bounds.get(target.metric, next(iter(audit.bounds.values())))
     name = audit.scores[target.metric].title if bound.is_rate else bound.quantity
     score = f"{100 * target.score:.6g}%" if bound.is_rate else f"{target.score:g}"
-    article = "An" if name[0] in "aeF" else "A"
-    wanted = f"{article} {name} of {'at least' if audit.higher_is_better else 'at most'} {score}"
+    wanted = f"{capital(with_article(name))} of {'at least' if audit.higher_is_better else 'at most'} {score}"
     if target.certified:
         return f"{wanted} is certified{', over rows and as a mean over groups' if audit.groups else ''}."
     if bound.value is None:
@@ -89,16 +95,13 @@ def target_sentence(target: Target, audit: Audit) -> str:
     )
 
 
-def sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def brief(count: int) -> int | None:
-    """How many of a table's rows a terminal shows."""
+    """Return how many of a table's rows a terminal shows, if not all."""
     return WORST_PRINTED if count > MOST_PRINTED else None
 
 
 def _badness(bound: Bound) -> tuple[float, float]:
+    """Return a key that sorts bounds from the best to the worst."""
     sign = -1 if bound.side == "lower" else 1
     offset = bound.side == "lower"
     return (
@@ -114,13 +117,13 @@ def _basis(bound: Bound) -> str:
 
 
 def readings_section(audit: Audit) -> list[Section]:
-    """On a page always, and in a terminal where more than the rows count."""
+    """Tabulate how the rows may have been drawn. A terminal has that only where several readings count."""
     if len(audit.readings) < 2:
         return []
     first = next(iter(audit.bounds.values()))
     rows = [
         [
-            sentence_case(one.title),
+            capital(one.title),
             f"{one.count:,}",
             f"{'Yes' if one.counts else 'No'}. {one.why}",
             "" if one.bound is None else limit_of(replace(first, value=one.bound)),
@@ -129,7 +132,7 @@ def readings_section(audit: Audit) -> list[Section]:
         for one in sorted(audit.readings, key=lambda one: not one.counts)
     ]
     counting = sum(one.counts for one in audit.readings)
-    header = ["Reading", "Values", "Does it count?", sentence_case(first.quantity), "Gate"]
+    header = ["Reading", "Values", "Does it count?", capital(first.quantity), "Gate"]
     text = (
         "Bounds, target and verdict hold under each reading that counts. Groups weigh equally in their bound."
     )
@@ -138,6 +141,7 @@ def readings_section(audit: Audit) -> list[Section]:
 
 
 def shared_section(audit: Audit) -> list[Section]:
+    """Tabulate the bounds for classes and slices, which hold together."""
     bounds = [audit.bounds[name] for name in audit.together]
     if all(bound.value is None for bound in bounds):
         return []
@@ -145,7 +149,7 @@ def shared_section(audit: Audit) -> list[Section]:
         bounds.sort(key=_badness, reverse=True)
     rows = [
         [
-            sentence_case(bound.quantity),
+            capital(bound.quantity),
             _basis(bound),
             measured_of(bound),
             "none" if bound.value is None else limit_of(bound),
@@ -170,15 +174,8 @@ def record_section(record: Record | None) -> list[Section]:
     return [Section("What this is about", "measured", text, table, page_only=True)]
 
 
-def label(name: str) -> str:
-    text = printable(name)
-    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
-
-
-def _panel(bounds: Mapping[str, Bound], baseline: float | None, axis: str) -> Callable[["Axes"], None]:
-    def draw(axes: "Axes") -> None:
-        from matplotlib import ticker
-
+def _panel(bounds: Mapping[str, Bound], baseline: float | None, axis: str) -> Panel:
+    def draw(axes: Axes) -> None:
         first = next(iter(bounds.values()))
         places = np.arange(len(bounds))
         values = np.array([bound.value for bound in bounds.values()], float)
@@ -190,21 +187,18 @@ def _panel(bounds: Mapping[str, Bound], baseline: float | None, axis: str) -> Ca
             axes.plot(measured, places, "o", color="black", markersize=4, label="Measured", clip_on=False)
         if baseline and baseline < 4 * values.max():
             axes.axvline(baseline, color=GREY, linestyle=":", label="Constant answer")
-        axes.set_yticks(places, list(map(label, bounds)))
-        axes.set(xlabel=axis, ylim=(len(bounds) - 0.5, -0.5))
+        named_rows(axes, list(bounds), axis, first.is_rate)
         if first.side == "lower":
             axes.set_xlim(right=1)
         else:
             axes.set_xlim(left=0)
-        if first.is_rate:
-            axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
 
     return draw
 
 
 def chart(panels: Sequence[tuple[Mapping[str, Bound], float | None, str]]) -> Chart | None:
-    """Each panel has bounds by their labels, what a constant answer gets, and the name of its axis."""
+    """Chart the useful bounds. A panel has bounds by label, a constant answer's loss, and an axis title."""
     drawn = []
     heights = []
     cut = False

@@ -1,32 +1,26 @@
 """A comparison in words, a table and a chart."""
 
-from itertools import cycle
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from gengap.curves.curve import LARGEST_SIZE
 from gengap.forecasting.compare import Comparison
 from gengap.report import unseen
-from gengap.report.axes import GREY, PALETTE, rows_axis
-from gengap.report.document import Chart, Document, Grid, Section
-from gengap.report.scores import Scale, capital, subject
-from gengap.report.wording import joined
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gengap.report.axes import GREY, Axes
+from gengap.report.document import Chart, Document, Grid, Section, Shortenable
+from gengap.report.forecast_charts import several
+from gengap.report.scores import Scale, subject
+from gengap.report.wording import capital, joined
 
 
 def _today(result: Comparison, scale: Scale) -> list[str]:
     forecasts = {one.name: one.forecast for one in result.ranking}
     first, *others = result.today
     scores = [f"{scale(forecasts[name].pilot_score)} for {name}" for name in others]
-    behind = joined(scores) if len(scores) > 1 else scores[0]
     lead = "is clearly best" if result.clear_today else "leads, but not clearly,"
-    said = [
-        f"Today, on {result.split.unseen}, {first} {lead} with {scale.named(forecasts[first].pilot_score)}, "
-        f"against {behind}."
-    ]
+    start = (
+        f"Today, on {result.split.unseen}, {first} {lead} with {scale.named(forecasts[first].pilot_score)}"
+    )
+    said: list[str] = [Shortenable(f"{start}, against {joined(scores)}.", f"{start}.")]
     said += unseen.sentences(result.split, scale)
     return said + [text for name in result.today for text in scale.tuned(forecasts[name].tuned, name)]
 
@@ -65,7 +59,7 @@ def describe(result: Comparison) -> Document:
     table = Grid(
         ["", f"{capital(scale.metric.title)} now", f"At {result.budget:,} rows", "Behind the best"], rows
     )
-    text = [f"Intervals are {result.level:.0%}. {scale.constant(best.forecast.baseline_score)}"]
+    text = [f"Intervals are {result.level:.0%}."]
     text += [
         f"By the estimates, {c.after} overtakes {c.before} at about {c.size:,} rows."
         for c in result.crossings
@@ -77,10 +71,10 @@ def describe(result: Comparison) -> Document:
         named = [f"{name} is {learner}" for name, learner in learners.items() if name != learner]
         who = "; ".join(named) + "." * bool(named)
     about = f"{len(rows)} candidates on the same {result.rows:,} labelled rows. {who}".strip()
-    sections = [Section("Ranking", "estimated", text, table)]
+    ranking = Section("Ranking", "estimated", text, table)
     answer = [*_today(result, scale), *_answer(result, scale)]
     return Document(
-        "Candidates compared", answer, about, sections, result.warnings, result.notes, _chart(result, scale)
+        "Candidates compared", answer, about, [ranking], chart=_chart(result, scale), main=ranking
     )
 
 
@@ -88,21 +82,13 @@ def _chart(result: Comparison, scale: Scale) -> Chart:
     least = max(min(result.rows / 4, result.budget), 2)
     sizes = np.geomspace(least, min(2 * max(result.budget, result.rows), LARGEST_SIZE), 100).round()
 
-    def panel(axes: "Axes") -> None:
-        for one, colour in zip(result.ranking, cycle(PALETTE)):
-            line = one.forecast.at(sizes)
-            band = scale.factor * line.score_low, scale.factor * line.score_high
-            axes.fill_between(sizes, *band, color=colour, alpha=0.12, linewidth=0)
-            axes.plot(sizes, scale.factor * line.score, color=colour, label=" " + one.name[-40:])
-            axes.plot(line.measured.sizes[-1], scale.factor * line.pilot_score, "o", color=colour)
+    def mark_budget(axes: Axes) -> None:
         axes.axvline(result.budget, color=GREY, linestyle=":", label=" Budget")
-        axes.set_ylabel(scale.label)
-        rows_axis(axes, "Labelled rows")
-        axes.legend()
 
-    return Chart(
-        [panel],
-        f"Dots are measured and lines are forecast; the {'highest' if scale.metric.rises else 'lowest'} line "
-        "at the budget is the best. Bands may overlap even when the ranking is clear, because much of their "
-        "width is noise that all the candidates share.",
+    curves = [(one.name, one.forecast.at(sizes)) for one in result.ranking]
+    panel = several(curves, scale, "Labelled rows", mark_budget)
+    reading = (
+        f"{capital(scale.direction)}. Dots are measured, and lines forecast. Bands may overlap even when the "
+        "ranking is clear, because much of their width is noise that all the candidates share."
     )
+    return Chart([panel], reading, wide=True)

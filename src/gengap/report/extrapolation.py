@@ -1,5 +1,7 @@
 """An extrapolation of measured runs, in words, tables and charts."""
 
+from functools import partial
+
 import numpy as np
 
 from gengap.errors import option
@@ -7,9 +9,10 @@ from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.needed import LabelsNeeded
 from gengap.intake.run_columns import run_metric
 from gengap.report import forecast_charts, turn
-from gengap.report.document import Document, Grid, Section
+from gengap.report.document import MOST_ROWS, Document, Grid, Section
 from gengap.report.plan import Plan, money, odds
-from gengap.report.scores import Scale, capital
+from gengap.report.scores import Scale
+from gengap.report.wording import capital
 
 MOST_LISTED = 12  # sizes in the table of runs
 
@@ -17,13 +20,7 @@ MOST_LISTED = 12  # sizes in the table of runs
 def describe(result: Extrapolation) -> Document:
     scale = Scale(run_metric(result.metric, result.better), unit=100 if result.percent else 1)
     if result.turn is not None:
-        sections = [*_curves(result, scale), _runs(result, scale)]
-        about = f"{result.data}: {len(result.measured.sizes):,} evaluations."
-        answer = [*turn.sentences(result, scale), *_ranking(result, scale)]
-        chart = turn.chart(result, scale)
-        return Document(
-            "When to stop training", answer, about, sections, result.warnings, result.notes, chart
-        )
+        return _describe_turn(result, scale)
     plans = [_plan(result, need, scale) for need in result.needed]
     answer = [
         _now(result, scale),
@@ -45,7 +42,17 @@ def describe(result: Extrapolation) -> Document:
     about = f"{result.data}: {runs:,} runs {shape}."
     chart = forecast_charts.runs(result, scale, capital(_unit(result)))
     title = f"What more {_plural(result)} would buy"
-    return Document(title, answer, about, sections, result.warnings, result.notes, chart)
+    return Document(title, answer, about, sections, chart=chart, main=sections[0])
+
+
+def _describe_turn(result: Extrapolation, scale: Scale) -> Document:
+    answer = [*turn.sentences(result, scale), *_ranking(result, scale)]
+    about = f"{result.data}: {len(result.measured.sizes):,} evaluations."
+    curves, chart = _curves(result, scale), turn.chart(result, scale)
+    main = curves[0] if curves else _runs(result, scale, most=MOST_ROWS - 1)  # and the best
+    return Document(
+        "When to stop training", answer, about, [*curves, _runs(result, scale)], chart=chart, main=main
+    )
 
 
 def _unit(result: Extrapolation) -> str:
@@ -61,15 +68,8 @@ def _who(result: Extrapolation) -> str:
 
 
 def _plan(result: Extrapolation, need: LabelsNeeded, scale: Scale) -> Plan:
-    return Plan(
-        need,
-        scale,
-        _who(result),
-        int(result.measured.sizes[-1]),
-        lambda sizes: result.chance_of(score=need.target, sizes=sizes),
-        result.cost_per_label,
-        _plural(result),
-    )
+    rows, chance_of = int(result.measured.sizes[-1]), partial(result.chance_of, score=need.target)
+    return Plan(need, scale, _who(result), rows, chance_of, result.cost_per_label, _plural(result))
 
 
 def _now(result: Extrapolation, scale: Scale) -> str:
@@ -149,14 +149,14 @@ def _forecast(result: Extrapolation, scale: Scale) -> Section:
         text.append("Each run's score on its own training rows would sharpen this.")
     if result.test_rows is None:
         text.append(f"So that the scores' noise need not be guessed, give {option('test_rows')}.")
-    details = ["The forecast is for the same recipe, on rows that are drawn like the present ones."]
-    table = Grid(list(columns), list(zip(*columns.values(), strict=True)))
-    return Section(f"With more {_plural(result)}", "estimated", text, table, details)
+    footnotes = ["The forecast is for the same recipe, on rows that are drawn like the present ones."]
+    table = Grid.of_columns(columns)
+    return Section(f"With more {_plural(result)}", "estimated", text, table, footnotes)
 
 
-def _runs(result: Extrapolation, scale: Scale) -> Section:
+def _runs(result: Extrapolation, scale: Scale, most: int = MOST_LISTED) -> Section:
     seen = result.measured
-    listed = np.unique(np.linspace(0, len(seen.sizes) - 1, MOST_LISTED).round().astype(int))
+    listed = np.unique(np.linspace(0, len(seen.sizes) - 1, most).round().astype(int))
     listed = np.union1d(listed, np.flatnonzero(seen.sizes == result.best_at))
     columns = {
         capital(result.unit): [f"{size:,}" for size in seen.sizes[listed]],
@@ -165,5 +165,5 @@ def _runs(result: Extrapolation, scale: Scale) -> Section:
     if seen.train_score is not None:
         columns["Training rows"] = list(map(scale, seen.train_score[listed]))
     text = [f"{len(listed)} of the {len(seen.sizes):,} sizes are listed."] * (len(listed) < len(seen.sizes))
-    table = Grid(list(columns), list(zip(*columns.values(), strict=True)))
+    table = Grid.of_columns(columns)
     return Section("The runs' means" if result.turn is None else "The log", "measured", text, table)

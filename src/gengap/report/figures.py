@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatterSciNotation
 
@@ -44,6 +45,17 @@ class _Powers(LogFormatterSciNotation):
         return re.sub(r"\\mathdefault|[${}]", "", label)
 
 
+def _keep_text_plain(axes: Axes) -> None:
+    """Parse no label as mathematics, and write a log axis's powers without it."""
+    for text in [*axes.get_yticklabels(), axes.xaxis.label, axes.yaxis.label]:
+        text.set_parse_math(False)
+    for axis in (axes.xaxis, axes.yaxis):
+        if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
+            axis.set_major_formatter(_Powers())
+        if isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
+            axis.set_minor_formatter(_Powers())
+
+
 def figure(chart: Chart) -> Figure:
     columns = chart.columns or len(chart.panels)
     rows = max(-(-len(chart.panels) // columns), 1)
@@ -53,18 +65,23 @@ def figure(chart: Chart) -> Figure:
         drawn = Figure(figsize=(width, sum(heights) + 0.6), layout="constrained")
         grid = drawn.add_gridspec(rows, columns, height_ratios=heights)
         for place, panel in enumerate(chart.panels):
-            panel(drawn.add_subplot(grid[place]))
-        every = [*drawn.axes, *(inset for axes in drawn.axes for inset in axes.child_axes)]
-        for axis in (axis for axes in every for axis in (axes.xaxis, axes.yaxis)):
-            if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
-                axis.set_major_formatter(_Powers())
-            if isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
-                axis.set_minor_formatter(_Powers())
+            panel(axes := drawn.add_subplot(grid[place]))
+            _keep_text_plain(axes)
     return drawn
 
 
+def draw_on(axes: Axes, chart: Chart) -> Axes:
+    """Draw the first panel on a user's axes. The legend stays inside them, clear of their neighbours."""
+    with mpl.rc_context(STYLE):
+        chart.panels[0](axes)
+        if axes.get_legend():
+            axes.legend()
+        _keep_text_plain(axes)
+    return axes
+
+
 def save(chart: Chart, paths: Sequence[Path]) -> None:
-    """In the format that each path's suffix names."""
+    """Save a chart in the format that each path's suffix names."""
     with mpl.rc_context(STYLE):
         drawn = figure(chart)
         for path in paths:
@@ -74,7 +91,7 @@ def save(chart: Chart, paths: Sequence[Path]) -> None:
 
 
 def svg(chart: Chart) -> str:
-    """An <svg> element with its text as outlines, so that it needs no font."""
+    """Return an <svg> element, with its text as outlines, so that it needs no font."""
     buffer = io.StringIO()
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a user's name in another script

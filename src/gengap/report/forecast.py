@@ -1,5 +1,7 @@
 """A forecast in words and tables."""
 
+from functools import partial
+
 import numpy as np
 
 from gengap.forecasting.backtest import Backtest
@@ -7,43 +9,43 @@ from gengap.forecasting.forecast import Forecast
 from gengap.forecasting.needed import LabelsNeeded
 from gengap.report import forecast_charts as charts
 from gengap.report import unseen
-from gengap.report.document import Document, Grid, Section
+from gengap.report.document import Document, Grid, Section, Shortenable
 from gengap.report.plan import Plan, money
-from gengap.report.scores import Scale, capital, subject
-from gengap.report.wording import number, rounded, yes_no
+from gengap.report.scores import Scale, subject
+from gengap.report.wording import capital, number, rounded, yes_no
 
 
 def describe(result: Forecast) -> Document:
     scale = Scale.of(result.metric, result.positive)
+    score, around, trained = result.pilot_score, result.pilot_score_interval, result.pilot_train_score
+    losses = scale.metric.score(score), *scale.metric.scores(around.low, around.high)
+    gap = (loss - scale.metric.score(trained) for loss in losses)
     who = held_out_subject(result)
+    now = [
+        scale.quality(who, score, around, result.baseline_score, result.level, result.split.unseen),
+        *unseen.sentences(result.split, scale),
+        *scale.tuned(result.tuned),
+        Shortenable(f"{scale.overfitting(trained, score, *gap)}."),
+    ]
+    answer = [headline(result), *now] if result.unclear else [*now, headline(result)]
+    plans = [_plan(result, need) for need in result.needed]
+    answer += [plan.sentence() for plan in plans[:1]]
+    answer += unseen.choice(result.trial, scale)
     about = (
         f"{result.data}: a pilot of {result.rows:,} rows and {result.features:,} features ({result.task})."
     )
-    around = result.pilot_score_interval
-    now = [
-        scale.quality(
-            who, result.pilot_score, around, result.baseline_score, result.level, result.split.unseen
-        ),
-        *unseen.sentences(result.split, scale),
-        *scale.tuned(result.tuned),
-        scale.overfitting(result.pilot_train_score, result.pilot_score, around),
-    ]
-    answer = [headline(result), *now] if result.unclear else [*now, headline(result)]
-    answer += [_plan(result, need).sentence() for need in result.needed[:1]]
-    answer += unseen.choice(result.trial, scale)
-    plans = [_plan(result, need).section(result.sizes) for need in result.needed]
     later = [
         *sections(result),
-        *plans,
-        *unseen.sections(result.split, result.trial, scale, result.pilot_score, around),
+        *(plan.section(result.sizes) for plan in plans),
+        *unseen.sections(result.split, result.trial, scale, score, around),
         *ridge_sections(result),
     ]
     chart = charts.outlook(result, "Labelled rows")
-    return Document("What more labels would buy", answer, about, later, result.warnings, result.notes, chart)
+    return Document("What more labels would buy", answer, about, later, chart=chart, main=later[0])
 
 
 def held_out_subject(result: Forecast) -> str:
-    """Whose the pilot's held-out figures are."""
+    """Name what the pilot's held-out figures were measured on."""
     who = subject(result.learner, result.model)
     if any(caution.code == "time-budget" for caution in result.warnings):
         return f"{who}, trained on only {result.measured.sizes[-1]:,} rows in the time given,"
@@ -51,6 +53,7 @@ def held_out_subject(result: Forecast) -> str:
 
 
 def headline(result: Forecast, beside_test_set: bool = False) -> str:
+    """Say what the largest size would score."""
     scale = Scale.of(result.metric)
     if result.unclear:
         return f"This pilot cannot tell what more labels would buy: {result.unclear}.{_shift(result, scale)}"
@@ -74,26 +77,21 @@ def headline(result: Forecast, beside_test_set: bool = False) -> str:
 def _shift(result: Forecast, scale: Scale) -> str:
     if result.shift_cost is None:
         return ""
-    cost = scale.difference(result.shift_cost) + " points" * scale.metric.percent
+    cost = scale.amount(result.shift_cost)
     return f" A shift from the training rows costs it {cost}, and more rows like them will not mend that."
 
 
 def _plan(result: Forecast, need: LabelsNeeded) -> Plan:
     target = {"score" if need.metric == result.metric else need.metric: need.target}
-    who = subject(result.learner, result.model)
+    who, scale = subject(result.learner, result.model), Scale.of(need.metric)
+    chance_of = partial(result.chance_of, **target)
     return Plan(
-        need,
-        Scale.of(need.metric),
-        who,
-        result.rows,
-        lambda sizes: result.chance_of(**target, sizes=sizes),
-        result.cost_per_label,
-        rows_per_group=result.rows_per_group,
+        need, scale, who, result.rows, chance_of, result.cost_per_label, "labels", result.rows_per_group
     )
 
 
 def _table(result: Forecast, scale: Scale) -> Grid:
-    """The pilot comes first."""
+    """Tabulate the pilot, and then each size."""
     around = result.pilot_score_interval
     columns = {"Rows": [f"{result.measured.sizes[-1]:,} (measured)", *(f"{size:,}" for size in result.sizes)]}
     if result.groups is not None:
@@ -104,7 +102,7 @@ def _table(result: Forecast, scale: Scale) -> Grid:
     columns[f"{result.level:.0%} interval"] = list(spans)
     if result.cost is not None:
         columns["Cost"] = ["", *map(money, result.cost)]
-    return Grid(list(columns), list(zip(*columns.values(), strict=True)))
+    return Grid.of_columns(columns)
 
 
 def sections(result: Forecast, title: str = "With more labels", with_baseline: bool = True) -> list[Section]:
@@ -127,13 +125,13 @@ def sections(result: Forecast, title: str = "With more labels", with_baseline: b
     who = subject(result.learner, result.model)
     if result.groups is not None:
         text.append("The rows must come from new groups: more rows of the present groups buy less.")
-    details = [f"The forecast is for {who}, trained afresh on rows that are drawn like the present ones."]
-    main = Section(title, "estimated", text, _table(result, scale), details)
+    footnotes = [f"The forecast is for {who}, trained afresh on rows that are drawn like the present ones."]
+    main = Section(title, "estimated", text, _table(result, scale), footnotes)
     return [main, _backtest(result, result.backtest)] if result.backtest else [main]
 
 
 def ridge_sections(result: Forecast) -> list[Section]:
-    """What the mean-field theory adds for a ridge layer."""
+    """Give what the mean-field theory adds for a ridge layer."""
     if result.gap is None or result.ridge is None or result.ridge_low is None or result.ridge_high is None:
         return []
     errors = Scale.of("squared_error")

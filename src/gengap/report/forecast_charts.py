@@ -1,7 +1,10 @@
 """The charts of a forecast."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +13,12 @@ from gengap.forecasting.backtest import Backtest
 from gengap.forecasting.curves import ScoreCurve
 from gengap.forecasting.extrapolate import Extrapolation
 from gengap.forecasting.forecast import Forecast
-from gengap.report.axes import BLUE, GREY, ORANGE, PALETTE, RED, error_bars, rows_axis
-from gengap.report.document import Chart
+from gengap.report.axes import BLUE, GREY, ORANGE, PALETTE, RED, Axes, error_bars, rows_axis
+from gengap.report.document import Chart, Panel
 from gengap.report.scores import Scale
+from gengap.report.wording import capital, label
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+BESIDE: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
 BASELINE_WITHIN = 1.5  # chart heights; a constant answer that is farther off would flatten the curve
 
 
@@ -25,21 +27,56 @@ def _sizes(result: Forecast, least: float) -> Array:
     return np.geomspace(max(min(least, result.sizes.min()), 2), most, 100).round()
 
 
-def _baseline(axes: "Axes", value: float, text: str) -> None:
+def _recent(seen: ScoreCurve) -> Array:
+    """Choose the points to draw. The smallest sizes of a long curve would squeeze the rest."""
+    return seen.sizes >= seen.sizes[-1] / 40 if len(seen.sizes) > 5 else seen.sizes > 0
+
+
+def _draw_forecast(axes: Axes, line: Forecast | Extrapolation, scale: Scale, colour: str, name: str) -> None:
+    axes.plot(line.sizes, scale.factor * line.score, color=colour, label=name)
+    band = scale.factor * line.score_low, scale.factor * line.score_high
+    axes.fill_between(line.sizes, *band, color=colour, alpha=0.13, linewidth=0)
+
+
+def _draw_targets(result: Forecast | Extrapolation, scale: Scale, axes: Axes) -> None:
+    for need in result.needed:
+        if need.metric == result.metric:
+            axes.axhline(scale.factor * need.target, color="black", linestyle="--", lw=1, label="Target")
+
+
+def _draw_baseline(axes: Axes, value: float, text: str) -> None:
     low, high = axes.get_ylim()
-    label = f"Best constant answer, {text}"
+    name = f"Best constant answer, {text}"
     if max(low - value, value - high) <= BASELINE_WITHIN * (high - low):
-        axes.axhline(value, color=GREY, linestyle=":", label=label)
+        axes.axhline(value, color=GREY, linestyle=":", label=name)
     else:
-        axes.plot([], [], " ", label=f"{label} (off the chart)")
+        axes.plot([], [], " ", label=f"{name} (off the chart)")
 
 
 def outlook(result: Forecast, rows_label: str, test_score: float | None = None) -> Chart:
     line = result.at(_sizes(result, result.measured.sizes[-1]))
     tested = None if test_score is None else (result.rows, test_score)
-    return first_chart(
+    return _learning_curve(
         Scale.of(result.metric), result.measured, line, rows_label, result.baseline_score, tested
     )
+
+
+def several(
+    curves: Sequence[tuple[str, Forecast | Extrapolation]], scale: Scale, rows_label: str, mark: Panel
+) -> Panel:
+    """Draw named forecasts side by side, each with its measured points. `mark` adds a target or a budget."""
+
+    def panel(axes: Axes) -> None:
+        for (name, one), colour in zip(curves, cycle(PALETTE)):
+            shown = _recent(one.measured)
+            axes.plot(one.measured.sizes[shown], scale.factor * one.measured.score[shown], "o", color=colour)
+            _draw_forecast(axes, one, scale, colour, f" {label(name)}")  # a leading _ would hide it
+        mark(axes)
+        axes.set_ylabel(scale.label)
+        rows_axis(axes, rows_label)
+        axes.legend(**BESIDE)
+
+    return panel
 
 
 def runs(result: Extrapolation, scale: Scale, rows_label: str) -> Chart:
@@ -48,27 +85,15 @@ def runs(result: Extrapolation, scale: Scale, rows_label: str) -> Chart:
         return one.at(np.geomspace(max(last, 2), max(one.sizes.max(), 2 * last), 60).round())
 
     if not result.others:
-        return first_chart(scale, result.measured, onward(result), rows_label)
-    curves = [onward(one) for one in (replace(result, others=()), *result.others)][: len(PALETTE)]
-
-    def panel(axes: "Axes") -> None:
-        for one, colour in zip(curves, PALETTE, strict=False):
-            axes.plot(one.measured.sizes, scale.factor * one.measured.score, "o", color=colour, markersize=4)
-            axes.plot(one.sizes, scale.factor * one.score, color=colour, label=f" {one.name}")
-            band = scale.factor * one.score_low, scale.factor * one.score_high
-            axes.fill_between(one.sizes, *band, color=colour, alpha=0.1, linewidth=0)
-        for need in result.needed:
-            axes.axhline(scale.factor * need.target, color="black", linestyle="--", label=" Target")
-        axes.set_ylabel(scale.label)
-        rows_axis(axes, rows_label)
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-
-    better = "Higher" if scale.metric.rises else "Lower"
-    reading = f"{better} is better. Dots are measured, and lines forecast, with {result.level:.0%} intervals."
-    return Chart([panel], reading, wide=True)
+        return _learning_curve(scale, result.measured, onward(result), rows_label)
+    best = (replace(result, others=()), *result.others)[: len(PALETTE)]
+    curves = [(str(one.name), onward(one)) for one in best]
+    panel = several(curves, scale, rows_label, partial(_draw_targets, result, scale))
+    reading = f"Dots are measured, and lines forecast, with {result.level:.0%} intervals."
+    return Chart([panel], f"{capital(scale.direction)}. {reading}", wide=True)
 
 
-def first_chart(
+def _learning_curve(
     scale: Scale,
     seen: ScoreCurve,
     line: Forecast | Extrapolation,
@@ -76,60 +101,38 @@ def first_chart(
     baseline: float | None = None,
     tested: tuple[int, float] | None = None,
 ) -> Chart:
-    """The chart of the first screen."""
-    shown = seen.sizes >= seen.sizes[-1] / 40 if len(seen.sizes) > 5 else seen.sizes > 0
-    sizes = seen.sizes[shown]
-    factor = scale.factor
+    """Chart the measured scores and their forecast. `tested` is the rows and the score on a test set."""
+    shown = _recent(seen)
+    sizes, factor = seen.sizes[shown], scale.factor
 
-    def panel(axes: "Axes") -> None:
+    def panel(axes: Axes) -> None:
         if seen.train_score is not None:
-            axes.plot(
-                sizes, factor * seen.train_score[shown], "s--", color=BLUE, linewidth=1, label="Training rows"
-            )
+            axes.plot(sizes, factor * seen.train_score[shown], "s--", color=BLUE, lw=1, label="Training rows")
         measured = (factor * values[shown] for values in (seen.score, seen.score_low, seen.score_high))
         error_bars(axes, sizes, *measured, color="black", zorder=4, label="Unseen rows, measured")
         if tested:
-            axes.plot(
-                tested[0],
-                factor * tested[1],
-                "*",
-                color=ORANGE,
-                markersize=11,
-                zorder=5,
-                label="Your test set",
-            )
-        axes.plot(line.sizes, factor * line.score, color=RED, label="Unseen rows, forecast")
-        band = factor * line.score_low, factor * line.score_high
-        axes.fill_between(
-            line.sizes, *band, color=RED, alpha=0.15, linewidth=0, label=f"{line.level:.0%} interval"
-        )
-        for need in line.needed:
-            if need.metric == line.metric:
-                axes.axhline(factor * need.target, color=ORANGE, linestyle="--", label="Target")
+            rows, score = tested
+            axes.plot(rows, factor * score, "*", color=ORANGE, markersize=11, zorder=5, label="Your test set")
+        _draw_forecast(axes, line, scale, RED, f"Forecast, with its {line.level:.0%} interval")
+        _draw_targets(line, scale, axes)
         if baseline is not None:
-            _baseline(axes, factor * baseline, scale(baseline))
+            _draw_baseline(axes, factor * baseline, scale(baseline))
         axes.set_ylabel(scale.label)
         rows_axis(axes, rows_label)
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        axes.legend(**BESIDE)
 
-    gap = (
-        ""
-        if seen.train_score is None
-        else " The distance between the squares and the dots is the overfitting."
+    gap = "" if seen.train_score is None else " The squares and the dots lie apart by the overfitting."
+    reading = (
+        f"{capital(scale.direction)}.{gap} The band is where the result should lie; where it flattens, "
+        f"better features or another learner will do more than further {rows_label.lower()}."
     )
-    better = "Higher" if scale.metric.rises else "Lower"
-    return Chart(
-        [panel],
-        f"{better} is better.{gap} The band is where the result should lie; where it flattens, better "
-        f"features or another learner will do more than further {rows_label.lower()}.",
-        wide=True,
-    )
+    return Chart([panel], reading, wide=True)
 
 
 def errors(result: Forecast) -> Chart:
     line = result.at(_sizes(result, result.rows / 2))
 
-    def panel(axes: "Axes") -> None:
+    def panel(axes: Axes) -> None:
         assert line.train_error is not None
         axes.fill_between(line.sizes, line.low, line.high, color=RED, alpha=0.15, linewidth=0)
         axes.plot(line.sizes, line.test_error, color=RED, label="Test error")
@@ -147,7 +150,7 @@ def errors(result: Forecast) -> Chart:
 
 
 def backtest(test: Backtest, scale: Scale) -> Chart:
-    def panel(axes: "Axes") -> None:
+    def panel(axes: Axes) -> None:
         band = (scale.factor * values for values in (test.score, test.score_low, test.score_high))
         error_bars(
             axes, test.sizes, *band, color=RED, fmt="o-", label=f"Forecast from {test.pilot_rows:,} rows"

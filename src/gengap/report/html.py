@@ -17,7 +17,8 @@ def _finalize(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
-def render(document: Document, galleries: Sequence[Gallery], whole_page: bool) -> str:
+def render(document: Document, galleries: Sequence[Gallery], in_notebook: bool) -> str:
+    """Return a whole page, or for a notebook its body, with all but the answer folded away."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gengap.report"),
         autoescape=True,
@@ -27,5 +28,5 @@ def render(document: Document, galleries: Sequence[Gallery], whole_page: bool) -
     )
     environment.filters["svg"] = lambda chart: Markup(figures.svg(chart))
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    template = environment.get_template("page.html" if whole_page else "body.html")
-    return template.render(document=document, galleries=galleries, version=__version__)
+    template = environment.get_template("body.html" if in_notebook else "page.html")
+    return template.render(document=document, galleries=galleries, folded=in_notebook, version=__version__)

@@ -3,33 +3,29 @@
 from gengap.learners.measured import Measured
 from gengap.learners.unseen import Unseen
 from gengap.report import unseen
-from gengap.report.document import Grid
-from gengap.report.scores import Scale, capital
-from gengap.report.wording import interval, number
+from gengap.report.document import Grid, Shortenable
+from gengap.report.scores import Scale
+from gengap.report.wording import capital, interval, number
 
 
 def _ranking(measured: Measured) -> list[str]:
+    """Give the metrics that need no threshold, since with a rare class accuracy says little."""
     parts = []
     for one in measured.ranking:
         scale = Scale.of(one.metric, one.positive if one.metric == "average_precision" else None)
-        parts.append(
-            f"{scale.named(one.score)} ({interval(one.interval, scale)}; {scale(one.baseline)} by chance)"
-        )
-    return [f"One class has most of the rows, so note that it has {' and '.join(parts)}."] if parts else []
+        named = scale.named(one.score)
+        parts.append((named, f"{named} ({interval(one.interval, scale)}; {scale(one.baseline)} by chance)"))
+    start = "One class has most of the rows, so note that it has"
+    short, full = (f"{start} {' and '.join(part[form] for part in parts)}." for form in (0, 1))
+    return [Shortenable(full, short)] if parts else []
 
 
 def sentences(who: str, measured: Measured, level: float, split: Unseen | None = None) -> list[str]:
+    """Say how good it is, and on which rows."""
     scale = Scale.of(measured.metric, measured.positive)
-    around = measured.test_score_interval
+    scores = measured.test_score, measured.test_score_interval, measured.baseline_score
     return [
-        scale.quality(
-            who,
-            measured.test_score,
-            around,
-            measured.baseline_score,
-            level,
-            split.unseen if split else "unseen rows",
-        ),
+        scale.quality(who, *scores, level, split.unseen if split else "unseen rows"),
         *(unseen.sentences(split, scale) if split else ()),
         *(scale.tuned(measured.tuned) or _ranking(measured)),
     ]
@@ -38,13 +34,10 @@ def sentences(who: str, measured: Measured, level: float, split: Unseen | None =
 def score_table(measured: Measured, level: float) -> Grid:
     scale = Scale.of(measured.metric, measured.positive)
     gap_name = "Gap, in points" if scale.metric.percent else "Gap"
+    around = interval(measured.test_score_interval, scale)
     rows = [
         ["Training rows", scale(measured.train_score), ""],
-        [
-            f"Unseen rows ({measured.method})",
-            scale(measured.test_score),
-            interval(measured.test_score_interval, scale),
-        ],
+        [f"Unseen rows ({measured.method})", scale(measured.test_score), around],
         [
             gap_name,
             scale.difference(measured.score_gap),
@@ -56,7 +49,7 @@ def score_table(measured: Measured, level: float) -> Grid:
 
 
 def losses_table(measured: Measured, level: float) -> Grid:
-    """The losses that the theory is about."""
+    """Tabulate the losses that the theory is about."""
     errors = measured.train_error, measured.test_error, measured.gap
     rows = [["Squared error", *(number(value, 4) for value in errors), interval(measured.gap_interval)]]
     if entropy := measured.cross_entropy:

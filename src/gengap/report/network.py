@@ -1,18 +1,13 @@
 """A trained network's gap in words, tables and charts."""
 
-from typing import TYPE_CHECKING
-
 from gengap.errors import option
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.cause import OVERFITTING
 from gengap.gap.network import NetworkGap, OwnHead
 from gengap.report import advice, causes, measured
-from gengap.report.axes import BLUE, GREY, ORANGE, RED
-from gengap.report.document import Chart, Grid, Section
+from gengap.report.axes import BLUE, GREY, ORANGE, RED, Axes
+from gengap.report.document import Chart, Grid, Section, Shortenable, paragraph
 from gengap.report.wording import interval, number
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _VERDICTS = {
     "holds": "holds here",
@@ -22,55 +17,46 @@ _VERDICTS = {
 
 
 def what_is_unsettled(result: Analysis) -> list[str]:
-    """Of features that may have been fitted to the training rows, where no validation rows show how much."""
+    """Ask for validation rows, where the features may have been fitted to the training rows."""
     split = result.network
     if split is None or split.validated or not (split.own or split.feature_overfit):
         return []
+    remedy = f"give as {option('validation')} some rows like the training ones that it never saw."
     if result.main_cause in (None, OVERFITTING):
-        hint = (
-            "Other labels in the test set would look the same. To tell, give as {} some rows like the "
-            "training ones that it never saw."
-        )
-        return [hint.format(option("validation"))] if result.main_cause and split.feature_overfit else []
-    return [
+        hint = f"Other labels in the test set would look the same. To tell, {remedy}"
+        return [hint] if result.main_cause and split.feature_overfit else []
+    text = (
         "The model may have learnt from all the training rows, so its overfitting is at least what is shown, "
-        f"and the other causes may cost less. To settle that, give as {option('validation')} some rows like "
-        "the training ones that it never saw."
-    ]
+        f"and the other causes may cost less. To settle that, {remedy}"
+    )
+    return [Shortenable(text, f"It may overfit more than is shown. To settle that, {remedy}")]
 
 
 def answer(result: Analysis) -> list[str]:
-    """`result.measured` must be the network's own."""
-    said = [
-        *measured.sentences(f"the trained {result.model}", result.measured, result.level),
-        *causes.sentences(result),
-    ]
-    if result.new_rows:
-        said.append(causes.unlabelled_sentence(result.new_rows, result))
+    """Open the report of a trained network. `result.measured` must be the network's own."""
+    said = [*measured.sentences(f"the trained {result.model}", result.measured, result.level)]
+    said += causes.sentences(result)
     if result.advice:
-        said.append(" ".join(filter(None, [advice.sentence(result), result.advice[0].finding])))
+        said += paragraph([*advice.sentences(result), *filter(None, [result.advice[0].finding])])
     if result.main_cause in (None, OVERFITTING):
-        said.append(
+        text = (
             "What more labels would buy it is not forecast, since that takes retraining the whole network: "
             f"for that, give your training function as {option('learner')}, and no model."
         )
-    return [*said, *what_is_unsettled(result)]
+        said.append(Shortenable(text))
+    return said
 
 
 def own_section(result: Analysis, own: OwnHead) -> Section:
-    details = []
+    footnotes = []
     if entropy := own.cross_entropy:
-        details.append(
+        footnotes.append(
             f"It puts out {own.outputs}. Its cross-entropy is {number(entropy.train)} on training rows and "
             f"{number(entropy.test)} on unseen ones, a gap of {number(entropy.gap)} "
             f"({interval(entropy.gap_interval)})."
         )
-    return Section(
-        "The model as it is",
-        "measured",
-        table=measured.score_table(own.measured, result.level),
-        details=details,
-    )
+    table = measured.score_table(own.measured, result.level)
+    return Section("The model as it is", "measured", table=table, footnotes=footnotes)
 
 
 def _refitting(split: NetworkGap, own: OwnHead) -> str:
@@ -82,19 +68,22 @@ def _refitting(split: NetworkGap, own: OwnHead) -> str:
     )
 
 
-def split_section(result: Analysis, split: NetworkGap) -> Section:
+def split_sections(result: Analysis) -> list[Section]:
+    """Part the gap between the last layer and the features."""
+    if (split := result.network) is None:
+        return []
     parts = [
         ("Refitted gap", split.refitted_gap, split.refitted.gap_interval),
         ("Last layer's share", split.last_layer_gap, split.last_layer_gap_interval),
         ("The rest: features", split.feature_gap, split.feature_gap_interval),
     ]
 
-    def panel(axes: "Axes") -> None:
+    def panel(axes: Axes) -> None:
         below = [max(value - around.low, 0) for _, value, around in parts]
         above = [max(around.high - value, 0) for _, value, around in parts]
         names, values, _ = zip(*parts, strict=True)
         axes.barh(names, values, 0.55, xerr=[below, above], color=[RED, BLUE, ORANGE], capsize=3)
-        axes.axvline(split.bound * split.target_variance, color=GREY, linestyle=":", label="Eq. 11: $2TN/P$")
+        axes.axvline(split.bound * split.target_variance, color=GREY, linestyle=":", label="Eq. 11: 2TN/P")
         axes.invert_yaxis()
         axes.set_xlabel("Test error − train error")
         axes.legend(loc="center right")
@@ -110,10 +99,5 @@ def split_section(result: Analysis, split: NetworkGap) -> Section:
     )
     rows = [[name, number(value), interval(around)] for name, value, around in parts]
     table = Grid(["", "Squared error", f"{result.level:.0%} interval"], rows)
-    return Section(
-        "The last layer and the features",
-        "measured and estimated",
-        text,
-        table,
-        chart=Chart([panel], reading),
-    )
+    chart = Chart([panel], reading)
+    return [Section("The last layer and the features", "measured and estimated", text, table, chart=chart)]

@@ -3,24 +3,20 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gengap.arrays import Array
 from gengap.curves.curve import FARTHEST
 from gengap.forecasting.needed import LEAST_CHANCE, LIKELY, LabelsNeeded, price
-from gengap.report.axes import GREY, ORANGE, RED, rows_axis
+from gengap.report.axes import GREY, ORANGE, RED, Axes, rows_axis
 from gengap.report.document import Chart, Grid, Section
-from gengap.report.scores import Scale, capital
-from gengap.report.wording import rounded
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gengap.report.scores import Scale
+from gengap.report.wording import capital, rounded
 
 
 def odds(chance: float) -> str:
-    """Never 0% or 100%, since an estimate is no guarantee."""
+    """Write a chance. It is never 0% or 100%, since an estimate is no guarantee."""
     return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
@@ -30,17 +26,19 @@ def money(amount: float) -> str:
 
 @dataclass(frozen=True)
 class Plan:
+    """What it takes to reach one target."""
+
     need: LabelsNeeded
     scale: Scale
     who: str
     rows: int  # at hand
-    chance_of: Callable[[Array], Array]
+    chance_of: Callable[..., Array]  # of the target, at some `sizes`
     cost_per_label: float | None = None
     unit: str = "labels"
     rows_per_group: float | None = None
 
     def _size(self, size: float) -> str:
-        """As in "2,400 labels (in about 60 groups; 1,400 more, which cost 700)"."""
+        """Write a size as in "2,400 labels (in about 60 groups; 1,400 more, which cost 700)"."""
         size = float(f"{size:.2g}")
         remarks = []
         if self.rows_per_group:
@@ -60,7 +58,7 @@ class Plan:
         return f"{start}{even}. It may take anything {self._range()}."
 
     def _range(self) -> str:
-        """Of the numbers that the target may take, at the forecast's level."""
+        """Write the interval of the number of labels that the target takes."""
         need = self.need
         fewest = f"the {self.rows:,} at hand" if need.low <= self.rows else rounded(need.low)
         is_bounded = need.high <= FARTHEST * self.rows  # no forecast was checked beyond that
@@ -88,7 +86,7 @@ class Plan:
         if need.high <= self.rows:
             return f"{capital(target)} is met already: about {rounded(need.estimate)} {self.unit} would do."
         if need.already_met:
-            now = odds(self.chance_of(np.array([self.rows])).item())
+            now = odds(self.chance_of(sizes=np.array([self.rows])).item())
             return f"{capital(target)} is probably met already: its chance as it stands is {now}."
         if need.can_tell:
             return self._chances(target)
@@ -103,7 +101,7 @@ class Plan:
         sizes = np.unique(np.r_[self.rows, sizes])
         columns = {
             capital(self.unit): [f"{size:,}" for size in sizes],
-            "Chance": [odds(chance) for chance in self.chance_of(sizes)],
+            "Chance": [odds(chance) for chance in self.chance_of(sizes=sizes)],
         }
         if (costs := price(sizes, self.rows, self.cost_per_label)) is not None:
             columns["Cost"] = [money(cost) for cost in costs]
@@ -118,9 +116,9 @@ class Plan:
         marked = [(size, chance) for size, chance in named if size < np.inf]
         ends = [self.rows, *asked, *(min(size, FARTHEST * self.rows) for size, _ in marked)]
         sizes = np.unique(np.geomspace(max(min(ends) / 1.5, 2), 1.5 * max(ends), 120).round())
-        chances = self.chance_of(sizes)
+        chances = self.chance_of(sizes=sizes)
 
-        def panel(axes: "Axes") -> None:
+        def panel(axes: Axes) -> None:
             axes.plot(sizes, 100 * chances, color=RED, label="Chance of the target")
             axes.axhline(
                 100 * need.chance_unlimited, color=GREY, linestyle=":", label=f"Unlimited {self.unit}"

@@ -8,26 +8,21 @@ from gengap.learners.tuned import Tuned
 from gengap.metrics.intervals import Interval
 from gengap.metrics.metric import Name
 from gengap.metrics.table import METRICS, Metric
-from gengap.report.wording import number, percent, span
+from gengap.report.document import Shortenable
+from gengap.report.wording import capital, number, percent, span, with_article
 
 SLIGHT = 0.2  # a gap under this share of the loss on unseen rows is little overfitting
 
 
-def capital(text: str) -> str:
-    """A function's name is kept as it is spelt."""
-    if text.partition(" ")[0].endswith("()"):
-        return text
-    return text[:1].upper() + text[1:]
-
-
 def subject(learner: str, backbone: str | None) -> str:
+    """Name what was trained, within a sentence."""
     title = title_of(learner)
     return title if backbone is None else f"{title} on the frozen features of {backbone}"
 
 
 @dataclass(frozen=True)
 class Scale:
-    """How one metric is named and written."""
+    """How one metric is named and written. Calling it writes a score."""
 
     metric: Metric
     positive: str | None = None
@@ -49,12 +44,16 @@ class Scale:
 
     @property
     def factor(self) -> int:
-        """For a chart's axis."""
+        """What scores are multiplied by on a chart."""
         return 100 if self.metric.percent and self.unit == 1 else 1
 
     @property
     def label(self) -> str:
         return capital(self.metric.title) + (", %" if self.metric.percent or self.unit > 1 else "")
+
+    @property
+    def direction(self) -> str:
+        return "higher is better" if self.metric.rises else "lower is better"
 
     def __call__(self, score: float) -> str:
         if self.metric.percent or self.unit > 1:
@@ -70,24 +69,21 @@ class Scale:
     def difference(self, value: float) -> str:
         return f"{100 * value:z.1f}" if self.metric.percent else self(value)
 
+    def amount(self, value: float) -> str:
+        """Write a difference with its unit, as in "3.0 points"."""
+        return self.difference(value) + (" points" if self.metric.percent else "")
+
     def gap(self, value: float, low: float, high: float) -> str:
-        unit = " points" if self.metric.percent else ""
-        return f"{self.difference(value)}{unit} ({span(low, high, self.difference)})"
+        return f"{self.amount(value)} ({span(low, high, self.difference)})"
 
     def named(self, score: float) -> str:
-        """As in "an accuracy of 90.0%"."""
-        vowel = self.metric.title.startswith(("a", "e", "F1", "R²", "RMSE", "IoU", "NDCG", "mAP"))
-        return f"{'an' if vowel else 'a'} {self.metric.title} of {self(score)}{self._about}"
+        """Write a score as in "an accuracy of 90.0%"."""
+        return f"{with_article(self.metric.title)} of {self(score)}{self._about}"
 
     def quality(
-        self,
-        who: str,
-        score: float,
-        around: Interval,
-        baseline: float,
-        level: float,
-        unseen: str = "unseen rows",
+        self, who: str, score: float, around: Interval, baseline: float, level: float, unseen: str
     ) -> str:
+        """Say how good it is and on which rows, beside a constant answer."""
         loss = self.metric.score
         relation = "against" if loss(score) < loss(baseline) else "which is no better than"
         interval = f"({level:.0%} interval {self.span(around.low, around.high)})"
@@ -97,31 +93,28 @@ class Scale:
             f"{self.metric.baseline_title}."
         )
 
-    def overfitting(self, train: float, test: float, around: Interval) -> str:
-        """`around` is the interval of the test score."""
-        loss = self.metric.score
-        low, high = (end - loss(train) for end in self.metric.scores(around.low, around.high))
-        gap = loss(test) - loss(train)
+    def overfitting(self, train: float, test: float, gap: float, low: float, high: float) -> str:
+        """Say whether it overfits, from its two scores and the gap. The caller ends the sentence."""
+        loss = abs(self.metric.score(test))
         if low > 0:
-            verdict = "It overfits" if gap > SLIGHT * loss(test) else "It overfits a little"
-        elif high <= 2 * SLIGHT * loss(test) or not loss(test):
+            verdict = "It overfits" if gap > SLIGHT * loss else "It overfits a little"
+        elif high <= 2 * SLIGHT * loss or not loss:
             verdict = "It overfits little, if at all"
         else:
             verdict = "It is not clear whether it overfits"
         return (
-            f"{verdict}: on its own training rows it has {self(train)}, a gap of {self.gap(gap, low, high)}."
+            f"{verdict}: on its own training rows it has {self(train)}, a gap of {self.gap(gap, low, high)}"
         )
 
-    def constant(self, baseline: float) -> str:
-        return f"{capital(self.metric.baseline_title)} has {self.named(baseline)}."
-
     def tuned(self, found: Tuned | None, who: str = "it") -> list[str]:
+        """Say what another threshold would score, where that is clearly better."""
         if found is None:
             return []
         around = self.span(found.interval.low, found.interval.high)
-        threshold = float(f"{found.threshold:.2g}")
-        return [
+        setting = option("threshold", float(f"{found.threshold:.2g}"))
+        text = (
             f"The threshold holds {who} back: at one tuned inside the folds it has "
             f"{self.named(found.score)} ({around}), with a precision of {found.precision:.3f}. "
-            f"{option('threshold', threshold)} sets that."
-        ]
+            f"{setting} sets that."
+        )
+        return [Shortenable(text, f"With {setting}, {who} has {self(found.score)}.")]

@@ -3,19 +3,16 @@
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gengap.experiments.findings.shapes import Panel, Plot, Series
 from gengap.experiments.findings.verdicts import VERDICTS, Claim
 from gengap.experiments.study import REPORT, DryRun, Study
-from gengap.report.axes import PALETTE, positive
+from gengap.report.axes import PALETTE, Axes, positive
 from gengap.report.document import Chart, Document, Grid, Section
 from gengap.report.wording import duration
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _FORMATS = {"points": "o", "joined": "o-", "line": "-", "dashed": "--", "dotted": ":"}
 _LEGENDS: dict[str, dict[str, Any]] = {
@@ -25,7 +22,7 @@ _LEGENDS: dict[str, dict[str, Any]] = {
 }
 
 
-def _draw_series(axes: "Axes", series: Series, log_y: bool) -> None:
+def _draw_series(axes: Axes, series: Series, log_y: bool) -> None:
     turn, shade = divmod(series.colour or 0, len(PALETTE))
     colour = "black" if series.colour is None else PALETTE[shade]
     form = _FORMATS[series.style].replace("o", "s" if turn else "o")
@@ -40,7 +37,7 @@ def _draw_series(axes: "Axes", series: Series, log_y: bool) -> None:
         axes.plot(hidden, floor, "v", color=colour, fillstyle="none", transform=axes.get_xaxis_transform())
 
 
-def _tidy_log(axes: "Axes", name: str) -> None:
+def _tidy_log(axes: Axes, name: str) -> None:
     """Matplotlib labels every minor tick of a short log axis, and the labels collide."""
     from matplotlib import ticker
 
@@ -52,7 +49,7 @@ def _tidy_log(axes: "Axes", name: str) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def _draw(panel: Panel, axes: "Axes") -> None:
+def _draw(panel: Panel, axes: Axes) -> None:
     shown = np.concatenate([[np.nan], *(positive(series.y) for series in panel.series)])
     log_y = panel.log_y and bool(np.isfinite(shown).any())
     for series in panel.series:
@@ -116,7 +113,10 @@ def describe(result: Study) -> Document:
                 page_only=not rows,
             )
         )
-    return Document("Reproduction" if result.preset else "Sweep", answer, about, sections, result.warnings)
+    rows = [[claim.figure, claim.verdict, claim.statement] for claim in result.claims]
+    rows.sort(key=lambda row: row[1] not in ("contradicted", "inconsistent"))
+    main = Section("Claims", "measured", table=Grid(["Figure", "Verdict", "Claim"], rows)) if rows else None
+    return Document("Reproduction" if result.preset else "Sweep", answer, about, sections, main=main)
 
 
 def describe_dry_run(result: DryRun) -> Document:

@@ -1,14 +1,38 @@
-"""The later part of an analysis: what the theory says of its gap."""
+"""What the mean-field theory says: of an analysis's gap, or of known moments."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from gengap.gap.analyze import Analysis
+from gengap.gap.mean_field import MeanField
 from gengap.learners.findings import GapEstimate, Theory
-from gengap.report import analysis_charts as charts
-from gengap.report.document import Grid, Section
+from gengap.report import theory_charts as charts
+from gengap.report.document import Document, Grid, Section
 from gengap.report.measured import losses_table
 from gengap.report.scores import Scale
 from gengap.report.wording import number, span, yes_no
+
+
+def describe_mean_field(result: MeanField) -> Document:
+    at = int(result.sizes.argmax())
+    answer = (
+        f"With {result.sizes.flat[at]:,.0f} rows and a ridge of {number(result.ridge.flat[at])}, the theory "
+        f"expects a squared error of {number(result.test_error.flat[at])} on unseen rows, and "
+        f"{number(result.train_error.flat[at])} on the training rows. That is an average, and no guarantee."
+    )
+    values = {
+        "Ridge": result.ridge,
+        "Train": result.train_error,
+        "Test": result.test_error,
+        "Gap": result.gap,
+    }
+    columns = {name: [number(value) for value in np.ravel(array)] for name, array in values.items()}
+    table = Grid.of_columns({"Rows": [f"{size:,.0f}" for size in result.sizes.flat], **columns})
+    errors = Section("Squared errors", "estimated", table=table)
+    about = f"N = {result.width:,}. With unlimited rows the error is {number(result.residual)}."
+    return Document("The theory", [answer], about, [errors], chart=charts.mean_field(result), main=errors)
 
 
 def sections(result: Analysis) -> list[Section]:
@@ -30,7 +54,7 @@ def _losses(result: Analysis, theory: Theory) -> Section:
     )
     table = losses_table(result.linear_layer or result.measured, result.level)
     if result.linear_layer is None:
-        return Section("The theory: the losses that it is about", "measured", table=table, details=[detail])
+        return Section("The theory: the losses that it is about", "measured", table=table, footnotes=[detail])
     text = (
         "The theory is about a linear layer. These figures are those of ridge regression by "
         f"{result.linear_layer.method}, and not of the answer above."
@@ -63,7 +87,7 @@ def _gaps(result: Analysis, theory: Theory) -> Section:
     ]
     if not estimates:
         text.append("The theory's gap is not computed for a layer with so many weights.")
-    details = [
+    footnotes = [
         "None of these is a guarantee: they are averages over training sets, from Ariosto et al. (2022). "
         "Eq. 10 is the gap for many rows: 2ε_R·N/P for squared error, and Takeuchi's tr(H⁻¹G)/P for log "
         "loss. An estimate agrees if it is within 10% of the measured interval; a ceiling, if it is not "
@@ -75,7 +99,7 @@ def _gaps(result: Analysis, theory: Theory) -> Section:
         f"Leverage multiplies the gap by {number(theory.leverage_ratio)}.",
     ]
     header = ["", f"Gap in {loss}", "Assumptions met", f"Agrees with {number(theory.measured_gap)}"]
-    return Section("The theory's gap", "estimated", text, Grid(header, rows) if rows else None, details)
+    return Section("The theory's gap", "estimated", text, Grid(header, rows) if rows else None, footnotes)
 
 
 def _curve(result: Analysis) -> list[Section]:
@@ -85,32 +109,20 @@ def _curve(result: Analysis) -> list[Section]:
     if line is None or result.theory is None:
         return []
     expected = dict(zip(line.sizes, line.test_error, strict=True))
-    rows = [
-        [
-            f"{size:,}",
-            number(measured.train_error[at]),
-            number(measured.test_error[at]),
-            span(measured.low[at], measured.high[at]),
-            number(expected[size]),
-        ]
-        for at, size in enumerate(measured.sizes)
-    ]
+    columns: dict[str, Iterable[str]] = {
+        "Rows": (f"{size:,}" for size in measured.sizes),
+        "Train": map(number, measured.train_error),
+        "Test": map(number, measured.test_error),
+        f"{result.level:.0%} interval": map(span, measured.low, measured.high),
+        "Theory's test": (number(expected[size]) for size in measured.sizes),
+    }
     if result.curve.agrees:
         verdict = "Eq. 7 is within 10% of the measured interval at every size."
     else:
         verdict = "Eq. 7 is more than 10% away from the measured interval at some size."
-    table = Grid(["Rows", "Train", "Test", f"{result.level:.0%} interval", "Theory's test"], rows)
+    title, table = "The theory's learning curve", Grid.of_columns(columns)
     chart = charts.learning_curve(result, line, result.theory)
-    return [
-        Section(
-            "The theory's learning curve",
-            "measured and estimated",
-            [verdict],
-            table,
-            chart=chart,
-            page_only=True,
-        )
-    ]
+    return [Section(title, "measured and estimated", [verdict], table, chart=chart, page_only=True)]
 
 
 def _spectrum(result: Analysis) -> list[Section]:

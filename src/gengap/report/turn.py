@@ -1,15 +1,12 @@
 """A training run whose held-out score turns for the worse, in words and in a chart."""
 
 import math
-from typing import TYPE_CHECKING
 
 from gengap.forecasting.extrapolate import Extrapolation
-from gengap.report.axes import BLUE, RED
+from gengap.report.axes import BLUE, RED, Axes
 from gengap.report.document import Chart
-from gengap.report.scores import Scale, capital
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gengap.report.scores import Scale
+from gengap.report.wording import capital
 
 _REMEDIES = {
     "overfits": "To do better, regularize more or add data.",
@@ -24,7 +21,7 @@ def _at(size: int, unit: str) -> str:
 
 
 def place(result: Extrapolation) -> str:
-    """Such as "epoch 12", or "epoch 12 (step 600)"."""
+    """Say where it turns, as in "epoch 12", or "epoch 12 (step 600)"."""
     assert result.turn is not None
     size, epoch = _at(result.turn.at, result.unit), result.turn.epoch
     return size if epoch is None or math.isnan(epoch) else f"epoch {round(epoch, 2):g} ({size})"
@@ -54,7 +51,7 @@ def chart(result: Extrapolation, scale: Scale) -> Chart:
     turn, seen = result.turn, result.measured
     assert turn is not None
 
-    def panel(axes: "Axes") -> None:
+    def panel(axes: Axes) -> None:
         if seen.train_score is not None:
             axes.plot(seen.sizes, scale.factor * seen.train_score, "--", color=BLUE, label="Training rows")
         axes.plot(seen.sizes, scale.factor * seen.score, color="black", label="Unseen rows")
@@ -64,7 +61,5 @@ def chart(result: Extrapolation, scale: Scale) -> Chart:
         axes.set(xlabel=capital(result.unit), ylabel=scale.label)
         axes.legend()
 
-    better = "Higher" if scale.metric.rises else "Lower"
-    return Chart(
-        [panel], f"{better} is better. The curves are from the log, and the dotted line marks the turn."
-    )
+    reading = "The curves are from the log, and the dotted line marks the turn."
+    return Chart([panel], f"{capital(scale.direction)}. {reading}")

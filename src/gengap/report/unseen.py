@@ -1,20 +1,16 @@
 """Which rows are unseen, and how the learner was chosen, in words and as a chart."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gengap.errors import listing, option
 from gengap.learners.auto import Trial, Tried
 from gengap.learners.choice import title_of
 from gengap.learners.unseen import Considered, Unseen
 from gengap.metrics.intervals import Interval
-from gengap.report.axes import BLUE, GREY, ORANGE
-from gengap.report.document import Chart, Grid, Section
-from gengap.report.scores import Scale, capital
-from gengap.report.wording import interval
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gengap.report.axes import BLUE, GREY, ORANGE, Axes
+from gengap.report.document import Chart, Grid, Section, Shortenable, paragraph
+from gengap.report.scores import Scale
+from gengap.report.wording import capital, interval
 
 READING = (
     "Each period is scored by a fit to all the rows before it. The next one's interval is from their scatter."
@@ -26,29 +22,30 @@ OPTIMISM = (
 
 
 def sentences(split: Unseen, scale: Scale) -> list[str]:
-    """What follows the first sentence."""
+    """Say more of the unseen rows, with each other reading's score and the option that settles it."""
     said = []
     if split.next_period:
         said.append(f"That is for the next {split.next_period.removeprefix('1 ')}.")
     if split.group_interval:
-        said.append(f"On a single new group, expect {interval(split.group_interval, scale)}.")
+        said.append(Shortenable(f"On a single new group, expect {interval(split.group_interval, scale)}."))
     for other in split.others:
         who = "it" if other.learner == split.learner else title_of(other.learner)
         score = f"{scale(other.score)} ({interval(other.interval, scale)})"
         said.append(
             f"On {other.unseen} {who} gets {score}; if those are what will come, give {other.option}."
         )
-    if split.shuffled:
-        said.append(
-            f"Shuffled folds give a more hopeful {scale(split.shuffled.score)}, since they score rows that "
-            f"are close to ones that were trained on; {split.shuffled.option} asks for that."
-        )
-    return [" ".join(said)] if said else []
+    if shuffled := split.shuffled:
+        start = f"Shuffled folds give a more hopeful {scale(shuffled.score)}"
+        why = "since they score rows that are close to ones that were trained on"
+        end = f"{shuffled.option} asks for that."
+        said.append(Shortenable(f"{start}, {why}; {end}", f"{start}; {end}"))
+    return paragraph(said)
 
 
 def _name(tried: Tried) -> str:
-    text = " with the TF-IDF of the texts" * tried.reads_text
-    return title_of(tried.learner) + (text or " on standardised columns" * tried.standardized)
+    if tried.reads_text:
+        return f"{title_of(tried.learner)} with the TF-IDF of the texts"
+    return title_of(tried.learner) + (" on standardised columns" if tried.standardized else "")
 
 
 def _score(tried: Tried, scale: Scale) -> str:
@@ -56,19 +53,21 @@ def _score(tried: Tried, scale: Scale) -> str:
 
 
 def choice(trial: Trial | None, scale: Scale) -> list[str]:
-    """Nothing where plain ridge stands."""
+    """Say which learner won the trial, unless plain ridge did."""
     if trial is None or trial.best == (first := trial.tried[0]):
         return []
-    scores = f"{_score(trial.best, scale)} against {_score(first, scale)} for plain ridge"
+    scores = (
+        f"{_name(trial.best)} got {_score(trial.best, scale)} against {_score(first, scale)} for plain ridge"
+    )
     if trial.is_used:
-        return [f"The learner won a trial on {trial.rows:,} rows, where {_name(trial.best)} got {scores}."]
+        return [Shortenable(f"The learner won a trial on {trial.rows:,} rows, where {scores}.")]
     return [
-        f"In a trial on {trial.rows:,} rows, {_name(trial.best)} got {scores}. This answer is about ridge, "
-        f"since only that streams: {option('learner', trial.best.learner)} loads the rows."
+        f"In a trial on {trial.rows:,} rows, {scores}. This answer is about ridge, since only that streams: "
+        f"{option('learner', trial.best.learner)} loads the rows."
     ]
 
 
-def _draw_periods(split: Unseen, scale: Scale, score: float, around: Interval, axes: "Axes") -> None:
+def _draw_periods(split: Unseen, scale: Scale, score: float, around: Interval, axes: Axes) -> None:
     count = len(split.periods)
     scores = [scale.factor * period.score for period in split.periods]
     axes.plot(range(count), scores, "o-", color=BLUE, label="Measured, by a fit to all earlier rows")
@@ -92,7 +91,7 @@ def _candidate_row(one: Considered, scale: Scale) -> list[str]:
 def sections(
     split: Unseen, trial: Trial | None, scale: Scale, score: float, around: Interval
 ) -> list[Section]:
-    """For the page."""
+    """Tabulate the periods, the candidate splits and the trial of learners, for the page."""
     found = []
     if split.periods:
         rows = [[period.start, f"{period.rows:,}", scale(period.score)] for period in split.periods]

@@ -3,37 +3,33 @@
 import textwrap
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
+from gengap.errors import listing
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.cause import Cause, Stop
 from gengap.gap.causes.registry import kind_of
+from gengap.report.axes import Axes
 from gengap.report.causes import scale_of
 from gengap.report.document import Chart
-from gengap.report.scores import Scale, capital
-from gengap.report.wording import printable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gengap.report.scores import Scale
+from gengap.report.wording import LONGEST_LABEL, capital, label
 
 INK, MAIN, CLEAR, BETTER, UNCLEAR = "#1c1c1c", "#d55e00", "#f0b98d", "#0072b2", "#c8c8c8"
 ROW_INCHES = 0.48
-LONGEST_LABEL = 42
 INVISIBLE = 0.01  # of the longest bar
 
 
 def _label(name: str, found: Cause, on: str = "") -> str:
-    names = ", ".join(map(repr, found.columns[:2])) if found.clear else ""
-    names = names if len(names) <= LONGEST_LABEL else names[: LONGEST_LABEL - 1] + "…"
+    names = [label(listing(found.columns[:2]))] if found.clear and found.columns else []
     on = on if found.measured else "new rows"
     title = capital(kind_of(name).title) + (f" ({on})" if on else "")
-    return "\n".join([*textwrap.wrap(title, LONGEST_LABEL), *([printable(names)] if names else [])])
+    return "\n".join([*textwrap.wrap(title, LONGEST_LABEL), *names])
 
 
 def _shown_stops(result: Analysis) -> list[tuple[float, Stop]]:
-    """Each with the loss before it. The lesser stop of a cause is left out where it would be invisible."""
+    """Pair each stop with the loss before it. A cause's smaller stop is left out if it would be invisible."""
     metric = scale_of(result).metric
-    longest = max(abs(stop.value) for stop in result.stops)
+    longest = max((abs(stop.value) for stop in result.stops), default=0)
     shown = []
     for stop in result.stops:
         largest = max(
@@ -45,7 +41,7 @@ def _shown_stops(result: Analysis) -> list[tuple[float, Stop]]:
 
 
 def _beyond_the_way(result: Analysis) -> dict[str, Cause]:
-    """The causes that are no part of the measured gap."""
+    """Return the causes that are no part of the measured gap."""
     on_the_way = {stop.cause for stop in result.stops}
     return {name: found for name, found in result.causes.items() if name not in on_the_way}
 
@@ -56,14 +52,14 @@ def _colour(found: Cause, is_main: bool) -> str:
     return BETTER if (found.value or 0) < 0 else MAIN if is_main else CLEAR
 
 
-def _figure(axes: "Axes", row: int, text: str, is_strong: bool) -> None:
-    """In a column of its own, so that it covers no bar."""
+def _figure(axes: Axes, row: int, text: str, is_strong: bool) -> None:
+    """Write a row's figure to the right of the axes, where it covers no bar."""
     place = axes.get_yaxis_transform()
     axes.text(1.02, row, text, transform=place, va="center", weight="bold" if is_strong else "normal")
 
 
-def _step(axes: "Axes", row: int, start: float, found: Cause, is_main: bool, scale: Scale) -> None:
-    """`start` is the loss before it."""
+def _step(axes: Axes, row: int, start: float, found: Cause, is_main: bool, scale: Scale) -> None:
+    """Draw one cause's bar, from the loss `start`."""
 
     def place(cost: float) -> float:
         return scale.factor * scale.metric.score(start + cost)
@@ -86,29 +82,29 @@ def _step(axes: "Axes", row: int, start: float, found: Cause, is_main: bool, sca
     )
 
 
-def _draw(result: Analysis, axes: "Axes") -> None:
+def _draw(result: Analysis, axes: Axes) -> None:
     scale, measured = scale_of(result), result.measured
     labels: list[str] = []
     axes.use_sticky_edges = False
 
-    def mark(label: str, score: float) -> None:
+    def mark(text: str, score: float) -> None:
         axes.plot(scale.factor * score, len(labels), "o", color=INK, markersize=8, zorder=3)
         _figure(axes, len(labels), scale(score), True)
-        labels.append(label)
+        labels.append(text)
 
-    def step(label: str, name: str, found: Cause, loss: float) -> None:
+    def step(text: str, name: str, found: Cause, loss: float) -> None:
         before = scale.factor * scale.metric.score(loss)
         axes.plot([before, before], [len(labels) - 1, len(labels)], color="#888888", linewidth=0.7)
         _step(axes, len(labels), loss, found, name == result.main_cause, scale)
-        labels.append(label)
+        labels.append(text)
 
     mark("Training rows", measured.train_score)
     stops = _shown_stops(result)
     for loss, stop in stops:
         found = replace(result.causes[stop.cause], value=stop.value, low=stop.low, high=stop.high)
         has_two = len({one.on for _, one in stops if one.cause == stop.cause}) > 1
-        label = _label(stop.cause, found, stop.on if has_two else "")
-        step(label, stop.cause, replace(found, score_without=None), loss)
+        text = _label(stop.cause, found, stop.on if has_two else "")
+        step(text, stop.cause, replace(found, score_without=None), loss)
     end, around = scale.factor * measured.test_score, measured.test_score_interval
     axes.plot([end, end], [len(labels) - 1, len(labels)], color="#888888", linewidth=0.7)
     axes.plot([scale.factor * around.low, scale.factor * around.high], [len(labels)] * 2, color=INK)
@@ -121,9 +117,9 @@ def _draw(result: Analysis, axes: "Axes") -> None:
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
     axes.spines["left"].set_visible(False)
-    axes.set_xlabel(f"{scale.label} ({'higher' if scale.metric.rises else 'lower'} is better)")
+    axes.set_xlabel(f"{scale.label} ({scale.direction})")
     title = f"Main cause: {kind_of(result.main_cause).title}" if result.main_cause else "No clear gap"
-    axes.set_title(title, loc="left", weight="bold")
+    axes.set_title(title if result.causes else "The gap", loc="left", weight="bold")
 
 
 def chart(result: Analysis) -> Chart:

@@ -1,4 +1,4 @@
-"""Numbers as people read them."""
+"""Numbers and names as people read them."""
 
 import math
 import re
@@ -6,8 +6,11 @@ from collections.abc import Callable, Sequence
 
 from gengap.metrics.intervals import Interval
 
+LONGEST_LABEL = 44  # characters, on a chart
+
 
 def number(value: float | None, digits: int = 3) -> str:
+    """Write a number to so many significant digits."""
     if value is None or math.isnan(value):
         return "n/a"
     if math.isinf(value):
@@ -28,8 +31,36 @@ def rounded(count: float) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def joined(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+
+
+def capital(text: str) -> str:
+    """Start a sentence. A function's name is kept as it is spelt."""
+    if text.partition(" ")[0].endswith("()"):
+        return text
+    return text[:1].upper() + text[1:]
+
+
+def with_article(name: str) -> str:
+    """Put "a" or "an" before a metric's name. An abbreviation is read letter by letter, but for ROC.
+
+    >>> [with_article(name) for name in ("error", "Rand index", "R²", "mAP", "ROC AUC")]
+    ['an error', 'a Rand index', 'an R²', 'an mAP', 'a ROC AUC']
+    """
+    starts_with_vowel = re.match(r"[aeiouAEIO]|(?!RO)[FHLMNRSXm](?![a-z])", name)
+    return f"an {name}" if starts_with_vowel else f"a {name}"
+
+
+def first_sentence(text: str) -> str:
+    """Cut after the first full stop that is not inside a quoted name."""
+    found = re.match(r"""(?s)(?:(?<!\w)'[^']*'|"[^"]*"|.)*?(?:\.(?= )|$)""", text)
+    assert found is not None
+    return found[0]
 
 
 def span(low: float, high: float, form: Callable[[float], str] = number) -> str:
@@ -56,8 +87,14 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
 
 
+def label(name: str) -> str:
+    """Fit a user's name onto a chart."""
+    text = printable(name)
+    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
+
+
 def at_most(value: float | None) -> str:
-    """Rounded up, so that what is shown is still a bound."""
+    """Round up, so that what is shown is still a bound."""
     if not value or not math.isfinite(value):
         return number(value)
     step = 10.0 ** (math.floor(math.log10(value)) - 2)

@@ -156,9 +156,10 @@ class EstimatorFit(RefittedFit):
             self.learner.unlike_clone = clone
             warn(
                 "unlike-its-clone",
-                "On these training rows {learner} has a squared error of {own:.3g}, and a clone that is "
-                "fitted to them {cloned:.3g}. So it was trained on other rows, or with more than a plain "
-                "fit. Its own scores stand, but held-out scores and the forecast are the clone's.",
+                "{learner} is unlike its clone, whose held-out scores and forecast these are. On the "
+                "training rows it has a squared error of {own:.3g}, and a clone that is fitted to them "
+                "{cloned:.3g}. So it was trained on other rows, or with more than a plain fit. Its own "
+                "scores stand.",
                 learner=name,
                 own=own.losses.mean(),
                 cloned=cloned.losses.mean(),

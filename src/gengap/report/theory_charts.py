@@ -1,55 +1,28 @@
-"""The charts of an analysis."""
-
-from typing import TYPE_CHECKING
+"""The charts that set the theory beside the measurements."""
 
 import numpy as np
 
+from gengap.arrays import Array
 from gengap.gap.analyze import Analysis
+from gengap.gap.mean_field import MeanField
 from gengap.learners.findings import Spectrum, Theory, TheoryCurve
-from gengap.report.axes import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    RED,
-    error_bars,
-    log_if_possible,
-    positive,
-    rows_axis,
-)
+from gengap.report.axes import BLUE, GREEN, GREY, ORANGE, RED, Axes, error_bars, positive, rows_axis
 from gengap.report.document import Chart
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def learning_curve(result: Analysis, theory: TheoryCurve, facts: Theory) -> Chart:
     assert result.curve
     measured = result.curve.measured
 
-    def errors(axes: "Axes") -> None:
-        error_bars(
-            axes,
-            measured.sizes,
-            measured.test_error,
-            measured.low,
-            measured.high,
-            color=RED,
-            label="Test, measured",
-        )
+    def errors(axes: Axes) -> None:
+        points = measured.sizes, measured.test_error, measured.low, measured.high
+        error_bars(axes, *points, color=RED, label="Test, measured")
         axes.plot(measured.sizes, measured.train_error, "s", color=BLUE, label="Train, measured")
         axes.plot(theory.sizes, positive(theory.test_error), color=RED, alpha=0.6, label="Test, theory")
         axes.plot(theory.sizes, theory.train_error, color=BLUE, alpha=0.6, label="Train, theory")
         if result.measured.method == "test set":
-            axes.plot(
-                facts.rows,
-                result.measured.test_error,
-                "*",
-                color="black",
-                markersize=8,
-                zorder=5,
-                label="Your test set",
-            )
+            tested = result.measured.test_error
+            axes.plot(facts.rows, tested, "*", color="black", markersize=8, zorder=5, label="Your test set")
         if measured.test_error.max() > 20 * measured.test_error.min() > 0:
             axes.set_yscale("log")
             axes.set_ylim(measured.test_error.min() / 100, measured.test_error.max() * 10)
@@ -59,23 +32,18 @@ def learning_curve(result: Analysis, theory: TheoryCurve, facts: Theory) -> Char
         axes.set_ylabel("Mean squared error")
         axes.legend()
 
-    def gaps(axes: "Axes") -> None:
+    def gaps(axes: Axes) -> None:
         gap, falling = measured.test_error - measured.train_error, facts.rows / theory.sizes
         axes.plot(measured.sizes, positive(gap), "o", color=GREEN, label="Measured")
-        axes.plot(
-            theory.sizes,
-            positive(theory.test_error - theory.train_error),
-            color=GREEN,
-            alpha=0.6,
-            label="Theory, Eq. 7",
-        )
+        expected = positive(theory.test_error - theory.train_error)
+        axes.plot(theory.sizes, expected, color=GREEN, alpha=0.6, label="Theory, Eq. 7")
         for estimate, style, colour, label in [
-            (facts.asymptotic_gap, "--", ORANGE, r"Eq. 10: $2\epsilon_R N/P$"),
-            (facts.asymptotic_bound, ":", GREY, "Eq. 11: $2TN/P$"),
+            (facts.asymptotic_gap, "--", ORANGE, "Eq. 10: 2ε·N/P"),
+            (facts.asymptotic_bound, ":", GREY, "Eq. 11: 2TN/P"),
         ]:
             if estimate.value:
                 axes.plot(theory.sizes, estimate.value * falling, style, color=colour, label=label)
-        log_if_possible(axes, gap)
+        axes.set_yscale("log" if (gap > 0).any() else "linear")
         rows_axis(axes)
         axes.set_ylabel("Gap: test − train")
         axes.legend()
@@ -88,12 +56,33 @@ def learning_curve(result: Analysis, theory: TheoryCurve, facts: Theory) -> Char
     )
 
 
+def mean_field(result: MeanField) -> Chart:
+    """Chart both errors against the rows, or at one size against the ridge. A grid has a line a ridge."""
+    by_rows = np.ptp(result.sizes) > 0 or not np.ptp(result.ridge) > 0
+    x = np.atleast_1d(result.sizes if by_rows else result.ridge)
+    along = int(np.argmax([np.ptp(x, axis).max() for axis in range(x.ndim)]))
+
+    def lines(values: Array) -> Array:
+        columns = np.moveaxis(np.atleast_1d(values), along, 0).reshape(x.shape[along], -1)
+        return columns[np.argsort(np.moveaxis(x, along, 0).reshape(columns.shape)[:, 0])]
+
+    def panel(axes: Axes) -> None:
+        axes.plot(lines(x), lines(result.test_error), ".-", color=RED)[0].set_label("Test error")
+        axes.plot(lines(x), lines(result.train_error), ".-", color=BLUE)[0].set_label("Train error")
+        axes.set(xlabel="Ridge", ylabel="Mean squared error", xscale="log" if x.min() > 0 else "linear")
+        if by_rows:
+            rows_axis(axes)
+        axes.legend()
+
+    return Chart([panel], "The lines are the theory's averages over training sets, and no guarantee.")
+
+
 def spectrum(modes: Spectrum, ridge: float) -> Chart:
-    """`ridge` is λ over the rows."""
+    """Chart the eigenvalues, and the target's share in each mode. `ridge` is λ over the rows."""
     order = np.arange(1, len(modes.eigenvalues) + 1)
     marker = "o" if len(order) < 40 else ""
 
-    def eigenvalues(axes: "Axes") -> None:
+    def eigenvalues(axes: Axes) -> None:
         axes.plot(order, modes.eigenvalues, color=BLUE, marker=marker)
         if modes.eigenvalues[-1] / 100 < ridge:
             axes.axhline(ridge, linestyle="--", color=GREY, label="Ridge / rows")
@@ -101,7 +90,7 @@ def spectrum(modes: Spectrum, ridge: float) -> Chart:
         axes.set(yscale="log", ylabel="Variance of the mode")
         rows_axis(axes, "Mode, largest first")
 
-    def shares(axes: "Axes") -> None:
+    def shares(axes: Axes) -> None:
         axes.plot(order, 100 * np.cumsum(modes.target_share), color=RED, marker=marker, label="These rows")
         if modes.chance_share is not None:
             axes.plot(order, 100 * modes.chance_share * order, "--", color=GREY, label="Noise alone")
