@@ -57,7 +57,9 @@ MAKERS = {
     "vacuous audit": lambda: gengap.audit([0, 1, 1, 0], [1, 1, 0, 0]),
     "certificate": certificate,
     "mean field": lambda: gengap.mean_field(MOMENTS, np.array([20, 40, 110])[:, None], ridge=[0, 1]),
-    "lipschitz": lambda: gengap.lipschitz(gengap.Network([np.diag([3.0, 1])], [np.zeros(2)], "relu"), time_budget=0),
+    "lipschitz": lambda: gengap.lipschitz(
+        gengap.Network([np.diag([3.0, 1])], [np.zeros(2)], "relu"), time_budget=0
+    ),
 }
 every_result = pytest.mark.parametrize("name", MAKERS)
 
