@@ -42,7 +42,7 @@ class Audit(Result):
         task, metric, higher_is_better, rows, groups, level: the terms of the audit.
         scores: the measured `value`, `low` and `high` of the metric and the usual ones, by name; and of the
             metric and AUC by slice, as "roc_auc[region=north]".
-        bounds: each `Bound` on future rows, by name (docs/audit.md).
+        bounds: each `Bound` on future rows, by name (docs/methods/bounds.md).
         together: the names of the bounds that all hold at once. Each other one holds on its own.
         baseline: the error rate or the mean loss of the best constant answer.
         target: whether the `Target` is certified, if one was given.

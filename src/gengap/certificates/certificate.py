@@ -27,7 +27,7 @@ class Certificate(Result):
     Attributes:
         model, train_rows, test_rows, level: what was certified, and with which probability.
         reading: which function is certified: the outputs, or their softmax. The option `outputs` sets it.
-        bounds: each `Bound`, by name (docs/certify.md).
+        bounds: each `Bound`, by name (docs/methods/bounds.md).
         train_error, test_error, gap: measured. None without training rows, or without test labels.
         cost_discrepancy: the absolute gap, which is Chen et al.'s Eq. 1.15.
         constant_error, constant_error_rate: the best constant answer's, above which a bound is vacuous.

@@ -65,7 +65,7 @@ class Analysis(Result):
         measured: the scores on the training rows and on unseen rows, as `Measured`.
         split: which rows count as unseen, as `Unseen`.
         trial: how the learner was chosen, as a `Trial`; None if it was given.
-        causes: each `Cause` whose sign was seen, by name, in the order in which they were priced.
+        causes: each `Cause` for which there is evidence, by name, in the order in which they were priced.
         main_cause: a key of `causes`, or None if none is clear.
         stops: each `Stop` on the way from the training score to the score on unseen rows.
         advice: up to three pieces of `Advice`, the best first.

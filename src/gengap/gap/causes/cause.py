@@ -22,7 +22,7 @@ class Cause:
     Attributes:
         value, low, high: how much worse it makes the score, in the metric's units. It may be negative, and is
             None where no labels can show it.
-        clear: whether its sign is clear, whatever it costs.
+        clear: whether the evidence for it is clear, however little it costs.
         columns: those concerned, the strongest first.
         finding, reason: what was seen in them, and the whole explanation, in words.
         share: of the rows that it is about.
