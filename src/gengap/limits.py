@@ -4,9 +4,7 @@ from gengap.errors import InputError, option
 
 SQUARE_SIDE = 16_384  # the smaller of rows and features: one matrix of that side is decomposed
 CLASSES = 10_000
-CLASS_CELLS = (
-    2e8  # rows times classes: for logistic and boosting, and for ridge with more than `MANY_CLASSES`
-)
+CLASS_CELLS = 2e8  # rows times classes: for logistic and boosting, and for ridge beyond `MANY_CLASSES`
 MANY_CLASSES = 1000  # boosting grows a tree for each in every round
 GRAPH_NODES = 20_000  # operations in a network that is to be certified
 SWEEP_RUNS = 100_000

@@ -11,6 +11,7 @@ from support import linear
 
 from gengap import analyze, forecast
 from gengap.learners.boosting import BoostingTrainer
+from gengap.learners.choice import BUILT_IN
 
 pytestmark = pytest.mark.trials
 
@@ -104,3 +105,8 @@ def test_no_refit_is_made_twice_for_the_trial_or_for_one_copied_row(rng, monkeyp
     x, y = crossed(rng)
     analyze((np.r_[x, x[:1]], np.r_[y, y[:1]]))
     assert sum(kind is BoostingTrainer and len(rows) > 200 for kind, rows in trained) == 10 + 1
+
+
+def test_the_help_names_every_built_in_learner(run):
+    """The command line spells them out, so that --help imports no learner."""
+    assert f"{', '.join(BUILT_IN)}, or" in " ".join(run("analyze", "--help").output.split())

@@ -2,11 +2,9 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from gengap import limits
 from gengap.arrays import Array
@@ -18,6 +16,7 @@ from gengap.learners.training import Predictor, Trainer
 from gengap.metrics.scores import Prediction
 from gengap.notes import decide
 from gengap.samples.samples import Samples
+from gengap.threads import one_thread
 
 EARLY_STOPPING_ROWS = 2  # in every class, or scikit-learn cannot set rows aside for it
 STOPPING_FROM = 10_000  # rows; with more, it sets a tenth of them aside to stop early
@@ -27,13 +26,8 @@ RARE = 1e9  # the code of all the others
 THREADED_CELLS = 300_000  # with fewer, threads wait for each other longer than they work
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _threads_for(x: Array) -> AbstractContextManager[object]:
-    return nullcontext() if x.size >= THREADED_CELLS else _thread_pools().limit(limits=1, user_api="openmp")
+    return nullcontext() if x.size >= THREADED_CELLS else one_thread()
 
 
 def _dense(samples: Samples) -> Array:

@@ -73,10 +73,10 @@ def is_clear_gain(gains: Array, loss: float, clusters: Array | None = None, test
     return is_clear(float(gains.mean()), standard_error(gains, clusters), loss, tests, units - 1)
 
 
-def is_clearly_better(metric: Metric, first: Scores, second: Scores, tests: int = 1) -> bool:
+def is_clearly_better(metric: Metric, first: Scores, second: Scores) -> bool:
     """Whether `first` clearly beats `second`. Both must score the same rows, in the same order."""
     losses = metric.terms(second)
-    return is_clear_gain(losses - metric.terms(first), float(losses.mean()), second.clusters, tests)
+    return is_clear_gain(losses - metric.terms(first), float(losses.mean()), second.clusters)
 
 
 def are_clear_together(z_scores: ArrayLike, tests: int = 1) -> bool:

@@ -3,17 +3,17 @@
 A classifier learns which set a row is from, and is asked only about rows that it has not seen.
 """
 
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
-from threadpoolctl import threadpool_limits
 
 from gengap.arrays import Array, Matrix, numbered
+from gengap.metrics.intervals import effective_count
 from gengap.samples import points as geometry
 from gengap.seeds import generator, random_state
+from gengap.threads import one_thread
 
 FOLDS = 3
 FEWEST_PER_SET = 2 * FOLDS  # rows, or sets of related rows: two for each fold
@@ -52,11 +52,6 @@ def _units(sets: Array | None, rows: int) -> Array:
     return np.arange(rows) if sets is None else numbered(sets)
 
 
-def _effective_count(units: Array) -> float:
-    sizes = np.bincount(units)
-    return float(sizes.sum() ** 2 / (sizes @ sizes))
-
-
 def _common_codes(codes: Array) -> Array:
     _, places, counts = np.unique(codes, return_inverse=True, return_counts=True)
     ranks = np.argsort(np.argsort(-counts, kind="stable"))
@@ -69,11 +64,6 @@ def tree_inputs(values: Array, categorical: Array) -> Array:
     for column in np.flatnonzero(categorical):
         coded[:, column] = _common_codes(values[:, column])
     return coded
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """Small trees are grown faster without OpenMP's threads, which wait for each other."""
-    return threadpool_limits(1, "openmp")
 
 
 def _classifier(values: Array, categorical: Array, rows: int) -> tuple[Any, Array]:
@@ -172,7 +162,7 @@ def tell_apart(
     from scipy import stats  # it takes half a second to load
 
     auc = (stats.rankdata(chances)[size:].mean() - (second.shape[0] + 1) / 2) / size
-    counts = [_effective_count(own) for own in units]
+    counts = [effective_count(np.bincount(own)) for own in units]
     variance = 2 * (1 / counts[0] + 1 / counts[1]) / 12  # twice Mann and Whitney's: folds train each other
     p_value = special.ndtr((0.5 - auc) / np.sqrt(variance))
     has_columns = values.shape[1] == first.shape[1]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gengap.arrays import Array
-from gengap.geometry.neighbours import find_nearest
+from gengap.geometry.distances import nearest
 from gengap.metrics.paired import is_clear_excess
 from gengap.samples import points as geometry
 from gengap.samples.samples import FEWEST_TO_HOLD_OUT
@@ -26,11 +26,6 @@ RANGE_MARGIN = 0.1  # of a column's range, beyond its ends
 def _points(train: Array, new: Array, categorical: Array) -> list[Array]:
     points = geometry.as_points(np.vstack([train, new]), categorical, len(train))
     return np.split(geometry.folded(points.clip(-1e6, 1e6), COORDINATES), [len(train)])
-
-
-def _nearest(queries: Array, references: Array) -> tuple[Array, Array]:
-    extent = max(queries.max(), references.max()) - min(queries.min(), references.min())
-    return find_nearest(queries, references, float(extent) or 1.0)
 
 
 @dataclass(frozen=True)
@@ -62,11 +57,11 @@ def far_rows(train: Array, new: Array, categorical: Array, units: Array, certain
         return None
     points, queries = _points(train, new, categorical)
     references = kept[geometry.spread_rows(len(kept), REFERENCES)]
-    own_distances = _nearest(points[held], points[references])[0]
-    distances, nearest = _nearest(queries, points[references])
+    own_distances = nearest(points[held], points[references])[0]
+    distances, closest = nearest(queries, points[references])
     reach = FAR_FACTOR * np.quantile(own_distances, FAR_QUANTILE)
     own_outside = _outside(train[held], train[kept], categorical)
     telling = own_outside.mean(0) < ALWAYS_NEW
     own = (own_distances > reach) | own_outside[:, telling].any(1)
     far = (distances > reach) | _outside(new, train, categorical)[:, telling].any(1) | certain
-    return Marked(far, references[nearest]) if is_clear_excess(far, own, STRICT_TESTS) else None
+    return Marked(far, references[closest]) if is_clear_excess(far, own, STRICT_TESTS) else None

@@ -12,8 +12,9 @@ from gengap.arrays import Array
 from gengap.gap.causes.losses import halves
 from gengap.gap.causes.table import Table
 from gengap.samples import points as geometry
-from gengap.samples.shift import TREE_COLUMNS, one_thread, tree_inputs
+from gengap.samples.shift import TREE_COLUMNS, tree_inputs
 from gengap.seeds import random_state
+from gengap.threads import one_thread
 
 FITTED_ROWS = 6000
 TREE_OUTPUTS = 4  # at most, since each needs trees of its own
