@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.tree import DecisionTreeRegressor
 
 import gengap
@@ -72,6 +73,27 @@ def test_more_labels_gain_what_the_forecast_says(rng):
     result = gengap.analyze((x, x.sum(1) + 3 * rng.normal(size=300)), learner="ridge")
     now, then = result.forecast.at([300, 1200]).score
     assert by_action(result)["more_labels"].gain == pytest.approx(now - then)
+
+
+def test_no_gain_exceeds_the_whole_loss(rng):
+    """A line removes all of a tree's loss, and the rows that measure that may be the harder ones."""
+    x = rng.standard_t(3, size=(150, 20))
+    result = gengap.analyze((x, x.sum(1)), learner=DecisionTreeRegressor(random_state=0))
+    best, loss = result.advice[0], result.measured.test_score
+    assert best.action == "change_learner" and 0.8 * loss < best.gain <= best.high <= loss
+
+
+def test_a_shift_that_costs_nothing_calls_for_no_labels():
+    images, digits = load_digits(return_X_y=True)
+    order = np.random.default_rng(1).permutation(len(digits))
+    train, test = (
+        (images[rows].reshape(-1, 8, 8) / 16, digits[rows]) for rows in (order[:800], order[800:1400])
+    )
+    test[0][:, [0, 7, 3, 4, 3, 4], [0, 0, 0, 0, 7, 7]] = 1  # pixels that are blank in training
+    result = gengap.analyze(train, test, lambda x: np.reshape(x, (len(x), -1)), learner="ridge", bounds=False)
+    shift = result.causes["unseen_inputs"]
+    assert shift.clear and shift.low < 0 < shift.value
+    assert "label_new_rows" not in by_action(result)
 
 
 def test_with_groups_it_asks_for_groups(rng):

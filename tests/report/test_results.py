@@ -112,6 +112,14 @@ class TestShortAnswer:
         assert "Where the gap comes from" in str(result_of("leak"))
         assert "With more labels" in str(result_of("analysis"))
 
+    def test_a_large_part_of_the_gap_with_no_clear_cause_is_told(self):
+        result = result_of("leak")
+        causes = {name: replace(found, clear=False) for name, found in result.causes.items()}
+        rest = result.measured.test_score - result.stops[0].score
+        assert f"No clear cause explains the other {rest:.3g}" in flat(
+            replace(result, causes=causes, main_cause=None)
+        )
+
     def test_more_labels_are_not_ruled_out_where_the_forecast_cannot_tell(self):
         result = replace(result_of("analysis"), advice=())
         unclear = replace(result, forecast=replace(result.forecast, unclear="it is too small"))

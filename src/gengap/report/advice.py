@@ -16,7 +16,7 @@ def _outcome(advice: Advice, scale: Scale) -> str:
     if advice.basis == "forecast":
         return f"the forecast is a gain of {scale.gap(advice.gain, advice.low, advice.high)}"
     who = "a refit" if advice.basis == "refit" else "doing so"
-    if advice.high < 0:
+    if advice.gain < 0:
         return f"{who} made the score worse by {scale.gap(-advice.gain, -advice.high, -advice.low)}"
     return f"{who} gained {scale.gap(advice.gain, advice.low, advice.high)}"
 
@@ -80,7 +80,7 @@ def sections(result: Analysis) -> list[Section]:
     if result.main_cause and kind_of(result.main_cause).is_shift:
         text.append("More training rows of the same kind will not mend the main cause.")
     bases = {advice.basis for advice in result.advice}
-    footnotes = ["Each gain is that of one action alone."] if len(bases - {"untried"}) else []
+    footnotes = ["Each gain is that of one action alone."] if len(text) > 1 and bases - {"untried"} else []
     steps = Section(
         "What to do",
         "measured and estimated" if "forecast" in bases else "measured",

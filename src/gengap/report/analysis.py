@@ -32,12 +32,13 @@ def describe(result: Analysis) -> Document:
         scores = _scores(result)
         later = _outlook(result, ahead)
 
-    # The small table is the causes, where the main one has a cost; else the forecast, if it can be trusted.
-    main_cause = result.causes[result.main_cause or OVERFITTING]
-    if result.main_cause in (None, OVERFITTING):
-        main = scores if own or ahead.unclear else later[0]
+    # The short answer's table is the causes; or where only overfitting was sought, the forecast.
+    if result.causes[result.main_cause or OVERFITTING].value == 0:
+        main = scores  # a leak that flatters every score alike has no cost to show
+    elif tables := [section for section in steps if section.table]:
+        main = tables[-1] if result.new_rows and not _is_tested(result) else tables[0]
     else:
-        main = (steps[0] if main_cause.measured else steps[-1]) if main_cause.value != 0 else scores
+        main = scores if own or ahead.unclear else later[0]
 
     unseen_score = result.measured.test_score, result.measured.test_score_interval
     later += unseen.sections(result.split, result.trial, causes.scale_of(result), *unseen_score)

@@ -9,7 +9,7 @@ from gengap.gap.causes.cause import Cause, size_of
 from gengap.gap.causes.new_rows import NewRows
 from gengap.gap.causes.registry import kind_of
 from gengap.report.document import Grid, Section, Shortenable
-from gengap.report.scores import Scale
+from gengap.report.scores import SLIGHT, Scale
 from gengap.report.wording import capital, span
 
 MINOR = 0.5  # of the main cause; a smaller one is on the first screen only if it has a repair
@@ -49,14 +49,17 @@ def _sentence(name: str, result: Analysis, lead: str) -> str:
 
 
 def _only_overfitting(result: Analysis) -> str:
-    found, measured = result.causes[cause.OVERFITTING], result.measured
+    found, measured, scale = result.causes[cause.OVERFITTING], result.measured, scale_of(result)
     assert found.value is not None and found.low is not None and found.high is not None
     scores = measured.train_score, measured.test_score
-    own = scale_of(result).overfitting(*scores, found.value, found.low, found.high)
+    own = scale.overfitting(*scores, found.value, found.low, found.high)
     if sum(one.measured for one in result.causes.values()) == 1:
         return f"{own}."
     others = "" if result.split.shuffled else ", and no other cause is clear"
     rows = "unseen rows like them" if measured.method == "test set" else "rows held out at random"
+    rest = measured.score_gap - found.value
+    if rest > SLIGHT * abs(scale.metric.score(measured.test_score)) and not result.split.shuffled:
+        return f"{own} to {rows}. No clear cause explains the other {scale.amount(rest)}."
     return f"{own} to {rows}{others}."
 
 

@@ -191,7 +191,7 @@ def _panel(bounds: Mapping[str, Bound], baseline: float | None, axis: str) -> Pa
         if first.side == "lower":
             axes.set_xlim(right=1)
         else:
-            axes.set_xlim(left=0)
+            axes.set_xlim(0, 1.06 * axes.get_xlim()[1])
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
 
     return draw

@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatterSciNotation
+from matplotlib.ticker import EngFormatter, LogFormatterSciNotation, ScalarFormatter
 
 from gengap.report.document import Chart
 from gengap.storage.atomic import atomic_path
@@ -46,10 +46,12 @@ class _Powers(LogFormatterSciNotation):
 
 
 def _keep_text_plain(axes: Axes) -> None:
-    """Parse no label as mathematics, and write a log axis's powers without it."""
+    """Parse no label as mathematics, and write large numbers and powers without it."""
     for text in [*axes.get_yticklabels(), axes.xaxis.label, axes.yaxis.label]:
         text.set_parse_math(False)
     for axis in (axes.xaxis, axes.yaxis):
+        if type(axis.get_major_formatter()) is ScalarFormatter and max(abs(axis.get_view_interval())) >= 1e6:
+            axis.set_major_formatter(EngFormatter(sep=""))  # 30M, in place of a 1e7 in the corner
         if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
             axis.set_major_formatter(_Powers())
         if isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
@@ -75,7 +77,7 @@ def draw_on(axes: Axes, chart: Chart) -> Axes:
     with mpl.rc_context(STYLE):
         chart.panels[0](axes)
         if axes.get_legend():
-            axes.legend()
+            axes.legend(frameon=True, framealpha=0.85, edgecolor="none")
         _keep_text_plain(axes)
     return axes
 

@@ -124,7 +124,7 @@ def sections(result: Forecast, title: str = "With more labels", with_baseline: b
         text.append("The pilot is too weak for these figures to be planned with.")
     who = subject(result.learner, result.model)
     if result.groups is not None:
-        text.append("The rows must come from new groups: more rows of the present groups buy less.")
+        text.append("The forecast is for rows of new groups. More rows of the present ones may buy less.")
     footnotes = [f"The forecast is for {who}, trained afresh on rows that are drawn like the present ones."]
     main = Section(title, "estimated", text, _table(result, scale), footnotes)
     return [main, _backtest(result, result.backtest)] if result.backtest else [main]

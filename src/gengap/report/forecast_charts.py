@@ -121,7 +121,7 @@ def _learning_curve(
         rows_axis(axes, rows_label)
         axes.legend(**BESIDE)
 
-    gap = "" if seen.train_score is None else " The squares and the dots lie apart by the overfitting."
+    gap = "" if seen.train_score is None else " The squares and the dots lie apart by the gap."
     reading = (
         f"{capital(scale.direction)}.{gap} The band is where the result should lie; where it flattens, "
         f"better features or another learner will do more than further {rows_label.lower()}."

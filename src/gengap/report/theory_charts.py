@@ -1,12 +1,13 @@
 """The charts that set the theory beside the measurements."""
 
+from itertools import cycle
+
 import numpy as np
 
-from gengap.arrays import Array
 from gengap.gap.analyze import Analysis
 from gengap.gap.mean_field import MeanField
 from gengap.learners.findings import Spectrum, Theory, TheoryCurve
-from gengap.report.axes import BLUE, GREEN, GREY, ORANGE, RED, Axes, error_bars, positive, rows_axis
+from gengap.report.axes import BLUE, GREEN, GREY, ORANGE, PALETTE, RED, Axes, error_bars, positive, rows_axis
 from gengap.report.document import Chart
 
 
@@ -57,18 +58,19 @@ def learning_curve(result: Analysis, theory: TheoryCurve, facts: Theory) -> Char
 
 
 def mean_field(result: MeanField) -> Chart:
-    """Chart both errors against the rows, or at one size against the ridge. A grid has a line a ridge."""
-    by_rows = np.ptp(result.sizes) > 0 or not np.ptp(result.ridge) > 0
-    x = np.atleast_1d(result.sizes if by_rows else result.ridge)
-    along = int(np.argmax([np.ptp(x, axis).max() for axis in range(x.ndim)]))
-
-    def lines(values: Array) -> Array:
-        columns = np.moveaxis(np.atleast_1d(values), along, 0).reshape(x.shape[along], -1)
-        return columns[np.argsort(np.moveaxis(x, along, 0).reshape(columns.shape)[:, 0])]
+    """Chart both errors against the rows, or at one size against the ridge. A grid has two lines a ridge."""
+    sizes, ridges = np.ravel(result.sizes), np.ravel(result.ridge)
+    by_rows = np.ptp(sizes) > 0 or len(sizes) == 1
+    x = sizes if by_rows else ridges
+    curves = {"": np.full(len(x), True)}
+    if len(set(x)) < len(x):
+        curves = {f", ridge {ridge:g}": ridges == ridge for ridge in np.unique(ridges)}
 
     def panel(axes: Axes) -> None:
-        axes.plot(lines(x), lines(result.test_error), ".-", color=RED)[0].set_label("Test error")
-        axes.plot(lines(x), lines(result.train_error), ".-", color=BLUE)[0].set_label("Train error")
+        for (name, chosen), colour in zip(curves.items(), cycle(PALETTE)):
+            points = np.flatnonzero(chosen)[x[chosen].argsort()]
+            axes.plot(x[points], result.test_error.flat[points], ".-", color=colour, label=f"Test{name}")
+            axes.plot(x[points], result.train_error.flat[points], ".--", color=colour, label=f"Train{name}")
         axes.set(xlabel="Ridge", ylabel="Mean squared error", xscale="log" if x.min() > 0 else "linear")
         if by_rows:
             rows_axis(axes)

@@ -1,5 +1,6 @@
 """Which rows are unseen, and how the learner was chosen, in words and as a chart."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from gengap.errors import listing, option
@@ -82,10 +83,26 @@ def _draw_periods(split: Unseen, scale: Scale, score: float, around: Interval, a
     axes.legend()
 
 
-def _candidate_row(one: Considered, scale: Scale) -> list[str]:
-    name = capital(one.detector) + (f": {listing(one.columns)}" if one.columns else "")
-    optimism = f"{one.optimism:.0%}" if one.is_clear else "not clear"
-    return [name, f"{one.units:,}", optimism, "" if one.score is None else scale(one.score), one.reason]
+def _candidate_name(one: Considered) -> str:
+    return one.detector + (f": {listing(one.columns)}" if one.columns else "")
+
+
+def _candidates(candidates: Sequence[Considered], scale: Scale) -> Section:
+    """Tabulate the one that is used and those with an effect. The others are only named."""
+    idle = [one for one in candidates if not (one.leads or one.is_clear or one.score is not None)]
+    shown = sorted(
+        (one for one in candidates if one not in idle), key=lambda one: (not one.leads, -one.optimism)
+    )
+    columns = {
+        "Candidate": [capital(_candidate_name(one)) for one in shown],
+        "Groups or times": [f"{one.units:,}" for one in shown],
+        "Optimism": [f"{one.optimism:.0%}" if one.is_clear else "not clear" for one in shown],
+        capital(scale.title): ["" if one.score is None else scale(one.score) for one in shown],
+        "Verdict": [f"Used. {one.reason}" if one.leads else one.reason for one in shown],
+    }
+    text = [f"These change no score clearly: {'; '.join(map(_candidate_name, idle))}."] if idle else []
+    table = Grid.of_columns(columns) if shown else None
+    return Section("Which rows are unseen", "measured", text, table, [OPTIMISM], page_only=True)
 
 
 def sections(
@@ -99,9 +116,7 @@ def sections(
         table = Grid(["Period from", "Rows", capital(scale.title)], rows)
         found.append(Section("Period by period", "measured", table=table, chart=chart, page_only=True))
     if split.candidates:
-        rows = [_candidate_row(one, scale) for one in split.candidates]
-        table = Grid(["Candidate", "Groups or times", "Optimism", capital(scale.title), "Verdict"], rows)
-        found.append(Section("Which rows are unseen", "measured", [OPTIMISM], table=table, page_only=True))
+        found.append(_candidates(split.candidates, scale))
     if trial and len(trial.tried) > 1:
         rows = [
             [capital(_name(one)), _score(one, scale), "chosen" * (one == trial.best)] for one in trial.tried

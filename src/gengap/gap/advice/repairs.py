@@ -63,8 +63,9 @@ def _calls_for_advice(step: Step, loss: float) -> bool:
     finding, cost = step.finding, step.cost
     if not finding.clear or finding.advice is None:
         return False
-    is_clear_by_cost = finding.cost is not None  # other causes may be clear by their sign alone
-    is_costly = is_clear(cost.loss, 0, loss) and (cost.low > 0 or is_clear_by_cost)
+    # Without a measured cost or remedy of its own, a cause may be clear by its sign alone.
+    is_sure_to_cost = cost.low > 0 or finding.cost is not None or finding.remedy is not None
+    is_costly = is_sure_to_cost and is_clear(cost.loss, 0, loss)
     return is_costly or finding.advice.action != "label_new_rows"
 
 
