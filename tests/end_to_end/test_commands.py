@@ -69,6 +69,13 @@ class TestAnalyze:
         assert (result["split"]["columns"], result["main_cause"]) == (["patient_id"], "related_rows")
         assert around["low"] < squared_error(LinearRegression(), train, patients(3000, 1)) < around["high"]
 
+    def test_dates_are_scored_on_later_rows_period_by_period(self, run):
+        line(600, 0).assign(day=pd.date_range("2020-01-01", periods=600)).to_csv("days.csv", index=False)
+        printed = run("analyze", "days.csv", "--target", "y").stdout
+        said = " ".join(printed.split())
+        assert "on later rows, by 'day'" in said and "Period by period" in printed
+        assert float(re.search(r"squared error of ([\d.]+)", said)[1]) == pytest.approx(1, abs=0.15)
+
     def test_two_faults_are_both_named_and_their_repair_gains_what_is_said(self, run, ask):
         old, new = line(600, 0), line(600, 1)
         old.assign(x0=old["x0"] + 5, quote=old["y"] + line(600, 2)["x0"] / 20).to_csv("old.csv", index=False)
@@ -140,7 +147,15 @@ def test_audit_gives_the_textbook_bound_and_test(run, ask, rng):
     assert result["difference"]["p_value"] == pytest.approx(mcnemar.pvalue)
 
     gate = ["audit", "both.csv", "--predicted", "new", "--check", "--target-score"]
-    assert [run(*gate, 1 - bound + margin).exit_code for margin in (-0.001, 0.001)] == [0, 1]
+    passed, failed = (run(*gate, 1 - bound + margin) for margin in (-0.001, 0.001))
+    assert (passed.exit_code, failed.exit_code) == (0, 1)
+    assert "check passed" in passed.stderr and "check failed" in failed.stderr
+
+    for name, wrong in [("new", new), ("old", old)]:
+        pd.DataFrame({"label": y, "predicted": y ^ wrong}).to_csv(f"{name}.csv", index=False)
+    assert run("audit", "new.csv", "--against", "old.csv").stdout.startswith(
+        "'new.csv' is better than 'old.csv'"
+    )
 
 
 class TestNetworks:
@@ -191,3 +206,10 @@ def test_a_sweep_of_noise_finds_the_errors_of_least_squares(ask):
     runs = pd.read_csv("grid-results/results.csv")
     assert runs["train_error"].mean() == pytest.approx(1 - 40 / 200, rel=0.08)
     assert runs["test_error"].mean() == pytest.approx(1 + 40 / 160, rel=0.08)
+
+
+def test_reproduce_estimates_the_power_of_a_linear_teacher(ask):
+    """Its weights have the norm 1 and its inputs are standard normal, so that power is 1."""
+    assert ask("reproduce fig5")["failed"] == 0
+    runs = pd.read_csv("gengap-results/results.csv").query("teacher == 'linear' and size == 1_000_000")
+    assert runs["train_error"].tolist() == pytest.approx([1], abs=0.005)

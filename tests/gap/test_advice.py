@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.tree import DecisionTreeRegressor
+from support import linear
 
 import gengap
+from gengap.gap.advice.action import Gain
 
 pytestmark = pytest.mark.trials
 
@@ -66,6 +68,12 @@ def test_more_labels_are_not_advised_where_they_can_gain_nothing(rng, kind):
     y = rng.normal(size=300) if kind == "noise" else np.arange(300) % 2
     x[:, 0] += 20 * y * (kind == "perfect")
     assert "more_labels" not in by_action(gengap.analyze((x, y), learner="ridge"))
+
+
+@pytest.mark.parametrize(("low", "is_advised"), [(-0.5, True), (-2.4, False)])
+def test_more_labels_are_not_advised_where_as_much_may_be_lost(monkeypatch, low, is_advised):
+    monkeypatch.setattr("gengap.gap.advice.more_labels._forecast_gain", lambda *_: Gain(0.2, low, 0.7))
+    assert ("more_labels" in by_action(gengap.analyze(linear(), learner="ridge"))) == is_advised
 
 
 def test_more_labels_gain_what_the_forecast_says(rng):

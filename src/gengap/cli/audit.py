@@ -63,5 +63,6 @@ def command(predictions: str, against: tuple[str, ...], check: bool, **rest: Any
         return result
 
     result = deliver(audited)
-    if check and not result.passed:
-        click.get_current_context().exit(NOT_PASSED)
+    if check:
+        click.echo("The check passed." if result.passed else "The check failed.", err=True)
+        click.get_current_context().exit(0 if result.passed else NOT_PASSED)

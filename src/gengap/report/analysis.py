@@ -6,7 +6,7 @@ from gengap.forecasting.forecast import Forecast
 from gengap.gap.analyze import Analysis
 from gengap.gap.causes.cause import OVERFITTING, RELATED_ROWS, TIME
 from gengap.report import advice, causes, certificate, forecast, measured, network, theory, unseen, waterfall
-from gengap.report.document import Document, Section, Shortenable, paragraph
+from gengap.report.document import MOST_ROWS, Document, Section, Shortenable, paragraph
 from gengap.report.forecast_charts import outlook
 from gengap.report.scores import subject
 from gengap.report.wording import capital, counted, number
@@ -32,16 +32,18 @@ def describe(result: Analysis) -> Document:
         scores = _scores(result)
         later = _outlook(result, ahead)
 
-    # The short answer's table is the causes; or where only overfitting was sought, the forecast.
+    unseen_score = result.measured.test_score, result.measured.test_score_interval
+    splits = unseen.sections(result.split, result.trial, causes.scale_of(result), *unseen_score)
     if result.causes[result.main_cause or OVERFITTING].value == 0:
         main = scores  # a leak that flatters every score alike has no cost to show
+    elif 0 < len(result.split.periods) <= MOST_ROWS and result.main_cause in (None, OVERFITTING):
+        main = splits[0]  # period by period
     elif tables := [section for section in steps if section.table]:
         main = tables[-1] if result.new_rows and not _is_tested(result) else tables[0]
     else:
-        main = scores if own or ahead.unclear else later[0]
+        main = scores if own or ahead.unclear else later[0]  # the forecast
 
-    unseen_score = result.measured.test_score, result.measured.test_score_interval
-    later += unseen.sections(result.split, result.trial, causes.scale_of(result), *unseen_score)
+    later += splits
     explanations = [*network.split_sections(result), *theory.sections(result)]
     later += [replace(section, under="Inside the overfitting step") for section in explanations]
     sections = [scores, *why, *later, *forecast.ridge_sections(ahead), *_bounds(result)]

@@ -63,8 +63,11 @@ def _compared(result: Audit) -> list[str]:
         return []
     own = result.scores[result.metric]
     form = _form(result.metric)
+    first, second = result.model, result.against.model
+    if second.endswith(f": {first}"):  # the same column of two files
+        first, second = result.data, second.removesuffix(f": {first}")
     verdict = [
-        f"{result.model!r} {VERDICTS[found.verdict]} {result.against.model!r}. Its {own.title} is "
+        f"{first!r} {VERDICTS[found.verdict]} {second!r}. Its {own.title} is "
         f"{form(own.value)} against {form(result.against.score.value)}: a gain of "
         f"{_gain(result.metric, found)}, at {claims.confidence(result.level)} confidence."
     ]

@@ -50,7 +50,7 @@ def _keep_text_plain(axes: Axes) -> None:
     for text in [*axes.get_yticklabels(), axes.xaxis.label, axes.yaxis.label]:
         text.set_parse_math(False)
     for axis in (axes.xaxis, axes.yaxis):
-        if type(axis.get_major_formatter()) is ScalarFormatter and max(abs(axis.get_view_interval())) >= 1e6:
+        if type(axis.get_major_formatter()) is ScalarFormatter and max(axis.get_view_interval()) >= 1e6:
             axis.set_major_formatter(EngFormatter(sep=""))  # 30M, in place of a 1e7 in the corner
         if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):
             axis.set_major_formatter(_Powers())

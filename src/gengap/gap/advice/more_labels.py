@@ -88,6 +88,8 @@ def more_labels(state: State, ahead: Forecast, can_refit: bool) -> list[Advice]:
     gain = _forecast_gain(ahead, state) if _has_room(state) else None
     if gain is None or (ahead.unclear and gain.low <= 0):
         return []
+    if -gain.low >= gain.high:  # by its interval, as much may be lost as gained
+        return []
     samples = state.fit.samples
     text = f"Label {FACTOR} times as many rows like these, {FACTOR * ahead.rows:,} in all."
     advice = Advice("more_labels", text).with_gain(gain, "forecast")
