@@ -12,7 +12,7 @@ from gengap.columns import units
 from gengap.errors import InputError, option
 from gengap.formats import cells
 from gengap.formats.options import ReadOptions
-from gengap.formats.tables import TEXT, Table
+from gengap.formats.tables import TEXT, Table, bytes_of
 from gengap.rows.raw import objects
 
 Kind = Literal["number", "truth", "date", "vector", "text", "image"]
@@ -98,6 +98,8 @@ class ColumnReader:
 
     def _is_graded(self, array: pa.Array) -> bool:
         """Whether these are a few grades, of which some, such as U or 6+, are no numbers."""
+        if len(array[:1000].drop_null().unique()) > MOST_GRADES:
+            return False
         distinct = array.drop_null().unique()
         if len(distinct) > min(MOST_GRADES, (len(array) - array.null_count) / CELLS_A_GRADE):
             return False
@@ -125,7 +127,8 @@ class ColumnReader:
             text = cells.blank(self.table.columns[name].cast(TEXT), cells.MISSING_TEXT)
         except pa.ArrowException as error:
             raise self._unsupported(name) from error
-        return Column("text", text.fill_null("").to_numpy(zero_copy_only=False))
+        coded = text.fill_null("").dictionary_encode()  # so that equal texts are one object
+        return Column("text", coded.dictionary.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()])
 
     def _unsupported(self, name: str) -> NotAFeature:
         held = self.table.columns[name].type
@@ -175,10 +178,10 @@ class ColumnReader:
 
     def _from_text(self, name: str, kind: Kind | None) -> Column:
         array = self.table.columns[name]
-        if kind in (None, "number") and self.given.get("decimal") != "," and not self.table.doubtful_points:
-            numbers = cells.plain_numbers(cells.blank(array, cells.MISSING_TEXT))
-            if numbers is not None:  # the usual case, at full speed
-                return Column("number", numbers)
+        has_points = self.given.get("decimal") != "," and not self.table.doubtful_points
+        may_be_plain = kind in (None, "number") and (has_points or ord(".") not in bytes_of(array))
+        if may_be_plain and (numbers := cells.numbers_or_missing(array)) is not None:
+            return Column("number", numbers)
         array, unit = self._bare(name)
         sample = self._sample(array)
         may_be_clock = kind == "number" or (kind is None and len(sample.unique()) > MOST_GRADES)

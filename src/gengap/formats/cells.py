@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from gengap.arrays import Array
 from gengap.errors import InputError
+from gengap.formats.tables import bytes_of
 
 MISSING_TEXT = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT", "\\N")
 MISSING_NUMBER = {
@@ -37,8 +38,8 @@ _replace = pc.replace_substring_regex
 
 def blank(cells: pa.Array, words: Iterable[str], fold: bool = False) -> pa.Array:
     """Make the cells that spell a missing value null."""
-    found = pc.is_in(pc.utf8_lower(cells) if fold else cells, pa.array(list(words), cells.type))
-    return pc.if_else(found, pa.scalar(None, cells.type), cells)
+    found = pc.is_in(pc.ascii_lower(cells) if fold else cells, pa.array(list(words), cells.type))
+    return pc.if_else(found, pa.scalar(None, cells.type), cells) if found.true_count else cells
 
 
 def normalized(cells: pa.Array) -> pa.Array:
@@ -110,19 +111,36 @@ def are_long(values: Array) -> bool:
     return bool(len(sizes) and 2**53 < sizes.max() < 2**64 and 2 * len(np.unique(sizes)) <= len(sizes))
 
 
-def plain_numbers(cells: pa.Array) -> Array | None:
-    """None unless every cell is a number as a program writes it."""
+def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """None unless Arrow can read every cell as this type."""
     try:
-        to_floats(cells[:100])  # Arrow takes long to fail on a whole column
-        return to_floats(cells)
+        cells[:100].cast(kind)  # it takes long to fail on a whole column
+        return cells.cast(kind)
     except pa.ArrowInvalid:
         return None
 
 
+def plain_numbers(cells: pa.Array) -> Array | None:
+    """None unless every cell is a number as a program writes it."""
+    numbers = _cast(cells, pa.float64())
+    return None if numbers is None else to_floats(numbers)
+
+
+def numbers_or_missing(cells: pa.Array) -> Array | None:
+    """`plain_numbers`, where some cells may spell a missing value. This is the usual case, at full speed."""
+    if plain_numbers(blank(cells[:100], MISSING_TEXT)) is None:
+        return None
+    if bytes_of(cells).max(initial=0) > ord("9"):  # so there may be words
+        return plain_numbers(blank(cells, MISSING_TEXT))
+    return plain_numbers(pc.if_else(pc.equal(cells, ""), None, cells))
+
+
 def parse_numbers(cells: pa.Array, decimal: str) -> Array:
     """Each cell as a number with this decimal mark, or NaN. Takes thousands marks, currency and per cent."""
-    if decimal == "." and (values := plain_numbers(cells)) is not None:
-        return values
+    if decimal == "." or ord(".") not in bytes_of(cells):
+        values = plain_numbers(pc.replace_substring(cells, ",", ".") if decimal == "," else cells)
+        if values is not None and (decimal == "." or not np.isinf(values).any()):
+            return values
     coded = cells.dictionary_encode()
     cells, mark = coded.dictionary, re.escape(decimal)
     thousands = "[,'’ \u00a0\u202f]" if decimal == "." else "[.'’ \u00a0\u202f]"
@@ -151,6 +169,8 @@ def parse_clock(cells: pa.Array) -> Array | None:
     minutes = r"(?P<a>\d+):(?P<b>[0-5]\d(?:\.\d+)?)$"
     hours = r"(?:(?P<days>-?\d+) days?,? \+?)?(?P<hours>\d+):" + minutes
     for pattern, units in ((minutes, [60, 1]), (hours, [86400, 3600, 60, 1])):
+        if pc.extract_regex(cells[:100], "^" + pattern).null_count > cells[:100].null_count:
+            continue
         parts = pc.extract_regex(cells, "^" + pattern)
         if parts.null_count == cells.null_count < len(cells):
             return np.dot(units, [to_floats(pc.utf8_lpad(part, 1, "0")) for part in parts.flatten()])
@@ -207,8 +227,12 @@ def _clock(parts: pa.StructArray) -> Array:
 
 def parse_dates(cells: pa.Array, order: str) -> Array:
     """Each cell in years since 2000, or NaN. `order` ("dmy" or "mdy") settles 01/02/2024."""
+    if (moments := _cast(cells, pa.timestamp("s"))) is not None:  # ISO 8601, which Arrow reads at full speed
+        return from_unix(to_floats(moments.cast(pa.int64())))
     coded = cells.dictionary_encode()
     parts = pc.extract_regex(pc.utf8_lower(coded.dictionary), _MOMENT)
+    if parts.null_count == len(parts):
+        return np.full(len(cells), np.nan)
     return _spread((_days(pc.struct_field(parts, "day"), order) + _clock(parts)) / YEAR_SECONDS, coded)
 
 

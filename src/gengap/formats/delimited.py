@@ -71,7 +71,7 @@ def read_delimited(path: Path, options: ReadOptions, shards: int = 1) -> Table:
             f"{path}: the header has {len(layout.names)} cells, but most rows have {layout.width}."
         )
     body = text[starts[layout.first_row] :]
-    if not body.strip():
+    if not body or body.isspace():
         raise InputError(f"{path} has a header, but no rows of data.")
     above = len(re.findall(LINE_END, text[: starts[layout.first_row]])) + bool(declared)
     kind = dialect.DELIMITERS.get(delimiter, repr(delimiter))

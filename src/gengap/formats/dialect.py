@@ -1,12 +1,12 @@
 """How a delimited text file is written: its delimiter, and where its header stands."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, tee
 
 import numpy as np
 
@@ -17,6 +17,7 @@ DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "spa
 SAMPLE_ROWS = 300
 SAMPLE_CHARACTERS = 2**24  # enough for several rows of a very wide table
 EVEN_NAMES, SORTED_NAMES = 5, 8  # fewer numbers than these are evenly spaced, or sorted, by chance too often
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _PERIOD = re.compile(r"(1[89]|20)\d\d(\.0|[-/]\d\d?|[-/]\d{4})?|\d+([-/.])\d+\3\d+\b.*|\d\d?/\d{4}")
 _NUMERIC = re.compile(r"[-+−($€£\s]*[.,]?\d[\d.,'’\s/:T-]*([eE][-+]?\d+)?[%)€$£Z\s]*|\[.*\]", re.DOTALL)
 
@@ -26,17 +27,23 @@ def is_numeric(cell: str) -> bool:
     return bool(_NUMERIC.fullmatch(cell))
 
 
+def _first_lines(text: str) -> Iterator[str]:
+    """With their ends. Only those that are asked for are searched."""
+    return (line[0] for line in _LINE.finditer(text, 0, SAMPLE_CHARACTERS))
+
+
 def sample_rows(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the offset in `text` at which each starts."""
-    stream, rows, starts = io.StringIO(text[:SAMPLE_CHARACTERS], newline=""), [], [0]
-    reader = csv.reader(iter(stream.readline, ""), delimiter=delimiter, skipinitialspace=delimiter != " ")
-    try:
+    lines, copies = tee(_first_lines(text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    rows, starts, taken = [], [0], 0
+    with suppress(csv.Error):  # a stray quote: the rows so far will do, and the real parser names the place
         for row in islice(reader, SAMPLE_ROWS):
-            if stream.tell() < SAMPLE_CHARACTERS:
+            end = starts[-1] + sum(map(len, islice(copies, reader.line_num - taken)))
+            taken = reader.line_num
+            if end < SAMPLE_CHARACTERS:
                 rows.append([cell.strip() for cell in row])
-                starts.append(stream.tell())
-    except csv.Error:  # a stray quote: the rows so far will do, and the real parser names the place
-        pass
+                starts.append(end)
     return rows, starts
 
 
@@ -47,11 +54,11 @@ def usual_width(rows: Sequence[Sequence[str]]) -> int:
 
 def find_delimiter(text: str) -> str:
     """The delimiter that gives the most rows the same number of cells."""
-    lines = io.StringIO(text[:SAMPLE_CHARACTERS], newline="")
-    start = "".join(islice(lines, 20 * SAMPLE_ROWS))  # a row may have many lines
 
     def agreement(delimiter: str) -> float:
-        rows = sample_rows(squeeze(start) if delimiter == " " else start, delimiter)[0]
+        rows, starts = sample_rows(text, delimiter)
+        if delimiter == " ":
+            rows = sample_rows(squeeze(text[: starts[-1]]), delimiter)[0]
         rows = [row for row in rows if any(row)]
         width = usual_width(rows)
         if width < 2:

@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from gengap.errors import InputError, option, reading
 from gengap.formats.dialect import is_numeric
-from gengap.formats.tables import TEXT
+from gengap.formats.tables import TEXT, in_one_piece
 from gengap.notes import decide
 
 LINE_END = r"\r\n|\r|\n"
@@ -67,7 +67,7 @@ def _parse(body: Body, quoted: bool) -> Parsed:
                 newlines_in_values=True,
                 invalid_row_handler=on_ragged,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
         )
     return Parsed(table.columns, comments, ragged)
 
@@ -145,4 +145,4 @@ def read_cells(body: Body) -> list[pa.Array]:
             lines=len(parsed.comments),
             first=parsed.comments[0][:40],
         )
-    return [column.combine_chunks() for column in parsed.columns]
+    return list(map(in_one_piece, parsed.columns))

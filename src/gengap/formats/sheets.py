@@ -12,7 +12,16 @@ import pyarrow.compute as pc
 
 from gengap.arrays import Array
 from gengap.formats import cells
-from gengap.formats.tables import TEXT, Table, filled, from_columns, plain, without_empty_rows
+from gengap.formats.tables import (
+    TEXT,
+    Table,
+    bytes_of,
+    filled,
+    from_columns,
+    may_have_blanks,
+    plain,
+    without_empty_rows,
+)
 from gengap.notes import decide
 
 _SUMMARIES = "totals?|sum|average|mean"
@@ -34,7 +43,7 @@ def _subtotals(table: Table) -> Array:
     """Rows such as "North Total", each of which closes a run of rows of "North"."""
     found = np.zeros(len(table), bool)
     for array in table.columns.values():
-        if array.type != TEXT:
+        if array.type != TEXT or not may_have_blanks(array):
             continue
         marked = pc.ends_with(pc.ascii_lower(array[1:]), " total").fill_null(False)
         for row in pc.indices_nonzero(marked).to_pylist():
@@ -47,7 +56,12 @@ def _subtotals(table: Table) -> Array:
 def _is_sum(array: pa.Array) -> bool | None:
     """Whether the last cell is the sum of the others. None if it shows nothing either way."""
     if array.type == TEXT:
-        marks = [mark for mark in ".," if np.isfinite(cells.parse_numbers(array[-1:], mark)).all()]
+        has_marks = any(ord(mark) in bytes_of(array) for mark in ".,")
+        marks = [
+            mark
+            for mark in (".," if has_marks else ".")
+            if np.isfinite(cells.parse_numbers(array[-1:], mark)).all()
+        ]
         readings = [cells.parse_numbers(array, mark) for mark in marks]
     else:
         is_number = pa.types.is_integer(array.type) or pa.types.is_floating(array.type)

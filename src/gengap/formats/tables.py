@@ -79,10 +79,26 @@ class Table:
         return frame if self.rows is None else nw.from_native(frame, eager_only=True)[self.rows].to_native()
 
 
+def bytes_of(texts: pa.Array) -> Array:
+    """The buffer of all its characters, in which it is quick to see which ones cannot occur."""
+    return np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+
+
+def may_have_blanks(texts: pa.Array) -> bool:
+    """False if all its characters are visible and in ASCII."""
+    return bool(bytes_of(texts).view(np.int8).min(initial=127) <= ord(" "))
+
+
+def in_one_piece(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Without a copy, if it is in one already."""
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
 def plain(array: pa.Array) -> pa.Array:
     """In one piece, with categories spelt out and text trimmed."""
-    if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    array = in_one_piece(array)
     if pa.types.is_dictionary(array.type):
         return plain(array.dictionary).take(array.indices)
     if isinstance(array, pa.ExtensionArray):
@@ -93,7 +109,10 @@ def plain(array: pa.Array) -> pa.Array:
     if array.type == pa.float16():  # for which Arrow has few functions
         return array.cast(pa.float32())
     if array.type in (pa.string(), TEXT, pa.string_view(), pa.null()):
-        trimmed = pc.utf8_trim(array.cast(TEXT), " \0\t\r\n\u00a0\u200b\ufeff")
+        array = array.cast(TEXT)
+        if not may_have_blanks(array):
+            return array
+        trimmed = pc.utf8_trim(array, " \0\t\r\n\u00a0\u200b\ufeff")
         return array if trimmed.equals(array) else trimmed  # so that `source` holds no second copy
     return array
 
