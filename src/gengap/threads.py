@@ -1,10 +1,10 @@
 """Small pieces of NumPy work on several cores. BLAS alone spreads only its large products."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
+from operator import length_hint
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -22,24 +22,24 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-@cache
-def _openmp() -> ThreadpoolController:
-    import sklearn  # noqa: F401  (which loads its OpenMP library)
+def each(
+    function: Callable[[Item], Answer], items: Iterable[Item], description: str, count: int | None = None
+) -> list[Answer]:
+    """On as many threads as BLAS may use, with one of its threads each; unless there are too few items.
 
-    return ThreadpoolController().select(user_api="openmp")
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """Run scikit-learn on one thread. For small trees, threads wait for each other longer than they work."""
-    return _openmp().limit(limits=1)
-
-
-def each(function: Callable[[Item], Answer], items: Sequence[Item], description: str) -> list[Answer]:
-    """On as many threads as BLAS may use, with one of its threads each; unless there are too few items."""
+    The items are drawn in this thread, a few ahead of the work, so they may be read from a file in order.
+    `count` says how many there are, if they have no length.
+    """
+    count = length_hint(items) if count is None else count
+    items = track(iter(items), description, count)
     threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
-    if threads == 1 or 2 * len(items) <= threads or len(items) == 1:
-        return list(map(function, track(items, description)))
+    if threads == 1 or 2 * count <= threads or count == 1:
+        return list(map(function, items))
     context = copy_context()  # which holds the seed
+    started: list[Future[Answer]] = []
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        answers = pool.map(lambda item: context.copy().run(function, item), items)
-        return list(track(answers, description, len(items)))
+        for item in items:
+            started.append(pool.submit(context.copy().run, function, item))
+            if len(started) > 2 * threads:
+                started[-2 * threads - 1].result()
+    return [one.result() for one in started]

@@ -87,3 +87,18 @@ def test_single_precision_moves_no_error(scale, rng):
                 x / scale
             )
             assert np.mean(ours.astype(float) ** 2) == pytest.approx(np.mean(theirs**2), rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_losses_of_large_groups_are_interpolated_closely(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(40, 1, 12)) + rng.normal(size=(40, 50, 12))
+    y = x @ rng.normal(size=(12, 1)) + rng.normal(size=(40, 1, 1)) + rng.normal(size=(40, 50, 1))
+    x, y = x.reshape(2000, 12), y.reshape(2000, 1)
+    system = RidgeSystem.from_rows(x, y)
+    block = GroupBlock(system, slice(None), x, y, 50)
+    shrinkage = system.shrinkage(system.ridge_grid())
+    exact = block.held_out_losses(shrinkage).sum(0)
+    found = block.interpolated_losses(shrinkage)
+    np.testing.assert_allclose(found, exact, rtol=0.03)
+    assert exact[found.argmin()] <= 1.002 * exact.min()

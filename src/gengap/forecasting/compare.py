@@ -19,7 +19,7 @@ from gengap.intake.arguments import as_row_counts, check_optional_budget
 from gengap.learners.base import Fit, Settings
 from gengap.learners.kept import prepare_folder
 from gengap.learners.unseen import Unseen
-from gengap.learners.validation import Alternatives
+from gengap.learners.validation import Validated
 from gengap.notes import decisions, recording
 from gengap.progress import track
 from gengap.results import Result
@@ -184,7 +184,7 @@ def compare(
             cautions += [replace(caution, message=f"{name}: {caution.message}") for caution in found]
         today = sorted(fits, key=lambda name: rows.metric.score(forecasts[name].pilot_score))
         pilot = replace(rows.intakes[today[0]], train=fits[today[0]].samples, test=None, is_pilot=True)
-        unseen = Alternatives(fits[today[0]], pilot).unseen
+        unseen = Validated(fits[today[0]], pilot).unseen
     curves = {name: curve_of(fit, rows.metric) for name, fit in fits.items()}
     ranking = _ranking(fits, curves, forecasts)
     return Comparison(

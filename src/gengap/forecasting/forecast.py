@@ -29,7 +29,7 @@ from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import positive_name
 from gengap.learners.tuned import Tuned, tuned_score
 from gengap.learners.unseen import Unseen
-from gengap.learners.validation import Validated, pilot_of
+from gengap.learners.validation import pilot_of, validate
 from gengap.metrics.intervals import Interval
 from gengap.metrics.table import ACCURACY, ERROR, Metric
 from gengap.notes import decide, decisions, recording
@@ -266,11 +266,13 @@ def forecast(
         if target_score is not None:
             needed.check_target(rows.metric, target_score)  # before the long work
         settings = replace(settings, metric=rows.metric, pool=pool, unlabelled=rows.unlabelled)
-        validated = Validated(chosen, pilot_of(rows), replace(settings, clock=Clock(time_budget)))
+        validated = validate(chosen, pilot_of(rows), replace(settings, clock=Clock(time_budget)))
         fit = validated.fit
         name = backbone.name if backbone else None
         result = forecast_from(fit, wanted, name, backtest, unshifted=unshifted(validated))
-        result = replace(result, split=validated.unseen, trial=validated.trial, cost_per_label=cost_per_label)
+        result = replace(
+            result, split=validated.unseen, trial=validated.fit.trial, cost_per_label=cost_per_label
+        )
         result = replace(result, cost=needed.price(result.sizes, result.rows, cost_per_label))
     if unlabelled is not None and not own_curve(fit, rows.metric):
         decide("unlabelled", "The unlabelled rows are not used: they inform only the theory of ridge.")
@@ -280,7 +282,7 @@ def forecast(
     rows.warn_of_seen_rows()
     of_pilot = pilot_cautions(fit)
     warnings = (*result.warnings, *decisions().warnings(), *of_pilot)
-    return replace(result, needed=plans, warnings=warnings, notes=decisions().without("trial").notes())
+    return replace(result, needed=plans, warnings=warnings, notes=decisions().notes())
 
 
 def _unless_runs(request: Request) -> Request:

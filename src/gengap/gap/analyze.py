@@ -17,7 +17,7 @@ from gengap.formats.options import Columns, Horizon, PerRow, SplitChoice
 from gengap.gap.advice.action import Advice
 from gengap.gap.advice.ranking import advise
 from gengap.gap.advice.slices import Slice, weakest_slices
-from gengap.gap.assessment import Assessment
+from gengap.gap.assessment import Assessment, assess
 from gengap.gap.causes.cause import Cause, Stop, main_cause
 from gengap.gap.causes.diagnosis import diagnose
 from gengap.gap.causes.new_rows import NewRows, describe_new_rows
@@ -41,7 +41,7 @@ from gengap.learners.kept import prepare_folder
 from gengap.learners.measured import Measured, measure_held_out
 from gengap.learners.ridge import RefittedRidge, RidgeLearner
 from gengap.learners.unseen import Unseen
-from gengap.learners.validation import Validated
+from gengap.learners.validation import Validated, validate
 from gengap.media.texts import Texts
 from gengap.notes import decide, decisions, recording
 from gengap.results import Result
@@ -236,10 +236,10 @@ def analyze(
         is_auto = isinstance(chosen, AutoLearner)
         if is_auto and rows.head:
             chosen = RidgeLearner()  # a network's own last layer is the subject
-        validated = Validated(chosen, rows, settings)
+        validated = validate(chosen, rows, settings)
         rows, fit = validated.rows, validated.fit  # the learner has the last word on the split
         rows = replace(rows, validation=rows.validation and _never_seen(rows.validation, rows.train))
-        assessment = Assessment(rows, fit)
+        assessment = assess(rows, fit)
         result = _measured(rows, validated, assessment)
         if not result.no_forecast:
             distinct = fit.distinct()  # curves and the theory are about independent rows
@@ -252,7 +252,7 @@ def analyze(
         certificate=certificate,
         no_certificate=no_certificate,
         warnings=(*decisions().warnings(), *assessment.cautions, *result.warnings),
-        notes=decisions().without("trial").notes(),
+        notes=decisions().notes(),
     )
 
 
@@ -292,7 +292,7 @@ def _measured(rows: Intake, validated: Validated, assessment: Assessment) -> Ana
         ridge=fit.ridge if isinstance(fit, Penalised) else None,
         ridge_method=fit.ridge_method if isinstance(fit, Penalised) else None,
         split=validated.unseen,
-        trial=validated.trial,
+        trial=fit.trial,
         measured=assessment.measured,
         network=assessment.network,
         no_forecast=fit.no_refits if rows.test else None,

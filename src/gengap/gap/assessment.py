@@ -1,37 +1,43 @@
 """The steps that `analyze` and the monitor share: measure a fit, and split a network's gap."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from gengap.errors import Caution
 from gengap.gap import network
 from gengap.intake import Intake, checks
 from gengap.learners.base import Fit
 from gengap.learners.capabilities import LeastSquares
-from gengap.learners.measured import measure, measure_held_out, ranking
+from gengap.learners.measured import Measured, measure, measure_held_out, ranking
 from gengap.learners.tuned import tuned_score
+from gengap.metrics.scores import Scores
 
 
+@dataclass(frozen=True)
 class Assessment:
-    def __init__(self, rows: Intake, fit: Fit):
-        test = rows.test
-        targets = fit.samples.targets
-        settings = fit.settings
-        self.fit = fit
-        if test is None:
-            self.measured = measure_held_out(fit)
-            scores = fit.held_out
-        else:
-            trained = fit.trained
-            scores = fit.score(test)
-            self.measured = measure(trained, scores, settings.metric, targets.classes, settings.level)
-        self.measured = replace(self.measured, ranking=ranking(fit, scores if test else None))
-        self.scores = scores  # on the unseen rows
-        self.measured = replace(self.measured, tuned=tuned_score(fit, scores if test else None))
-        checks.of_losses(scores, test or fit.samples, targets.variance)
-        rows.warn_of_seen_rows()
-        self.cautions = list(fit.cautions()) if isinstance(fit, LeastSquares) else []
-        self.network = None
-        if rows.model is not None and test is not None and test.can_hold_out:
-            self.network = network.diagnose(
-                fit, test, rows.head, rows.validation, rows.model.adapter.is_pretrained
-            )
-            self.cautions += network.cautions(self.network)
+    measured: Measured
+    scores: Scores  # of each unseen row
+    network: network.NetworkGap | None
+    cautions: list[Caution]
+
+
+def assess(rows: Intake, fit: Fit) -> Assessment:
+    """Score a fit on the test set, or else on its held-out rows."""
+    test = rows.test
+    targets = fit.samples.targets
+    if test is None:
+        tested = None
+        measured = measure_held_out(fit)
+    else:
+        trained = fit.trained
+        tested = fit.score(test)
+        measured = measure(trained, tested, fit.settings.metric, targets.classes, fit.settings.level)
+    measured = replace(measured, ranking=ranking(fit, tested), tuned=tuned_score(fit, tested))
+    scores = fit.held_out if tested is None else tested
+    checks.of_losses(scores, test or fit.samples, targets.variance)
+    rows.warn_of_seen_rows()
+    cautions = list(fit.cautions()) if isinstance(fit, LeastSquares) else []
+    gap = None
+    if rows.model is not None and test is not None and test.can_hold_out:
+        gap = network.diagnose(fit, test, rows.head, rows.validation, rows.model.adapter.is_pretrained)
+        cautions += network.cautions(gap)
+    return Assessment(measured, scores, gap, cautions)

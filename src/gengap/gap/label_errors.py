@@ -7,7 +7,7 @@ import numpy as np
 from gengap.arrays import Array
 from gengap.gap.causes.losses import Scored
 from gengap.gap.causes.state import tables_of
-from gengap.gap.causes.table import SEARCHED_CELLS, SEARCHED_ROWS, affordable
+from gengap.gap.causes.table import SEARCHED_ROWS, affordable
 from gengap.geometry.nearby import nearby
 from gengap.learners.base import Fit
 from gengap.metrics.intervals import wilson
@@ -23,6 +23,7 @@ ALL_ALIKE = 0.9  # share of the rows with one confidence, as from a model that g
 FEWEST_DISAGREEMENTS = 5  # in that half
 LEARNT = 1 / 3  # a model with more than this share of a constant answer's errors cannot judge labels
 NEIGHBOURS = 30
+COMPARED_CELLS = 4e6  # among which those are sought
 REVIEWED = 500  # of the likeliest suspects are set against their neighbours
 OUTLYING = 6  # root mean square errors of the other rows
 MOST_OUTLIERS, OUTLIERS_SHARE = 0.02, 0.5  # so few rows with so much of the squared error are mistyped
@@ -101,7 +102,7 @@ def _outliers(losses: Array, truth: Array) -> Array:
 
 def _support(rows: Array, samples: Samples, fit: Fit) -> Array:
     """How many of each row's neighbours have its label, over how many would by chance."""
-    known = np.union1d(rows, spread_rows(len(samples), affordable(samples, SEARCHED_CELLS, SEARCHED_ROWS)))
+    known = np.union1d(rows, spread_rows(len(samples), affordable(samples, COMPARED_CELLS, SEARCHED_ROWS)))
     points = tables_of(samples, known, fit)[1]
     coordinates = as_points(points.values, points.categorical)
     _, neighbours = nearby(coordinates, NEIGHBOURS, np.searchsorted(known, rows))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from gengap.errors import InputError
-from gengap.gap.assessment import Assessment
+from gengap.gap.assessment import assess
 from gengap.gap.network import OwnHead
 from gengap.gap.random_state import unchanged_random_state
 from gengap.intake import Options, Request, take_in
@@ -69,7 +69,7 @@ class Monitor:
             rows.note_split()
         rows.train.check_can_hold_out()
         fit = learner.exact(rows.train, Settings(metric=rows.metric))
-        found = Assessment(rows, fit)
+        found = assess(rows, fit)
         split = found.network
         if split is None:
             raise InputError("A monitor needs a model, and a test set of at least 4 distinct rows.")

@@ -17,7 +17,8 @@ from gengap.intake.splitting import arrange
 from gengap.metrics.metric import Metric
 from gengap.models.extraction import Extractor
 from gengap.notes import decide, warn
-from gengap.samples.candidates.decision import Reading, leader
+from gengap.samples.candidates.candidate import Candidate
+from gengap.samples.candidates.decision import Reading
 from gengap.samples.samples import Samples
 from gengap.samples.targets import encode_targets
 from gengap.samples.task import Task, guess_task
@@ -40,6 +41,12 @@ class Intake:
     arrangement: Arrangement  # every candidate split, with its verdict
     is_pilot: bool = False  # whether the training rows are only the distinct ones
 
+    @property
+    def leading(self) -> Candidate | None:
+        """The candidate that the split holds out, unless that is random rows."""
+        lead = self.arrangement.lead
+        return lead.candidate if lead else None
+
     def sets_under(self, reading: Reading | None) -> Sets:
         """The sets as they would be if this candidate led; with None, under a random split."""
         sets = self.arrangement.under(reading)
@@ -47,10 +54,10 @@ class Intake:
 
     def decided(self, readings: Sequence[Reading]) -> "Intake":
         """Under new verdicts. The sets stay the very same unless another candidate leads."""
-        before, after = self.arrangement.lead, leader(readings)
         rows = replace(self, arrangement=replace(self.arrangement, readings=tuple(readings)))
-        is_same = (before and before.candidate) is (after and after.candidate)
-        return rows if is_same else replace(rows, **rows.sets_under(after)._asdict())
+        if rows.leading is self.leading:
+            return rows
+        return replace(rows, **rows.sets_under(rows.arrangement.lead)._asdict())
 
     def note_split(self) -> None:
         """Say which split leads and what follows from it. A command calls this once the decision is final."""

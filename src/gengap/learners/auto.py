@@ -225,8 +225,7 @@ class AutoLearner(Learner):
             if is_whole:
                 best, trial = _hold_trial(samples, brief)
                 decisions().extend(best.decided)
-                _note(trial)
-                return best.fit.with_settings(settings)
+                return _chosen_by(trial, best.fit.with_settings(settings))
             learner, trial = beside_rows(_winner, some, brief)
         except InputError:  # a trial that cannot be held is no reason to withhold the answer
             return RidgeLearner().fit(samples, settings)
@@ -235,15 +234,9 @@ class AutoLearner(Learner):
             ridges = [one for one in trial.tried if one.learner == RidgeLearner.name]
             scales = min(ridges, key=lambda one: settings.metric.score(one.score or 0)).standardized
             learner, trial = RidgeLearner(scales_numbers=scales), replace(trial, is_used=False)
-        _note(trial)
-        return learner.fit(samples, settings)
+        return _chosen_by(trial, learner.fit(samples, settings))
 
 
-def _note(trial: Trial) -> None:
-    decide(
-        "trial",
-        "A trial on {rows:,} rows favoured {name}.",
-        rows=trial.rows,
-        name=trial.best.learner,
-        trial=trial,
-    )
+def _chosen_by(trial: Trial, fit: Fit) -> Fit:
+    fit.trial = trial
+    return fit

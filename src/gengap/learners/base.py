@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from gengap.curves.observed import MANY_RUNS
 from gengap.errors import InputError, option
@@ -23,6 +23,9 @@ from gengap.runner.clock import Clock
 from gengap.runner.pool import Pool
 from gengap.samples.samples import Samples
 from gengap.samples.splits import Estimate
+
+if TYPE_CHECKING:
+    from gengap.learners.auto import Trial
 
 Answer = TypeVar("Answer")
 
@@ -101,6 +104,7 @@ class Fit(ABC):
     samples: Samples
     settings: Settings
     features: int  # how many columns it gets
+    trial: "Trial | None" = None  # how its learner was chosen, if that was not given
 
     @property
     @abstractmethod
@@ -160,6 +164,14 @@ class Fit(ABC):
         fit = copy.copy(self)
         fit.settings = settings
         return fit
+
+    def reuse(self, other: "Fit | None") -> None:
+        """Take over the finished refits of another fit to these rows under this split, if they are valid."""
+        return
+
+    def train_all(self) -> Scores:
+        """`trained`, for a caller who needs `held_out` too, so that the work for both can run together."""
+        return self.trained
 
     def like(self, samples: Samples) -> "Fit":
         """With the same settings and no curve: on other rows or columns, or under another split."""

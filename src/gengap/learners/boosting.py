@@ -101,6 +101,7 @@ class BoostingTrainer(Trainer):
         return predict_rows
 
 
+@dataclass(frozen=True)
 class BoostingLearner(Learner):
     name = "boosting"
     title = "gradient boosting"

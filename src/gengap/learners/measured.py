@@ -211,7 +211,7 @@ def ranking(fit: Fit, test: Scores | None = None) -> tuple[RankScore, ...]:
 
 
 def measure_held_out(fit: Fit) -> Measured:
-    trained = fit.trained  # first, so that a time budget counts it
+    trained = fit.train_all()
     validation = fit.validation
     classes = fit.samples.targets.classes
     settings = fit.settings

@@ -63,11 +63,9 @@ def _unless_failed(trainer: Trainer, need: Need, sets: list[Samples]) -> Outcome
 
 
 class Refits:
-    """Making one does the work. `rounds` are in order of size, and none is empty."""
+    """The refits of one trainer to one set of rows. Those that are `known`, or kept on disk, are reused."""
 
-    def __init__(
-        self, trainer: Trainer, samples: Samples, plan: list[Fold], settings: Settings, known: Known
-    ):
+    def __init__(self, trainer: Trainer, samples: Samples, settings: Settings, known: Known):
         self._known = known
         self._trainer = trainer
         self._samples = samples
@@ -75,18 +73,24 @@ class Refits:
         self._finished: list[tuple[Fold, Outcome]] = []
         self._kept = None if settings.out is None else Kept(settings.out, trainer, samples, settings.need)
         self.resumed = 0
+
+    def run(self, plan: list[Fold], meanwhile: Callable[[], object] | None = None) -> None:
+        """Carry out a plan. Its `rounds` are then in order of size, and none is empty.
+
+        `meanwhile` is other work, which this process does while workers refit. It must cache its result.
+        """
         sure = [one for one in plan if not one.is_spare]
-        self._carry_out(sure)
+        self._carry_out(sure, meanwhile)
         unsettled = self._unsettled()
         spares = [one for one in plan if one.is_spare and one.divisor in unsettled]
-        self._carry_out(spares)
+        self._carry_out(spares, None)
         self.planned = len(sure) + len(spares)
         self.skipped = self.planned - len(self._finished)
         self.failures = [(one, outcome.failure) for one, outcome in self._finished if outcome.failure]
         self.warnings = [text for _, outcome in self._finished for text in outcome.warnings]
         self.rounds = self._rounds()
 
-    def _carry_out(self, plan: list[Fold]) -> None:
+    def _carry_out(self, plan: list[Fold], meanwhile: Callable[[], object] | None) -> None:
         waiting = []
         for one in plan:
             if outcome := self._known.get((one.divisor, one.number)):
@@ -101,6 +105,8 @@ class Refits:
                 self._finished.append((one, outcome))
                 if self._kept:
                     self._kept.put(one, outcome)
+                if meanwhile:
+                    meanwhile()
         self._known |= {(one.divisor, one.number): outcome for one, outcome in self._finished}
         self._finished.sort(key=lambda pair: (-pair[0].divisor, pair[0].number))
 

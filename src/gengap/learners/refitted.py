@@ -1,7 +1,7 @@
 """The fit of any learner that can be held out only by training it again."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
@@ -12,6 +12,7 @@ from gengap.arrays import spans
 from gengap.errors import InputError
 from gengap.learners import plans
 from gengap.learners.base import Checkpoint, Fit, Learner, Settings, Validation, beside_rows, class_sharing
+from gengap.learners.capabilities import Penalised
 from gengap.learners.points import Point, defined_terms, folds_point, subsets_point
 from gengap.learners.refits import Known, Refits, Round
 from gengap.learners.training import (
@@ -141,6 +142,17 @@ class RefittedFit(Fit):
             vars(fit).pop(name, None)
         return fit
 
+    def reuse(self, other: Fit | None) -> None:
+        is_tuned = isinstance(self, Penalised)  # to its own split, so its trainer is another
+        if isinstance(other, RefittedFit) and other.learner == self.learner and not is_tuned:
+            self._known |= other._known
+
+    def train_all(self) -> Scores:
+        """Under a time budget the fit to all the rows comes first, so that the budget counts it."""
+        if self.trainer.is_shared and not self.settings.clock.is_bounded and "_refits" not in vars(self):
+            self._refits = self._make_refits(meanwhile=lambda: self.trained)
+        return self.trained
+
     def plan(self, with_subsets: bool) -> list[Fold]:
         return plans.full_plan(self.samples, self.settings.seed, with_subsets, self.settings.held_rows)
 
@@ -148,12 +160,13 @@ class RefittedFit(Fit):
     def _refits(self) -> Refits:
         return self._make_refits()
 
-    def _make_refits(self) -> Refits:
+    def _make_refits(self, meanwhile: Callable[[], object] | None = None) -> Refits:
         """Curves are about distinct rows, so samples with copies need only their folds, in half the time."""
         has_copies = self.samples.has_many_repeats
         settings = replace(self.settings, clock=self.settings.clock.share(0.5 if has_copies else 1))
         plan = self.plan(with_subsets=settings.with_curve and not has_copies)
-        done = Refits(self.trainer, self.samples, plan, settings, self._known)
+        done = Refits(self.trainer, self.samples, settings, self._known)
+        done.run(plan, meanwhile)
         self._check_folds(done)
         self._note_refits(done)
         self._note_warnings(done.warnings)

@@ -1,6 +1,6 @@
 """A learner's fit under the split that leads, and its scores under the candidates that differ from that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -8,7 +8,7 @@ from functools import cached_property
 from gengap.columns.roles import leave_out
 from gengap.errors import InputError, option
 from gengap.intake import Intake
-from gengap.learners.auto import AutoLearner, Trial
+from gengap.learners.auto import AutoLearner
 from gengap.learners.base import Fit, Learner, Settings
 from gengap.learners.pairs import is_clearly_harder, is_harder_row_by_row
 from gengap.learners.unseen import Considered, OtherScore, Unseen
@@ -57,29 +57,48 @@ def _brief(fit: Fit) -> Fit | None:
     return None
 
 
-class Alternatives:
-    """One fit, and the same learner under other splits. Each of those is fitted when it is first needed."""
+class Validated:
+    """A fit with its sets of rows, and the same learner under other splits, each fitted when first needed.
 
-    def __init__(self, fit: Fit, rows: Intake, learner: Learner | None = None):
+    `earlier` has fits whose refits can be reused, by the candidate that each held out (None for random rows).
+    """
+
+    def __init__(
+        self,
+        fit: Fit,
+        rows: Intake,
+        learner: Learner | None = None,
+        earlier: Mapping[Candidate | None, Fit | None] | None = None,
+    ):
         self.fit = fit
         self.rows = rows
         self._chooser = learner if isinstance(learner, AutoLearner) else None
-        self._fits: dict[Candidate, Fit | None] = {}
+        self._earlier = earlier or {}
+        self._fits: dict[Candidate | None, Fit | None] = {}
+
+    @property
+    def fits(self) -> dict[Candidate | None, Fit | None]:
+        """Those that have been made, by the candidate that each holds out."""
+        return {self.rows.leading: self.fit} | self._fits
 
     @stage("Holding out other rows")
-    def under(self, samples: Samples) -> Fit | None:
+    def under(self, samples: Samples, earlier: Fit | None = None) -> Fit | None:
         """The same learner under the split of these samples. None if it fails, or time is up."""
         if self.fit.settings.clock.left and samples.can_hold_out:
             with recording(), suppress(InputError):
-                return _brief(self.fit.like(samples))
+                fit = self.fit.like(samples)
+                fit.reuse(earlier)
+                return _brief(fit)
         return None
 
     def _under_reading(self, reading: Reading) -> Fit | None:
-        if reading.candidate not in self._fits:
-            self._fits[reading.candidate] = None
+        candidate = reading.candidate
+        if candidate not in self._fits:
+            self._fits[candidate] = None
             with recording(), suppress(InputError):
-                self._fits[reading.candidate] = self.under(self.rows.sets_under(reading).train)
-        return self._fits[reading.candidate]
+                samples = self.rows.sets_under(reading).train
+                self._fits[candidate] = self.under(samples, self._earlier.get(candidate))
+        return self._fits[candidate]
 
     def tried(self, contenders: list[Reading]) -> list[Reading]:
         """All the readings, with the learner's loss under each contender.
@@ -106,7 +125,7 @@ class Alternatives:
             return self.fit
         with recording():
             samples = self.rows.sets_under(None).train if self.rows.arrangement.lead else self.fit.samples
-        return self.under(replace(samples, split=RandomSplit()))
+        return self.under(replace(samples, split=RandomSplit()), self._earlier.get(None))
 
     def _as_if_it_led(self, fit: Fit) -> Fit:
         """The default learner may choose another under another split, and an option would get that one."""
@@ -143,7 +162,7 @@ class Alternatives:
         else:
             others = tuple(self._other_scores()) if _is_open(self.fit.learner, self.rows) else ()
             found = replace(Unseen.of(self.fit), shuffled=self._shuffled_score(), others=others)
-        fits = {one.candidate: self.fit for one in self.rows.arrangement.readings if one.leads} | self._fits
+        fits = self.fits
         considered = (Considered.of(one, fits.get(one.candidate)) for one in self.rows.arrangement.readings)
         return replace(found, learner=self.fit.learner.name, candidates=tuple(considered))
 
@@ -166,28 +185,30 @@ def confirmed(learner: Learner, rows: Intake, settings: Settings) -> Intake:
         return rows
     with recording():
         fit = learner.fit(rows.train, replace(settings, with_curve=False))
-    return rows.decided(decide_split(Alternatives(fit, rows).tried(contenders)))
+    return rows.decided(decide_split(Validated(fit, rows).tried(contenders)))
 
 
-class Validated(Alternatives):
-    """`fit` is under the split that leads, and `rows` are the sets under that split.
+def validate(learner: Learner, rows: Intake, settings: Settings) -> Validated:
+    """The learner's fit under the split that leads, with the sets under that split.
 
     The learner is first fitted under the split that names and dates suggest. Each other credible candidate is
     then measured with that same learner, and `decide_split` has the last word.
     """
-
-    def __init__(self, learner: Learner, rows: Intake, settings: Settings):
-        rows.train.check_can_hold_out()
-        rows, contenders = _contest(learner, rows, settings)
+    rows.train.check_can_hold_out()
+    suggested, contenders = _contest(learner, rows, settings)
+    with recording() as decided:
+        fit = learner.fit(suggested.train, settings)
+    found = Validated(fit, suggested, learner)
+    rows = suggested.decided(decide_split(found.tried(contenders))) if contenders else suggested
+    if rows.train is suggested.train:
+        found.rows = rows
+    else:
         with recording() as decided:
-            super().__init__(learner.fit(rows.train, settings), rows, learner)
-        if contenders:
-            self.rows = rows.decided(decide_split(self.tried(contenders)))
-        if self.rows.train is not rows.train:
-            with recording() as decided:
-                super().__init__(learner.fit(self.rows.train, settings), self.rows, learner)
-        self.rows.note_split()
-        decisions().extend(decided)
-        self.trial: Trial | None = next((one.facts["trial"] for one in decided.of("trial")), None)
-        if self.fit.samples.words is not None and not getattr(self.fit.learner, "reads_words", False):
-            leave_out(self.fit.samples.free_text, "free text, which did not help this learner")
+            fit = learner.fit(rows.train, settings)
+        fit.reuse(found.fits.get(rows.leading))
+        found = Validated(fit, rows, learner, found.fits)
+    rows.note_split()
+    decisions().extend(decided)
+    if fit.samples.words is not None and not getattr(fit.learner, "reads_words", False):
+        leave_out(fit.samples.free_text, "free text, which did not help this learner")
+    return found

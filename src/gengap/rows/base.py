@@ -123,9 +123,8 @@ class Rows(ABC):
         """A buffer for each row, the same for equal rows."""
         for _, batch in self.batches("Looking for duplicates"):
             values = batch + 0.0  # which turns −0.0 into 0.0
-            counts = (values != 0).sum(1, dtype=np.int32).tolist()
-            for row, count in zip(values, counts, strict=True):
-                is_sparse = has_few_values(count, self.width)
+            are_sparse = has_few_values(np.count_nonzero(values, axis=1), self.width).tolist()
+            for row, is_sparse in zip(values, are_sparse, strict=True):
                 yield sparse_record(places := np.flatnonzero(row), row[places]) if is_sparse else row
 
     def batches(self, description: str) -> Iterator[tuple[slice, Array]]:
@@ -137,9 +136,9 @@ class Rows(ABC):
             yield part, self.operand(part)
 
 
-def has_few_values(count: float, width: int) -> bool:
-    """Whether a row with so many values counts as sparse."""
-    return width >= NARROWEST and count * SPARSEST <= width
+def has_few_values(count: Any, width: int) -> Any:
+    """Whether a row with so many values counts as sparse; or whether each does, for an array of counts."""
+    return (width >= NARROWEST) & (count * SPARSEST <= width)
 
 
 def sparse_record(places: Array, values: Array) -> bytes:

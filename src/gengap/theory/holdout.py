@@ -8,7 +8,7 @@ first parts are set to exactly zero, so the ratio stays right as λ → 0.
 from copy import copy
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from gengap.arrays import Array, Matrix, spans, squared_norms
 from gengap.theory.ridge import RidgeSystem
@@ -17,6 +17,7 @@ CELLS = 2_000_000  # residuals held at once
 # With so many rows, and so many for each mode, ridges are tried in float32. Their errors keep six digits.
 SINGLE_ROWS = 10_000
 SINGLE_ROWS_A_MODE = 10
+EXACT_STEP = 5  # along a grid of ridges, where the others are interpolated
 
 
 class RowBlock:
@@ -111,6 +112,17 @@ class GroupBlock(RowBlock):
 
     def held_out_losses(self, shrinkage: Array) -> Array:
         return np.hstack([squared_norms(self.held_out(shrunk[None])) for shrunk in shrinkage])
+
+    def interpolated_losses(self, shrinkage: Array) -> Array:
+        """The total held-out loss at each ridge of a grid, from a few exact ones.
+
+        Its ratio to the loss of single held-out rows, which is quick to find, changes slowly with the ridge.
+        """
+        places = np.arange(len(shrinkage))
+        exact = np.r_[places[:-1:EXACT_STEP], places[-1]]
+        of_rows = super().held_out_losses(shrinkage).sum(0) + np.finfo(float).tiny
+        ratios = self.held_out_losses(shrinkage[exact]).sum(0) / of_rows[exact]
+        return of_rows * PchipInterpolator(exact, ratios)(places)
 
 
 def least_error_ridge(ridges: Array, errors: Array) -> float:

@@ -49,7 +49,7 @@ def _other_changes(diagnosis: Diagnosis, trials: Trials) -> list[Advice]:
     unrepaired = [step for step in shifts if not (step.finding.repair and step.finding.repair.test)]
     wanted = list(changes.dropping(fit, map(diagnosis.cause_of, unrepaired)))
     if not fit.learner.is_costly:
-        was_chosen = given.subject.validated.trial is not None
+        was_chosen = given.subject.validated.fit.trial is not None
         wanted += changes.other_models(fit, diagnosis.causes, given.held_loss.value, was_chosen)
         wanted += changes.recent_rows(fit)
     return trials.confirmed(wanted)

@@ -118,7 +118,9 @@ def tables_of(samples: Samples, rows: Array, fit: Fit) -> tuple[Table, Table]:
     described, neutral = views.described(some), views.neutral(some)
     table = Table.of(described, fit.settings.pool)
     points = table if neutral is described else Table.of(neutral, fit.settings.pool)
-    return table.select(places), points.select(places)
+    return (
+        (table, points) if np.array_equal(rows, distinct) else (table.select(places), points.select(places))
+    )
 
 
 def _edited(samples: Samples, edits: tuple[Edit, ...]) -> Samples:

@@ -119,8 +119,8 @@ class FunctionFit(RefittedFit):
             self.trainer = replace(self.trainer, reading=learner.reading)
             note_reading(learner.name, learner.reading)
 
-    def _make_refits(self) -> Refits:
-        done = super()._make_refits()
+    def _make_refits(self, meanwhile: Callable[[], object] | None = None) -> Refits:
+        done = super()._make_refits(meanwhile)
         alike = (*NO_RULE, self.learner.reading)
         misread = [key for key, outcome in self._known.items() if outcome.reading not in alike]
         for key in misread:

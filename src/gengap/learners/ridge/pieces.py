@@ -32,6 +32,12 @@ class Piece:
     def matrices(self) -> tuple[Matrix, Array]:
         return self.source.operand(self.window), self.targets.matrix()
 
+    def in_memory(self) -> "Piece":
+        """With its rows read, so that any thread can work on it."""
+        if not self.source.on_disk:
+            return self
+        return replace(self, source=ArrayRows(self.source.read(self.window)), window=slice(None))
+
     def block(self, system: RidgeSystem) -> RowBlock:
         if self.group_size > 1:
             return GroupBlock(system, self.index, *self.matrices(), self.group_size)

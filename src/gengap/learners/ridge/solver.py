@@ -16,13 +16,14 @@ from gengap.metrics.scores import Need, Scores
 from gengap.progress import track
 from gengap.runner.pool import Pool
 from gengap.samples.samples import Samples
-from gengap.theory.holdout import RowBlock, least_error_ridge
+from gengap.theory.holdout import GroupBlock, RowBlock, least_error_ridge
 from gengap.theory.moments import SecondMoments, batch_moments
 from gengap.theory.ridge import RidgeSystem
 from gengap.theory.sample import Path, sample_path
 from gengap.theory.sparse import less
 
 CACHED_CELLS = 2**25  # scores are kept between passes up to this many
+EXACT_GROUP_WORK = 1e8  # squared sizes of groups × modes; with more, only some ridges are tried exactly
 OUTPUT_CELLS = 2_000_000
 
 
@@ -57,7 +58,9 @@ def layer_of(system: RidgeSystem, ridge: float) -> LinearLayer:
     return LinearLayer(system.feature_mean, system.weights(ridge), system.target_mean)
 
 
-def _total_losses(shrinkage: Array, block: RowBlock) -> Array:
+def _total_losses(shrinkage: Array, interpolates: bool, block: RowBlock) -> Array:
+    if interpolates and isinstance(block, GroupBlock):
+        return block.interpolated_losses(shrinkage)
     return block.held_out_losses(shrinkage).sum(0)
 
 
@@ -97,34 +100,49 @@ class Solver:
     def __init__(self, samples: Samples, pool: Pool | None = None, need: Need = Need.NOTHING):
         self.samples = samples
         self.need = need
-        self.system = decompose(samples, pool)
-        self.ridges = self.system.ridge_grid()
-        self._pool = pool if self.system.centred_rows is None else None  # wide data is in memory already
+        self._workers = pool
         self._results: dict[float, RowResults] = {}
-        self._fits_cache = len(samples) * (self.system.rank + 2 * samples.targets.outputs) <= CACHED_CELLS
-        self._pieces = cut(samples, for_holding_out=True)
+
+    @cached_property
+    def system(self) -> RidgeSystem:
+        return decompose(self.samples, self._workers)
+
+    @cached_property
+    def ridges(self) -> Array:
+        return self.system.ridge_grid()
+
+    @property
+    def _pool(self) -> Pool | None:
+        return self._workers if self.system.centred_rows is None else None  # wide data is in memory already
+
+    @cached_property
+    def _pieces(self) -> list[Piece]:
+        return cut(self.samples, for_holding_out=True)
 
     def _pass(self, job: Callable[[RowBlock], Answer], description: str) -> Iterator[Answer]:
         """`job` of each piece's block, in order."""
         if self._pool:
             work = partial(_on_blocks, self.system, job)
             return chain.from_iterable(spread(self._pool, work, self._pieces, description))
-        if self._fits_cache:
+        if len(self.samples) * (self.system.rank + 2 * self.samples.targets.outputs) <= CACHED_CELLS:
             return iter(threads.each(job, self._blocks, description))
-        blocks = (piece.block(self.system) for piece in in_turn(self._pieces))
-        return map(job, track(blocks, description, len(self._pieces)))
+        return iter(self._each_block(job, description))
+
+    def _each_block(self, job: Callable[[RowBlock], Answer], description: str) -> list[Answer]:
+        system = self.system
+        pieces = map(Piece.in_memory, in_turn(self._pieces))
+        return threads.each(lambda piece: job(piece.block(system)), pieces, description, len(self._pieces))
 
     @cached_property
     def _blocks(self) -> list[RowBlock]:
-        make = partial(Piece.block, system=self.system)
-        if self.samples.inputs.on_disk:  # a file is read in order
-            return list(map(make, track(in_turn(self._pieces), "Rotating rows", len(self._pieces))))
-        return threads.each(make, self._pieces, "Rotating rows")
+        return self._each_block(lambda block: block, "Rotating rows")
 
     @cached_property
     def errors(self) -> Array:
         """The held-out error at each of `ridges`."""
-        job = partial(_total_losses, self.system.shrinkage(self.ridges))
+        groups = self.samples.held_groups
+        work = 0 if groups is None else (np.bincount(groups) ** 2).sum() * self.system.rank
+        job = partial(_total_losses, self.system.shrinkage(self.ridges), work > EXACT_GROUP_WORK)
         return reduce(np.add, self._pass(job, "Trying ridges")) / self.system.rows
 
     @cached_property

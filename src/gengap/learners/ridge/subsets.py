@@ -21,7 +21,7 @@ from gengap.theory.sample import PathErrors
 
 POOL_CELLS = 2**24  # subsets are drawn from a random pool of at most this many values
 POINTS = 8
-ENOUGH_DRAWN = 8000  # rows in all the draws of a size: beyond, a fit hardly depends on which rows it got
+ENOUGH_DRAWN = 4000  # rows in all the draws of a size: beyond, a fit hardly depends on which rows it got
 Step = dict[Metric, Point | None]  # one size, in the squared error and in the chosen metric
 
 
@@ -61,7 +61,7 @@ def _refit(
     clusters = pool.clusters if pool.units > 1 else None
     wanted = []
     for size, ridge in zip(sizes.astype(int), ridges, strict=True):
-        draws = int(np.clip(min(2 * len(pool), ENOUGH_DRAWN) // size, 3, 16))
+        draws = int(np.clip(min(2 * len(pool), ENOUGH_DRAWN) // size, 3 if size < ENOUGH_DRAWN else 2, 16))
         subsets = [draw_rows(len(pool), clusters, size, rng) for _ in range(draws)]
         wanted.append((fits.at(size, ridge), subsets))
     longest_first = threads.each(partial(_step, pool, settings), wanted[::-1], "Refitting subsets")

@@ -6,7 +6,7 @@ from operator import methodcaller
 
 import numpy as np
 
-from gengap.arrays import Array, Matrix
+from gengap.arrays import Array, Matrix, all_finite
 from gengap.columns.kinds import Column
 from gengap.rows.base import Rows
 from gengap.rows.joined import one_after_another
@@ -22,7 +22,8 @@ COLUMNS = (8, 48)  # at least and at most
 
 def _folded(width: int, rows: Rows) -> Array:
     batches = rows.batches("Comparing rows")
-    return np.concatenate([points.folded(np.nan_to_num(batch), width) for _, batch in batches])
+    complete = (batch if all_finite(batch) else np.nan_to_num(batch) for _, batch in batches)
+    return np.concatenate([points.folded(batch, width) for batch in complete])
 
 
 def _is_embedding(inputs: Rows) -> bool:
