@@ -21,6 +21,7 @@ from gengap.gap.assessment import Assessment, assess
 from gengap.gap.causes.cause import Cause, Stop, main_cause
 from gengap.gap.causes.diagnosis import diagnose
 from gengap.gap.causes.new_rows import NewRows, describe_new_rows
+from gengap.gap.causes.shared_rows import copies_between
 from gengap.gap.causes.state import Subject
 from gengap.gap.causes.wrong_labels import training_label_errors
 from gengap.gap.examples import Gallery
@@ -47,7 +48,6 @@ from gengap.notes import decide, decisions, recording
 from gengap.results import Result
 from gengap.runner.clock import Clock
 from gengap.runner.pool import optional_pool
-from gengap.samples.near_copies import find_shared
 from gengap.samples.samples import Samples
 from gengap.samples.task import Task
 from gengap.seeds import seeded
@@ -238,7 +238,8 @@ def analyze(
             chosen = RidgeLearner()  # a network's own last layer is the subject
         validated = validate(chosen, rows, settings)
         rows, fit = validated.rows, validated.fit  # the learner has the last word on the split
-        rows = replace(rows, validation=rows.validation and _never_seen(rows.validation, rows.train))
+        if rows.validation:
+            rows = replace(rows, validation=_never_seen(rows.validation, rows.train, settings))
         assessment = assess(rows, fit)
         result = _measured(rows, validated, assessment)
         if not result.no_forecast:
@@ -256,9 +257,9 @@ def analyze(
     )
 
 
-def _never_seen(validation: Samples, train: Samples) -> Samples:
+def _never_seen(validation: Samples, train: Samples, settings: Settings) -> Samples:
     """Without the copies of training rows, on which overfitting would not show."""
-    shared = find_shared(train, validation)
+    shared = copies_between(train, validation, settings)
     if shared is None:
         return validation
     count = int(shared.new.sum())

@@ -10,7 +10,9 @@ from gengap.gap.causes import cause, related_rows
 from gengap.gap.causes.finding import Finding, Kind, examples
 from gengap.gap.causes.inputs import ignored_columns
 from gengap.gap.causes.state import Repair, State
+from gengap.learners.base import Settings, beside_rows
 from gengap.samples.near_copies import Shared, find_shared
+from gengap.samples.samples import Samples
 
 NEARLY_ALL = 0.9  # of the test rows; such a test set is like shuffled folds, and leaves no rows to compare
 
@@ -34,17 +36,23 @@ def _are_copies(found: Shared | None) -> bool:
     return found is not None and found.clear and bool(found.new.mean() > found.own.mean())
 
 
+def copies_between(known: Samples, new: Samples, settings: Settings) -> Shared | None:
+    """`find_shared`, run where the rows are."""
+    return beside_rows(lambda rows, _: find_shared(rows, new), known, settings)
+
+
 def _copies(state: State) -> Shared | None:
     """The test rows that copy training rows. Identifiers can hide copies, so a second search omits them."""
-    sets = [state.train, state.test]
-    found = find_shared(*sets)
+    sets = state.train, state.test
+    found = copies_between(*sets, state.settings)
     if state.train.media is not None and state.repairs:  # a mask on one side hides mirrored copies
         given = State(state.subject)
         both = filter(_are_copies, [found, find_shared(given.train, given.test)])
         return max(both, key=lambda one: one.new.sum() if one else 0, default=None)
     columns = set(state.train.columns) if state.train.media is None and state.train.raw is None else set()
     if not _are_copies(found) and set() < (ignored := columns & set(ignored_columns(state))) < columns:
-        found = find_shared(*(replace(samples, given=None).without(ignored) for samples in sets))
+        train, test = (replace(samples, given=None).without(ignored) for samples in sets)
+        found = copies_between(train, test, state.settings)
     return found if _are_copies(found) else None
 
 
