@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import cache
 from operator import length_hint
@@ -20,6 +21,18 @@ def _blas() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401  (it has a BLAS of its own)
 
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    import sklearn  # noqa: F401  (which loads its OpenMP library)
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Run scikit-learn on one thread. For small trees, threads wait for each other longer than they work."""
+    return _openmp().limit(limits=1)
 
 
 def each(

@@ -60,32 +60,36 @@ class Passing:
         return GivenRows(objects(self._names)) if self._names else self._images.rows()
 
 
+ReadAgain = Callable[[Samples, Rows], Samples]  # the same samples, with edited images or texts
+
+
 class MediaFinder:
     """For all the sets of one analysis, which share the first one's layout of pixels, and a vocabulary."""
 
-    def __init__(self, model: Extractor | None, as_given: bool, again: Callable[[Samples, Rows], Samples]):
+    def __init__(self, model: Extractor | None, as_given: bool):
         self._has_model = model is not None
         by_own_code = model.adapter.takes_objects if model else as_given
-        self._reading = Reading(again, by_own_code, bool(model and model.adapter.is_pretrained))
+        self._reading = Reading(None, by_own_code, bool(model and model.adapter.is_pretrained))
         self._vocabulary = Vocabulary()
         self._layouts: dict[tuple[int, ...], Layout | None] = {}
 
-    def of(self, samples: Samples) -> Media | None:
+    def of(self, samples: Samples, again: ReadAgain) -> Media | None:
         """None for a table with columns of its own, even if one of those is free text."""
         if samples.features:
             return None
+        reading = replace(self._reading, again=again)
         if samples.texts is None or samples.file_of(0) is not None:
-            return self._of_rows(samples.inputs, self._reading)
+            return self._of_rows(samples.inputs, reading)
         self._vocabulary.columns += [(name, column.values) for name, column in samples.table.items()]
         for key in samples.keys:
             if key.role == "groups" and key.values.dtype == object:
                 self._vocabulary.hide(key.values)
         is_one_column = samples.given is None or samples.given.width == 1
-        return self._texts(samples.texts, self._reading if is_one_column else Reading())
+        return self._texts(samples.texts, reading if is_one_column else Reading())
 
-    def of_passing(self, passing: Passing) -> Media | None:
+    def of_passing(self, passing: Passing, again: ReadAgain) -> Media | None:
         rows = passing.rows()
-        reading = replace(self._reading, again=None) if passing.is_shrunk else self._reading
+        reading = self._reading if passing.is_shrunk else replace(self._reading, again=again)
         return None if rows is None else self._of_rows(rows, reading)
 
     def _texts(self, texts: Array, reading: Reading) -> Texts:

@@ -77,7 +77,7 @@ class Reader:
         self._width = 0  # and after it
         self._before_model: list[Step] = []
         self._after_model: list[Step] = []
-        self._media = MediaFinder(self.model, self.demands.as_given, self._read_again)
+        self._media = MediaFinder(self.model, self.demands.as_given)
 
     def training(self, source: Source, labelled: bool = True) -> Samples:
         """Unless `labelled`, labels are kept if they are there, but not looked for."""
@@ -152,7 +152,7 @@ class Reader:
                     size = self.model.batch_size
                     passing = Passing(loader.batches(size))
                     inputs, outputs = self.model.extract(passing, loader.total(size))
-                    media = self._media.of_passing(passing)
+                    media = self._media.of_passing(passing, self._read_again)
                 else:
                     inputs = _drained(loader)
                 labels = loader.labels() if labels is None else labels
@@ -162,7 +162,7 @@ class Reader:
             samples = replace(samples, keys=source.keys, given=source.given, texts=_texts(inputs))
             samples = replace(samples, label_type=source.label_type)
         if not self._streams(source):
-            media = self._media.of(samples)
+            media = self._media.of(samples, self._read_again)
         if needs_labels and samples.labels is None:
             raise InputError(
                 f"{source.name} has no labels. Pass (X, y), or a file of labels beside it; give "

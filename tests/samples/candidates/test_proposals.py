@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from support import linear
 
 from gengap.columns.kinds import Column
 from gengap.intake import Request, take_in
@@ -157,3 +158,8 @@ def test_a_new_kind_of_candidate_is_one_function_and_one_row(rng, monkeypatch):
     monkeypatch.setitem(detectors.DETECTORS, "tens", detectors.Detector(tens, "Tens are held out"))
     table = frame(*recordings(rng), serial=RUNS * 10 + rng.random(600) * 9).sample(frac=1, random_state=0)
     assert lead(table) == ("groups", "serial")
+
+
+def test_wide_independent_rows_show_no_drift():
+    # With nearly as many features as rows, the rows of any window help as more rows.
+    assert {lead(linear(100, 60, noise=2, seed=seed))[0] for seed in range(41)} == {"random"}

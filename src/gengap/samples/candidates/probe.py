@@ -6,6 +6,8 @@ sample of bounded size, and is the same for every learner.
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -22,10 +24,12 @@ FEWEST_TO_PROBE = 30  # rows; with fewer, no fold has enough to show a gain
 COORDINATES = 64
 NEIGHBOURS = 3
 FOLDS = 5
+MOST_SHUFFLES = 8  # of the groups of a small table, to see what any groups would gain
 WINDOWS = 6  # of time, within which the rows of an order are related
 # A table's candidates get about so many tests, which share the chance of a false alarm. It is fixed, so that
 # a further column cannot change what is found of the others.
 LOOKS = 40
+NEAR_LOOKS = 400  # neighbours come in pairs, so in simulation their gains scatter 15% more than is assumed
 GIVEN_AWAY = 0.25  # of a group's own effect, which the other inputs must recover to count as giving it away
 LEAST_LOSS = 0.1  # of the targets' variance; where less is left, gains must be material beside this
 FARTHEST = 5  # standard deviations, to which outlying inputs are pulled in
@@ -113,7 +117,18 @@ def telling_columns(x: Array, groups: Array) -> Array:
     return kept if kept.any() else ~kept
 
 
-def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | None) -> Effect:
+class _Gains(NamedTuple):
+    """Each row's squared error, and how much of it goes with each kind of help."""
+
+    plain: Array  # under a fit to the other groups
+    alone: Array  # less what the column's numbers tell
+    apart: Array  # less what the nearest rows of other groups tell
+    level: Array  # from a level for each group
+    own: Array  # from that, and slopes for each group
+    near: Array  # from the nearest rows, if they may be related
+
+
+def _gains(x: Array, y: Array, groups: Array, units: Array, numbers: Array | None) -> _Gains:
     """Rows are related if they share one of the `groups`, but not one of the `units`."""
     inputs = points.folded(x, COORDINATES).astype(np.float32)
     folds = generator().permutation(groups.max() + 1)[groups] % FOLDS
@@ -124,7 +139,6 @@ def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | No
     if numbers is not None:
         residuals = _less_hints(residuals, *_smooth_hints(numbers, groups, residuals))
     alone = squared_norms(residuals)
-    smooth_gain = plain.mean() - alone.mean()
 
     # With the candidate known: a level and slopes of its own for each group.
     is_own_unit = units[:, None] == units
@@ -145,20 +159,32 @@ def _effect(x: Array, y: Array, groups: Array, units: Array, numbers: Array | No
     apart = squared_norms(residuals - _neighbours_mean(np.where(is_related, np.inf, distances), residuals))
     distances[is_decoy] = np.inf  # so that both have as many rows to choose from
     near_gains = apart - squared_norms(residuals - _neighbours_mean(distances, residuals))
+    return _Gains(plain, alone, apart, level_gains, own_gains, near_gains)
 
-    level_gain, near_gain = level_gains.mean(), near_gains.mean()
-    loss = max(alone.mean(), LEAST_LOSS * y.var(0).sum())
-    has_leak = is_clear_gain(near_gains, loss, units, LOOKS) and near_gain >= smooth_gain
-    has_effect = any(is_clear_gain(gains, loss, units, LOOKS) for gains in (level_gains, own_gains))
-    if numbers is not None:  # they are names only if many of them, and not just 0, have a level of their own
-        has_effect = has_effect and level_gain > smooth_gain and is_clear_gain(level_gains, 0, groups)
+
+def _effect(gains: _Gains, variance: float, groups: Array, units: Array, is_number: bool) -> Effect:
+    plain, alone, apart, level_gain, own_gain, near_gain = (float(one.mean()) for one in gains)
+    loss = max(alone, LEAST_LOSS * variance)
+    has_leak = is_clear_gain(gains.near, loss, units, NEAR_LOOKS) and near_gain >= plain - alone
+    has_effect = any(is_clear_gain(one, loss, units, LOOKS) for one in (gains.level, gains.own))
+    if is_number:  # they are names only if many of them, and not just 0, have a level of their own
+        has_effect = has_effect and level_gain > plain - alone and is_clear_gain(gains.level, 0, groups)
     return Effect(
-        optimism=float(max(own_gains.mean() / (alone.mean() or 1), near_gain / (apart.mean() or 1), 0)),
-        is_clear=bool(has_leak or has_effect),
-        is_given_away=bool(has_leak and near_gain >= GIVEN_AWAY * level_gain),
-        is_quantity=is_clear_gain(plain - alone, plain.mean(), groups),
-        is_category=bool(has_effect),
+        optimism=max(own_gain / (alone or 1), near_gain / (apart or 1), 0.0),
+        is_clear=has_leak or has_effect,
+        is_given_away=has_leak and near_gain >= GIVEN_AWAY * level_gain,
+        is_quantity=is_clear_gain(gains.plain - gains.alone, plain, groups),
+        is_category=has_effect,
     )
+
+
+def _beyond_chance(gains: _Gains, x: Array, y: Array, groups: Array, units: Array) -> _Gains:
+    """Related rows are also more rows, which help any fit that has too few. Random groups show how much."""
+    rng = generator()
+    count = min(PROBED_ROWS // len(x), MOST_SHUFFLES)
+    shuffled = [_gains(x, y, rng.permutation(groups), units, None) for _ in range(count)]
+    own, near = np.mean([(one.own, one.near) for one in shuffled], axis=(0, 2)).clip(0)
+    return gains._replace(own=gains.own - own, near=gains.near - near)
 
 
 def probe(
@@ -190,4 +216,11 @@ def probe(
         return Effect()
     units = np.arange(len(rows)) if given is None else numbered(given[rows])
     numbers = sheet.of_kind("number").get(own[0]) if len(own) == 1 else None
-    return _effect(x, y.astype(np.float32), groups, units, None if numbers is None else numbers[rows])
+    y = y.astype(np.float32)
+    gains = _gains(x, y, groups, units, None if numbers is None else numbers[rows])
+    judge = partial(
+        _effect, variance=y.var(0).sum(), groups=groups, units=units, is_number=numbers is not None
+    )
+    if not (effect := judge(gains)).is_clear:
+        return effect
+    return judge(_beyond_chance(gains, x, y, groups, units))
