@@ -57,7 +57,7 @@ class Result:
         """Return one of the result's tables.
 
         Args:
-            table: the table's name. The default is the first in its list:
+            table: the table's name. The default is the first in its list that has rows:
 
                 - `Analysis`: "causes", "advice", "slices", "curve", "scores", "label_errors", "periods",
                   "splits", "learners" or "bounds".

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from sklearn.linear_model import LogisticRegression
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge
 from support import blobs, linear
 
 import gengap
@@ -49,6 +50,7 @@ MAKERS = {
     "analysis": lambda: gengap.analyze(linear()),
     "leak": lambda: gengap.analyze(visits(0), visits(1).assign(**{AWKWARD: visits(2)["x"]}), target="y"),
     "groups": lambda: gengap.analyze(visits(0).drop(columns=AWKWARD), target="y"),
+    "frozen": lambda: gengap.analyze(linear(), linear(seed=1), FrozenEstimator(Ridge().fit(*linear()))),
     "forecast": lambda: gengap.forecast(*blobs(), target_score=0.9),
     "comparison": lambda: gengap.compare({AWKWARD: linear()[0], "few": linear()[0][:, :2]}, linear()[1]),
     "runs": lambda: gengap.extrapolate(RUNS, target_score=0.85),

@@ -102,7 +102,7 @@ def deliver(job: Callable[[], Answer]) -> Answer:
         check_output(report, "report")
     with _output_kept_clear(), showing_progress():
         _warm_up_boosting()
-        from gengap.report import describe, terminal  # it takes seconds to load
+        from gengap.report import describe, terminal
         from gengap.report.wording import printable
 
         result = job()

@@ -1,31 +1,11 @@
 """Results for people. Each result becomes a `Document`, which is drawn as text, a chart or a page."""
 
-from collections.abc import Callable
+import pkgutil
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from gengap.certificates.audit import Audit
-from gengap.certificates.certificate import Certificate
-from gengap.certificates.construct import Construction
-from gengap.certificates.lipschitz import Lipschitz
 from gengap.errors import InputError
-from gengap.experiments.study import DryRun, Study
-from gengap.forecasting.compare import Comparison
-from gengap.forecasting.extrapolate import Extrapolation
-from gengap.forecasting.forecast import Forecast
-from gengap.gap.analyze import Analysis
-from gengap.gap.mean_field import MeanField
-from gengap.report import (
-    analysis,
-    audit,
-    certificate,
-    comparison,
-    extrapolation,
-    forecast,
-    study,
-    terminal,
-    theory,
-)
+from gengap.report import terminal
 from gengap.report.document import Document
 from gengap.report.wording import first_sentence, printable
 
@@ -34,23 +14,25 @@ if TYPE_CHECKING:  # matplotlib, pandas and Jinja take long to import, and text 
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
-_DESCRIBERS: dict[type, Callable[[Any], Document]] = {
-    Analysis: analysis.describe,
-    Audit: audit.describe,
-    Certificate: certificate.describe,
-    Construction: certificate.describe_construction,
-    Comparison: comparison.describe,
-    Extrapolation: extrapolation.describe,
-    Forecast: forecast.describe,
-    Lipschitz: certificate.describe_lipschitz,
-    MeanField: theory.describe_mean_field,
-    Study: study.describe,
-    DryRun: study.describe_dry_run,
+# Each result's class, and the function that describes it. Only that function's module is imported.
+_DESCRIBERS = {
+    "Analysis": "analysis:describe",
+    "Audit": "audit:describe",
+    "Certificate": "certificate:describe",
+    "Construction": "certificate:describe_construction",
+    "Comparison": "comparison:describe",
+    "Extrapolation": "extrapolation:describe",
+    "Forecast": "forecast:describe",
+    "Lipschitz": "certificate:describe_lipschitz",
+    "MeanField": "theory:describe_mean_field",
+    "Study": "study:describe",
+    "DryRun": "study:describe_dry_run",
 }
 
 
 def describe(result: object) -> Document:
-    document = _DESCRIBERS[type(result)](result)
+    describer = pkgutil.resolve_name(f"{__name__}.{_DESCRIBERS[type(result).__name__]}")
+    document: Document = describer(result)
     return replace(document, cautions=getattr(result, "warnings", ()), choices=getattr(result, "notes", ()))
 
 
@@ -65,7 +47,7 @@ def text(result: object, details: bool = False) -> str:
 def page(result: object, examples: bool = True, in_notebook: bool = False) -> str:
     from gengap.report import html
 
-    galleries = result._galleries if examples and isinstance(result, Analysis) else ()
+    galleries = getattr(result, "_galleries", ()) if examples else ()
     return html.render(describe(result), galleries, in_notebook)
 
 

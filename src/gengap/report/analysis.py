@@ -20,8 +20,9 @@ def describe(result: Analysis) -> Document:
         return _scores_alone(result)
     own = result.network.own if result.network else None
     explained = replace(result, measured=own.measured) if own else result  # whose gap the causes are of
-    steps = [*causes.sections(explained), *causes.unlabelled_sections(explained)]
-    why = [*steps, *causes.label_sections(explained), *advice.sections(explained)]
+    steps = causes.sections(explained)
+    why = [*steps, *causes.unlabelled_sections(explained), *causes.label_sections(explained)]
+    why += advice.sections(explained)
     if own:
         answer = network.answer(explained)
         scores = network.own_section(result, own)
@@ -38,10 +39,10 @@ def describe(result: Analysis) -> Document:
         main = scores  # a leak that flatters every score alike has no cost to show
     elif 0 < len(result.split.periods) <= MOST_ROWS and result.main_cause in (None, OVERFITTING):
         main = splits[0]  # period by period
-    elif tables := [section for section in steps if section.table]:
-        main = tables[-1] if result.new_rows and not _is_tested(result) else tables[0]
+    elif steps:
+        main = steps[0]
     else:
-        main = scores if own or ahead.unclear else later[0]  # the forecast
+        main = scores if own or ahead.unclear or result.new_rows else later[0]  # the forecast
 
     later += splits
     explanations = [*network.split_sections(result), *theory.sections(result)]

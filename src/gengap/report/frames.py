@@ -129,7 +129,7 @@ _VALIDATION: dict[str, Callable[[Any], pd.DataFrame]] = {
     "learners": lambda result: _records(Tried, result.trial.tried if result.trial else ()),
 }
 MEAN_FIELD = "sizes ridge test_error train_error gap kappa effective_ridge asymptotic_gap asymptotic_bound"
-# A result's first table is its default.
+# A result's default is its first table that has rows.
 TABLES: dict[type, dict[str, Callable[[Any], pd.DataFrame]]] = {
     Analysis: {
         "causes": lambda result: _named("cause", Cause, result.causes),
@@ -178,7 +178,8 @@ TABLES: dict[type, dict[str, Callable[[Any], pd.DataFrame]]] = {
 
 def frame(result: object, name: str | None) -> pd.DataFrame:
     tables = TABLES[type(result)]
-    name = next(iter(tables)) if name is None else name
+    if name is None:
+        return next(table for make in tables.values() if len(table := make(result)))
     if not isinstance(name, str) or name not in tables:
         raise InputError(f"{type(result).__name__} has no table {name!r}. Its tables are {listing(tables)}.")
     return tables[name](result)
