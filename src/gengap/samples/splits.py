@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 SMALL = 2000  # rows; up to here, which rows a fit gets matters enough to need many fits
 FOLDS = (10, 5)  # for few rows, and for more
-DRAWS = {8: (8, 2), 4: (8, 4), 2: (6, 2)}  # of an eighth, a quarter and a half of the rows, likewise
+DRAWS = {8: (8, 2), 4: (8, 2), 2: (6, 2)}  # of an eighth, a quarter and a half of the rows, likewise
 SURE_DRAWS = (4, 2)  # of each size; the others are spares
 FOLD_INFLATION = 1.15  # of an interval, as folds share training rows; from benchmarks/interval_coverage.py
 SCORED_ROWS = 10_000  # by the fit to one subset

@@ -26,6 +26,7 @@ OVERFIT = 0.1  # of the loss on unseen rows; with a smaller gap, a simpler model
 TREE_COLUMNS, TREE_OUTPUTS = 100, 12  # beyond these, boosting costs far more than the fit that it might beat
 LINEAR_CELLS = 4e6  # rows × columns × outputs
 FEWEST_TO_SWITCH = 100  # rows; fewer cannot both choose a learner and confirm it
+TALL = 1000  # rows a column; with more, a penalty hardly matters, and holding groups out to tune it is slow
 RECENT_SHARE = 0.5
 
 
@@ -35,7 +36,8 @@ def _with_learner(fit: Fit, learner: Learner | None, train: Samples, scored: Sam
 
 def _with_built_in(fit: Fit, learner: Learner, train: Samples, scored: Samples) -> Scores:
     """Tune any penalty on shuffled folds, which are quick and need only a few rows."""
-    split = train.split if train.split.is_exchangeable else RandomSplit()
+    is_tall = len(train) > TALL * train.inputs.width
+    split = train.split if train.split.is_exchangeable and not is_tall else RandomSplit()
     return _with_learner(fit, learner, replace(train, given=None, split=split), replace(scored, given=None))
 
 

@@ -98,8 +98,10 @@ def _smooth_hints(numbers: Array, groups: Array, residuals: Array) -> tuple[Arra
     """What a column's numbers tell of the residuals: along a line, and through the values on either side."""
     line = points.standardised(numbers[:, None]) / np.sqrt(len(numbers))
     trend = line @ (line.T @ residuals)
-    is_adjacent = np.abs(groups[:, None] - groups) == 1
-    return trend, is_adjacent @ (residuals - trend) / (is_adjacent.sum(1, keepdims=True) + 1)
+    sums = np.zeros((groups.max() + 3, residuals.shape[1]))  # with an empty group at either end
+    np.add.at(sums, groups + 1, residuals - trend)
+    counts = np.bincount(groups + 1, minlength=len(sums))[:, None]
+    return trend, (sums[groups] + sums[groups + 2]) / (counts[groups] + counts[groups + 2] + 1)
 
 
 def telling_columns(x: Array, groups: Array) -> Array:
@@ -137,7 +139,7 @@ def _gains(x: Array, y: Array, groups: Array, units: Array, numbers: Array | Non
         residuals[folds == fold] = _ridge_residuals(inputs, y, folds != fold)[folds == fold]
     plain = squared_norms(residuals)
     if numbers is not None:
-        residuals = _less_hints(residuals, *_smooth_hints(numbers, groups, residuals))
+        residuals = _less_hints(residuals, *_smooth_hints(numbers, groups, residuals)).astype(np.float32)
     alone = squared_norms(residuals)
 
     # With the candidate known: a level and slopes of its own for each group.
@@ -145,10 +147,10 @@ def _gains(x: Array, y: Array, groups: Array, units: Array, numbers: Array | Non
     is_related = (groups[:, None] == groups) & ~is_own_unit
     shuffled = generator().permutation(groups)
     is_decoy = (shuffled[:, None] == shuffled) & ~is_related & ~is_own_unit  # as many rows, but unrelated
-    counts = is_related.sum(1, keepdims=True)
+    counts = np.count_nonzero(is_related, axis=1, keepdims=True).astype(np.float32)
     levelled = _less_hints(residuals, is_related @ residuals / (counts + 1))
     level_gains = alone - squared_norms(levelled)
-    products = inputs @ inputs.T / (counts + inputs.shape[1] + 1).astype(np.float32)
+    products = inputs @ inputs.T / (counts + inputs.shape[1] + 1)
     sloped, control = (_less_hints(levelled, (products * used) @ levelled) for used in (is_related, is_decoy))
     own_gains = level_gains + squared_norms(control) - squared_norms(sloped)
 
