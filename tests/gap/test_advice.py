@@ -91,6 +91,13 @@ def test_no_gain_exceeds_the_whole_loss(rng):
     assert best.action == "change_learner" and 0.8 * loss < best.gain <= best.high <= loss
 
 
+@pytest.mark.parametrize(("low", "is_advised"), [(-0.5, True), (-4.0, False)])
+def test_a_change_is_advised_only_if_its_shown_interval_agrees(monkeypatch, low, is_advised):
+    monkeypatch.setattr(Gain, "between", lambda *_: Gain(1.0, low, 5.0))
+    result = gengap.analyze(draw(0, 300), learner="ridge")
+    assert ("change_learner" in by_action(result)) == is_advised
+
+
 def test_a_shift_that_costs_nothing_calls_for_no_labels():
     images, digits = load_digits(return_X_y=True)
     order = np.random.default_rng(1).permutation(len(digits))

@@ -113,7 +113,8 @@ def _evidence(found: Cause) -> list[str]:
 
 def _row(name: str, found: Cause, scale: Scale) -> list[str]:
     columns = ", ".join(found.columns[: cause.NAMED_COLUMNS]) if found.clear else ""
-    title = capital(kind_of(name).title) + ("" if found.clear else " (not clear)")
+    doubt = " (weak)" if (found.low or 0) > 0 else " (not clear)"
+    title = capital(kind_of(name).title) + ("" if found.clear else doubt)
     if found.value is None or found.low is None or found.high is None:
         return [title, "unknown", "", columns]
     return [title, scale.difference(found.value), span(found.low, found.high, scale.difference), columns]
@@ -137,6 +138,9 @@ def sections(result: Analysis) -> list[Section]:
         if found.clear:
             footnotes.append(" ".join([_sentence(name, result, ""), *_evidence(found)]))
     footnotes.append("The steps add up to the gap. A cost below 0 makes the score better.")
+    footnotes.append(
+        "A weak step's interval is above 0, but it is too small or too unsure to count as a cause."
+    )
     return [
         Section("Where the gap comes from", "measured", table=_table(measured, result), footnotes=footnotes)
     ]

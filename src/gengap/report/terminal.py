@@ -30,11 +30,12 @@ class Screen:
     warnings: Sequence[Caution]
 
 
-def _table_alone(section: Section | None) -> list[Section]:
+def _table_alone(section: Section | None, columns: int | None = None) -> list[Section]:
     if section is None or section.table is None:
         return []
+    header, *rows = (row[:columns] for row in (section.table.header, *section.table.rows))
     shown = min(section.table.brief or MOST_ROWS, MOST_ROWS)
-    return [Section(section.title, section.kind, table=replace(section.table, brief=shown))]
+    return [Section(section.title, section.kind, table=Grid(header, rows, shown))]
 
 
 def _short_answers(document: Document) -> Iterator[Screen]:
@@ -49,6 +50,7 @@ def _short_answers(document: Document) -> Iterator[Screen]:
     warnings = [replace(one, message=first_sentence(one.message)) for one in document.warnings]
     yield (shown := replace(shown, warnings=warnings))
     yield (shown := replace(shown, about=""))
+    yield replace(shown, sections=_table_alone(document.main, columns=2))
     yield replace(shown, sections=[])
 
 

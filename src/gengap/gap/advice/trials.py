@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from gengap.arrays import Array
 from gengap.errors import InputError
@@ -151,6 +152,10 @@ class Trials:
         inflation = INFLATION[self.fit.samples.split.is_exchangeable] if on_folds else 1.0
         changed, own = self.paired(change, self.measuring)
         gained = Gain.between(settings.metric, own, changed, wider(settings.level, inflation), self.loss)
+        # The interval that is shown allows for heavy tails and other training sets. It must agree.
+        shown_error = (gained.value - gained.low) / special.ndtri((1 + settings.level) / 2)
+        if must_gain and not gained.value >= CONFIRMED * shown_error:
+            return None
         return change.advice.with_gain(gained, "refit", len(own))
 
     def confirmed(self, changes: Sequence[Change]) -> list[Advice]:
