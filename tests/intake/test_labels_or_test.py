@@ -120,6 +120,8 @@ def test_a_second_data_set_is_the_test_set(train, test, target):
         ((X, y[:70]), {}, "70"),
         ((X, X[:70]), {}, "70"),
         ((FRAME[::-1], TABLE.price), {}, "another order"),
+        ((TABLE, "price"), {}, 'give target="price"'),
+        ((Ridge(), X, y), {}, "The data comes first"),
     ],
 )
 def test_what_is_in_doubt_is_refused(arguments, options, message):
@@ -131,3 +133,14 @@ def test_what_is_in_doubt_is_refused(arguments, options, message):
 def test_the_main_options_are_in_the_signature(function):
     main = {"target", "groups", "time", "horizon", "split", "sample_weight", "ignore"}
     assert main <= inspect.signature(function).parameters.keys()
+
+
+def test_a_keyword_of_scikit_learn_gets_our_name_for_it():
+    with pytest.raises(TypeError, match="for cv, give split; for scoring, give metric"):
+        gengap.analyze(X, y, cv=5, scoring="r2")
+
+
+@pytest.mark.parametrize(("labels", "note"), [(Y, "with 2 outputs"), (TABLE.price[::-1], "by position")])
+def test_a_pairing_that_may_be_a_mistake_gets_a_note(labels, note):
+    assert note in " ".join(gengap.analyze(FRAME, labels, ridge=1.0).notes)
+    assert note not in " ".join(gengap.analyze(FRAME, TABLE.price, ridge=1.0).notes)

@@ -60,11 +60,19 @@ _CHOICES = {
     "decimal": (".", ","),
     "dates": ("dmy", "mdy"),
 }
+_OUR_NAMES = {
+    "cv": "split",
+    "scoring": "metric",
+    "estimator": "learner",
+    "random_state": "seed",
+    "n_jobs": "workers",
+}  # for scikit-learn's
 
 
 def check_options(options: Mapping[str, Any]) -> None:
     if unknown := options.keys() - ReadOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {listing(sorted(unknown))}")
+        hints = "".join(f"; for {name}, give {ours}" for name, ours in _OUR_NAMES.items() if name in unknown)
+        raise TypeError(f"unexpected keyword argument {listing(sorted(unknown))}{hints}")
     for name, choices in _CHOICES.items():
         if options.get(name) not in (None, *choices):
             raise InputError(f"{name} must be one of {listing(choices)}, not {options[name]!r}.")

@@ -193,7 +193,11 @@ def check_aligned(first: Any, second: Any) -> None:
     if not (hasattr(first, "iloc") and hasattr(second, "iloc")) or first.index.equals(second.index):
         return
     is_fresh = second.index.tolist() == list(range(len(second)))
-    if not is_fresh and set(first.index) == set(second.index):
+    if set(first.index) != set(second.index):
+        return
+    if is_fresh:
+        decide("by-position", "The pandas indexes are in different orders, and rows are paired by position.")
+    else:
         raise InputError(
             "The labels and another argument have the same index in another order. Rows are paired by "
             "position, so align them first, or pass their values."

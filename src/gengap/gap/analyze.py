@@ -155,7 +155,8 @@ def analyze(
 ) -> Analysis:
     """Measure a model's generalization gap, find its causes, and say what to do about them.
 
-    Call it as `analyze(X, y)`, `analyze(table, target="price")`, or `analyze(train, test, model)`.
+    Call it as `analyze(X, y)`, as `analyze(table, target="price")`, or for a model that was trained on X
+    as `analyze(X, y, model, test=(X_test, y_test))`.
 
     Args:
         train: the inputs X, as an array, a sparse matrix, a data frame or a list of texts. Or a whole data
@@ -277,8 +278,11 @@ def _measured(rows: Intake, validated: Validated, assessment: Assessment) -> Ana
     fit, samples = validated.fit, rows.train
     backbone = rows.model.adapter.name if rows.model else None
     if fit.learner.fitted and rows.test is None:
-        wording = "The training figures are the fitted model's own, and the held-out ones are its clones'."
-        decide("clones", wording)
+        wording = (
+            "The training figures are the fitted model's own, and the held-out ones are its clones'. If it "
+            "was not fitted on these rows, give them as {test}, beside its training rows."
+        )
+        decide("clones", wording, test=option("test"))
     return Analysis(
         data=samples.name,
         model=fit.learner.name if fit.learner.fitted else backbone,

@@ -10,11 +10,13 @@ from gengap.errors import InputError, option
 from gengap.formats import tables
 from gengap.formats.names import has_name
 from gengap.formats.options import Columns, as_list
+from gengap.notes import decide
 
 
 def sort_arguments(first: Any, second: Any, test: Any, target: Columns) -> tuple[Any, Any]:
     """Return the training set, as (X, y) if `second` holds its labels, and the test set."""
     has_target = bool(as_list(target))
+    _check_order(first, second)
     if second is None:
         return first, test
     if test is None and not _holds_labels(first, second, has_target):
@@ -26,7 +28,18 @@ def sort_arguments(first: Any, second: Any, test: Any, target: Columns) -> tuple
             f"The labels are given twice: as y, and by {option('target')}. Leave one out, and keep the "
             f"labels out of X. New rows with no labels go in {option('unlabelled')}."
         )
+    if _shape(second)[1:] > (1,):
+        wording = "The second argument is taken as labels, with {count} outputs. A test set goes in {test}."
+        decide("several-outputs", wording, count=_shape(second)[1], test=option("test"))
     return (first, second), test
+
+
+def _check_order(first: Any, second: Any) -> None:
+    """Refuse the arguments in the orders that other libraries take them in."""
+    if hasattr(first, "get_params") or hasattr(first, "forward"):
+        raise InputError("The data comes first, and then the model: analyze(X, y, model=…).")
+    if isinstance(second, str) and has_name(second, _column_names(first)):
+        raise InputError(f"{second!r} is a column. To predict it, give {option('target', second)}.")
 
 
 def _holds_labels(first: Any, second: Any, has_target: bool) -> bool:
