@@ -98,11 +98,14 @@ def _run_length(places: Array, stretches: Array) -> int:
     probes = np.arange(min(rows, points.SURVEYED_ROWS // 2))
     nearest = order[nearby(places[order], 1, probes)[1][:, 0]]
     own = stretches[nearest]
-    decoys = generator().integers(np.searchsorted(stretches, own), np.searchsorted(stretches, own, "right"))
+    starts, ends = np.searchsorted(stretches, own), np.searchsorted(stretches, own, "right")
     reaches = np.unique(np.geomspace(2, max(rows / BLOCKS[0] / 1.5, 2), 12).astype(int))
-    found, chance = ((np.abs(order[probes] - one) <= reaches[:, None]).mean(1) for one in (nearest, decoys))
+    lows, highs = order[probes] - reaches[:, None], order[probes] + reaches[:, None] + 1
+    found = ((lows <= nearest) & (nearest < highs)).mean(1)
+    # The same share if the nearest row could be any row of its stretch.
+    chance = ((highs.clip(starts, ends) - lows.clip(starts, ends)) / (ends - starts)).mean(1)
     excess = found - chance
-    errors = np.sqrt(3 * chance * (1 - chance) / len(probes))  # neighbours come in pairs, and decoys vary too
+    errors = np.sqrt(3 * chance * (1 - chance) / len(probes))  # neighbours come in small sets
     best = int(np.argmax(excess >= 0.9 * excess.max()))
     is_found = excess[best] > max(LEAST_NEARBY, chance[best]) and is_clear(
         excess[best], errors[best], 0, len(reaches)
