@@ -8,6 +8,7 @@ import tempfile
 import warnings
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from sklearn.pipeline import make_pipeline
 from torch import nn
 
 import gengap
+from gengap.models.opening import open_model
 
 ROWS = 12
 FLOAT32 = 1e-4  # bounds are for exact arithmetic, and the attack's own calls round
@@ -247,9 +249,10 @@ def false_bounds(seed, folder):
     options = {"outputs": victim.kind} if classifies else {}
     task = "classification" if classifies else "regression"
     budget = pick(rng, 0, 0.01)
-    result = gengap.certify(
-        victim.model, (x, y), (u, v), drift=drift, input_scale=scale, task=task, time_budget=budget, **options
-    )
+    model = open_model(victim.model, {}, trust=False)
+    model.trace = cache(model.trace)  # which is slow for PyTorch
+    options |= {"drift": drift, "input_scale": scale, "task": task, "time_budget": budget}
+    result = gengap.certify(model, (x, y), (u, v), **options)
 
     def losses(rows):
         return norms(predict(rows) - targets) ** 2
@@ -266,7 +269,9 @@ def false_bounds(seed, folder):
     pairs = {name: (bound.value, truths[bound.quantity]) for name, bound in given.items()}
     if given:
         pairs["c0"] = given["drift"].constants["c0"], steepest(predictor(victim, 1), victim.shape, rng)
-    if (margins := result.bounds["drift_error_rate"]).value is not None:
+    # The test rows are near-copies of the training rows, beside which they get no bound on the future.
+    alone = gengap.certify(model, None, (u, v), **options) if classifies and given else result
+    if (margins := alone.bounds["drift_error_rate"]).value is not None:
 
         def lead(rows):
             found = predict(rows)
@@ -275,7 +280,7 @@ def false_bounds(seed, folder):
         pairs["drift_error_rate"] = margins.constants["mistakes"], (climb(lead, u, drift, rng) > 0).sum()
     if not victim.has_link:
         try:
-            upper = gengap.lipschitz(victim.model, victim.shape, time_budget=budget).upper
+            upper = gengap.lipschitz(model, victim.shape, time_budget=budget).upper
             call = predictor(Victim(None, victim.call, victim.shape, "values"), 1)
             pairs["lipschitz"] = upper, steepest(call, victim.shape, rng)
         except gengap.InputError:
