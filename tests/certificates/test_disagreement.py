@@ -50,9 +50,8 @@ def test_it_fails_no_more_often_than_its_level_allows(rng, monkeypatch):
     for seed in range(100):
         x = rng.normal(size=(1200, 1))
         y = (x[:200, 0] > 0) ^ (rng.random(200) < 0.2)
-        found = bound(
-            model, (x[:200], y * 1), x[200:], lambda x, y: lambda new: (new > 0) * 1, level=0.6, seed=seed
-        )
+        options = {"level": 0.6, "seed": seed, "split": "random", "copies": "separate"}
+        found = bound(model, (x[:200], y * 1), x[200:], lambda x, y: lambda new: (new > 0) * 1, **options)
         failures += (found.value or 1) < 0.2
     assert 0 < failures <= 28
 

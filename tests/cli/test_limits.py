@@ -93,10 +93,10 @@ def test_too_large_a_graph_stops_only_the_lipschitz_bounds(run):
 
 
 def test_wide_data_with_few_rows(run, rng):
-    hidden = rng.normal(size=(500, 1)).astype(np.float32)
-    np.save("X.npy", rng.standard_normal((500, 100_000), np.float32) + 0.2 * hidden)
+    hidden = rng.normal(size=(200, 1)).astype(np.float32)
+    np.save("X.npy", rng.standard_normal((200, 100_000), np.float32) + 0.2 * hidden)
     np.save("y.npy", hidden)
-    result = capped("analyze", "X.npy", "--learner", "ridge", memory=3 * 2**30)
+    result = capped("analyze", "X.npy", "--learner", "ridge", memory=3 * 2**29)
     assert result.returncode == 0 and "100,000 features" in " ".join(result.stdout.split())
 
 

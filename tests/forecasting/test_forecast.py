@@ -30,7 +30,8 @@ def test_the_forecast_converges_to_the_theory(alignment, rng):
         sizes, results = [4 * rows, 16 * rows], []
         for _ in range(10):
             x = rng.normal(size=(rows, 150)) * np.sqrt(s)
-            results.append(forecast(x, x @ v + np.sqrt(0.1) * rng.normal(size=rows), sizes=sizes))
+            y = x @ v + np.sqrt(0.1) * rng.normal(size=rows)
+            results.append(forecast(x, y, sizes=sizes, split="random"))
         truth = mean_field(moments, sizes)
         misses.append(np.mean([abs(result.test_error / truth.test_error - 1) for result in results]))
     assert misses[0] > misses[1] > misses[2] and misses[2] < 0.03

@@ -49,7 +49,7 @@ def test_the_interval_for_this_fits_gap_covers_it(rows, features, rng):
     for _ in range(60):
         x = rng.normal(size=(rows, features))
         y = x @ weights + rng.normal(size=rows) / 2
-        result = analyze((x, y), learner="ridge")
+        result = analyze((x, y), learner="ridge", split="random")
         fit = Ridge(result.ridge).fit(x, y)
         true_error = ((fit.coef_ - weights) ** 2).sum() + fit.intercept_**2 + 0.25
         gap = true_error - ((fit.predict(x) - y) ** 2).mean()

@@ -44,11 +44,14 @@ def test_a_frozen_backbones_gap_is_the_last_layers(rows, test_rows):
     backbone, found = narrow_network()[:3], []
     for seed in range(8):
         x, y = linear(rows + test_rows, 50, noise=3, seed=seed)
-        result = analyze((x[:rows], y[:rows]), (x[rows:], y[rows:]), backbone, bounds=False)
-        assert "feature-overfit" not in codes(result) and result.network.own is None
-        found.append(
-            [result.network.last_layer_gap, analyze((x[:rows], y[:rows]), model=backbone).measured.gap]
-        )
+        training, test = (x[:rows], y[:rows]), (x[rows:], y[rows:])
+        figures = Monitor(training, test, prefix="", split="random")(backbone)
+        assert not figures["feature_overfit"] and "gap" not in figures
+        alone = analyze(training, model=backbone, split="random")
+        found.append([figures["last_layer_gap"], alone.measured.gap])
+    result = analyze(training, test, backbone, bounds=False)
+    assert "feature-overfit" not in codes(result) and result.network.own is None
+    assert result.network.last_layer_gap == pytest.approx(figures["last_layer_gap"])
     assert np.mean(found, 0)[0] == pytest.approx(np.mean(found, 0)[1], rel=0.2)
 
 

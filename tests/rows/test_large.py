@@ -146,9 +146,14 @@ def words(rows, width, seed=0):
     return sparse.hstack([x, 2000 + rng.normal(size=(rows, 1))], "csr"), y
 
 
-@pytest.mark.parametrize("shape", [(300, 15_000), (15_000, 300)])
+@pytest.fixture
+def small_stays_sparse(monkeypatch):
+    monkeypatch.setattr("gengap.rows.sparse.BATCH_CELLS", 10**5)
+
+
+@pytest.mark.parametrize("shape", [(300, 3000), (3000, 300)])
 @pytest.mark.parametrize("standardize", [False, True])
-def test_sparse_ridge_equals_dense(shape, standardize):
+def test_sparse_ridge_equals_dense(shape, standardize, small_stays_sparse):
     x, y = words(*shape)
     other, labels = words(200, shape[1], seed=2)
     test = sparse.vstack([other, x[:30]]).toarray(), np.r_[labels, y[:30]]
@@ -160,9 +165,10 @@ def test_sparse_ridge_equals_dense(shape, standardize):
     assert "leakage" in codes(ours)
 
 
-def test_sparse_columns_in_very_unlike_units():
-    x, y = words(300, 15_000)
-    x = x @ sparse.diags_array(np.r_[np.ones(15_000), 1e8])
+def test_sparse_columns_in_very_unlike_units(small_stays_sparse):
+    x, y = words(300, 3000)
+    x = x @ sparse.diags_array(np.r_[np.ones(3000), 1e8])
+    assert Reader({}).training((x, y)).inputs.is_sparse
     ours, dense = (analyze((inputs, y), ridge=2).measured for inputs in (x, x.toarray()))
     assert ours.test_error == pytest.approx(dense.test_error, rel=1e-6)
 

@@ -6,12 +6,12 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 from scipy.spatial import KDTree
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from gengap.arrays import Array, spans, squared_norms
 from gengap.geometry.projection import Projection, choose_projection
 from gengap.geometry.screen import Frame, as_left, as_right, underflow
 from gengap.progress import track
+from gengap.threads import blas
 
 TREE_COLUMNS = 8  # up to here a k-d tree is faster
 BOX_COLUMNS = 12  # leading coordinates by which whole leaves are skipped
@@ -138,13 +138,6 @@ def distinct_rows(points: Array) -> Array:
     return np.flatnonzero(kept)
 
 
-def _workers() -> int:
-    return max(
-        (pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"),
-        default=os.cpu_count() or 1,
-    )
-
-
 def _run(pool: Executor, scan: Callable[[Index, Array], None], index: Index, blocks: list[Array]) -> None:
     for _ in track(pool.map(scan, [index] * len(blocks), blocks), "Finding neighbours", len(blocks)):
         pass
@@ -152,7 +145,8 @@ def _run(pool: Executor, scan: Callable[[Index, Array], None], index: Index, blo
 
 def find_nearest(queries: Array, references: Array, extent: float) -> tuple[Array, Array]:
     """Distance to, and index of, each query's nearest reference. `extent` spans all coordinates."""
-    frame, rows, workers = Frame.around(references, extent), distinct_rows(references), _workers()
+    frame, rows = Frame.around(references, extent), distinct_rows(references)
+    workers = max((library.num_threads for library in blas().lib_controllers), default=os.cpu_count() or 1)
     if queries.shape[1] <= TREE_COLUMNS:
         tree = KDTree(references[rows].astype(np.float64) * frame.scale)
         distances, found = tree.query(queries.astype(np.float64) * frame.scale, workers=workers)
@@ -160,7 +154,7 @@ def find_nearest(queries: Array, references: Array, extent: float) -> tuple[Arra
     projection = choose_projection(frame, queries, references)
     search = Search(queries, references, projection)
     cells = INDEXED_CELLS * 4 // np.dtype(projection.dtype).itemsize
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
+    with blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
         for part in spans(len(rows), min(cells // (projection.columns + 1), 2**20)):
             index = Index(references, rows[part], projection, pool)
             _run(pool, search.scan, index, search.blocks(index, workers))

@@ -7,7 +7,6 @@ from functools import partial
 
 import cloudpickle
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gengap.errors import InputError, first_line, option
 from gengap.learners.base import Settings
@@ -23,6 +22,7 @@ from gengap.runner.pool import Pool, WorkerLost
 from gengap.runner.sharing import shared
 from gengap.samples.samples import Samples
 from gengap.samples.splits import DRAWS, Fold, at_most
+from gengap.threads import thread_pools
 
 TRAINING_ROWS_SCORED = 5000
 FOLDS_SCORED_IN_TRAINING = 3  # they share most of their rows, so more would add nothing
@@ -180,7 +180,7 @@ class Refits:
             return partial(_unless_failed, self._trainer, self._settings.need, sets)
 
         by_size = sorted(waiting, key=lambda one: len(one.train))
-        with threadpool_limits(1):
+        with thread_pools().limit(limits=1):
             yield from shared(self._refit, task, self._trainer.prepare, by_size)
 
     def _on_workers(self, waiting: list[Fold], pool: Pool) -> Iterator[tuple[Fold, Outcome]]:

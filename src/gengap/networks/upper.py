@@ -3,8 +3,6 @@
 import math
 from itertools import groupby
 
-from threadpoolctl import threadpool_limits
-
 from gengap.arrays import Array
 from gengap.networks.graph import Graph, gain
 from gengap.networks.layers import Activation, Convolution, Dense, Linear, Scale
@@ -12,6 +10,7 @@ from gengap.networks.multipliers import Slopes, stretch_bound
 from gengap.networks.norms import EPS, spectral_norm
 from gengap.networks.unrolled import WIDEST_STRETCH, Layers, composed, plan, unroll
 from gengap.progress import track
+from gengap.threads import blas
 
 FREE_WORK = 2.0 * WIDEST_STRETCH**3  # of unrolled layers, at any budget above 0; each 2 seconds add as much
 DENSE_SHARE = 0.1  # of the time, for dense stretches that an unrolled one contains
@@ -63,7 +62,7 @@ def _dense_gain(weights: list[Array], slopes: list[Slopes], seconds: float) -> f
         return math.prod(norms)
     scaled = [weight / norm for weight, norm in zip(weights, norms, strict=True)]
     threads = 1 if max(map(len, weights)) <= 512 else None  # threads only slow small factorisations
-    with threadpool_limits(threads, "blas"):
+    with blas().limit(limits=threads):
         return math.prod(norms) * stretch_bound(scaled, slopes, seconds)
 
 

@@ -11,6 +11,7 @@ import cloudpickle
 from gengap.errors import InputError, on_a_worker
 from gengap.runner.executors import WorkerLost, open_executor
 from gengap.seeds import current_seed, using_seed
+from gengap.threads import thread_pools
 
 __all__ = ["Pool", "WorkerLost", "optional_pool"]
 
@@ -20,9 +21,7 @@ Answer = TypeVar("Answer")
 
 def _on_one_thread(function: Callable[[Item], Answer], seed: int, item: Item) -> Answer:
     """Run a task seeded and on one thread, so that no result depends on the number of workers."""
-    from threadpoolctl import threadpool_limits
-
-    threadpool_limits(1)  # never undone: a Dask worker runs several tasks in one process
+    thread_pools().limit(limits=1)  # never undone: a Dask worker runs several tasks in one process
     with using_seed(seed):
         return function(item)
 
