@@ -413,6 +413,14 @@ def test_a_code_for_missing_values_is_filled_in():
     assert result.advice[0].high <= result.measured.test_score
 
 
+def test_a_code_for_missing_labels_is_named_though_it_lies_near():
+    train, test = draw(0), draw(1)
+    code = round(train["y"].min() - 0.3 * np.ptp(train["y"]))
+    train.loc[::8, "y"] = code
+    found = gengap.analyze(train, test, learner="ridge").causes["wrong_labels"]
+    assert (found.clear, found.rows_of, {row % 8 for row in found.rows}) == (True, "training", {0})
+
+
 @pytest.mark.parametrize(("whose", "every", "factor"), [("test", 120, 100), ("training", 8, 0)])
 def test_slips_in_a_numeric_target(whose, every, factor):
     sets = {

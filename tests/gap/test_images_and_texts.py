@@ -10,8 +10,10 @@ import pytest
 from pictures import as_folder, marked, pictures, texts
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from test_docs import follow
@@ -190,3 +192,15 @@ def test_texts_on_another_subject_are_one_cause_and_worth_labelling():
     result = analyze((TEXTS, LABELS), (other, texts(1000, seed=1)[1]), learner="ridge", bounds=False)
     assert list(result.causes) == ["overfitting", "unseen_inputs"] and result.main_cause == "unseen_inputs"
     assert result.advice[0].action == "label_new_rows"
+
+
+def test_wrong_test_labels_are_named_without_validation_rows(rng):
+    images, digits = load_digits(return_X_y=True)
+    old, new, labels, truth = train_test_split(
+        16 * images, digits, train_size=600, test_size=600, random_state=0
+    )
+    net = network(old, labels)
+    noisy = np.where(rng.random(600) < 0.25, np.roll(truth, 1), truth)
+    found = analyze((flat(old), labels), (flat(new), noisy), net, bounds=False).causes["wrong_labels"]
+    assert found.clear and found.rows_of == "test"
+    assert found.value == pytest.approx(net.score(flat(new), truth) - net.score(flat(new), noisy), abs=0.05)

@@ -20,7 +20,7 @@ ALONE = 0.8  # of the values outside the training range are this one
 APART = 0.1  # of the training range lies between it and that range
 
 
-def _code(old: Array, new: Array) -> float | None:
+def missing_code(old: Array, new: Array) -> float | None:
     """A repeated new value far outside the old range, which probably stands for missing; or None."""
     old, new = old[~np.isnan(old)], new[~np.isnan(new)]
     if len(np.unique(old)) <= FEW_VALUES or len(np.unique(new)) <= FEW_VALUES:
@@ -41,7 +41,7 @@ def find(state: State) -> Finding | None:
     old, new = (side.table for side in input_sides(state))
     for column, feature in enumerate(old.features if old.has_columns and state.test.media is None else ()):
         is_number = feature.kind == "number" and old.may_show(column)
-        code = _code(old.values[:, column], new.values[:, column]) if is_number else None
+        code = missing_code(old.values[:, column], new.values[:, column]) if is_number else None
         if code is None or not can_convert(state.test, feature.name):
             continue
         usual = float(f"{np.nanmedian(old.values[:, column]):.4g}")

@@ -142,11 +142,16 @@ def in_test_set(state: State) -> Finding | None:
     shares = _shares(state)
     if shares is None or not _is_clear_excess(shares[1] - shares[0], _added_error(state)):
         return None
-    if state.saw_held or not state.distance.is_clear(state.scale):
+    if not state.distance.is_clear(state.scale):
         return None
-    rows = suspects(state.tested, state.test, state.fit).rows
+    rows = suspects(_judged_pair(state)[1], state.test, state.fit).rows
     text = f"Check the {len(rows):,} test labels that look wrong, since they understate the score."
-    return replace(_finding(*shares, "test", rows), advice=Advice("check_labels", text))
+    found = replace(_finding(*shares, "test", rows), advice=Advice("check_labels", text))
+    if not state.saw_held:
+        return found
+    # What is left holds the network's own overfitting too, so this step is only that of the excess suspects.
+    excess = rows[: round((shares[1].value - shares[0].value) * len(state.tested))]
+    return replace(found, repair=Repair(test_weights=1.0 - np.isin(np.arange(len(state.test)), excess)))
 
 
 IN_TRAINING = Kind(

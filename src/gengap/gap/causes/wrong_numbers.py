@@ -10,6 +10,7 @@ from gengap.gap.causes import cause, wrong_labels
 from gengap.gap.causes.changed_relation import REGION_DEVIATIONS
 from gengap.gap.causes.finding import Finding
 from gengap.gap.causes.losses import Scored
+from gengap.gap.causes.missing_codes import missing_code
 from gengap.gap.causes.regions import high_regions
 from gengap.gap.causes.state import Repair, Side, State
 
@@ -19,13 +20,15 @@ MOST_OUTLIERS = 0.25  # share of the rows; more are another relation
 
 
 def _outliers(scored: Scored, side: Side, other: Scored) -> Array | None:
-    """The rows whose label and error both lie beyond the other set's, the worst first.
+    """The rows whose label and error both lie beyond the other set's, or whose label is a missing code.
 
-    None if their inputs mark them out, since the model may then be the one that is wrong.
+    The worst come first. None if their inputs mark them out, since the model may then be what is wrong.
     """
     scores, known = scored.scores, other.scores.truth
     is_outside = ((scores.truth < known.min(0)) | (scores.truth > known.max(0))).any(1)
     is_outlier = is_outside & (scores.losses > BEYOND**2 * other.scores.losses.max())
+    if (code := missing_code(known[:, 0], scores.truth[:, 0])) is not None:
+        is_outlier |= scores.truth[:, 0] == code
     if not FEWEST_OUTLIERS <= is_outlier.sum() <= MOST_OUTLIERS * len(scored):
         return None
     rows = scored.rows[is_outlier][np.argsort(-scores.losses[is_outlier], kind="stable")]

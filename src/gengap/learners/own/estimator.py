@@ -156,11 +156,12 @@ class EstimatorFit(RefittedFit):
             self.learner.unlike_clone = clone
             warn(
                 "unlike-its-clone",
-                "{learner} is unlike its clone, whose held-out scores and forecast these are. On the "
-                "training rows it has a squared error of {own:.3g}, and a clone that is fitted to them "
-                "{cloned:.3g}. So it was trained on other rows, or with more than a plain fit. Its own "
-                "scores stand.",
+                "{learner} is unlike its clone, so if it never saw these rows, give them as {test} beside "
+                "its training rows. On them it has a squared error of {own:.3g}, and a clone that is fitted "
+                "to them {cloned:.3g}. So it was trained on other rows, or with more than a plain fit. Its "
+                "own scores stand, and the held-out scores and the forecast are its clones'.",
                 learner=name,
+                test=option("test"),
                 own=own.losses.mean(),
                 cloned=cloned.losses.mean(),
             )
