@@ -89,7 +89,8 @@ class Result:
         """Draw the result's main chart.
 
         Args:
-            ax: the matplotlib axes to draw on. Of a chart with several panels, they get the first.
+            ax: the matplotlib axes to draw on. Of a chart with several panels, they get the first. If
+                their figure has no layout engine, `tight_layout` makes room for the labels.
 
         Returns:
             `ax`, or without it a new matplotlib figure.

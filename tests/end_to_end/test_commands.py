@@ -151,6 +151,10 @@ def test_audit_gives_the_textbook_bound_and_test(run, ask, rng):
     assert (passed.exit_code, failed.exit_code) == (0, 1)
     assert "check passed" in passed.stderr and "check failed" in failed.stderr
 
+    assert (
+        "neither a file nor a column"
+        in run("audit", "both.csv", "--predicted", "new", "--against", "old.csv").stderr
+    )
     for name, wrong in [("new", new), ("old", old)]:
         pd.DataFrame({"label": y, "predicted": y ^ wrong}).to_csv(f"{name}.csv", index=False)
     assert run("audit", "new.csv", "--against", "old.csv").stdout.startswith(

@@ -122,6 +122,13 @@ class TestShortAnswer:
             replace(result, causes=causes, main_cause=None)
         )
 
+    def test_a_repair_that_lowered_the_score_is_not_called_the_best_step(self):
+        result = result_of("leak")
+        harmful = replace(result.advice[0], gain=-0.4, low=-0.6, high=-0.2)
+        said = flat(replace(result, advice=(harmful,)))
+        assert "Best next step" in flat(result) and "Best next step" not in said
+        assert "wins nothing back, since the cause made held-out rows look too good" in said
+
     def test_more_labels_are_not_ruled_out_where_the_forecast_cannot_tell(self):
         result = replace(result_of("analysis"), advice=())
         unclear = replace(result, forecast=replace(result.forecast, unclear="it is too small"))
@@ -203,6 +210,13 @@ def test_it_draws_on_the_given_axes_alone(name):
     assert own.has_data() and own.get_xlabel() and not neighbour.has_data() and len(figure.axes) == 2
     alone = result_of(name).plot()
     assert isinstance(alone, Figure) and alone.axes[0].get_xlabel() == own.get_xlabel()
+
+
+def test_long_labels_stay_inside_a_plain_figure_and_clear_of_each_other():
+    figure = Figure(figsize=(11, 4))
+    left, right = (result_of("leak").plot(ax=axes) for axes in figure.subplots(1, 2))
+    left, right = left.get_tightbbox(), right.get_tightbbox()
+    assert 0 <= left.x0 < left.x1 <= right.x0 < right.x1 <= figure.bbox.x1
 
 
 @every_result

@@ -2,6 +2,7 @@
 
 from gengap.gap.advice.action import Advice, Gain
 from gengap.gap.analyze import Analysis
+from gengap.gap.causes.diagnosis import HELD_OUT
 from gengap.gap.causes.registry import kind_of
 from gengap.report import unseen
 from gengap.report.causes import row_numbers, scale_of
@@ -44,8 +45,23 @@ def sentences(result: Analysis) -> list[str]:
             f"Best next steps: {steps}. Together they gained {_gain(best.together, scale)}.",
             *passed_over,
         ]
+    if (best.gain or 0) < 0:
+        return [_without_gain(best, result), *passed_over]
     outcome = "" if best.gain is None else f"; {_outcome(best, scale)}"
     return [f"Best next step: {_uncapitalised(best)}{outcome}.", *passed_over]
+
+
+def _without_gain(advice: Advice, result: Analysis) -> str:
+    """Offer an action that lowered the score. It may mend a fault, but is not called the best step."""
+    on_held_out = [stop for stop in result.stops if stop.cause == advice.cause and stop.on == HELD_OUT]
+    why = (
+        ", since the cause made held-out rows look too good"
+        if any(one.value > 0 for one in on_held_out)
+        else ""
+    )
+    start = "For a score that you can trust," if advice.cause else "You could"
+    outcome = _outcome(advice, scale_of(result))
+    return f"{start} {_uncapitalised(advice)}. That wins nothing back{why}: {outcome}."
 
 
 def _item(place: int, advice: Advice, scale: Scale) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import PlaceHolderLayoutEngine
 from matplotlib.ticker import EngFormatter, LogFormatterSciNotation, ScalarFormatter
 
 from gengap.report.document import Chart
@@ -79,6 +80,10 @@ def draw_on(axes: Axes, chart: Chart) -> Axes:
         if axes.get_legend():
             axes.legend(frameon=True, framealpha=0.85, edgecolor="none")
         _keep_text_plain(axes)
+    drawn = axes.figure
+    if isinstance(drawn, Figure) and isinstance(drawn.get_layout_engine(), PlaceHolderLayoutEngine | None):
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # axes that were placed by hand
+            drawn.tight_layout()  # or long labels would be cut off, or cover the neighbours
     return axes
 
 

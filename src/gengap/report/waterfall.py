@@ -119,7 +119,7 @@ def _draw(result: Analysis, axes: Axes) -> None:
     axes.spines["left"].set_visible(False)
     axes.set_xlabel(f"{scale.label} ({scale.direction})")
     title = f"Main cause: {kind_of(result.main_cause).title}" if result.main_cause else "No clear gap"
-    axes.set_title(title if result.causes else "The gap", loc="left", weight="bold")
+    axes.set_title(title if result.causes else "The gap", weight="bold")
 
 
 def chart(result: Analysis) -> Chart:

@@ -162,9 +162,13 @@ def _predictions(
 
 
 def _is_file(value: Any, table: Table) -> bool:
-    return (
-        files.is_path(value) and not has_name(str(value), table.columns) and Path(value).expanduser().exists()
-    )
+    if not files.is_path(value) or has_name(str(value), table.columns):
+        return False
+    path = Path(value).expanduser()
+    if path.suffix and not path.exists():
+        columns = listing(table.columns)
+        raise InputError(f"{str(value)!r} is neither a file nor a column of {table.name}: {columns}.")
+    return path.exists()
 
 
 @dataclass(frozen=True)
