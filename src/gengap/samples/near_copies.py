@@ -17,6 +17,7 @@ from scipy.spatial import KDTree
 
 from gengap.arrays import Array, Matrix, spans
 from gengap.geometry.nearby import nearby
+from gengap.metrics.intervals import effective_count
 from gengap.metrics.paired import FALSE_ALARMS, NATURAL_SHARE, is_clear
 from gengap.rows.base import ArrayRows, Rows
 from gengap.samples import points as geometry
@@ -250,12 +251,15 @@ def _nearness(distances: Array, usual: float) -> Array:
     return np.where(distances[:, 0] <= usual + TINY, distances[:, 0] / (distances[:, -1] + TINY), 1)
 
 
-def _telling_nearness(new: Array, own: Array, limits: tuple[float, ...]) -> float | None:
-    """The limit under which the new rows most exceed the known rows at the same places."""
+def _telling_nearness(new: Array, own: Array, own_count: float, limits: tuple[float, ...]) -> float | None:
+    """The limit under which the new rows most exceed the known rows at the same places.
+
+    One known row may stand for many new ones, so `own` is worth only `own_count` independent rows.
+    """
     excesses = {}
     for most in limits:
         share, natural = float(np.mean(new <= most)), float(np.mean(own <= most))
-        error = np.sqrt((share * (1 - share) + natural * (1 - natural)) / len(new))
+        error = np.sqrt(share * (1 - share) / len(new) + natural * (1 - natural) / own_count)
         is_significant = is_clear(share - natural, error, 1, round(FALSE_ALARMS / CHANCE))
         if is_significant and natural <= NATURAL_SHARE * share:
             excesses[most] = share - 2 * natural
@@ -291,7 +295,8 @@ def find_shared(known: Samples, new: Samples) -> Shared | None:
     own_distances = nearby(points, SURROUNDING, neighbours[:, -1], count)[0]
     usual = float(np.median(own_distances[:, -1]))
     limits = NEARNESS if known.media is None else EDITED_NEARNESS
-    most = _telling_nearness(_nearness(distances, usual), _nearness(own_distances, usual), limits)
+    own_count = effective_count(np.bincount(neighbours[:, -1]))
+    most = _telling_nearness(_nearness(distances, usual), _nearness(own_distances, usual), own_count, limits)
     own = np.zeros(len(known), bool)
     if most is None:
         marked, nearest = _rounded(points, count, own_distances[:, 0])
