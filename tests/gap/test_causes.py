@@ -572,3 +572,23 @@ def test_a_new_cause_is_one_row(monkeypatch):
     result = gengap.analyze(draw(0), test.assign(y=test["y"] + 9 * (test.index < 100)), learner="ridge")
     assert "The main cause is a cold start" in " ".join(str(result).split())
     assert "A cold start" in [label.get_text() for label in result.plot().axes[0].get_yticklabels()]
+
+
+def test_an_identifier_in_shuffled_folds_makes_no_negative_overfitting(rng):
+    """Shuffled folds keep the identifier and beat the training score of the model, which lacks it."""
+    patient = rng.permutation(ROWS) % 40
+    table = pd.DataFrame({"patient_id": [f"p{one}" for one in patient], "size": rng.normal(size=ROWS)})
+    table["y"] = table["size"] + 3 * rng.normal(size=40)[patient] + rng.normal(size=ROWS)
+    result = gengap.analyze(table, target="y", learner="ridge")
+    overfitting, related = result.causes["overfitting"], result.causes["related_rows"]
+    assert related.clear and related.score_without < result.measured.train_score / 2
+    assert 0 <= overfitting.value < 0.05 * result.measured.train_score
+    assert overfitting.value + related.value == pytest.approx(result.measured.score_gap)
+
+
+def test_a_wider_test_set_shares_no_rows():
+    """Its outer rows all lie beside the same few training rows, which are then little evidence."""
+    train, test = (np.random.default_rng(seed).normal(size=(ROWS, 4)) for seed in (0, 9))
+    test[:, 0] *= 3
+    result = gengap.analyze((train, train.sum(1)), (test, test.sum(1)), learner="ridge", bounds=False)
+    assert "shared_rows" not in result.causes

@@ -10,8 +10,9 @@ from gengap.gap.advice.action import Advice
 from gengap.gap.causes import cause
 from gengap.gap.causes.finding import Finding, Kind
 from gengap.gap.causes.losses import Loss, Scored
-from gengap.gap.causes.overfitting import shuffled_fit
+from gengap.gap.causes.overfitting import comparable_fit, shuffled_fit
 from gengap.gap.causes.state import State
+from gengap.learners.base import Fit
 from gengap.metrics.intervals import standard_error
 from gengap.samples.samples import Samples
 from gengap.seeds import generator
@@ -32,6 +33,7 @@ class SplitStep:
     """How much worse the split's held-out rows are predicted than rows in shuffled folds."""
 
     loss: Loss
+    cost: Loss  # its part of the gap: the same, but against `comparable_fit`
     facts: dict[str, Any]
     by_fold: list[Loss]  # the same for each period or given fold, against all the shuffled rows
     on_same_rows: Loss  # against the shuffled folds' predictions for those very rows
@@ -49,11 +51,16 @@ class SplitStep:
         by_fold = [] if folds is None else [held.select(folds == one).loss() for one in np.unique(folds)]
         by_fold = [loss - shuffled.loss() for loss in by_fold if np.isfinite(loss.value)]
         scatter = standard_error(np.array([loss.value for loss in by_fold])) if len(by_fold) > 1 else 0.0
-        loss = (held.loss() - shuffled.loss()).widened(state.held_loss.value - at_random, scatter)
+
+        def excess_over(other: Fit) -> Loss:
+            excess = held.loss() - Scored(state.metric, other.held_out, held.source).loss()
+            return excess.widened(state.held_loss.value - other.estimate(state.metric).loss, scatter)
+
+        loss, cost = excess_over(fit), excess_over(comparable_fit(state.subject))
         common = np.intersect1d(held.rows, shuffled.rows)
         own, others = (scored.select(np.isin(scored.rows, common)).loss() for scored in (held, shuffled))
         facts = {"columns": split.columns, "score_without": state.metric.score(at_random)}
-        return cls(loss, facts | {"rows_of": "training"}, by_fold, own - others)
+        return cls(loss, cost, facts | {"rows_of": "training"}, by_fold, own - others)
 
 
 def _is_a_change(step: SplitStep, scale: float) -> bool:
@@ -80,7 +87,7 @@ def find(state: State) -> Finding | None:
     return Finding(
         f"later rows{by} are {'harder' if is_harder else 'easier'} to predict",
         step.facts,
-        cost=step.loss.estimate(state.settings.level),
+        cost=step.cost.estimate(state.settings.level),
         advice=advice if is_harder else None,
         clear=_is_a_change(step, state.held_loss.value),
         is_sure=False,

@@ -26,13 +26,29 @@ def shuffled_fit(subject: Subject) -> Fit:
     return subject.held_fit if subject.validation else subject.once("shuffled fit", make)
 
 
+def comparable_fit(subject: Subject) -> Fit:
+    """The shuffled fit that the training score is set against.
+
+    Plain shuffled folds may keep an identifier that the model was trained without, and choose their own
+    penalty. If they beat the training score, they are run again with the model's own columns and penalty.
+    """
+    plain, own = shuffled_fit(subject), subject.held_fit
+    metric = own.settings.metric
+    if own.samples.split.kind == RandomSplit.kind or plain is own or not own.settings.clock.left:
+        return plain
+    if plain.estimate(metric).loss >= metric.score(subject.measured.train_score):
+        return plain
+    samples = replace(own.samples, split=RandomSplit())
+    return subject.once("comparable fit", lambda: refit(own, samples, held_rows=SHUFFLED_ROWS))
+
+
 def find(state: State) -> Finding:
     subject, metric = state.subject, state.metric
     if subject.validation:
         around = metric.interval(state.held.scores, state.settings.level)
         unseen = Estimate(state.held_loss.value, around.low, around.high)
     else:
-        unseen = shuffled_fit(subject).estimate(metric)
+        unseen = comparable_fit(subject).estimate(metric)
     trained = metric.score(subject.measured.train_score)
     cost = Estimate(*(float(loss - trained) for loss in unseen))
     return Finding(REASON, cost=cost, clear=cost.low > 0)

@@ -52,7 +52,7 @@ def find(state: State) -> Finding | None:
         reason = f"{facts['share']:.0%} of the training rows {facts['finding']}"
         advice = Advice("remove_copies", SPLIT_FIRST)
     clear = step.loss.is_clear(state.held_loss.value, tests=1)  # the split gives reason to expect a cost
-    return Finding(reason, facts, cost=step.loss.estimate(state.settings.level), advice=advice, clear=clear)
+    return Finding(reason, facts, cost=step.cost.estimate(state.settings.level), advice=advice, clear=clear)
 
 
 KIND = Kind(cause.RELATED_ROWS, "related rows", find, needs_test_set=False, without="shuffled folds show")
