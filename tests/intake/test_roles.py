@@ -203,3 +203,17 @@ def test_an_idle_column_hides_no_copies(idle, noise, rng):
         make_column_transformer(("passthrough", list(table)[:5])), KNeighborsClassifier(1)
     )
     assert forecast(table, learner=learner).pilot_score < 0.65
+
+
+def test_numbers_whose_groups_lead_stay_an_input(rng):
+    # Each stone is listed three times. Its price tells its grade only beside its weight.
+    stone = np.repeat(np.arange(250), 3)
+    price = rng.permutation(5000)[:250]
+    weight, *others = rng.normal(size=(4, 250))
+    grade = np.where((price > 2500) == (weight > 0), "fine", "poor")
+    table = pd.DataFrame(np.c_[weight, np.transpose(others)][stone] + 0.3 * rng.normal(size=(750, 4)))
+    table = (
+        table.add_prefix("x").assign(price=price[stone], grade=grade[stone]).sample(frac=1, random_state=0)
+    )
+    samples = take_in(Request(train=table.reset_index(drop=True), options={})).train
+    assert samples.split.columns == ("price",) and "price" in samples.columns

@@ -1,10 +1,17 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.dummy import DummyRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
 import gengap
+from gengap.intake import Request, take_in
+from gengap.learners.base import Settings
+from gengap.learners.choice import open_learner
+from gengap.learners.pairs import is_clearly_harder
+from gengap.samples.splits import RandomSplit
 
 
 def test_no_refit_is_made_twice_when_a_measured_candidate_takes_the_lead(rng):
@@ -27,3 +34,16 @@ def test_no_refit_is_made_twice_when_a_measured_candidate_takes_the_lead(rng):
     assert result.split.columns == ("chick",)
     assert result.split.shuffled is not None
     assert max(trained.values()) == 1
+
+
+def test_outliers_that_only_one_split_held_out_make_it_no_harder(rng):
+    table = pd.DataFrame({"x": rng.normal(size=3000), "y": rng.normal(size=3000)})
+    grouped = take_in(Request(train=table, options={"groups": np.arange(3000) // 3})).train
+    shuffled = replace(grouped, split=RandomSplit())
+    learner = open_learner(DummyRegressor(strategy="median"))
+    settings = Settings(with_curve=False, held_rows=500)
+    first, second = (learner.fit(one, settings).held_out.rows for one in (grouped, shuffled))
+    grouped.targets.values[np.setdiff1d(first, second)[:5]] = 50
+    fits = [learner.fit(one, settings) for one in (grouped, shuffled)]
+    assert fits[0].held_out.losses.mean() > 10 * fits[1].held_out.losses.mean()
+    assert not is_clearly_harder(*fits)

@@ -33,7 +33,10 @@ class MeasuredRoles:
     def _is_useless(self, reading: Reading) -> bool:
         lead = self.lead
         if reading is lead:
-            return not reading.effect.is_quantity
+            # A learner can use numbers in ways that the probe misses, as it does a price beside a weight.
+            (name,) = reading.candidate.split.columns
+            may_be_quantity = self.train.table[name].kind == "number" and not reading.is_named
+            return not (may_be_quantity or reading.effect.is_quantity)
         if not self.drops_idle or reading.candidate.standing is not Standing.NAMED:
             return False
         is_grouped = lead is not None and not lead.candidate.is_order
