@@ -25,7 +25,7 @@ OUTLYING_RANGES = 5  # times that range; a lognormal column seldom reaches so fa
 
 @dataclass(frozen=True)
 class Summary:
-    """Of each column's known values."""
+    """The count, mean and sum of squared deviations of each column, without its missing values."""
 
     count: Array
     mean: Array
@@ -53,19 +53,15 @@ class Summary:
         count = rows - np.bincount(batch.indices[~known], minlength=width)
         mean = np.bincount(columns, batch.data[known], width) / np.maximum(count, 1)
         zeros = count - np.bincount(columns, minlength=width)
-        return cls(
-            count,
-            mean,
-            np.bincount(columns, (batch.data[known] - mean[columns]) ** 2, width) + zeros * mean**2,
-        )
+        squares = np.bincount(columns, (batch.data[known] - mean[columns]) ** 2, width) + zeros * mean**2
+        return cls(count, mean, squares)
 
     def _merge(self, other: "Summary") -> "Summary":
         count = self.count + other.count
         share = other.count / np.maximum(count, 1)
         step = other.mean - self.mean
-        return Summary(
-            count, self.mean + step * share, self.squares + other.squares + step**2 * self.count * share
-        )
+        squares = self.squares + other.squares + step**2 * self.count * share
+        return Summary(count, self.mean + step * share, squares)
 
 
 @dataclass(frozen=True)
@@ -98,7 +94,7 @@ class Fill:
 
 @dataclass(frozen=True)
 class Scale:
-    """To unit variance. Centring would fill sparse rows, and an intercept makes up for the lack of it."""
+    """Standardises the columns. Sparse rows are not centred, which the intercept makes up for."""
 
     centre: Array
     deviation: Array
@@ -151,7 +147,7 @@ class OneHot:
 
 @dataclass(frozen=True)
 class Keep:
-    """Only the columns at these places."""
+    """Keeps only the columns at these places."""
 
     places: Array
 

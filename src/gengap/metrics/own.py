@@ -44,7 +44,7 @@ _RESPONSE_BY_NAME: dict[str, str | tuple[str, ...]] = {
 
 
 class _Replay(BaseEstimator):
-    """What a scorer gets for an estimator: it gives back predictions that were already made."""
+    """A stand-in estimator for a scorer, which replays predictions that were already made."""
 
     def __init__(self, scores: Scores, labels: Any, asked: set[Need]):
         self.scores = scores
@@ -70,7 +70,7 @@ class _Classifier(ClassifierMixin, _Replay):
         return self.labels[self.scores.truth]
 
     def predict(self, X: None) -> Array:
-        """A class that only the model knows gets a label that no row has."""
+        """The predicted labels. A class that only the model knows gets a label that no row has."""
         assert self.scores.labels is not None
         if self.scores.labels.max() < len(self.labels):
             return self.labels[self.scores.labels]
@@ -92,7 +92,7 @@ class _Classifier(ClassifierMixin, _Replay):
 
 
 def _with_log_odds(scores: Scores) -> Scores:
-    """With the margins that a logistic regression would have at these probabilities."""
+    """Add the margins that a logistic regression would have at these probabilities."""
     assert scores.probabilities is not None
     logs = np.log(scores.probabilities.clip(LEAST_PROBABILITY))
     centred = logs - logs.mean(1, keepdims=True)
@@ -104,7 +104,7 @@ def _flat(values: Array) -> Array:
 
 
 def _repeated(scores: Scores) -> Scores:
-    """Rows in proportion to their weights: exactly, for small whole numbers."""
+    """Replace weights by repeating rows in proportion, which is exact for small whole weights."""
     assert scores.weights is not None
     counts = scores.weights
     if (counts % 1).any() or counts.sum() > MOST_COPIED:
@@ -133,23 +133,17 @@ class _Own:
             return float(self.scorer(replay, None, replay.truth(), **weights))
 
     def value(self, scores: Scores) -> float:
-        """Resampling is seeded, so an answer asks for the same rows many times over."""
+        """The scorer's value, cached by content, since seeded resampling repeats the same rows."""
         digest = xxhash.xxh3_128()
-        for values in (
-            scores.truth,
-            scores.labels,
-            scores.residuals,
-            scores.ranks,
-            scores.probabilities,
-            scores.weights,
-        ):
+        predictions = scores.labels, scores.residuals, scores.ranks, scores.probabilities
+        for values in (scores.truth, *predictions, scores.weights):
             digest.update(b"|" if values is None else values.tobytes() + b"|")
         if (key := digest.digest()) not in self._known:
             self._known[key] = self._computed(scores)
         return self._known[key]
 
     def _computed(self, scores: Scores) -> float:
-        """NaN where it is undefined, which users' code may show by any error."""
+        """Call the scorer. Any error or non-finite value means that it is undefined, and gives NaN."""
         try:
             value = self.call(scores, set())
         except Exception:
@@ -160,14 +154,14 @@ class _Own:
         return self.value(scores) if self.best is None else self.best - self.value(scores)
 
     def answering(self, truth: Array, answers: Array) -> Scores:
-        """`answers` are numbers, or each row's probabilities."""
+        """Build `Scores` from predicted numbers, or from each row's probabilities."""
         if self.labels is None:
             return Scores.of(Prediction(answers), truth, Need.RESIDUALS)
         prediction = Prediction.of_probabilities(answers.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
         return _with_log_odds(Scores.of(prediction, truth, Need.ALL_PROBABILITIES))
 
     def like(self, truth: Array, answers: Array) -> Scores:
-        """`answers` are of the truth's own kind, and given with certainty."""
+        """Build `Scores` from predicted numbers or classes. A class gets a probability of 1."""
         if self.labels is not None:
             answers = (answers[:, None] == np.arange(len(self.labels))).astype(float)
         return self.answering(truth, answers)
@@ -186,13 +180,13 @@ class _Own:
 
 
 def _tried_rows(truth: Array) -> Array:
-    """With every class among them."""
+    """A sample of the labels to try the metric on, with every class in it."""
     rows = generator().permutation(len(truth))[:TRIED_ROWS]
     return truth[np.union1d(rows, np.unique(truth, return_index=True)[1]) if truth.ndim == 1 else rows]
 
 
 def _spoilt(truth: Array, every: int) -> Array:
-    """With one answer in so many taken from another row, or from the next class."""
+    """Make every nth answer wrong: another row's number, or the next class."""
     answers = truth.copy()
     if truth.ndim > 1:
         answers[::every] = generator().permutation(truth)[::every]
@@ -254,7 +248,7 @@ def _unbound(*_: Any) -> Any:
 
 
 def _could_take_probabilities(function: Callable[..., Any], truth: Array, labels: Array) -> bool:
-    """Whether it tells good probabilities from poor ones, and scores them unlike the classes they choose."""
+    """Whether the function also works on probabilities, and gives other values than on classes."""
     on_classes = _Own(make_scorer(function), labels)
     on_probabilities = _Own(make_scorer(function, response_method="predict_proba"), labels)
     tried = _tried_rows(truth)
@@ -274,7 +268,7 @@ def _could_take_probabilities(function: Callable[..., Any], truth: Array, labels
 def _bind_function(
     function: Callable[..., Any], parameter: str, metric: Metric, truth: Array, labels: Array | None
 ) -> Metric:
-    """`parameter` is the name under which it takes the predictions."""
+    """Bind a function of labels and predictions. `parameter` is the name of its second argument."""
     if labels is None:
         return _bind(make_scorer(function), metric, truth, None)
     named = [response for name, response in _RESPONSE_BY_NAME.items() if re.search(name, parameter.lower())]
@@ -284,13 +278,12 @@ def _bind_function(
             f"value for each. Say which by naming its parameter {parameter!r} y_class or y_proba, or pass "
             'make_scorer(function, response_method="predict" or "predict_proba").'
         )
-    return _bind(
-        make_scorer(function, response_method=named[0] if named else "predict"), metric, truth, labels
-    )
+    scorer = make_scorer(function, response_method=named[0] if named else "predict")
+    return _bind(scorer, metric, truth, labels)
 
 
 def of_callable(given: Callable[..., Any]) -> Metric:
-    """A scorer of (estimator, X, y), or a function of labels and predictions."""
+    """Make a metric of a scorer of (estimator, X, y), or of a function of labels and predictions."""
     try:
         parameters = list(inspect.signature(given).parameters.values())
     except ValueError as error:
@@ -310,7 +303,7 @@ def of_callable(given: Callable[..., Any]) -> Metric:
 
 
 def _bind_to_codes(scorer: Callable[..., Any], metric: Metric, truth: Array, labels: Array | None) -> Metric:
-    """scikit-learn's named scorers take class 1 for the positive one."""
+    """Bind a named scorer to class numbers. It takes 1 as positive, so the numbers may be reversed."""
     if labels is None:  # numbers
         return _bind(scorer, metric, truth, None)
     codes = np.arange(len(labels))

@@ -47,7 +47,7 @@ class Prediction:
 
     @classmethod
     def of_probabilities(cls, values: Array, labels: Array | None = None) -> "Prediction":
-        """Clipped as scikit-learn's log loss does, so that no row costs infinity."""
+        """From probabilities. Their logs are clipped as in scikit-learn, so that no loss is infinite."""
         least = np.finfo(values.dtype).eps
         logs = np.log(values.astype(np.float64).clip(least, 1 - least))
         return cls(values.astype(np.float64), labels, logs)
@@ -55,7 +55,7 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Scores:
-    """Every field has one entry a row."""
+    """Predictions beside the truth, with their losses. Every field has one entry for each row."""
 
     truth: Array  # the class (rows,), or the numbers (rows, Q)
     losses: Array  # squared errors, summed over outputs
@@ -82,7 +82,7 @@ class Scores:
         return np.arange(len(self)) if self.rows is None else self.rows
 
     def relative_weights(self) -> Array:
-        """With a mean of 1; NaN if no row has any weight."""
+        """The sample weights, scaled to a mean of 1; NaN if they are all 0."""
         if self.weights is None:
             return np.ones(len(self))
         return self.weights / (self.weights.mean() or np.nan)
@@ -125,7 +125,7 @@ class Scores:
 
     @classmethod
     def of_residuals(cls, residuals: Array, truth: Array, need: Need) -> "Scores":
-        """From targets less predictions, which keeps the digits of a small error under a large offset."""
+        """From residuals, which keep the digits of a small error when the targets have a large offset."""
         losses = squared_norms(residuals)
         if truth.ndim > 1:
             return cls(truth, losses, residuals=residuals if need is Need.RESIDUALS else None)

@@ -14,7 +14,7 @@ TUNED = ("f1", "recall")  # for a rare class, these are often poor only because 
 
 
 def best_threshold(metric: Metric, held_out: Scores, positive: int) -> float:
-    """Its score on these same rows flatters it: judge it on others. The scores need all probabilities."""
+    """The threshold that scores best on these rows. That score is optimistic, so judge it on others."""
     assert held_out.probabilities is not None
     if metric.name in ONE_WAY:
         metric = replace(METRICS["f1"], positive=metric.positive)

@@ -58,12 +58,11 @@ class Value:
         return self.graph.shapes[self.index]
 
     def _then(self, layer: Layer, *others: "Value") -> "Value":
-        return Value(
-            self.graph, self.graph.add(layer, self.index, *(other.index for other in others)), self.batch
-        )
+        index = self.graph.add(layer, self.index, *(other.index for other in others))
+        return Value(self.graph, index, self.batch)
 
     def axis(self, axis: int) -> int:
-        """The axis of a sample."""
+        """Convert a framework's axis, which counts the batch, to an axis of one sample."""
         if not (axis := axis % (len(self.shape) + 1)):
             raise unsupported("an operation across the batch")
         return axis - 1
@@ -88,9 +87,8 @@ class Value:
         if isinstance(factor, Value):
             raise unsupported("mul or div of two tensors that both depend on the input")
         factor, bias = self._constant(factor), self._constant(bias)
-        return self._broadcast(np.broadcast_shapes(self.shape, factor.shape, bias.shape))._then(
-            Scale(factor, bias)
-        )
+        shape = np.broadcast_shapes(self.shape, factor.shape, bias.shape)
+        return self._broadcast(shape)._then(Scale(factor, bias))
 
     def plus(self, other: Any, factor: float = 1) -> "Value":
         if not isinstance(other, Value):
@@ -98,9 +96,8 @@ class Value:
         if len(self.shape) != len(other.shape):
             raise unsupported("a sum that broadcasts across the batch")
         shape = np.broadcast_shapes(self.shape, other.shape)
-        return self._broadcast(shape)._then(
-            Sum(), (other if factor == 1 else other.scale(factor))._broadcast(shape)
-        )
+        scaled = other if factor == 1 else other.scale(factor)
+        return self._broadcast(shape)._then(Sum(), scaled._broadcast(shape))
 
     def batch_norm(self, weight: Any, bias: Any, mean: Any, variance: Any, epsilon: float) -> "Value":
         factor = (1 if weight is None else _weights(weight)) / np.sqrt(_weights(variance) + epsilon)
@@ -113,13 +110,13 @@ class Value:
         return self._then(Concatenation(self.axis(axis)), *others) if others else self
 
     def rearrange(self, move: Callable[[Array], Array]) -> "Value":
-        """Do to a sample what `move` does to an array of its places; −1 stands for 0."""
+        """Apply a reshaping or indexing function, given by what it does to indices. Index −1 gives 0."""
         places = np.arange(math.prod(self.shape)).reshape(self.shape)
         moved = np.asarray(move(places))
         return self if np.array_equal(moved, places) else self._then(Gather(moved, self.shape))
 
     def reshape(self, shape: Sequence[int]) -> "Value":
-        """`shape` includes the batch."""
+        """Reshape each sample. `shape` includes the batch."""
         if not shape or shape[0] != self.batch:
             raise unsupported("a reshape across the batch")
         return self.rearrange(lambda places: places.reshape(shape[1:]))
@@ -128,7 +125,7 @@ class Value:
         return self.rearrange(lambda places: places.transpose([self.axis(axis) for axis in axes[1:]]))
 
     def pad(self, widths: Sequence[tuple[int, int]], mode: Any, fill: float = 0) -> "Value":
-        """`widths` is for the last axes, and `mode` is NumPy's."""
+        """Pad the last axes by `widths`, in one of NumPy's modes."""
         if len(widths) > len(self.shape) or fill or min(map(min, widths), default=0) < 0:
             raise unsupported("padding that is negative, not zero, or along the batch")
         widths = [(0, 0)] * (len(self.shape) - len(widths)) + list(widths)
@@ -139,12 +136,11 @@ class Value:
         if kernel.ndim != len(self.shape) + 1:
             raise unsupported("a convolution across the batch")
         bias = 0.0 if bias is None else _weights(bias).reshape(-1, *[1] * (kernel.ndim - 2))
-        return self._then(
-            Convolution(kernel.reshape(groups, -1, *kernel.shape[1:]), bias, self.shape, window)
-        )
+        grouped = kernel.reshape(groups, -1, *kernel.shape[1:])
+        return self._then(Convolution(grouped, bias, self.shape, window))
 
     def _pool_axis(self, axis: int, windows: Sequence[Array], divisors: Sequence[int] | None) -> "Value":
-        """The maximum of each window, or with `divisors` its sum over that."""
+        """Pool along one axis: each window's maximum, or its sum over its divisor if `divisors` are given."""
         if divisors is None:
             longest = max(map(len, windows))
             return self._then(Maximum(np.array([np.resize(window, longest) for window in windows]), axis))
@@ -158,13 +154,12 @@ class Value:
         self, sizes: Sequence[int], window: Window, ceil: bool, average: bool, count_padding: bool = False
     ) -> "Value":
         value = self
-        for axis, (size, step, (before, after), gap) in enumerate(
-            zip(sizes, *vars(window).values(), strict=True), -len(sizes)
-        ):
+        settings = zip(sizes, *vars(window).values(), strict=True)
+        for axis, (size, step, (before, after), dilation) in enumerate(settings, -len(sizes)):
             side = self.shape[axis := self.axis(axis)]
-            room = side + before + after - (size - 1) * gap - 1
+            room = side + before + after - (size - 1) * dilation - 1
             starts = np.arange((-(-room // step) if ceil else room // step) + 1) * step - before
-            places = [start + np.arange(size) * gap for start in starts[starts < side]]
+            places = [start + np.arange(size) * dilation for start in starts[starts < side]]
             inside = [p[(p >= 0) & (p < side)] for p in places]
             if not all(map(len, inside)):
                 raise unsupported("a pooling window that holds only padding")

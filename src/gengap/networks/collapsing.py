@@ -57,7 +57,7 @@ def _separate(x: Array, inside: Array, rng: np.random.Generator) -> Array | None
 def _order(
     x: Array, labels: Array, names: Sequence[str], rng: np.random.Generator
 ) -> list[tuple[int, Array]]:
-    """Classes in an order in which each splits off, with its normal. Removing one never hinders another."""
+    """Order the classes so that a hyperplane splits each from the later ones. A greedy choice is safe."""
     remaining, order = list(range(len(names))), []
     for _ in track(range(len(names) - 1), "Separating classes"):
         kept = np.isin(labels, remaining)
@@ -96,7 +96,7 @@ def _point(cut: Cut, later: Sequence[Cut], near: Array) -> Array | None:
 
 
 def _assemble(x: Array, cuts: list[Cut], points: Array) -> tuple[list[Array], list[Array]]:
-    """`undo` and `origin` turn a layer's activations back into input coordinates."""
+    """Build one layer for each cut. `undo` and `origin` map its activations back to input coordinates."""
     width, weights, biases = x.shape[1], [], []
     undo, origin = np.eye(width), np.zeros(width)
     for cut, point in zip(cuts, points, strict=True):
@@ -109,7 +109,7 @@ def _assemble(x: Array, cuts: list[Cut], points: Array) -> tuple[list[Array], li
 
 
 def collapsing_networks(x: Array, labels: Array, names: Sequence[str], seed: int) -> Iterator[DenseNetwork]:
-    """Candidates, whose loss the caller must verify: a thin margin can defeat float64."""
+    """Yield candidate networks. The caller must verify their loss, as a thin margin can defeat float64."""
     (_, width), count, rng = x.shape, len(names), np.random.default_rng(seed)
     if not 2 <= count <= width + 1:
         raise InputError(

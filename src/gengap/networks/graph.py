@@ -48,19 +48,15 @@ def gain(layer: Layer, inputs: Sequence[float]) -> float:
 
 
 class Graph:
-    """`output` is the value that the network returns."""
+    """Layers in running order. `output` is the index of the value that the network returns."""
 
     def __init__(self, input_shape: Shape):
         self.nodes: list[Node] = []
         self.shapes, self.output = [tuple(input_shape)], 0
 
     def add(self, layer: Layer, *inputs: int) -> int:
-        limits.check(
-            len(self.nodes) + 1,
-            limits.GRAPH_NODES,
-            "The number of operations",
-            "Certify a part of the model.",
-        )
+        remedy = "Certify a part of the model."
+        limits.check(len(self.nodes) + 1, limits.GRAPH_NODES, "The number of operations", remedy)
         self.shapes.append(evaluate(layer, [np.zeros((1, *self.shapes[i])) for i in inputs]).shape[1:])
         self.nodes.append(Node(layer, inputs))
         self.output = len(self.nodes)
@@ -110,7 +106,6 @@ class Graph:
         bounds = [0.0]
         for node in self.nodes:
             at_zero = evaluate(node.layer, [np.zeros((1, *self.shapes[i])) for i in node.inputs])
-            bounds.append(
-                gain(node.layer, [bounds[i] for i in node.inputs]) + float(np.linalg.norm(at_zero.ravel()))
-            )
+            carried = gain(node.layer, [bounds[i] for i in node.inputs])
+            bounds.append(carried + float(np.linalg.norm(at_zero.ravel())))
         return bounds[self.output]

@@ -31,7 +31,7 @@ def _unit(x: Array) -> Array:
 
 
 def _through(layer: Layer, inputs: list[Array], softness: float) -> tuple[Array, Backward]:
-    """A layer on points stacked above their tangents, and the map that pulls gradients back through it."""
+    """Run a layer on points stacked above their tangents. Also returns its backward function."""
     both, half = inputs[0], len(inputs[0]) // 2
     if isinstance(layer, Linear):
         result = np.array(layer.apply(both))
@@ -72,28 +72,26 @@ def stretch_and_gradients(graph: Graph, x: Array, v: Array, softness: float) -> 
     pulls = {graph.output: np.concatenate([np.zeros_like(moved), _unit(moved)])}
     for index in range(len(graph.nodes), 0, -1):
         if index in pulls:
-            for source, pull in zip(
-                graph.nodes[index - 1].inputs, backwards[index - 1](pulls.pop(index)), strict=True
-            ):
+            pulled_back = backwards[index - 1](pulls.pop(index))
+            for source, pull in zip(graph.nodes[index - 1].inputs, pulled_back, strict=True):
                 pulls[source] = pulls[source] + pull if source in pulls else pull
     return _lengths(moved).ravel(), pulls[0][: len(x)], pulls[0][len(x) :]
 
 
 def _best_pair(graph: Graph, x: Array, v: Array) -> tuple[float, Array]:
-    """Of pairs around each x along its v, the widest that is nearly the best: float32 can then confirm it."""
+    """Turn points and directions into the best pair of inputs. Wide pairs win ties, for float32's sake."""
     steps = np.multiply.outer([1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-6], np.maximum(_lengths(x), 1) * v)
     first, second = ((x + sign * steps).reshape(-1, *x.shape[1:]) for sign in (-1, 1))
     before, after = graph(first), graph(second)
     apart = _lengths(after - before) - 16 * EPS * (_lengths(before) + _lengths(after))
-    ratios = np.nan_to_num(
-        apart.ravel() / np.maximum(_lengths(second - first).ravel(), 1e-300), posinf=0
-    ).clip(0)
+    widths = np.maximum(_lengths(second - first).ravel(), 1e-300)
+    ratios = np.nan_to_num(apart.ravel() / widths, posinf=0).clip(0)
     chosen = int((ratios >= ratios.max() * (1 - 1e-4)).argmax())
     return float(ratios[chosen]), np.array([first[chosen], second[chosen]])
 
 
 def _preconditioner(graph: Graph) -> Callable[[Array], Array]:
-    """Steepest ascent in a first dense layer's outputs, so that its weak directions flip units too."""
+    """Whiten gradients by the first dense layer, so that the search also moves in its weak directions."""
     leading = takewhile(lambda layer: isinstance(layer, Linear), (node.layer for node in graph.nodes))
     weight = next((layer.weight for layer in leading if isinstance(layer, Dense)), None)
     if weight is None or weight.shape[1] != np.prod(graph.shapes[0]) or weight.size * min(weight.shape) > 5e8:

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg, optimize, special
 
 from gengap.arrays import Array
 from gengap.networks.norms import EPS, largest_eigenvalue, rounding
@@ -56,9 +56,8 @@ class Stretch:
     def objective(self, log_t: Array, barrier: float) -> tuple[float, Array]:
         """A smoothed log λmax with a log-det barrier, and its gradient. Infinite outside the feasible set."""
         gram, value, tape = self.first, 0.0, []
-        for t, weight, (middle, radius) in zip(
-            np.split(np.exp(log_t), self.cuts), self.later, self.sectors, strict=True
-        ):
+        multipliers = np.split(np.exp(log_t), self.cuts)
+        for t, weight, (middle, radius) in zip(multipliers, self.later, self.sectors, strict=True):
             factor, failed = linalg.lapack.dpotrf(np.diag(t) - gram, lower=1, overwrite_a=1)
             if failed:
                 return np.inf, log_t
@@ -76,25 +75,20 @@ class Stretch:
         pull, gradients = (vectors * special.softmax(np.log(values) / softness) / values) @ vectors.T, []
         for t, weight, middle, radius, inverse, through in reversed(tape):
             pulled = pull @ through
-            direct = 2 * middle**2 * (pulled * weight).sum(0) + (radius**2 - middle**2) * (
-                pull @ weight * weight
-            ).sum(0)
+            direct = 2 * middle**2 * (pulled * weight).sum(0)
+            direct += (radius**2 - middle**2) * (pull @ weight * weight).sum(0)
             pull = middle**2 * through.T @ pulled + barrier * inverse
             gradients.append(t * (direct - np.diag(pull)) + barrier)
         return float(value), np.concatenate(gradients[::-1])
 
 
 def _direction(gradient: Array, history: list[tuple[Array, Array]]) -> Array:
-    """L-BFGS's two loops."""
-    direction, shares = -gradient, []
-    for step, change in reversed(history):
-        shares.append(step @ direction / (step @ change))
-        direction = direction - shares[-1] * change
-    if history:
-        direction = direction * (history[-1][0] @ history[-1][1]) / (history[-1][1] @ history[-1][1])
-    for (step, change), share in zip(history, reversed(shares), strict=True):
-        direction = direction + step * (share - change @ direction / (step @ change))
-    return direction
+    """The L-BFGS direction, from past steps and the changes that they made to the gradient."""
+    if not history:
+        return -gradient
+    steps, changes = np.array(history).swapaxes(0, 1)
+    scale = steps[-1] @ changes[-1] / (changes[-1] @ changes[-1])  # of the initial inverse Hessian
+    return -scale * optimize.LbfgsInvHessProduct(steps, scale * changes).matvec(gradient)
 
 
 def _descend(stretch: Stretch, point: Array, barrier: float, deadline: float) -> Array:
@@ -120,7 +114,7 @@ def _descend(stretch: Stretch, point: Array, barrier: float, deadline: float) ->
 
 
 def stretch_bound(weights: Sequence[Array], slopes: Sequence[Slopes], seconds: float) -> float:
-    """For matrices scaled to norm at most 1. With no time, T = 2λmax(Γ), which needs no search."""
+    """Bound a stretch of matrices of norm at most 1. With no time, T = 2λmax(Γ) needs no search."""
     stretch = Stretch(weights, slopes)
     start = time.monotonic()
     deadline = start + seconds

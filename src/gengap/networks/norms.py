@@ -18,12 +18,11 @@ def rounding(rows: int, columns: int) -> float:
 
 
 def largest_eigenvalue(gram: Array) -> float:
-    """Of a positive semidefinite matrix. For a large one, Lanczos guesses and Cholesky proves."""
+    """The top eigenvalue of a Gram matrix. If that is large, Lanczos guesses it and Cholesky proves it."""
     if len(gram) > 1024:
         try:
-            guess = eigsh(gram, 1, which="LA", v0=np.cos(np.arange(len(gram))), tol=1e-7)[0].item() * (
-                1 + 1e-6
-            )
+            values, _ = eigsh(gram, 1, which="LA", v0=np.cos(np.arange(len(gram))), tol=1e-7)
+            guess = values.item() * (1 + 1e-6)
             shifted = -gram
             shifted[np.diag_indices_from(gram)] += guess
             linalg.cholesky(shifted, overwrite_a=True, check_finite=False)
@@ -52,25 +51,20 @@ def convolution_norm(
     padding: Sequence[tuple[int, int]],
     dilation: Sequence[int],
 ) -> float:
-    """Of a zero-padded convolution; `kernel` is (groups, outputs, inputs, *taps).
+    """Bound the operator norm of a zero-padded convolution. `kernel` is (groups, outputs, inputs, *taps).
 
     On a grid that covers the padding, the convolution is part of a circular one, whose norm is the
     largest over frequencies of a small matrix's. A stride splits the input into that many phases,
     which act as further channels.
     """
     grids, axes = [], []
-    for taps, side, step, (before, after), gap in zip(
-        kernel.shape[3:], sides, stride, padding, dilation, strict=True
-    ):
-        starts, places = np.arange(0, side + before + after - (taps - 1) * gap, step), np.arange(taps) * gap
+    settings = zip(kernel.shape[3:], sides, stride, padding, dilation, strict=True)
+    for taps, side, step, (before, after), spacing in settings:
+        starts = np.arange(0, side + before + after - (taps - 1) * spacing, step)
+        places = np.arange(taps) * spacing
         # A tap that only ever meets padding does nothing.
-        axes.append(
-            [
-                (tap, at // step, at % step)
-                for tap, at in enumerate(places)
-                if ((starts + at >= before) & (starts + at < before + side)).any()
-            ]
-        )
+        sees_data = [((starts + at >= before) & (starts + at < before + side)).any() for at in places]
+        axes.append([(tap, at // step, at % step) for tap, at in enumerate(places) if sees_data[tap]])
         grids.append(1 if len(starts) == 1 else -(-(side + before + after) // step))
     used = np.array(list(itertools.product(*axes)))  # (taps, axes, 3)
     if not used.size or not kernel.any():

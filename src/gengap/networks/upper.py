@@ -67,22 +67,19 @@ def _dense_gain(weights: list[Array], slopes: list[Slopes], seconds: float) -> f
 
 
 def _folded(graph: Graph, value: int, bounds: list[float]) -> float:
-    """A convolution with the batch norm after it, or with the one before its activation."""
+    """A bound that merges a convolution with an adjacent batch norm; infinite if there is none."""
     node = graph.nodes[value - 1]
     if not node.inputs[0]:
         return math.inf
     parent = graph.nodes[node.inputs[0] - 1]
     if isinstance(node.layer, Scale) and isinstance(parent.layer, Convolution):
         factors = node.layer.along(0, graph.shapes[value])
-        return (
-            math.inf if factors is None else parent.layer.scaled_norm(factors, 1.0) * bounds[parent.inputs[0]]
-        )
+        if factors is not None:
+            return parent.layer.scaled_norm(factors, 1.0) * bounds[parent.inputs[0]]
     if isinstance(node.layer, Convolution) and isinstance(parent.layer, Activation) and parent.inputs[0]:
         before = graph.nodes[parent.inputs[0] - 1]
-        if (
-            isinstance(before.layer, Scale)
-            and (factors := before.layer.along(0, node.layer.shape)) is not None
-        ):
+        factors = before.layer.along(0, node.layer.shape) if isinstance(before.layer, Scale) else None
+        if factors is not None:
             return node.layer.scaled_norm(1.0, factors) * parent.layer.norm * bounds[before.inputs[0]]
     return math.inf
 
@@ -108,10 +105,9 @@ def _searches(graph: Graph, path: list[int]) -> bool:
 
 
 def upper_bound(graph: Graph, seconds: float) -> float:
-    """`seconds` is shared among the stretches. It limits their search, not the norms."""
-    ends = {graph.output} | {
-        i for v, node in enumerate(graph.nodes, 1) if not _in_stretch(graph, v) for i in node.inputs
-    }
+    """An upper bound on the Lipschitz constant. `seconds` limits the search, but not the layers' norms."""
+    outside = (node for value, node in enumerate(graph.nodes, 1) if not _in_stretch(graph, value))
+    ends = {graph.output} | {value for node in outside for value in node.inputs}
     stretches = {end: _stretch(graph, end) for end in ends if _in_stretch(graph, end)}
     paths = _affordable(graph, seconds)
     contained = {value for path in paths.values() for value in path}
