@@ -27,7 +27,7 @@ def check_class_cells(rows: int, classes: int) -> None:
 
 
 def check_fit(rows: int, features: int, is_sparse: bool) -> None:
-    """For ridge. With more features than rows, all the rows are held at once."""
+    """Refuse a ridge fit that is too large. With more features than rows, all rows are held at once."""
     remedy = (
         f"Only ridge has this limit. For classes, give {option('learner', 'logistic')}; for numbers, an "
         "estimator such as scikit-learn's Ridge. Or reduce the features, as with PCA."

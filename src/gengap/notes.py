@@ -62,7 +62,7 @@ def recording() -> Iterator[Decisions]:
 
 
 def decisions() -> Decisions:
-    """Those of the innermost `recording`."""
+    """The decisions made so far in the innermost `recording`."""
     found = _recorded.get()
     return Decisions() if found is None else found
 

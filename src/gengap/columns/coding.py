@@ -48,7 +48,7 @@ def places_of(features: Sequence[Feature], kind: Kind) -> Array:
 
 
 def _first_rows(table: Table, name: str) -> Column | None:
-    """Of a column that stays on disk."""
+    """The first rows of a column that stays on disk; None for a column in memory."""
     return ColumnReader(table.head, {}).read(name) if table.head and table.is_on_disk(name) else None
 
 

@@ -53,7 +53,7 @@ class ConvLearner:
         self.features: list[tuple[Array, Array]] = []  # with their labels, as `errors` last saw them
 
     def batches(self, number: int) -> tuple[torch.Tensor, ...]:
-        """Of nearly equal size: batch norm cannot take a last one of a single row."""
+        """One epoch's shuffled batches, of nearly equal size, since batch norm cannot take a single row."""
         assert self.run.batch_size
         _seed(self.run, "epoch", number)  # so that a resumed run shuffles and drops out alike
         rows = len(self.training[0])
@@ -103,7 +103,7 @@ class ConvLearner:
         return {name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
 
     def _like_parameter(self, name: str, tensor: torch.Tensor, moment: bool) -> torch.Tensor:
-        """In the parameter's shape and layout. A checkpoint of version 1 has the plain network's shapes."""
+        """Convert a stored tensor to its parameter's shape. Version 1 stored the plain network's shapes."""
         parameter, stand = self.model.get_parameter(name), self.stands[name]
         if tensor.shape != parameter.shape:
             tensor = stand.reduce(tensor) / (stand.copies if moment else 1)

@@ -35,7 +35,7 @@ def first_weights(run: Run, outputs: int = 1, gain: float = 1.0) -> list[Array]:
 
 
 def first_biases(run: Run, weights: Sequence[Array]) -> list[Array]:
-    """Of the layers after the first, whose own are the weights of an input that is always 1."""
+    """Initial biases of the layers after the first, which has them as weights on a constant input."""
     rng = run.rng("biases")
     shapes = [weight.shape for weight in weights[1:]] if run.biases else []
     return [rng.uniform(-1, 1, after) / math.sqrt(before) for after, before in shapes]

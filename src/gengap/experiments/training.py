@@ -22,7 +22,7 @@ class Learner(Protocol):
         """One pass over the training set, and its loss."""
 
     def errors(self) -> tuple[float, float]:
-        """On the training and the test set."""
+        """The training error and the test error."""
 
     def state(self) -> dict[str, Array]: ...
     def restore(self, state: dict[str, Array]) -> None: ...

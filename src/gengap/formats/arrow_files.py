@@ -24,7 +24,7 @@ def _hub_features(schema: pa.Schema) -> dict[str, Any]:
 
 
 def _frame(arrow: pa.Table, index: frozenset[str]) -> Any:
-    """As `pandas.read_parquet` gives it, but with the stored index as columns, as in our table."""
+    """The table as `pandas.read_parquet` gives it, but with the stored index as columns."""
     frame = arrow.to_pandas().reset_index(drop=True)
     for place, name in enumerate(arrow.column_names):
         if name in index:

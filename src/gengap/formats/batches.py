@@ -17,7 +17,7 @@ def _lengths(value: Any) -> list[int] | None:
 
 
 def _are_batches(key: Any, content: Mapping[Any, Any]) -> bool:
-    """And not samples: the last is shorter, or another entry has as many rows in each, or in all."""
+    """Whether a list holds batches, not samples: its last is shorter, or another entry's lengths match."""
     lengths = _lengths(content[key])
     if lengths is None:
         return False

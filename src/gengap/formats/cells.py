@@ -112,7 +112,7 @@ def are_long(values: Array) -> bool:
 
 
 def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
-    """None unless Arrow can read every cell as this type."""
+    """Cast the cells to a type; None unless Arrow can read every one."""
     try:
         cells[:100].cast(kind)  # it takes long to fail on a whole column
         return cells.cast(kind)
@@ -121,7 +121,7 @@ def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
 
 
 def plain_numbers(cells: pa.Array) -> Array | None:
-    """None unless every cell is a number as a program writes it."""
+    """Parse numbers with no thousands marks or units; None unless every cell is one."""
     numbers = _cast(cells, pa.float64())
     return None if numbers is None else to_floats(numbers)
 
@@ -160,7 +160,7 @@ def _spread(values: Array, coded: pa.DictionaryArray) -> Array:
 
 
 def from_unix(seconds: Array) -> Array:
-    """As dates are held: in years since 2000."""
+    """Convert Unix seconds to years since 2000, in which dates are held."""
     return (seconds - EPOCH.timestamp()) / YEAR_SECONDS
 
 
@@ -247,7 +247,7 @@ def proved(columns: Iterable[pa.Array], parse: Callable[..., Array], ways: Itera
 
 
 def _inside(text: str) -> str:
-    """Without the names, brackets and settings that Python, NumPy, PyTorch, R or SQL print around numbers."""
+    """Strip the names, brackets and settings that Python, NumPy, PyTorch, R or SQL print around numbers."""
     text = re.sub(r",\s*(dtype|device|grad_fn|requires_grad|shape)=.*", "", text, flags=re.DOTALL)
     return re.sub(r"[A-Za-z][\w.]*\(|[][(){},;|]", " ", text)
 
@@ -264,7 +264,7 @@ def looks_like_vector(text: str) -> bool:
 
 
 def parse_vector(text: str) -> Array | None:
-    """None if it is anything else."""
+    """Parse a printed vector of numbers; None for any other text."""
     try:
         return np.array(_inside(text).split(), dtype=np.float64)
     except ValueError:

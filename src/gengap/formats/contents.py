@@ -27,7 +27,7 @@ def suffix(path: Path) -> str:
 
 
 def own_name(source: str | os.PathLike[str]) -> str:
-    """Of a file, a folder or a pattern. Results are sent to others, who need not see the folders above it."""
+    """The last part of a path or a pattern. Results get shared, so they omit the folders above it."""
     return Path(source).expanduser().absolute().name
 
 
@@ -41,7 +41,7 @@ def is_gzip(path: Path) -> bool:
 
 
 def _unpacked_size(path: Path) -> int:
-    """Of a gzip file, which does not record it. Once a long start points past the limit, an estimate."""
+    """The unpacked size of a gzip file, estimated from its start if that already passes the limit."""
     size, packed = 0, path.stat().st_size
     if packed * 1032 <= limits.BYTES_IN_MEMORY:  # deflate's largest ratio
         return packed
@@ -64,7 +64,7 @@ def read_bytes(path: Path, count: int | None = None) -> bytes:
 
 
 def check_unpacked(path: Path) -> None:
-    """Of a zip archive that is read whole."""
+    """Refuse a zip archive whose contents would not fit the memory limit."""
     with reading(path), zipfile.ZipFile(path) as archive:
         limits.check_bytes(sum(member.file_size for member in archive.infolist()), f"{path}'s contents")
 

@@ -28,7 +28,7 @@ def is_numeric(cell: str) -> bool:
 
 
 def _first_lines(text: str) -> Iterator[str]:
-    """With their ends. Only those that are asked for are searched."""
+    """Lazily yield the text's first lines, with their line endings."""
     return (line[0] for line in _LINE.finditer(text, 0, SAMPLE_CHARACTERS))
 
 

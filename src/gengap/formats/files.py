@@ -13,7 +13,7 @@ _NOT_DATA = (".", "_", "readme", "license", "dataset_info", "dataset_dict.json",
 
 
 def data_files(folder: Path) -> list[Path]:
-    """Those that lie in the folder itself."""
+    """The data files in a folder, without those in its subfolders."""
     found = [path for path in folder.iterdir() if suffix(path) in SUFFIXES or re.search(r"idx\d", path.name)]
     return [path for path in found if path.is_file() and not path.name.lower().startswith(_NOT_DATA)]
 

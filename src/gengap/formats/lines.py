@@ -109,7 +109,7 @@ def _stray_quote(body: Body, parsed: Parsed) -> int | None:
 
 
 def _without_quoting(body: Body, line: int) -> Parsed:
-    """Where each line is a full row as it stands, quotes are only text."""
+    """Parse with quotes as ordinary text. That is refused unless every line is then a full row."""
     parsed = _parse(body, quoted=False)
     if parsed.ragged:
         raise InputError(

@@ -132,7 +132,7 @@ def _streamed(shards: Sequence[Shard], name: str) -> StreamedTable:
 
 
 def _partition_keys(paths: Sequence[Path], folder: Path) -> dict[Path, dict[str, Any]]:
-    """Of each file, from its folders named key=value."""
+    """Each file's partition values, from its folders named key=value."""
     from pyarrow import dataset
 
     with reading(folder, pa.ArrowException):
@@ -158,7 +158,7 @@ def read_parquet(path: Path, options: ReadOptions, shards: int = 1) -> Table:
 
 
 def parquet_files(folder: Path) -> list[Path]:
-    """At any depth. Hidden files and markers such as _SUCCESS are not data."""
+    """The Parquet files at any depth, without hidden files and markers such as _SUCCESS."""
     from pyarrow import dataset
 
     with reading(folder, pa.ArrowException):

@@ -90,7 +90,7 @@ def may_have_blanks(texts: pa.Array) -> bool:
 
 
 def in_one_piece(array: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Without a copy, if it is in one already."""
+    """Join an Arrow array's chunks, with no copy if there is only one."""
     if not isinstance(array, pa.ChunkedArray):
         return array
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
@@ -124,7 +124,7 @@ def filled(array: pa.Array) -> Array:
 
 
 def from_columns(name: str, names: Sequence[str], arrays: Sequence[pa.Array], **facts: Any) -> Table:
-    """With every row, and with names and text trimmed. `facts` are other fields of the table."""
+    """Make a table, with names and text trimmed. `facts` are its other fields."""
     names = [label.strip() or f"Unnamed: {place}" for place, label in enumerate(names)]
     if repeated := [label for label, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name} has more than one column named {listing(repeated)}. Rename or remove them.")
@@ -189,7 +189,7 @@ def from_frame(frame: Any, name: str) -> Table:
 
 
 def check_aligned(first: Any, second: Any) -> None:
-    """Of two pandas objects. A fresh index on the second, from 0 up, says nothing about its rows."""
+    """Refuse two pandas objects with one index in two orders. A default index only gets a note."""
     if not (hasattr(first, "iloc") and hasattr(second, "iloc")) or first.index.equals(second.index):
         return
     is_fresh = second.index.tolist() == list(range(len(second)))

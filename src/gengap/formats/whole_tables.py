@@ -26,7 +26,7 @@ def _from_mapping(source: Mapping[Any, Any], name: str) -> Table:
 
 
 def _from_content(content: registry.Content, name: str) -> Table:
-    """Of arrays for training and for testing, the latter."""
+    """A file's content as one table. If it has training and test arrays, the test ones are taken."""
     if isinstance(content, Table):
         return content
     train, test = train_and_test(list(content))

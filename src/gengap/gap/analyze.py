@@ -259,7 +259,7 @@ def analyze(
 
 
 def _never_seen(validation: Samples, train: Samples, settings: Settings) -> Samples:
-    """Without the copies of training rows, on which overfitting would not show."""
+    """The validation rows without copies of training rows, on which overfitting would not show."""
     shared = copies_between(train, validation, settings)
     if shared is None:
         return validation

@@ -63,6 +63,6 @@ def as_row_counts(sizes: Any) -> Array:
 
 
 def check_amount(name: str, value: Any) -> None:
-    """For an option that may be left out."""
+    """Refuse an option that is neither None nor a finite number of at least 0."""
     if value is not None and not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
         raise InputError(f"{name} must be a number, at least 0, not {value!r}.")

@@ -31,7 +31,7 @@ class Sets(NamedTuple):
 
 
 def _own_values(candidate: Candidate, train: Samples) -> Array:
-    """Where only its place in the file says where a row belongs, a copy stands where its first did."""
+    """A candidate's groups or times. If they follow the file's order, copies get their original's."""
     if train.copies is None or candidate.split.columns or candidate.standing is Standing.DECLARED:
         return candidate.values
     return candidate.values[np.unique(train.copies, return_index=True)[1][train.copies]]
@@ -124,7 +124,7 @@ class Arrangement:
         return Sets._make(found)
 
     def _finished(self, samples: Samples, train: Samples | None, lead: Reading | None) -> Samples:
-        """With its split, and without what only detectors and splitters need. `train` is None for itself."""
+        """Attach the split, and drop what only the detectors needed. `train` is None for the training set."""
         demands = self.request.demands
         if train is None:
             samples = replace(samples, split=self._split(lead, samples))

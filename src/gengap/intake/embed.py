@@ -79,7 +79,7 @@ def extract(
 
 
 def _features(reader: Reader) -> Samples:
-    """Of every row of a table, whichever split a column puts it in."""
+    """The features of every row, even if a column marks a training and a test split."""
     options: ReadOptions = {**reader.request.reading, "split": "random"}
     opened = open_training(reader.request.train, options, labelled=False, name="The input")
     return reader.training(opened.train, labelled=False)

@@ -25,7 +25,7 @@ def keys_of(samples: Samples, role: Role) -> list[Key]:
 
 
 def counterpart(key: Key, other: Samples) -> Key | None:
-    """In another set: by its name, or as the only one with its role."""
+    """The matching key in another set: the one with its name, or the only one with its role."""
     keys = keys_of(other, key.role)
     named = [one for one in keys if one is key] or [one for one in keys if one.name == key.name]
     return next(iter(named or (keys if len(keys) == 1 else ())), None)

@@ -27,7 +27,7 @@ _CODE = re.compile(r"[A-Z]{2,4}")
 
 
 def na_is_a_class(table: Table, names: set[str]) -> bool:
-    """Where it cannot be a missing value: in typed text, and among codes such as EU and APAC."""
+    """Whether "NA" is a class, not a missing value: in typed text, or among codes such as EU and APAC."""
     others = names - {""}
     return table.typed or (bool(others) and all(map(_CODE.fullmatch, others)) and not others & {"YES", "NO"})
 

@@ -66,7 +66,7 @@ def _is_pair(value: Any) -> bool:
 
 
 def _shape(value: Any) -> tuple[int, ...]:
-    """Of an array, a frame, or a list of values or of rows. Empty for a path, a loader and the like."""
+    """The shape of an array, a frame or a list. It is empty for a path, a loader and the like."""
     if hasattr(value, "shape"):
         return tuple(value.shape)
     if isinstance(value, str) or not (isinstance(value, Sequence) or hasattr(value, "to_pylist")):
@@ -79,7 +79,7 @@ def _shape(value: Any) -> tuple[int, ...]:
 
 
 def _column_names(value: Any) -> list[str]:
-    """None for an array, or for a frame whose columns are only numbered."""
+    """A frame's column names; empty for an array, or if the columns are only numbered."""
     if not tables.is_frame(value):
         return []
     return [name for name in getattr(value, "column_names", value.columns) if isinstance(name, str)]

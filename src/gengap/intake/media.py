@@ -74,7 +74,7 @@ class MediaFinder:
         self._layouts: dict[tuple[int, ...], Layout | None] = {}
 
     def of(self, samples: Samples, again: ReadAgain) -> Media | None:
-        """None for a table with columns of its own, even if one of those is free text."""
+        """The images or texts behind the samples; None for a table, even one with a column of free text."""
         if samples.features:
             return None
         reading = replace(self._reading, again=again)

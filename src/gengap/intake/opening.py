@@ -36,7 +36,7 @@ class Opened:
 
 
 def _own_inputs(value: Any, name: str) -> Source | None:
-    """For the user's own code, which may take what is no matrix of numbers."""
+    """Open an array or a list for the user's own code, which may take more than a numeric matrix."""
     if tables.is_frame(value) or not (isinstance(value, list) or hasattr(value, "shape")):
         return None
     is_held = isinstance(value, list) or hasattr(value, "iloc") or hasattr(value, "tocsr")
@@ -168,7 +168,7 @@ def open_unseen(
     as_given: bool = False,
     alone: bool = False,
 ) -> Source:
-    """Only its test rows, if it holds training rows too. Keys in the options are its own if it is `alone`."""
+    """Open a source's test rows, or else all its rows. If `alone`, it gets the options' keys."""
     sets = _find_sets(value, name, options, labelled, as_given)
     source = (sets.test or sets.train)()
     return _unseen_rows(_with_keys(source, options) if alone else source, options)

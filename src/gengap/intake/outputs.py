@@ -42,7 +42,7 @@ class Head:
     guessed: bool = False  # whether the kind was read from the values
 
     def predict(self, outputs: Array) -> Array:
-        """In the targets' units: probabilities in place of logits, and two columns in place of one."""
+        """Convert outputs to the targets' units: logits to probabilities, and one column to two."""
         if self.columns is None:
             return outputs
         if self.kind is OutputKind.LOGITS:
@@ -50,7 +50,7 @@ class Head:
         return np.c_[1 - outputs, outputs] if outputs.shape[1] == 1 else outputs
 
     def targets(self, targets: Targets, part: slice, width: int) -> Array:
-        """In the order of the model's outputs."""
+        """The targets as a matrix, with its columns in the order of the model's outputs."""
         if self.columns is None:
             return targets.matrix(part)
         wanted = self.columns[targets.values[part], None]
@@ -140,7 +140,7 @@ def _guess(samples: Samples, columns: Array, is_one_function: bool) -> OutputKin
 
 
 def task_of_outputs(samples: Samples, adapter: Adapter) -> Task:
-    """They settle what a few whole numbers leave open."""
+    """The task that a model's outputs imply, for labels that could be classes or numbers."""
     if samples.outputs is None or samples.labels is None or samples.labels.ndim > 1:
         return "auto"
     if samples.outputs.width > 1 or adapter.classes:

@@ -120,7 +120,7 @@ def _by_key(links: Sequence[Link], may_repeat: bool) -> list[Pairing]:
 
 
 def _keys(links: Sequence[Link], may_repeat: bool) -> list[Pairing]:
-    """By one column; or, if that proves nothing, also by two, or by all that have one name."""
+    """Try one column as the key; failing a proof, pairs of columns, and then all with shared names."""
     found = [pairing for link in links for pairing in _by_key([link], may_repeat)]
     if any(pairing.is_proof for pairing in found):
         return found
@@ -130,7 +130,7 @@ def _keys(links: Sequence[Link], may_repeat: bool) -> list[Pairing]:
 
 
 def _is_key(pairing: Pairing) -> bool:
-    """It finds every row; or it is so plainly a key that the rows it lacks are missing."""
+    """Whether a pairing is a true key: it finds every row, or its name or a proof says so."""
     is_named = pairing.is_identifier and pairing.has_one_name
     return bool(pairing.places.min() >= 0 or is_named or pairing.is_proof)
 

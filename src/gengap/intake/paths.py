@@ -58,7 +58,7 @@ def _images(folder: Path, name: str) -> Sets | None:
 
 
 def _nested_parquet(folder: Path) -> list[Path]:
-    """Its Parquet files, if they are all that it offers and lie in subfolders."""
+    """The Parquet files in a folder's subfolders, if it has no data files of its own."""
     with reading(folder):
         if files.data_files(folder):
             return []
@@ -105,7 +105,7 @@ def from_path(source: Any, options: ReadOptions, labelled: bool) -> Sets:
 
 
 def _with_partner(sets: Sets, path: Path, options: ReadOptions) -> Source:
-    """With the labels of a neighbouring file, if it has none of its own."""
+    """The training source, with the labels of a neighbouring file if it has none of its own."""
     source = sets.train()
     partner = label_file(path)
     may_hold_target = isinstance(source.inputs, Table) and (

@@ -48,7 +48,7 @@ def _drained(loader: Loader) -> Rows:
 
 
 def _texts(inputs: Rows) -> Array | None:
-    """If they are a list of texts, and not of images' paths."""
+    """The inputs as texts, if they are a list of texts and not of images' paths."""
     is_vector = not inputs.is_numeric and isinstance(inputs.values, np.ndarray) and inputs.values.ndim == 1
     if not is_vector or not isinstance(inputs.values[0], str) or inputs.select(np.arange(1)).files():
         return None

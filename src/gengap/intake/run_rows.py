@@ -48,7 +48,7 @@ def widened(table: Table) -> Table:
 
 
 def finished_runs(table: Table) -> Table:
-    """Less those that a column of any other name marks as scored on training rows."""
+    """Drop the unfinished runs, and rows that some column marks as scored on training data."""
     for name in [name for name in table.columns if meaning(name).role is None]:
         values = _values(table, name)
         table = _without(table, name, set(values).difference(train_and_test(values)[1] or values))

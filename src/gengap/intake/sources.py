@@ -70,7 +70,7 @@ def from_arrays(arrays: Mapping[str, Rows], name: str, options: ReadOptions, lab
 
 
 def _keys(arrays: Mapping[str, Rows], name: str, options: ReadOptions) -> list[Key]:
-    """By the names that the options give, or else by the options' own: `groups`, also as `groups_train`."""
+    """Find the arrays of groups, times and weights, by the options or by names such as `groups_train`."""
     keys = []
     for role in ROLES:
         usual = [role, f"{role}_train", f"{role}_test", f"train_{role}", f"test_{role}"]

@@ -31,7 +31,7 @@ class Words:
             ) from error
 
     def __call__(self, samples: Samples) -> Samples:
-        """They are the inputs, if there are no others."""
+        """Turn the texts into word weights, which become the inputs if there are no others."""
         texts, known = self._training
         words = SparseRows(known if samples.texts is texts else self._counter.transform(samples.texts))
         if samples.inputs.is_numeric:

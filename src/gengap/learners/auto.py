@@ -68,7 +68,7 @@ class _Candidate:
 
 
 def _is_behind(challenger: Fit, holder: Fit) -> bool:
-    """On the first few folds, in the metric and in the squared error. Those refits are kept for the rest."""
+    """Whether the challenger is no better on the first few folds, in both the metric and squared error."""
     settings = challenger.settings
     rows = min(settings.held_rows, round(FIRST_LOOK * len(challenger.samples)))
     before, after = paired_scores([holder, challenger.with_settings(replace(settings, held_rows=rows))])
@@ -102,7 +102,7 @@ def _has_unlike_spreads(samples: Samples) -> bool:
 
 
 def _challengers(samples: Samples, holder: RidgeLearner) -> Iterator[Learner]:
-    """They are drawn once the holder has been chosen among ridge layers."""
+    """The learners to try against the best ridge layer."""
     targets = samples.targets
     trees = 1 if targets.classes and targets.outputs == 2 else targets.outputs
     if targets.classes and (

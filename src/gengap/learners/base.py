@@ -109,12 +109,12 @@ class Fit(ABC):
     @property
     @abstractmethod
     def trained(self) -> Scores:
-        """On the rows that it was trained on."""
+        """The scores on the training rows."""
 
     @property
     @abstractmethod
     def held_out(self) -> Scores:
-        """On the rows that the split holds out, each by a fit that did not see it."""
+        """The cross-validated scores: each row that the split holds out, by a fit that did not see it."""
 
     @property
     @abstractmethod
@@ -122,15 +122,15 @@ class Fit(ABC):
 
     @abstractmethod
     def score(self, other: Samples) -> Scores:
-        """On rows that it has not seen."""
+        """Score rows that it has not seen."""
 
     @abstractmethod
     def predict(self, samples: Samples) -> Prediction:
-        """Its values and its chosen classes, for rows that need no labels."""
+        """Predict values and classes. The rows need no labels."""
 
     @abstractmethod
     def distinct(self) -> "Fit":
-        """The same, on one row of each set of copies."""
+        """The same learner, fitted to one row of each set of copies."""
 
     @abstractmethod
     def points(self, metric: Metric) -> list[Point]:
@@ -160,7 +160,7 @@ class Fit(ABC):
         return self.samples.split.estimate(metric, self.held_out, level)
 
     def with_settings(self, settings: Settings) -> Self:
-        """The same fit, of which more or less is wanted."""
+        """A copy of the fit with other settings, such as fewer folds or no learning curve."""
         fit = copy.copy(self)
         fit.settings = settings
         return fit
@@ -174,7 +174,7 @@ class Fit(ABC):
         return self.trained
 
     def like(self, samples: Samples) -> "Fit":
-        """With the same settings and no curve: on other rows or columns, or under another split."""
+        """Fit the same learner to other samples, with the same settings and no learning curve."""
         return self.learner.fit(samples, replace(self.settings, with_curve=False, unlabelled=None))
 
 

@@ -39,7 +39,7 @@ def _dense(samples: Samples) -> Array:
 
 
 def _commonest(codes: Array) -> Array:
-    """In increasing order, and few enough for a tree's bins, which must also hold all the others as one."""
+    """The commonest category codes, sorted: as many as a tree has bins, less one for all the others."""
     values, counts = np.unique(codes[codes >= 0], return_counts=True)
     return np.sort(values[np.argsort(-counts, kind="stable")[: MOST_CATEGORIES - 1]])
 

@@ -173,7 +173,7 @@ class Refits:
             yield one, outcome
 
     def _on_every_core(self, waiting: list[Fold]) -> Iterator[tuple[Fold, Outcome]]:
-        """Each on one thread, wherever it runs, so that no result depends on the number of cores."""
+        """Refit in parallel, each on one thread, so that no result depends on the number of cores."""
 
         def task(fold: Fold) -> Callable[[], Outcome | None]:
             sets = [one.portable() for one in self._sets(fold)]

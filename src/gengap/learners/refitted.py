@@ -112,7 +112,7 @@ class RefittedFit(Fit):
 
     @property
     def final_trainer(self) -> Trainer:
-        """For the fit to all the rows."""
+        """The trainer for the fit to all the rows."""
         return self.trainer
 
     def score(self, other: Samples) -> Scores:

@@ -101,7 +101,7 @@ def refit(trainer: Trainer, need: Need, sets: Sequence[Samples]) -> Outcome:
 
 
 def refit_packed(packed: bytes, need: Need, sets: Sequence[Samples]) -> Outcome:
-    """The same, from the bytes of a trainer that plain pickling could not have sent."""
+    """Like `refit`, for a trainer that was packed by cloudpickle."""
     with contained() as outcome:
         trainer = pickle.loads(packed)
     with on_a_worker():

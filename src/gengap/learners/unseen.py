@@ -140,7 +140,7 @@ def _group_losses(fit: Fit) -> Array:
 
 
 def _one_group(fit: Fit) -> Interval | None:
-    """By their ranks where the groups are enough for that, and otherwise Student's."""
+    """A prediction interval for one new group: by order statistics, or Student's if groups are few."""
     metric = fit.settings.metric
     losses = np.sort(_group_losses(fit))
     count = len(losses)

@@ -143,7 +143,7 @@ class EditedImages(Rows):
 
 
 def edited(samples: Samples, edit: Edit) -> Samples:
-    """With their images or texts edited, and their inputs made from those again."""
+    """The samples with their images or texts edited, and their inputs computed again."""
     media = samples.media
     assert media is not None and media.reading.again is not None
     read_again = media.reading.again

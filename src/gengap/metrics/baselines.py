@@ -7,7 +7,7 @@ from gengap.arrays import Array
 
 
 def _shares(truth: Array, positive: int | None, weights: Array | None) -> Array:
-    """Of the classes that count."""
+    """The share of the positive class, or if there is none, of each class that occurs."""
     totals = np.bincount(truth, weights, minlength=(positive or 0) + 1)
     shares = totals / totals.sum()
     return shares[shares > 0] if positive is None else shares[[positive]]

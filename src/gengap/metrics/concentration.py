@@ -14,7 +14,7 @@ def clopper_pearson(mistakes: float, rows: float, level: float) -> float:
 
 
 def chernoff(mean: float, count: float, level: float) -> float:
-    """On the mean of independent values in [0, 1]: Hoeffding (1963), Theorem 1, in its sharp form."""
+    """An upper bound on the mean of independent values in [0, 1]: Hoeffding (1963), Theorem 1."""
 
     def excess(bound: float) -> float:
         divergence = special.rel_entr(mean, bound) + special.rel_entr(1 - mean, 1 - bound)
@@ -25,7 +25,7 @@ def chernoff(mean: float, count: float, level: float) -> float:
 
 
 def empirical_bernstein(losses: Array, largest: float, level: float, times: float = 1) -> float:
-    """Maurer and Pontil (2009), Theorem 4, for at least two losses in [0, largest], each counted `times`."""
+    """An upper bound on the mean of losses in [0, largest]: Maurer and Pontil (2009), Theorem 4."""
     rows = len(losses) * times
     log = np.log(2 / (1 - level))
     bound = (
@@ -35,7 +35,7 @@ def empirical_bernstein(losses: Array, largest: float, level: float, times: floa
 
 
 def betting_bound(shares: Array, level: float, times: float = 1) -> float:
-    """On the mean of independent values in [0, 1], each counted so many `times`.
+    """An upper bound on the mean of independent values in [0, 1], each counted `times` times.
 
     If the mean is at least m, the wealth Π(1 + λ(m − x)/(1 − m)) has an expectation of at most 1 for any
     stake λ in [0, 1], and so has its average over stakes. By Markov's inequality it then seldom reaches

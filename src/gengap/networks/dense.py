@@ -22,7 +22,7 @@ class DenseNetwork:
 
     @property
     def widths(self) -> list[int]:
-        """Of the hidden layers."""
+        """The widths of the hidden layers."""
         return [len(weight) for weight in self.weights[:-1]]
 
     def __repr__(self) -> str:

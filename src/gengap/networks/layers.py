@@ -28,7 +28,7 @@ class Linear(ABC):
 
     @cached_property
     def norm(self) -> float:
-        """At least the operator norm."""
+        """An upper bound on the operator norm."""
         return self._norm()
 
     @abstractmethod
@@ -185,7 +185,7 @@ class Maximum:
         return math.sqrt(np.bincount(np.concatenate([np.unique(window) for window in self.members])).max())
 
     def winners(self, x: Array) -> Array:
-        """For `np.take_along_axis`."""
+        """The index of each window's maximum, for `np.take_along_axis`."""
         best = np.take(x, self.members, self.axis + 1).argmax(self.axis + 2)
         return self.members[np.arange(len(self.members)).reshape(-1, *[1] * (x.ndim - self.axis - 2)), best]
 

@@ -76,5 +76,5 @@ class Pool:
 
 
 def optional_pool(workers: int | None, scheduler: str | None) -> AbstractContextManager[Pool | None]:
-    """None, so that work is done in this process, unless one of the two is given."""
+    """A pool if `workers` or `scheduler` is given; otherwise None, for work in this process."""
     return nullcontext() if workers is None and scheduler is None else Pool(workers, scheduler)

@@ -37,7 +37,7 @@ def _mixed(words: Array) -> Array:
 
 
 def _by_columns(values: Array, hashes: Array) -> Array:
-    """For narrow rows, where a call a row would cost far more than its work."""
+    """Hash narrow rows a column at a time, which is far faster than one call for each row."""
     for column in (values + 0.0).view(np.uint64).T:  # the sum turns −0.0 into 0.0
         hashes = _mixed(_mixed(hashes + np.uint64(1)) ^ column)
     return hashes

@@ -65,7 +65,7 @@ def _stand_in(samples: "Samples") -> Any:
 
 
 def _own_groups(samples: "Samples") -> Array | None:
-    """As the user has them, since a splitter may order or compare them. A table's column is read as text."""
+    """The groups as the user gave them, for a splitter. Text that holds numbers is converted back."""
     keys = [key for key in samples.keys if key.role == "groups"]
     if len(keys) != 1 or keys[0].values.dtype != object:
         return keys[0].values if len(keys) == 1 else samples.groups

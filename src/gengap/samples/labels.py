@@ -58,13 +58,13 @@ def as_labels(value: Any) -> Array:
 
 
 def type_of(labels: Any) -> Any:
-    """None of them, in their own container and type; if that is pandas' or NumPy's."""
+    """An empty copy of pandas or NumPy labels, which keeps their container and type; otherwise None."""
     is_known = hasattr(labels, "iloc") or (isinstance(labels, np.ndarray) and labels.ndim)
     return getattr(labels, "iloc", labels)[:0].copy() if is_known else None
 
 
 def is_absent(labels: Array) -> Array:
-    """For each row."""
+    """Whether each row's label is missing."""
     absent = labels == "" if labels.dtype == object else ~np.isfinite(labels)
     return np.asarray(absent.reshape(len(labels), -1).any(1))
 
@@ -77,7 +77,7 @@ def concatenate(parts: Sequence[Array], name: str) -> Array:
 
 
 def _codes(names: Collection[str]) -> set[str]:
-    """Those whose case is meaning."""
+    """The short names, such as "a" and "A", whose case tells classes apart."""
     if {name.casefold() for name in names} <= INITIALS:
         return set()
     return {name for name in names if len(name) <= 2 and name.isalpha() and name.lower() not in SHORT_WORDS}

@@ -36,7 +36,7 @@ class Media(ABC):
 
     @abstractmethod
     def select(self, kept: Array) -> "Media":
-        """Those at the indices `kept`."""
+        """The images or texts at the indices `kept`."""
 
     @abstractmethod
     def fingerprints(self) -> Array:

@@ -54,7 +54,7 @@ def measured_columns(values: Array, categorical: Array) -> Array:
 
 
 def continuous_columns(numbers: Array) -> Array:
-    """Those in which hardly any two rows are equal."""
+    """Mark the columns in which hardly any two rows are equal."""
     sample = numbers[spread_rows(len(numbers), SURVEYED_ROWS)]
     return distinct_counts(sample) >= CONTINUOUS_SHARE * (~np.isnan(sample)).sum(0)
 

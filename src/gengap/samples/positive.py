@@ -28,7 +28,7 @@ def named_place(positive: Any, names: Sequence[str]) -> int | None:
 
 
 def usual_positive(names: Sequence[str], truth: Array, scored: Sequence[int] = ()) -> int | None:
-    """Of two classes: the one that says yes, or has a column of scores, or is named 1; else the rarer."""
+    """The positive class of two: the one that says yes, has a score column, is 1, or is the rarer."""
     if len(names) != 2:
         return None
     choices = (affirmative(names), *scored, place_of(1, names), int(truth.mean() <= 0.5))

@@ -210,7 +210,7 @@ class Samples:
         return replace(self.select(np.sort(kept)), copies=None, interpolated=None)
 
     def without(self, columns: Collection[str]) -> "Samples":
-        """Less the inputs with these names. At least one must be left."""
+        """Drop the inputs with these names. At least one must be left."""
         kept = np.flatnonzero([name not in columns for name in self.columns])
         return replace(
             self,

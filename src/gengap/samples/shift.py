@@ -59,7 +59,7 @@ def _common_codes(codes: Array) -> Array:
 
 
 def tree_inputs(values: Array, categorical: Array) -> Array:
-    """With missing values below every number, and few enough categories for a tree's bins."""
+    """Code inputs for trees: missing values below every number, and few enough categories for the bins."""
     coded = np.where(np.isnan(values), np.nan_to_num(np.fmin.reduce(values)) - 1, values)
     for column in np.flatnonzero(categorical):
         coded[:, column] = _common_codes(values[:, column])

@@ -84,7 +84,7 @@ class Split(ABC):
         return samples.units
 
     def scored(self, samples: "Samples") -> "Samples":
-        """Where the folds' test rows are."""
+        """The samples that the folds' test rows index."""
         return samples
 
     def for_tuning(self) -> "Split":

@@ -153,7 +153,7 @@ class TimeSplit(Split):
             end = start
 
     def estimate(self, metric: Metric, held: Scores, level: float) -> Estimate:
-        """For the next period. Periods differ far more than rows do, so their scatter sets the interval."""
+        """Estimate the next period's loss. Periods differ more than rows do, so they set the interval."""
         found = next_loss(metric, by_fold(held), level)
         return Estimate(*found) if found else plain_estimate(metric, held, level)
 

@@ -14,7 +14,7 @@ _FOLLOWERS = ("seed", "plateau", "batch_size")  # averaged over, or cut down to 
 
 
 def _spelled_out(row: Row) -> Row:
-    """With the plain values that a run leaves out, such as no noise, and None for what does not apply."""
+    """Fill in the default values that a run leaves out, such as no noise. Other settings stay None."""
     plain = {name: row[name] or PLAIN[name] for name in PLAIN if name in DEFAULTS[row["student"]]}
     return row | plain | {"width": row["width"] or None}
 

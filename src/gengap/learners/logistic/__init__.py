@@ -225,7 +225,7 @@ class LogisticFit(RefittedFit, Penalised):
         return replace(self.trainer, tolerance=FINAL_TOLERANCE)
 
     def _crowding(self) -> float:
-        """By the spectrum's participation ratio."""
+        """The effective number of features (the spectrum's participation ratio) over that of the rows."""
         variances = self.trainer.basis.variances
         if not len(variances):
             return 0.0

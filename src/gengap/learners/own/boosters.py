@@ -38,7 +38,7 @@ def _without(settings: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 def _catboost_settings(model: Any) -> dict[str, Any]:
-    """Its default learning rate depends on the number of trees that it was allowed."""
+    """Settings that repeat a CatBoost fit. Its default learning rate depends on the number of trees."""
     settings = model.get_params()
     used = model.get_all_params()
     if model.tree_count_ != used["iterations"] or model.get_best_iteration() is not None:
@@ -51,7 +51,7 @@ def _catboost_settings(model: Any) -> dict[str, Any]:
 
 
 def real_settings(model: Any) -> dict[str, Any] | None:
-    """Those with which a plain `fit` trains as this one was trained; None if it states them all."""
+    """Settings that repeat a booster's training, early stopping included; None if its own would do."""
     if is_of(model, "catboost"):
         return _catboost_settings(model)
     if is_of(model, "lightgbm") and model.best_iteration_:
@@ -114,7 +114,7 @@ class Categories:
         return x
 
     def declare(self) -> None:
-        """To trees that are about to be fitted, unless the user has."""
+        """Tell an unfitted booster which columns are categories, unless the user has."""
         if self.types and is_of(self.trees, "xgboost"):
             self.trees.set_params(enable_categorical=True)
         is_catboost = is_of(self.trees, "catboost")

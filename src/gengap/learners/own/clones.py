@@ -11,7 +11,7 @@ from gengap.learners.own.parts import is_of, is_splitter, parts
 
 
 def clone(estimator: Any, fitted: bool = False) -> Any:
-    """With `fitted`, of the model as it was trained, where its own settings do not say."""
+    """Clone an estimator. With `fitted`, the clone gets the settings that its training really used."""
     if fitted and (settings := real_settings(estimator)):
         return type(estimator)(**settings)
     if is_of(estimator, "catboost"):  # it copies its lists, which scikit-learn's clone takes for a fault
@@ -58,6 +58,6 @@ def seeded(estimator: Any, seed: int) -> Any:
 
 
 def frozen_parts(estimator: Any) -> list[Any]:
-    """Those that a clone shares with it, so that they stay as they were fitted."""
+    """The parts that a clone shares with the estimator, and which therefore stay fitted."""
     copied = list(parts(clone(estimator)))
     return [part for part in parts(estimator) if any(part is other for other in copied)]

@@ -87,7 +87,7 @@ def _parts_of(function: Any) -> dict[str, Any]:
 
 
 def _members(owner: Any) -> dict[str, Any]:
-    """Of a class or a module, less what Python and scikit-learn keep there."""
+    """The members of a class or a module, without those that Python and scikit-learn keep there."""
     own = {name: getattr(part, "fget", getattr(part, "__func__", part)) for name, part in vars(owner).items()}
     return {name: part for name, part in own.items() if inspect.isfunction(part) or not name.startswith("__")}
 
@@ -106,7 +106,7 @@ def _state(value: Any) -> Mapping[Any, Any]:
 
 
 def _public(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Less a module's mode, which each run sets."""
+    """The public attributes, without PyTorch's `training` flag, which each run sets."""
     return {name: one for name, one in attributes.items() if name[0] != "_" and name != "training"}
 
 
@@ -132,7 +132,7 @@ def _inside(value: Any) -> Mapping[Any, Any]:
 
 
 def _title(value: Any) -> str:
-    """With its library's version."""
+    """The module, library version and qualified name of a value or its type."""
     named = value if inspect.isclass(value) or inspect.isroutine(value) else type(value)
     home = value.__name__ if inspect.ismodule(value) else str(getattr(named, "__module__", ""))
     version = getattr(sys.modules.get(home.partition(".")[0]), "__version__", "")

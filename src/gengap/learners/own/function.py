@@ -158,7 +158,7 @@ class FunctionLearner(Learner):
         return Description(self.function)
 
     def _mentions(self, text: str) -> bool:
-        """Its data may be large, so they are looked through only if there is a question."""
+        """Whether the function's code or data holds this text. That can be slow, so it is done on demand."""
         return self._description.mentions(text)
 
     @property

@@ -16,7 +16,7 @@ def is_local(file: str) -> bool:
 
 
 def _package_files(name: str) -> Iterator[Path]:
-    """Of a module or a whole package, which is found but not run."""
+    """The source files of a local module or package, found without importing it."""
     with suppress(ImportError, ValueError):  # it is running, and has no file
         spec = importlib.util.find_spec(name)
         if spec and spec.has_location and spec.origin and is_local(spec.origin):
@@ -26,7 +26,7 @@ def _package_files(name: str) -> Iterator[Path]:
 
 
 def _imported(file: Path) -> Iterator[Path]:
-    """Also by a function, which may not have run yet."""
+    """The local files that a file imports, also inside functions that may not have run yet."""
     try:
         tree = ast.parse(file.read_bytes())
     except (OSError, SyntaxError, ValueError):

@@ -42,7 +42,7 @@ def is_splitter(part: Any) -> bool:
 
 
 def parts(value: Any) -> Iterator[Any]:
-    """It, and every estimator and splitter in its settings, those of a search's grid included."""
+    """The estimator, and every estimator and splitter in its settings or its search's grid."""
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from parts(item)
@@ -68,7 +68,7 @@ def searched(estimator: Any) -> Any:
 
 
 def steps_of(estimator: Any) -> list[Any]:
-    """In order, through every search and Pipeline."""
+    """The estimator's steps in order, through every nested search and Pipeline."""
     inner = searched(estimator)
     if not isinstance(getattr(inner, "steps", None), list | tuple):
         return [inner]

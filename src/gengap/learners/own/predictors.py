@@ -64,7 +64,7 @@ class AnyModel:
         return found.reshape(len(found), -1)
 
     def read(self, training: Samples, reading: str | None, need: Need) -> "AnyModel":
-        """With that reading, or else the one that its outputs for some training rows suggest."""
+        """Fix how the outputs are read: as `reading` says, or as they look on some training rows."""
         if reading is None:
             some = training.select(at_most(np.arange(len(training)), READ_ROWS, generator()))
             reading = str(outputs.reading_of(self._outputs(some), some.targets.values, self.trained_on, need))
@@ -85,7 +85,7 @@ def note_reading(learner: str, reading: str | None) -> None:
 
 
 def classes_of(model: Any) -> list[str]:
-    """None for a model that does not say. One that was fitted to one-hot labels has a class a column."""
+    """A model's class names; empty if it has none. With one-hot labels, each column is a class."""
     classes = getattr(model, "classes_", None)
     if classes is None:
         return []
@@ -136,13 +136,13 @@ class Classifier:
 
     @property
     def _has_margins(self) -> bool:
-        """Those of one class against another are of pairs, even where there are as many as classes."""
+        """Whether `decision_function` gives a margin for each class, and not for each pair of classes."""
         model = self.fitted.model
         in_pairs = getattr(steps_of(model)[-1], "decision_function_shape", None) == "ovo"
         return hasattr(model, "decision_function") and not (in_pairs and len(self.names) > 2)
 
     def check(self, need: Need) -> None:
-        """Only a fitted model knows: a stack has the methods of a final estimator that it makes itself."""
+        """Refuse a metric that needs scores if the model has none. That is known only after fitting."""
         is_lacking = need.is_probabilistic or (need.is_ranked and not self._has_margins)
         if is_lacking and self.reading == "predict":
             raise InputError(
@@ -201,7 +201,7 @@ class Classifier:
 def predictor_of(
     fitted: Fitted, samples: Samples, need: Need, by_codes: bool = False
 ) -> Regressor | Classifier:
-    """With `by_codes`, it was fitted to the places 0, 1, … of the classes that are among the samples."""
+    """Wrap a fitted model. With `by_codes`, it was fitted to the classes present, numbered from 0."""
     targets = samples.targets
     if not targets.classes:
         return Regressor(fitted, targets.outputs)

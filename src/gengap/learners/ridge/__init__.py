@@ -121,7 +121,7 @@ class RidgeFit(Fit, LeastSquares, Predicted):
         return predict(self.design, self.layer(), samples)
 
     def distinct(self) -> "RidgeFit":
-        """With m copies of each row, a ridge weighs 1/m as much."""
+        """Refit to the distinct rows. The penalty shrinks with their number, to keep its effect."""
         if not self.samples.has_repeats:
             return self
         solver = Solver(self._solver.samples.distinct(), self.settings.pool, self._solver.need)
@@ -129,7 +129,7 @@ class RidgeFit(Fit, LeastSquares, Predicted):
         return RidgeFit(self.learner, self.samples.distinct(), self.design, solver, self.settings, ridge)
 
     def retuned(self) -> "RidgeFit":
-        """At the best ridge, as the theory's curve is."""
+        """The fit at the best penalty, which is what the theory's curve describes."""
         best = self._solver.best_ridge
         if self.ridge == best:
             return self

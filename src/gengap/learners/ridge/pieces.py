@@ -80,7 +80,7 @@ def _partition(samples: Samples, step: int, groups: Array | None) -> Iterator[tu
 
 
 def cut(samples: Samples, for_holding_out: bool) -> list[Piece]:
-    """For holding rows out, pieces are smaller, and keep each group whole."""
+    """Cut the samples into pieces. For holding rows out, they are smaller and keep each group whole."""
     inputs, targets = samples.inputs, samples.targets
     step = inputs.operand_rows
     if for_holding_out:

@@ -78,7 +78,7 @@ def inflation(solver: Solver, ridge: float) -> float:
 
 
 def level_noise(solver: Solver, terms: Array) -> tuple[float, float]:
-    """Of the mean of the held-out rows' `terms`: its standard error over it, and its skewness."""
+    """The relative standard error and the skewness of the mean of the held-out `terms`."""
     clusters = solver.samples.clusters
     path = solver.path
     rows = len(solver.samples)

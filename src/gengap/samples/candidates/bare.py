@@ -68,7 +68,7 @@ def read_columns(columns: Mapping[str, pa.Array], options: ReadOptions) -> Itera
 
 
 def _tidied(column: Column) -> Column:
-    """With the spellings of a name as one, and without a placeholder such as "unknown" among many names."""
+    """Fold a column's case, and blank a common placeholder such as "unknown" among many names."""
     values = column.values
     if column.kind == "text":
         found = pc.utf8_lower(pa.array(values, TEXT)).dictionary_encode()

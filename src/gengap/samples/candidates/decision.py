@@ -93,7 +93,7 @@ def lasts(groups: Candidate, order: Candidate) -> bool:
 
 
 def _least_hopeful(readings: Sequence[Reading]) -> Reading | None:
-    """By the learner's loss where it found some clearly harder, and else by the probe."""
+    """The hardest split: by the learner's loss where that is clearly higher, or else by the probe."""
 
     def by_probe(one: Reading) -> tuple[bool, bool, bool, float]:
         # Groups in a row seem to drift, so they come before an order. With no effect, dates are the safest.

@@ -40,7 +40,7 @@ def _is_alike(first: Candidate, second: Candidate) -> bool:
 
 
 def _are_the_classes(sheet: Sheet, candidate: Candidate) -> bool:
-    """As the folders of images are. Holding such groups out would hold out whole classes."""
+    """Whether the groups are just the classes, as folders of images are, and so cannot be held out."""
     classes = sheet.targets
     if classes is None or classes.ndim > 1 or candidate.count >= 2 * (classes.max() + 1):
         return False

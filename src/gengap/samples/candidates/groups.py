@@ -119,7 +119,7 @@ def parts_of_names(sheet: Sheet) -> Iterator[Candidate]:
 
 
 def _clusters(places: Array) -> Array:
-    """Of points in the unit square, by single linkage."""
+    """Single-linkage clusters of points in the unit square."""
     pairs = KDTree(places).query_pairs(LINK / np.sqrt(len(places)), output_type="ndarray")
     links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(places),) * 2)
     return sparse.csgraph.connected_components(links, directed=False)[1]

@@ -27,7 +27,7 @@ class Dependence:
 
 
 def _centred(values: Array, codes: Array | None) -> Array:
-    """Less the mean of the rows with the same code."""
+    """Subtract from each value the mean of the rows with the same code."""
     if codes is None:
         return values - values.mean()
     codes = numbered(codes)

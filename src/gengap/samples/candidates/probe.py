@@ -69,7 +69,7 @@ def _outputs(targets: Array) -> Array:
 
 
 def _ridge_residuals(x: Array, y: Array, train: Array) -> Array:
-    """Of every row, under a fit to the rows of `train`."""
+    """The residuals of all rows under a ridge fit to the `train` rows."""
     x = x - x[train].mean(0)
     y = y - y[train].mean(0)
     gram = x[train].T @ x[train]

@@ -78,7 +78,7 @@ def _columns(sheet: Sheet, rows: Array) -> list[SortKey]:
 
 
 def _filled(values: Array) -> Array:
-    """With the last known value in place of each missing one."""
+    """Fill each missing value with the last known one."""
     known = np.isfinite(values)
     last = np.maximum.accumulate(np.where(known, np.arange(len(values)), known.argmax()))
     return np.nan_to_num(values[last])
