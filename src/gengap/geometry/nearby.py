@@ -33,16 +33,17 @@ def _smallest(scores: Array, count: int) -> Array:
 
 def _candidates(points: Array, rows: Array, others: Array, count: int) -> Array:
     """For each of `rows`, the `count` nearest of `others` by a matrix product, not counting itself."""
-    references = points[others]
-    centre = references.mean(0)
-    references -= centre
+    references = np.empty((len(others), points.shape[1] + 1))
+    known = points if len(others) == len(points) else points[others]
+    centre = known.mean(0)
+    np.subtract(known, centre, out=references[:, :-1])
+    references[:, -1] = squared_norms(references[:, :-1]) / 2
     queries = np.c_[centre - points[rows], np.ones(len(rows))]
     places = np.searchsorted(others, rows).clip(max=len(others) - 1)
     is_among = others[places] == rows
-    references = np.vstack([references.T, squared_norms(references) / 2])
     found = np.empty((len(rows), count), np.int64)
     for part in spans(len(rows), max(HELD_CELLS // len(others), FEWEST_QUERIES)):
-        scores = queries[part] @ references
+        scores = queries[part] @ references.T
         scores[np.flatnonzero(is_among[part]), places[part][is_among[part]]] = np.inf
         found[part] = others[_smallest(scores, count)]
     return found

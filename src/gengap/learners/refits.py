@@ -154,7 +154,7 @@ class Refits:
         is_light = len(inputs) * inputs.width <= MOST_SHARED_CELLS
         if settings.pool is not None:
             return self._on_workers(waiting, settings.pool)
-        if self._trainer.is_shared and is_light and not settings.clock.is_bounded:
+        if self._trainer.is_shared and is_light and len(waiting) > 1 and not settings.clock.is_bounded:
             return self._on_every_core(waiting)
         return self._in_turn(waiting)
 

@@ -162,6 +162,8 @@ def find_near_copies(inputs: Matrix, categorical: Array | None, classes: Array |
     reach = usual * min(CLOSENESS * np.sqrt(measured.sum()), LOOSEST)
     distances, neighbours = nearby(points, min(NEIGHBOURS, len(points) // 4), probes)
     jumps, ranks = _widest_jumps(distances, reach)
+    if (jumps >= JUMPS[0]).mean() < LEAST_SHARE:
+        return None
     last = np.arange(len(probes)), ranks
     jumps[~_differ_like_copies(values, probes, neighbours[last])] = 0
     jump = _telling_jump(distances, jumps, int(measured.sum()))

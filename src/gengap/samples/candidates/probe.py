@@ -6,7 +6,7 @@ sample of bounded size, and is the same for every learner.
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from gengap.arrays import Array, numbered, squared_norms
 from gengap.metrics.paired import is_clear, is_clear_gain
 from gengap.samples import points
 from gengap.samples.candidates.candidate import Candidate, Sheet
-from gengap.seeds import generator
+from gengap.seeds import current_seed, generator
 
 PROBED_ROWS = 1500
 ROWS_A_GROUP = 25  # at most, unless the groups are too few to fill the sample
@@ -87,6 +87,12 @@ def _neighbours_mean(distances: Array, residuals: Array) -> Array:
     return total / NEIGHBOURS
 
 
+@lru_cache(1)
+def _tie_breaks(rows: int, seed: int) -> Array:
+    """Small additions to the distances, so that ties are broken alike in any order of the columns."""
+    return np.random.default_rng(seed).random((rows, rows), np.float32) / 1000
+
+
 def _less_hints(residuals: Array, *hints: Array) -> Array:
     """The residuals, less a positive multiple of each hint in turn, by least squares."""
     for hint in hints:
@@ -150,14 +156,16 @@ def _gains(x: Array, y: Array, groups: Array, units: Array, numbers: Array | Non
     counts = np.count_nonzero(is_related, axis=1, keepdims=True).astype(np.float32)
     levelled = _less_hints(residuals, is_related @ residuals / (counts + 1))
     level_gains = alone - squared_norms(levelled)
-    products = inputs @ inputs.T / (counts + inputs.shape[1] + 1)
+    products = inputs / (counts + inputs.shape[1] + 1) @ inputs.T
     sloped, control = (_less_hints(levelled, (products * used) @ levelled) for used in (is_related, is_decoy))
     own_gains = level_gains + squared_norms(control) - squared_norms(sloped)
 
     # With only the other inputs known: the nearest rows, of any group or of the other groups.
     telling = points.folded(x[:, telling_columns(x, groups)], COORDINATES).astype(np.float32)
-    ties = generator().random((len(x), len(x)), np.float32) / 1000  # broken alike in any order of the columns
-    distances = np.where(is_own_unit, np.inf, squared_norms(telling) / 2 + ties - telling @ telling.T)
+    distances = telling @ -telling.T
+    distances += squared_norms(telling) / 2
+    distances += _tie_breaks(len(x), current_seed())
+    distances[is_own_unit] = np.inf
     apart = squared_norms(residuals - _neighbours_mean(np.where(is_related, np.inf, distances), residuals))
     distances[is_decoy] = np.inf  # so that both have as many rows to choose from
     near_gains = apart - squared_norms(residuals - _neighbours_mean(distances, residuals))
