@@ -1,6 +1,6 @@
 """Calibrate the prior of learning curves, score it on data sets that it has not seen, and write its weights.
 
-    python benchmarks/calibrate_curves.py CURVES.npz DENSE_CURVES.npz TASKS [--write]
+    python benchmarks/calibrate_curves.py CURVES.npz DENSE_CURVES.npz TASKS [--network NAME] [--write]
 
 TASKS comes from learner_tasks.py, learner_pilots.py, ridge_pilots.py and training_curves.py.
 
@@ -28,12 +28,14 @@ from gengap.curves import curve, posterior, prior
 
 FOLDS = 4
 BATCH = 160
-PILOTS = ("Pilots", "Ridge")
+PILOTS = ("Pilots", "Held out", "Ridge")
 QUANTILES = (0.05, 0.2, 0.5, 0.8, 0.95)
 # Hidden units, steps, and the penalty on the weights. Ridge has few tasks, and the theory to lean on.
-NETWORKS = {"alone": (24, 2500, 8e-5), "with a theory": (4, 400, 3e-3)}
-RATE = 0.03
-# The pilots are of so few data sets that the network would learn those by heart, so they only adjust it.
+# The pilots' network starts from the first, and is penalised for leaving it: from scratch it does worse.
+NETWORKS = {"alone": (24, 2500, 8e-5), "pilot": (24, 250, 4e-3), "with a theory": (4, 400, 3e-3)}
+RATE, PILOT_RATE = 0.03, 0.01
+STEADINESS_WEIGHT = 10  # takes a third off the largest moves, and adds 1% to the mean miss
+# The pilots are of so few data sets that the first network would learn them by heart, so they only adjust it.
 LATE_STEPS, LATE_RATE = 60, 0.003
 CREDIT = (
     "Calibrated by benchmarks/calibrate_curves.py on error rates from LCDB 1.0 (Mohr, Viering, Loog and van "
@@ -93,13 +95,15 @@ class Design:
             layers = self.descend(layers, rows, LATE_STEPS, LATE_RATE, penalty, generator)
         return layers
 
-    def descend(self, layers, rows, steps, rate, penalty, generator):
+    def descend(self, layers, rows, steps, rate, penalty, generator, centres=(0, 0)):
         optimiser = torch.optim.Adam([layer.requires_grad_() for layer in layers], rate)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
         drawn = torch.multinomial(self.chances[rows], steps * BATCH, True, generator=generator)
         for batch in rows[drawn].view(steps, BATCH):
             optimiser.zero_grad()
-            size = sum((layer[:-1] ** 2).sum() for layer in layers)
+            size = sum(
+                ((layer - centre)[:-1] ** 2).sum() for layer, centre in zip(layers, centres, strict=True)
+            )
             (self.loss(layers, batch) + penalty * size).backward()
             torch.nn.utils.clip_grad_norm_(layers, 1.0)
             optimiser.step()
@@ -128,6 +132,30 @@ class Design:
         }
 
 
+class PilotDesign(Design):
+    """Fine-tunes another `network`, and penalises a forecast that moves when its points are jittered."""
+
+    def __init__(self, parts, network):
+        super().__init__(parts)
+        self.start = network
+        rng = np.random.default_rng(0)
+        self.twins = Design([([curve_cases.jittered(case, rng) for case in self.cases], 1)])
+
+    def loss(self, layers, rows):
+        own, twin = (design.belief(layers, rows) for design in (self, self.twins))
+        moved = (own.centre - self.changes[rows]) - (twin.centre - self.twins.changes[rows])
+        unsteadiness = moved**2 * self.asked[rows] / (own.below + own.above).detach() ** 1.6
+        return super().loss(layers, rows) + STEADINESS_WEIGHT * unsteadiness.sum(1).mean()
+
+    def calibrate(self, rows, hidden, steps, penalty):
+        """Traits that the other network lacks start at 0."""
+        first = [self.start["hidden"].get(name, [0.0] * hidden) for name in self.names]
+        second = np.transpose([self.start["outputs"][name] for name in prior.Prior._fields]).tolist()
+        start = [torch.tensor(layer, dtype=torch.float64) for layer in (first, second)]
+        layers = [layer.clone() for layer in start]
+        return self.descend(layers, rows, steps, PILOT_RATE, penalty, torch.Generator().manual_seed(0), start)
+
+
 def miss_of(kind, guess, truth):
     """In points of error rate for four sizes, relative to the truth for pilots, and otherwise in logs."""
     if kind.startswith("Four"):
@@ -147,24 +175,26 @@ def report(scores):
         text = "".join(f"{own:8.2%}{other:8.2%} ({own / other:.2f})" for own, other in misses)
         covered = np.mean(abs(distances) < curve.deviations(0.95))
         tails = "".join(f"{np.mean(side * distances > curve.deviations(0.8)):5.0%}" for side in (-1, 1))
-        print(f"{line:32}{len(ours):6}{text}{covered:7.1%}{np.median(widths):7.3f}{tails}")
+        print(f"{line:42}{len(ours):6}{text}{covered:7.1%}{np.median(widths):7.3f}{tails}")
 
 
 def parts_of(name, args):
     if name == "with a theory":
         return [(list(curve_cases.ridge_pilots(args.tasks)), 1)]
+    if name == "pilot":
+        return [(list(curve_cases.pilots(args.tasks)), 1)]
     return [
         (list(curve_cases.few_points(args.curves)), 0.46),
         (list(curve_cases.means(args.dense_curves, 4)), 0.09),
         (list(curve_cases.means(args.dense_curves)), 0.1),
         (list(curve_cases.streams(args.tasks)), 0.07),
         (list(curve_cases.simulated()), 0.09),
-        (list(curve_cases.pilots(args.tasks)), 0.19),
+        (list(curve_cases.bare_pilots(args.tasks)), 0.19),
     ]
 
 
 def write(weights, path):
-    text = json.dumps({"credit": CREDIT, **weights}, indent=1)
+    text = json.dumps({**weights, "credit": CREDIT}, indent=1)
     path.write_text(re.sub(r"\[\s+([^]]*?)\s+\]", lambda row: f"[{' '.join(row[1].split())}]", text) + "\n")
 
 
@@ -172,20 +202,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     for name in ("curves", "dense_curves", "tasks"):
         parser.add_argument(name, type=Path)
+    parser.add_argument("--network", choices=NETWORKS, help="rebuild only this one")
     parser.add_argument("--write", action="store_true", help="replace the weights in the package")
     args = parser.parse_args()
     torch.set_num_threads(1)
-    weights = {}
-    for name, settings in NETWORKS.items():
-        design = Design(parts_of(name, args))
+    weights = dict(prior.shipped_weights())
+    for name in [args.network] if args.network else NETWORKS:
+        parts = parts_of(name, args)
+        design = PilotDesign(parts, weights["alone"]) if name == "pilot" else Design(parts)
         every = torch.arange(len(design.cases))
         scores = []
         for fold in range(FOLDS):
-            layers = design.calibrate(every[design.folds != fold], *settings)
+            layers = design.calibrate(every[design.folds != fold], *NETWORKS[name])
             scores += design.scores(layers, every[design.folds == fold])
+        layers = design.calibrate(every, *NETWORKS[name])
+        if name == "pilot":
+            unseen = Design([(list(curve_cases.pilots(args.tasks, held_out=True)), 1)])
+            scores += unseen.scores(layers, torch.arange(len(unseen.cases)))
         report(scores)
-        if args.write:
-            weights[name] = design.network(design.calibrate(every, *settings))
+        weights[name] = design.network(layers)
     if args.write:
         write(weights, Path(prior.__file__).with_suffix(".json"))
 

@@ -5,13 +5,16 @@ import pickle
 from dataclasses import dataclass, replace
 
 import numpy as np
+from learner_tasks import HELD_OUT, class_count
 from scipy.optimize import nnls
 
-from gengap.curves.observed import MANY_RUNS, Observed
+from gengap.curves.observed import Observed
+from gengap.learners.points import Point, observed
 from gengap.metrics.intervals import wilson
 from gengap.metrics.table import METRICS, Family
 
 MOST_ASKED = 7
+SEED_SCATTER = 0.2  # of the noise that a pilot's rows give its last point
 SAME_SOURCE = {
     **dict.fromkeys(["numerals", "look_alikes"], "letters"),
     **dict.fromkeys(["nouns", "parts_of_speech"], "verbs"),
@@ -19,7 +22,7 @@ SAME_SOURCE = {
     "unions": "wages",
     "hotel_segments": "hotels",
     "continents": "lifespans",
-    "ratings": "comedies",
+    **dict.fromkeys(["ratings", "genres"], "comedies"),
     "winds": "storms",
     "weights": "rodents",
     "runs": "sluggers",
@@ -192,28 +195,56 @@ def simulated(count=4000):
         yield Case(f"simulated {number}", "Simulated", seen, sizes[points:], truth, factors[points:] >= 2)
 
 
-def pilots(folder):
-    """Each pilot as `forecast` sees it; and some as a bare table of runs would show it."""
-    rng = np.random.default_rng(0)
+def measured(found, metric):
+    """From a file of learner_pilots.py."""
+    known = found[metric]
+    runs = [points for points in known["points"] if len(points) == len(known["points"][0])]
+    points = [Point(*mean) for mean in np.mean(runs, axis=0)]
+    return replace(observed(points, METRICS[metric], known["baseline"], 0.9), crowding=known["crowding"])
+
+
+def pilots(folder, held_out=False):
+    """Each pilot as `forecast` sees it. A held-out one comes again, with its plain curve's power law."""
     for path in sorted((folder / "pilots").glob("*.json")):
         name, learner, rows, _ = path.stem.split(".")
+        if (name in HELD_OUT) != held_out:
+            continue
         truths = json.loads((folder / f"{name}.{learner}.truth.json").read_text())
         found = json.loads(path.read_text())
         later = np.array([int(size) for size in truths if int(size) >= int(rows)])
+        scored = np.isin(later / int(rows), (4, 16))
+        squared = measured(found, "squared_error" if "squared_error" in found else "accuracy")
         for metric, known in found.items():
-            sizes, train, test, _, high = np.array(known["points"]).T
-            about = METRICS[metric].family, known["baseline"], MANY_RUNS, known["crowding"]
-            seen = Observed(sizes, test, train, high[-1], 0.9, *about)
+            seen = replace(measured(found, metric), classes=class_count(folder, name), squared=squared)
             truth = np.array([truths[str(size)][metric] for size in later])
-            scored = np.isin(later / int(rows), (4, 16))
             source = SAME_SOURCE.get(name, name)
-            case = Case(
-                source, f"Pilots, {metric}", seen, later, truth, scored, len(found) ** -0.5, is_late=True
-            )
-            yield case
-            if rng.random() < 0.5:
-                bare = replace(disguised(seen, rng), runs=int(rng.choice([1, 3, 6])))
-                yield replace(case, seen=bare, kind="", weight=case.weight / 3)
+            case = Case(source, f"Pilots, {metric}", seen, later, truth, scored, len(found) ** -0.5)
+            yield replace(case, kind=f"Held out, {metric}") if held_out else case
+            if known["plain curve"]:
+                sizes, test = np.transpose(known["plain curve"])
+                law = power_law(replace(seen, sizes=sizes, test=test), later)
+                yield replace(case, kind=f"Held out; plain curve, {metric}", law=law)
+
+
+def jittered(case, rng):
+    """The same pilot, with its points moved about as far as another seed would move them."""
+
+    def moved(seen):
+        factors = rng.lognormal(0, SEED_SCATTER * seen.noise, len(seen.test))
+        return replace(seen, test=seen.test * factors, high=seen.high * factors[-1])
+
+    return replace(case, seen=replace(moved(case.seen), squared=moved(case.seen.squared)))
+
+
+def bare_pilots(folder):
+    """The pilots as tables of runs would show them."""
+    rng = np.random.default_rng(0)
+    for case in pilots(folder):
+        seen = replace(case.seen, squared=None)
+        yield replace(case, seen=seen, kind="", is_late=True)
+        if rng.random() < 0.5:
+            bare = replace(disguised(seen, rng), runs=int(rng.choice([1, 3, 6])))
+            yield replace(case, seen=bare, kind="", weight=case.weight / 3, is_late=True)
 
 
 def ridge_pilots(folder):

@@ -76,3 +76,11 @@ def test_the_page_draws_the_chance(tmp_path):
 def test_bad_odds_and_prices_are_refused(options):
     with pytest.raises(InputError, match=next(iter(options))):
         runs(**options)
+
+
+def test_a_vague_plan_names_no_size_beyond_those_that_were_checked():
+    result = runs()
+    far = result.at([10**6]).score[0]
+    need = result.labels_needed(score=far)
+    assert (need.reachable, need.can_tell) == (True, False)
+    assert need.low <= 64 * SIZES[-1] and need.estimate == need.high == np.inf

@@ -53,6 +53,8 @@ class Observed:
     crowding: float = 0.0  # the features' effective number a row. Near 1, a steep fall may be yet to come
     counts_rows: bool = True  # whether the sizes are training rows, and not steps or parameters
     expected: Expected | None = None
+    classes: int = 0  # 0 for regression, or if it is not known
+    squared: "Observed | None" = None  # for a pilot: the same refits' squared error, which is less noisy
 
     @property
     def bounded(self) -> bool:

@@ -16,6 +16,17 @@ from gengap.metrics.table import Family
 
 # Beyond the first number of rows the calibration has few curves, and by the second the size says nothing.
 TELLING_SIZES = (1e5, 1e7)
+MOST_CLASSES = 20  # the calibration has no task with more
+# Those that are also read from a pilot's squared error, whatever the metric.
+SQUARED_TRAITS = (
+    "slope",
+    "late slope",
+    "noise",
+    "loss over baseline",
+    "training share",
+    "training slope",
+    "gap slope",
+)
 
 
 class Prior(NamedTuple):
@@ -93,6 +104,7 @@ def traits(seen: Observed) -> dict[str, float]:
         "crowding": 2 * seen.crowding,
         "training unknown": seen.train is None,
         **_gap_traits(seen),
+        **(_pilot_traits(seen, seen.squared) if seen.squared else {}),
         **(_theory_traits(seen, seen.expected) if seen.expected else {}),
     }
     return {name: float(value) for name, value in found.items()}
@@ -110,6 +122,16 @@ def _gap_traits(seen: Observed) -> dict[str, Any]:
     closing = seen.line(np.exp(seen.logs - seen.logs[-1]) - share)[1]
     values = 2.5 * last - 1.25, np.exp(-20 * last), np.arcsinh(6 * rise), np.arcsinh(3 * closing)
     return dict(zip(names, values, strict=True))
+
+
+def _pilot_traits(seen: Observed, squared: Observed) -> dict[str, Any]:
+    """What refits show, and a bare table of runs does not."""
+    of_squared = traits(squared)
+    return {
+        "has classes": seen.classes > 0,
+        "classes": np.log(np.clip(seen.classes, 2, MOST_CLASSES) / 2),
+        **{f"{name}, of the squared error": of_squared[name] for name in SQUARED_TRAITS},
+    }
 
 
 def _theory_traits(seen: Observed, expected: Expected) -> dict[str, Any]:
@@ -144,7 +166,10 @@ def shipped_weights() -> dict[str, Any]:
 
 
 def network_name(seen: Observed) -> str:
-    return "with a theory" if seen.expected else "alone"
+    """Which of the networks in prior.json reads this curve."""
+    if seen.expected:
+        return "with a theory"
+    return "pilot" if seen.squared else "alone"
 
 
 def prior_of(seen: Observed, weights: dict[str, Any]) -> Prior:

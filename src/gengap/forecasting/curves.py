@@ -1,11 +1,13 @@
 """A fit's learning curve in any metric: by its own theory, or from its refits and the curve model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gengap.arrays import Array
 from gengap.curves.curve import Band, Curve
+from gengap.curves.observed import Observed
 from gengap.forecasting.shift import shift_share
 from gengap.learners.base import Fit
 from gengap.learners.capabilities import own_curve
@@ -37,19 +39,29 @@ class ScoreCurve:
         )
 
 
-def curve_of(fit: Fit, metric: Metric) -> Curve:
-    """`fit` must be of distinct rows."""
+def _measured(fits: Sequence[Fit], metric: Metric) -> Observed:
+    """The mean of the fits' measured curves, without any on which the metric is undefined at some size."""
+    first = fits[0]
+    runs = [fit.points(metric) for fit in fits]
+    means = np.mean([points for points in runs if len(points) == len(runs[0])], axis=0)
+    baseline = metric.baseline(first.samples.targets.values, first.samples.weights)
+    return observed(
+        [Point(*mean) for mean in means], metric, baseline, first.settings.level, first.validation.runs
+    )
+
+
+def curve_of(fit: Fit, metric: Metric, repeats: Sequence[Fit] = ()) -> Curve:
+    """The learning curve of a fit to distinct rows. Its points are averaged with those of its `repeats`."""
     if own := own_curve(fit, metric):
         return own
     samples = fit.samples
-    seen = observed(
-        fit.points(metric),
-        metric,
-        metric.baseline(samples.targets.values, samples.weights),
-        fit.settings.level,
-        fit.validation.runs,
+    seen = replace(
+        _measured([fit, *repeats], metric),
+        crowding=fit.validation.crowding,
+        classes=len(samples.targets.classes or ()),
+        squared=_measured([fit, *repeats], ERROR),
     )
-    return Curve(replace(seen, crowding=fit.validation.crowding), len(samples), samples.units)
+    return Curve(seen, len(samples), samples.units)
 
 
 def in_scores(band: Band, metric: Metric) -> Band:
@@ -66,9 +78,9 @@ class Curves:
     rates: Curve | None
 
     @classmethod
-    def of(cls, fit: Fit, unshifted: Fit | None = None) -> "Curves":
+    def of(cls, fit: Fit, unshifted: Fit | None = None, repeats: Sequence[Fit] = ()) -> "Curves":
         def curve(metric: Metric) -> Curve:
-            return curve_of(fit, metric).with_shift(shift_share(fit, unshifted, metric))
+            return curve_of(fit, metric, repeats).with_shift(shift_share(fit, unshifted, metric))
 
         rates = curve(ACCURACY.deciding_as(fit.settings.metric)) if fit.samples.targets.classes else None
         return cls(fit.settings.metric, curve(fit.settings.metric), curve(ERROR), rates)

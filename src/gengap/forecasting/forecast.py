@@ -1,6 +1,6 @@
 """What would more labels buy, and how many does a target need?"""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
@@ -14,6 +14,7 @@ from gengap.forecasting.backtest import Backtest, run_backtest
 from gengap.forecasting.cautions import forecast_cautions, why_unclear
 from gengap.forecasting.curves import Curves, ScoreCurve
 from gengap.forecasting.needed import LabelsNeeded
+from gengap.forecasting.repeats import repeats_of
 from gengap.forecasting.shift import unshifted
 from gengap.formats.options import Columns, Horizon, PerRow, SplitChoice
 from gengap.formats.tables import Table
@@ -269,10 +270,11 @@ def forecast(
         validated = validate(chosen, pilot_of(rows), replace(settings, clock=Clock(time_budget)))
         fit = validated.fit
         name = backbone.name if backbone else None
-        result = forecast_from(fit, wanted, name, backtest, unshifted=unshifted(validated))
-        result = replace(
-            result, split=validated.unseen, trial=validated.fit.trial, cost_per_label=cost_per_label
+        unseen = validated.unseen  # before the repeats, which use up a time budget
+        result = forecast_from(
+            fit, wanted, name, backtest, unshifted=unshifted(validated), repeats=repeats_of(fit)
         )
+        result = replace(result, split=unseen, trial=fit.trial, cost_per_label=cost_per_label)
         result = replace(result, cost=needed.price(result.sizes, result.rows, cost_per_label))
     if unlabelled is not None and not own_curve(fit, rows.metric):
         decide("unlabelled", "The unlabelled rows are not used: they inform only the theory of ridge.")
@@ -308,6 +310,7 @@ def forecast_from(
     backtest: bool = False,
     with_points: bool = False,
     unshifted: Fit | None = None,
+    repeats: Iterable[Fit] = (),
 ) -> Forecast:
     """`fit` must be of distinct rows. A curve that needs no refits gets them only `with_points`."""
     tuned = fit.retuned() if isinstance(fit, Predicted) else fit
@@ -317,12 +320,12 @@ def forecast_from(
     metric = fit.settings.metric
     held = fit.held_out
     last = fit.last_point(metric)
-    curves = Curves.of(fit, unshifted)
+    tested = run_backtest(fit) if backtest else None
+    curves = Curves.of(fit, unshifted, list(repeats))  # last, so that they get only the time that is left
     sizes = len(samples) * np.array(DEFAULT_FACTORS) if sizes is None else sizes
     groups = None if samples.held_groups is None or samples.split.kind == "blocks" else samples.units
     unclear = why_unclear(fit, curves, sizes)
     next_rows = needed.next_rows(curves.chosen, sizes.max())
-    tested = run_backtest(fit) if backtest else None
     missed = [Caution("backtest-missed", tested.verdict)] if tested and tested.missed else []
     return Forecast(
         data=samples.name,

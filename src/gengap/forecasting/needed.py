@@ -27,7 +27,8 @@ class LabelsNeeded:
             new ones.
         even, likely: the rows for a chance of 50% and of 80%.
         low, high: the range of the rows needed, at the forecast's level.
-        can_tell: whether that range is narrow enough to plan with.
+        can_tell: whether that range is narrow enough to plan with. If not, a size beyond 64 times the rows at
+            hand is given as infinite.
         next_rows: how many to label before asking again; 0 if the target is surely met, or out of reach.
         reachable, chance_unlimited: whether unlimited labels give the target a chance of 5%, and that chance.
         floor, floor_low, floor_high: the score with unlimited labels.
@@ -115,6 +116,13 @@ def labels_needed(
     estimate, even, likely, low, high = (first_crossing(sizes, one - chances) for one in wanted)
     reachable = bool(chances[-1] >= LEAST_CHANCE)
     is_settled = not reachable or high <= curve.rows
+    can_tell = is_settled or high <= WIDEST_RANGE * low < np.inf
+    if not can_tell:  # a vague range says nothing of sizes at which no forecast was checked
+        farthest = FARTHEST * curve.rows
+        estimate, even, likely, high = (
+            size if size <= farthest else np.inf for size in (estimate, even, likely, high)
+        )
+        low = min(low, farthest)
     floor = in_scores(curve.band(sizes[-1:]), metric)
     cost = price(estimate, curve.rows, cost_per_label)
     return LabelsNeeded(
@@ -126,7 +134,7 @@ def labels_needed(
         likely=likely,
         low=low,
         high=high,
-        can_tell=is_settled or high <= WIDEST_RANGE * low < np.inf,
+        can_tell=can_tell,
         next_rows=0 if is_settled else next_rows(curve, even),
         reachable=reachable,
         chance_unlimited=float(chances[-1]),
