@@ -69,7 +69,9 @@ CLAIMS = {
     ),
     "docs/guide/images.md": lambda result, **_: result.main_cause == "shortcut",
     "docs/guide/texts.md": lambda result, **_: result.main_cause == "shortcut",
-    "docs/guide/labels.md": lambda then, check, **_: 0.8 < then.score[0] < check.measured.test_score,
+    "docs/guide/labels.md": lambda then, check, **_: (
+        0.8 < then.score[0] < check.measured.test_score < then.score_high[0]
+    ),
     "docs/guide/training-log.md": lambda result, **_: result.turn.kind == "overfits",
     "docs/guide/release.md": lambda result, **_: (
         result.scores["accuracy"].value > result.target.score and not result.passed
