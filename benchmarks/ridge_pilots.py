@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from learner_pilots import PILOT_ROWS, draw
-from learner_tasks import TASKS, common, letters, load
+from learner_tasks import HELD_OUT, TASKS, common, letters, load
 from public_data import fortunes, glosses, shuffled
 from scipy.optimize import curve_fit
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -58,7 +58,7 @@ def clouds(classes, features, spread):
 
 def tasks(folder):
     """Each task's name and form, and how to build it."""
-    for name in TASKS:
+    for name in (name for name in TASKS if name not in HELD_OUT):
         yield name, "plain", lambda name=name: load(folder, name)
         yield name, "lifted", lambda name=name: (lift(load(folder, name)[0]), load(folder, name)[1])
     yield "nouns", "words", lambda: word_counts(glosses("noun"))

@@ -3,8 +3,8 @@
     python benchmarks/seed_spread.py [PILOT,LEARNER ...]
 
 For eight seeds, it prints the range of the forecasts at 16 times the pilot, over the mean width of their
-intervals; and the most labels for an even chance over the fewest. The target is the first seed's forecast at
-4 times the pilot.
+intervals; the range of the labels for an even chance, and how many of the plans state that number. The target
+is the first seed's forecast at 4 times the pilot.
 """
 
 import sys
@@ -38,11 +38,12 @@ def main():
         results = [gengap.forecast(pilot, seed=seed, **options) for seed in range(SEEDS)]
         width = np.mean([one.score_high[1] - one.score_low[1] for one in results])
         moved = np.ptp([one.score[1] for one in results]) / width
-        even = [one.labels_needed(score=results[0].score[0]).even for one in results]
+        plans = [one.labels_needed(score=results[0].score[0]) for one in results]
+        even = [plan.even for plan in plans]
+        told = sum(plan.can_tell for plan in plans)
         chosen = ", ".join(sorted({one.learner for one in results}))
-        print(
-            f"{job:20}{moved:5.2f} of the width; {min(even):,} to {max(even):,} labels; {chosen}", flush=True
-        )
+        labels = f"{min(even):,} to {max(even):,} labels ({told} stated)"
+        print(f"{job:20}{moved:5.2f} of the width; {labels}; {chosen}", flush=True)
 
 
 if __name__ == "__main__":
