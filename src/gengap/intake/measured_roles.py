@@ -13,6 +13,8 @@ from gengap.samples.candidates.decision import Reading, lasts
 from gengap.samples.candidates.sheets import columns_of
 from gengap.samples.samples import Samples
 
+MOST_CODES = 1500  # more numbers stay numbers, since ridge's time grows with the cube of its columns
+
 
 @dataclass(frozen=True)
 class MeasuredRoles:
@@ -67,7 +69,8 @@ class MeasuredRoles:
                 continue
             column = self.train.table[name]
             recurs = lead is None or not lead.candidate.is_order or lasts(reading.candidate, lead.candidate)
-            if self.finds_categories and column.kind == "number" and recurs:
+            is_affordable = reading.candidate.count <= MOST_CODES
+            if self.finds_categories and column.kind == "number" and recurs and is_affordable:
                 found[name] = np.unique(column.values[np.isfinite(column.values)])
         return found
 

@@ -123,9 +123,12 @@ class Validated:
         """With rows held out at random, and every useful column, as a plain script would have it."""
         if self.fit.samples.split.kind == "random":
             return self.fit
+        earlier = self._earlier.get(None)
+        if earlier and earlier.learner == self.fit.learner:
+            return _brief(earlier)
         with recording():
             samples = self.rows.sets_under(None).train if self.rows.arrangement.lead else self.fit.samples
-        return self.under(replace(samples, split=RandomSplit()), self._earlier.get(None))
+        return self.under(replace(samples, split=RandomSplit()))
 
     def _as_if_it_led(self, fit: Fit) -> Fit:
         """The default learner may choose another under another split, and an option would get that one."""

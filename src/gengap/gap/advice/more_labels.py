@@ -98,7 +98,7 @@ def more_labels(state: State, ahead: Forecast, can_refit: bool) -> list[Advice]:
     can_refit = (
         can_refit
         and not state.subject.validation
-        and samples.units >= FEWEST_GROUPS_TO_FORECAST
+        and FEWEST_GROUPS_TO_FORECAST <= samples.units <= len(samples) / 2  # so that groups can be halved
         and bool(state.fit.settings.clock.left)
     )
     finding = _groups_against_rows(state) if can_refit else None
