@@ -47,3 +47,16 @@ def test_outliers_that_only_one_split_held_out_make_it_no_harder(rng):
     fits = [learner.fit(one, settings) for one in (grouped, shuffled)]
     assert fits[0].held_out.losses.mean() > 10 * fits[1].held_out.losses.mean()
     assert not is_clearly_harder(*fits)
+
+
+def test_refitted_folds_stand_in_for_large_groups_that_are_held_out_exactly(rng, monkeypatch):
+    groups = np.arange(2000) % 5
+    x = rng.normal(size=(2000, 4)) + rng.normal(size=(5, 4))[groups]
+    y = x[:, 0] + rng.normal(size=5)[groups] + rng.normal(size=2000)
+    grouped = take_in(Request(train=(x, y), options={"groups": groups})).train
+    fit = open_learner("ridge").with_ridge(1.0).fit(replace(grouped, split=RandomSplit()), Settings())
+    exact = fit.like(grouped)
+    monkeypatch.setattr("gengap.learners.ridge.QUICK_GROUP_WORK", 0)
+    refitted = fit.like(grouped)
+    assert type(refitted) is not type(exact)
+    np.testing.assert_allclose(refitted.held_out.losses, exact.held_out.losses, rtol=1e-6, atol=1e-9)

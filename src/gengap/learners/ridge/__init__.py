@@ -29,6 +29,7 @@ from gengap.notes import decide
 from gengap.samples.samples import Samples
 from gengap.samples.splits import RandomSplit
 
+QUICK_GROUP_WORK = 1e10  # squared sizes of groups × features, which take a few seconds
 SHARE_ERROR = 0.25  # how far off the theory's gap may be on real features
 
 
@@ -127,6 +128,14 @@ class RidgeFit(Fit, LeastSquares, Predicted):
         solver = Solver(self._solver.samples.distinct(), self.settings.pool, self._solver.need)
         ridge = self.ridge * (len(solver.samples) / len(self.samples))
         return RidgeFit(self.learner, self.samples.distinct(), self.design, solver, self.settings, ridge)
+
+    def like(self, samples: Samples) -> Fit:
+        """Where large groups would take minutes to hold out exactly, folds are refitted at this ridge."""
+        groups = samples.held_groups
+        if groups is None or (np.bincount(groups) ** 2).sum() * self.features <= QUICK_GROUP_WORK:
+            return super().like(samples)
+        settings = replace(self.settings, with_curve=False, unlabelled=None)
+        return RefittedRidge(self.learner.with_ridge(self.ridge).exact(samples, settings), samples)
 
     def retuned(self) -> "RidgeFit":
         """The fit at the best penalty, which is what the theory's curve describes."""
